@@ -1,0 +1,5 @@
+workspace(name = "kernelworks")
+
+load("//third_party:workspace.bzl", "kernelworks_dependencies")
+
+kernelworks_dependencies()

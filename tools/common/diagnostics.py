@@ -1,0 +1,114 @@
+"""Located messages, and the errors that decide a command's exit status."""
+
+import sys
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True, order=True, slots=True)
+class Location:
+    """A place in a file. Lines and columns count from 1; 0 means unknown."""
+
+    file: str
+    line: int = 0
+    column: int = 0
+
+    def __str__(self) -> str:
+        return ":".join(str(part) for part in (self.file, self.line, self.column) if part)
+
+
+@dataclass(frozen=True, slots=True)
+class Diagnostic:
+    message: str
+    location: Location | None = None
+    severity: Literal["error", "warning", "note"] = "error"
+
+    def __str__(self) -> str:
+        place = f"{self.location}: " if self.location else ""
+        return printable(f"{place}{self.severity}: {self.message}")
+
+
+class ToolError(Exception):
+    """Bad input or a failed check. Printed without a traceback."""
+
+    exit_status = 1
+
+    def __init__(self, problem: str | Iterable[Diagnostic], location: Location | None = None):
+        self.diagnostics = (
+            (Diagnostic(problem, location),) if isinstance(problem, str) else tuple(problem)
+        )
+        super().__init__("\n".join(map(str, self.diagnostics)))
+
+
+class UsageError(ToolError):
+    """The flags make no sense."""
+
+    exit_status = 2
+
+
+class UnavailableError(ToolError):
+    """A service or a toolchain could not be reached."""
+
+    exit_status = 3
+
+
+class Diagnostics:
+    """Collects problems, so that one run reports all of them. Repeats are kept once."""
+
+    def __init__(self) -> None:
+        self._found: dict[Diagnostic, None] = {}
+
+    def error(self, message: str, location: Location | None = None) -> None:
+        self._found[Diagnostic(message, location)] = None
+
+    def warning(self, message: str, location: Location | None = None) -> None:
+        self._found[Diagnostic(message, location, "warning")] = None
+
+    def extend(self, diagnostics: Iterable[Diagnostic]) -> None:
+        self._found.update(dict.fromkeys(diagnostics))
+
+    @property
+    def found(self) -> list[Diagnostic]:
+        """Everything collected, in file and line order."""
+        return sorted(self._found, key=lambda item: item.location or Location(""))
+
+    @property
+    def has_errors(self) -> bool:
+        return any(item.severity == "error" for item in self._found)
+
+    def raise_errors(self) -> None:
+        """Raises everything collected, warnings included, if any of it is an error."""
+        if self.has_errors:
+            raise ToolError(self.found)
+
+    def flush(self) -> None:
+        """Raises as `raise_errors` does; otherwise prints the warnings and forgets them."""
+        self.raise_errors()
+        for item in self.found:
+            print(item, file=sys.stderr)
+        self._found.clear()
+
+
+def nearest(word: str, choices: Iterable[str], count: int = 1) -> list[str]:
+    """The choices that look most like `word`, ignoring case; none if nothing is near."""
+    import difflib
+
+    spellings = {choice.casefold(): choice for choice in choices}
+    close = difflib.get_close_matches(word.casefold()[:300], spellings, count)
+    return [spellings[match] for match in close]
+
+
+def did_you_mean(word: str, choices: Iterable[str]) -> str:
+    """The end of a message about an unknown word: a near choice, else a short list of them."""
+    known = list(choices)
+    if close := nearest(word, known):
+        return f"; did you mean '{close[0]}'?"
+    return f"; expected one of: {', '.join(known)}" if 0 < len(known) <= 16 else ""
+
+
+def printable(text: str) -> str:
+    """Spells out control characters, so that a user's text cannot drive the terminal."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() or c in "\n\t" else ascii(c)[1:-1] for c in text)

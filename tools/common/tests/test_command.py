@@ -1,0 +1,57 @@
+import json
+import os
+import sys
+
+import pytest
+
+from ..command import Parser, run
+from ..diagnostics import Location, ToolError, UnavailableError
+from ..output import print_rows
+
+
+def command(handler):
+    parser = Parser(prog="tool")
+    parser.add_command("show", handler, "shows").add_format()
+    return lambda arguments: run(parser, arguments)
+
+
+@pytest.mark.parametrize(
+    ("error", "status", "message"),
+    [
+        (ToolError("bad \x1b[0m", Location("f", 2, 3)), 1, "f:2:3: error: bad \\x1b[0m\n"),
+        (UnavailableError("down"), 3, "error: down\n"),
+        (PermissionError(13, "Permission denied", "f"), 1, "f: error: Permission denied\n"),
+    ],
+)
+def test_errors_become_one_line_and_a_status(invoke, error, status, message):
+    def fail(_):
+        raise error
+
+    result = invoke(command(fail), "show")
+    assert (result.status, result.out, result.err) == (status, "", message)
+
+
+def test_a_misspelt_command_gets_a_suggestion(invoke):
+    result = invoke(command(print), "shwo")
+    assert result.status == 2
+    assert "did you mean 'show'?" in result.err
+
+
+def test_paths_are_relative_to_where_the_user_stands(invoke, monkeypatch, tmp_path):
+    (tmp_path / "here").mkdir()
+    monkeypatch.setenv("BUILD_WORKING_DIRECTORY", str(tmp_path / "here"))
+    assert invoke(command(lambda _: print(os.getcwd())), "show").out.endswith("here\n")
+
+
+def test_rows_as_a_table_and_as_json(invoke):
+    rows = [{"name": "昇腾", "n": 5}, {"name": "a", "n": None}, {"name": "b", "n": 100}]
+    main = command(lambda options: print_rows(rows, options.format))
+    assert invoke(main, "show").out == "name    n\n昇腾    5\na       -\nb     100\n"
+    assert json.loads(invoke(main, "show", "--format", "json").out) == rows
+
+
+@pytest.mark.skipif("TEST_SRCDIR" not in os.environ, reason="only under Bazel")
+def test_only_declared_packages_can_be_imported():
+    assert sys.version_info[:2] == (3, 11)
+    with pytest.raises(ModuleNotFoundError):
+        __import__("pip")

@@ -1,0 +1,92 @@
+import codecs
+
+import pytest
+import yaml
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ..diagnostics import Diagnostics, ToolError
+from ..text import TextFile, decode, read_text
+from ..yaml_input import parse_yaml, to_plain
+
+
+def load(text):
+    diagnostics = Diagnostics()
+    node = parse_yaml(TextFile("in.yaml", text), diagnostics)
+    diagnostics.raise_errors()
+    return node
+
+
+@pytest.mark.parametrize(
+    ("mark", "encoding"),
+    [
+        (b"", "utf-8"),
+        (codecs.BOM_UTF8, "utf-8"),
+        (codecs.BOM_UTF16_LE, "utf-16-le"),
+        (codecs.BOM_UTF16_BE, "utf-16-be"),
+    ],
+)
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_every_encoding_reads_alike_and_is_written_back(mark, encoding, line_end):
+    data = mark + f"größe{line_end}昇腾{line_end}".encode(encoding)
+    file = decode(data, "f")
+    assert file.text == "größe\n昇腾\n"
+    assert file.encode(file.raw) == data
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [(b"a\nb\xe9", "f:2:2: error: byte 0xe9"), ("ab".encode("utf-16-le"), "f:1:2: .*UTF-16")],
+)
+def test_undecodable_input_is_located(data, message):
+    with pytest.raises(ToolError, match=message):
+        decode(data, "f")
+
+
+def test_missing_and_oversized_files(tmp_path):
+    with pytest.raises(ToolError, match="No such file"):
+        read_text(tmp_path / "f")
+    (tmp_path / "f").write_bytes(b"x" * 11)
+    with pytest.raises(ToolError, match="larger than"):
+        read_text(tmp_path / "f", max_bytes=10)
+
+
+@given(
+    st.recursive(
+        st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text(),
+        lambda inner: st.lists(inner) | st.dictionaries(st.text(), inner),
+        max_leaves=12,
+    )
+)
+def test_yaml_reads_what_pyyaml_writes(data):
+    assert to_plain(load(yaml.safe_dump(data))) == data
+
+
+def test_yaml_keeps_places_spellings_and_merges():
+    root = load("base: &b {x: 1.10, y: 2}\nuse:\n  <<: *b\n  y: 3\n---\n")
+    assert to_plain(root.values["use"]) == {"x": 1.1, "y": 3}
+    assert root.values["use"].values["x"].text == "1.10"
+    assert str(root.values["use"].values["y"].location) == "in.yaml:4:6"
+
+
+BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{i + 1}: &a{i + 1} [*a{i}, *a{i}]\n" for i in range(40))
+CHAIN = "a0: &a0 []\n" + "".join(f"a{i + 1}: &a{i + 1} [*a{i}]\n" for i in range(200))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("a: 1\na: 2\n", r"in.yaml:2:1: error: repeated key 'a' \(first on line 1\)"),
+        ("a: [1\nb: 2\n", "in.yaml:2:2: error: invalid YAML"),
+        ("a: 1\n---\nb: 2\n", "second YAML document"),
+        ("a: &a [*a]\n", "no finished anchor"),
+        ("a: 1\nb: \x01\n", "in.yaml:2: error: invalid YAML"),
+        ("a: !!int x\n", "not a valid int"),
+        pytest.param("[" * 200 + "]" * 200, "nested deeper", id="deep"),
+        pytest.param(CHAIN, "nested deeper", id="deep aliases"),
+        pytest.param(BOMB, "aliases expand", id="wide aliases"),
+    ],
+)
+def test_bad_yaml_is_located(text, message):
+    with pytest.raises(ToolError, match=message):
+        load(text)

@@ -1,0 +1,177 @@
+"""YAML as a tree in which every value knows its place.
+
+The tree is built from the C parser's events: PyYAML's own composer recurses without a limit, and
+its constructor lets a repeated key win in silence.
+"""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import yaml
+
+from .diagnostics import Diagnostics, Location, ToolError, did_you_mean
+from .text import TextFile
+
+MAX_DEPTH = 100
+MAX_ALIASED_NODES = 1_000_000
+
+_Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+_TYPED_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("null", "bool", "int", "float")}
+
+
+@dataclass(frozen=True, slots=True)
+class Scalar:
+    """`text` is as written (`1.10`); `value` is as YAML reads it (1.1). Dates stay strings."""
+
+    location: Location
+    text: str
+    value: str | int | float | bool | None
+    style: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Sequence:
+    location: Location
+    items: list["Node"] = field(default_factory=list)
+
+
+@dataclass(frozen=True, slots=True)
+class Mapping:
+    """`values` and `keys` are both indexed by a key's text, in file order."""
+
+    location: Location
+    values: dict[str, "Node"] = field(default_factory=dict)
+    keys: dict[str, Scalar] = field(default_factory=dict)
+
+    def reject_unknown_keys(self, known: tuple[str, ...], diagnostics: Diagnostics) -> None:
+        for name, key in self.keys.items():
+            if name not in known:
+                diagnostics.error(f"unknown key '{name}'{did_you_mean(name, known)}", key.location)
+
+
+Node = Scalar | Sequence | Mapping
+
+
+def parse_yaml(source: TextFile, diagnostics: Diagnostics) -> Node:
+    """Parses one document. Repeated keys go to `diagnostics`; broken syntax raises."""
+    text = source.text
+    try:
+        return _Builder(source.name, text, diagnostics).document()
+    except yaml.MarkedYAMLError as error:
+        mark = error.problem_mark or error.context_mark
+        place = Location(source.name, *((mark.line + 1, mark.column + 1) if mark else ()))
+        context = ""
+        if error.context and error.context_mark:
+            context = f" ({error.context}, from line {error.context_mark.line + 1})"
+        raise ToolError(f"invalid YAML: {error.problem}{context}", place) from None
+    except yaml.reader.ReaderError as error:
+        line = text.count("\n", 0, max(text.find(chr(error.character)), 0)) + 1
+        raise ToolError(f"invalid YAML: {error.reason}", Location(source.name, line)) from None
+
+
+def to_plain(node: Node) -> Any:
+    """The same data as dictionaries, lists and scalars."""
+    if isinstance(node, Scalar):
+        return node.value
+    if isinstance(node, Sequence):
+        return [to_plain(item) for item in node.items]
+    return {name: to_plain(value) for name, value in node.values.items()}
+
+
+class _Builder:
+    def __init__(self, name: str, text: str, diagnostics: Diagnostics):
+        self._name = name
+        self._loader: Any = _Loader(text)
+        self._diagnostics = diagnostics
+        self._anchors: dict[str, tuple[Node, int, int]] = {}
+        self._nodes = 0
+        self._aliased_nodes = 0
+        self._deepest = 0
+
+    def document(self) -> Node:
+        next_event = self._loader.get_event
+        next_event()
+        if isinstance(next_event(), yaml.StreamEndEvent):
+            return Scalar(Location(self._name, 1, 1), "", None)
+        root = self._node(next_event(), 0)
+        next_event()
+        while not isinstance(event := next_event(), yaml.StreamEndEvent):
+            # A file may end with a bare `---`.
+            if isinstance(event, yaml.NodeEvent) and getattr(event, "value", None) != "":
+                raise ToolError("a second YAML document starts here; keep one", self._place(event))
+        return root
+
+    def _place(self, event: Any) -> Location:
+        return Location(self._name, event.start_mark.line + 1, event.start_mark.column + 1)
+
+    def _node(self, event: Any, depth: int) -> Node:
+        place = self._place(event)
+        if isinstance(event, yaml.AliasEvent):
+            return self._alias(str(event.anchor), place, depth)
+        if depth > MAX_DEPTH:
+            raise ToolError(f"nested deeper than the limit of {MAX_DEPTH} levels", place)
+        nodes_before, deepest_before, self._deepest = self._nodes, self._deepest, depth
+        self._nodes += 1
+        node: Node
+        if isinstance(event, yaml.ScalarEvent):
+            node = Scalar(place, event.value, self._value(event, place), event.style or "")
+        elif isinstance(event, yaml.SequenceStartEvent):
+            node = Sequence(place)
+            while not isinstance(item := self._loader.get_event(), yaml.SequenceEndEvent):
+                node.items.append(self._node(item, depth + 1))
+        else:
+            node = self._mapping(place, depth)
+        if event.anchor:
+            self._anchors[event.anchor] = node, self._nodes - nodes_before, self._deepest - depth
+        self._deepest = max(self._deepest, deepest_before)
+        return node
+
+    def _alias(self, anchor: str, place: Location, depth: int) -> Node:
+        if anchor not in self._anchors:
+            raise ToolError(f"alias '*{anchor}' has no finished anchor before it", place)
+        node, size, height = self._anchors[anchor]
+        self._nodes += size
+        self._aliased_nodes += size
+        self._deepest = max(self._deepest, depth + height)
+        if self._aliased_nodes > MAX_ALIASED_NODES:
+            raise ToolError(f"aliases expand past the limit of {MAX_ALIASED_NODES:,} values", place)
+        if self._deepest > MAX_DEPTH:
+            raise ToolError(f"nested deeper than the limit of {MAX_DEPTH} levels", place)
+        return node
+
+    def _value(self, event: Any, place: Location) -> Any:
+        tag = event.tag or self._loader.resolve(yaml.ScalarNode, event.value, event.implicit)
+        if tag not in _TYPED_TAGS:
+            return event.value
+        try:
+            construct = self._loader.yaml_constructors[tag]
+            return construct(self._loader, yaml.ScalarNode(tag, event.value))
+        except (ValueError, KeyError, IndexError, OverflowError):
+            kind = tag.rpartition(":")[2]
+            raise ToolError(f"'{event.value[:40]}' is not a valid {kind}", place) from None
+
+    def _mapping(self, place: Location, depth: int) -> Mapping:
+        mapping = Mapping(place)
+        merged: list[Node] = []
+        while not isinstance(event := self._loader.get_event(), yaml.MappingEndEvent):
+            key = self._node(event, depth + 1)
+            value = self._node(self._loader.get_event(), depth + 1)
+            if not isinstance(key, Scalar):
+                self._diagnostics.error("a key must be a plain value", key.location)
+            elif key.text == "<<" and not key.style:
+                merged += value.items if isinstance(value, Sequence) else [value]
+            elif key.text in mapping.keys:
+                first = mapping.keys[key.text].location.line
+                self._diagnostics.error(
+                    f"repeated key '{key.text}' (first on line {first}); keep one", key.location
+                )
+            else:
+                mapping.keys[key.text], mapping.values[key.text] = key, value
+        for base in merged:
+            if not isinstance(base, Mapping):
+                self._diagnostics.error("only mappings can be merged with '<<'", base.location)
+                continue
+            for name, value in base.values.items():
+                mapping.keys.setdefault(name, base.keys[name])
+                mapping.values.setdefault(name, value)
+        return mapping

@@ -1,0 +1,1 @@
+"""Formats and checks this repository. Not installed."""

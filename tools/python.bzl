@@ -1,0 +1,55 @@
+"""Macros for this repository's Python commands and tests."""
+
+load("@rules_python//python:defs.bzl", "py_binary", "py_test")
+
+def _entry_point_impl(ctx):
+    ctx.actions.write(ctx.outputs.out, ctx.attr.text)
+
+_entry_point = rule(
+    implementation = _entry_point_impl,
+    attrs = {"out": attr.output(), "text": attr.string()},
+)
+
+def py_command(name, module, subcommand = [], **kwargs):
+    """A py_binary that calls `main` of a module, which may then use relative imports.
+
+    Args:
+      name: the target's name.
+      module: the module's full name.
+      subcommand: words placed before the user's arguments.
+      **kwargs: passed to py_binary.
+    """
+    main = name + "_entry_point.py"
+    _entry_point(
+        name = name + "_entry_point",
+        out = main,
+        text = "import sys\nfrom {} import main\nmain({} + sys.argv[1:])\n".format(module, subcommand),
+    )
+    py_binary(name = name, srcs = [main], main = main, **kwargs)
+
+def pytest_test(name, srcs, deps = [], data = [], corpus = False, tags = [], size = "medium", **kwargs):
+    """Runs pytest on `srcs`.
+
+    Args:
+      name: the target's name.
+      srcs: the test files.
+      deps: libraries, beyond pytest, Hypothesis and the shared fixtures.
+      data: files that the tests read.
+      corpus: whether the tests read the folder that KERNELWORKS_CORPUS names.
+      tags: passed to py_test.
+      size: passed to py_test.
+      **kwargs: passed to py_test.
+    """
+    main = Label("//tools/common:tests/pytest_main.py")
+    py_test(
+        name = name,
+        size = size,
+        srcs = srcs + [main],
+        main = main,
+        args = ["$(rootpath {})".format(source) for source in srcs],
+        data = data + [Label("//:pyproject.toml")],
+        env_inherit = ["KERNELWORKS_CORPUS"] if corpus else [],
+        tags = tags + (["corpus"] if corpus else []),
+        deps = deps + [Label("//tools/common:testing")],
+        **kwargs
+    )
