@@ -21,7 +21,7 @@ class Parser(argparse_flags.ArgumentParser):
     def __init__(self, **options: Any):
         options.setdefault("formatter_class", argparse.RawDescriptionHelpFormatter)
         options.setdefault("allow_abbrev", False)
-        super().__init__(inherited_absl_flags=None, **options)
+        super().__init__(inherited_absl_flags=None, **options)  # type: ignore[no-untyped-call]
 
     def add_command(self, name: str, handler: Handler, summary: str, **options: Any) -> "Parser":
         """Adds a subcommand. Its handler returns the exit status, or None for 0."""
