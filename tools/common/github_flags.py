@@ -1,0 +1,78 @@
+"""The flags of every command that talks to GitHub. Importing this does not import httpx."""
+
+import argparse
+import math
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from .github import GitHub
+
+PUBLIC_API = "https://api.github.com"
+
+
+def add_github_flags(parser: argparse.ArgumentParser, *token_aliases: str) -> None:
+    add = parser.add_argument_group("GitHub").add_argument
+    add(*token_aliases, "--token", help="optional; prefer GITHUB_TOKEN, which `ps` does not show")
+    add("--api-url", default=PUBLIC_API, metavar="URL", help="default: %(default)s")
+    add(
+        "--cache-dir",
+        type=Path,
+        metavar="DIR",
+        help="where replies are kept (default: kernelworks/github in the user's cache folder)",
+    )
+    add(
+        "--timeout",
+        type=_timeout,
+        default=30,
+        metavar="SECONDS",
+        help="how long the server may stay silent (default: %(default)s)",
+    )
+    add(
+        "--retries",
+        type=int,
+        choices=range(11),
+        default=3,
+        metavar="N",
+        help="further attempts after a failure, 0 to 10 (default: %(default)s)",
+    )
+    add(
+        "--max-wait",
+        type=_seconds,
+        default=300,
+        metavar="SECONDS",
+        help="how long one request may wait for retries and rate limits (default: %(default)s)",
+    )
+
+
+def connect(options: argparse.Namespace) -> "GitHub":
+    """The client that the flags describe, for a `with` statement."""
+    from .github import GitHub
+    from .github_cache import ReplyCache
+
+    user_cache = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"))
+    return GitHub(
+        options.api_url,
+        options.token or os.environ.get("GITHUB_TOKEN"),
+        cache=ReplyCache(options.cache_dir or user_cache / "kernelworks" / "github"),
+        timeout=options.timeout,
+        retries=options.retries,
+        max_wait=options.max_wait,
+    )
+
+
+def _seconds(text: str) -> float:
+    try:
+        seconds = float(text)
+    except ValueError:
+        seconds = math.nan
+    if not 0 <= seconds <= 86400:
+        raise argparse.ArgumentTypeError(f"expected seconds, up to 86400, not '{text}'")
+    return seconds
+
+
+def _timeout(text: str) -> float:
+    if not (seconds := _seconds(text)):
+        raise argparse.ArgumentTypeError("expected more than 0 seconds")
+    return seconds
