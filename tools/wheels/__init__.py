@@ -1,0 +1,1 @@
+"""From a release's assets to README tables, a package index, and the right wheel."""

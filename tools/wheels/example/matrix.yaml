@@ -1,0 +1,10 @@
+format_version: 1
+matrix:
+  - package: tile_attn
+    platform: [linux_x86_64, win_amd64]
+    version: 1.1.0
+    python: [3.12, 3.13t]
+    torch: 2.9
+    cuda: [12.8, 13.0]
+exclude:
+  - {platform: win_amd64, python: 3.13t}

@@ -1,0 +1,84 @@
+import json
+from pathlib import Path
+
+import pytest
+
+from tools.common.tests.github_server import Answer
+
+from .support import address, name, page, release, rows, save
+
+ONE = release("v1+x", name(), html_url=page("v1%2Bx"), name="A release")
+GH = {"assets": [{"name": name(), "url": address("v1+x", name()), "apiUrl": "https://x/1"}]}
+ROW = ("Linux x86_64", "attn 1.0", "3.12", "2.9", "12.8", (page("v1%2Bx"),))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *map(json.dumps, (GH, ONE, [ONE], ONE["assets"], [[ONE], []])),
+        json.dumps({"repository": "o/r", "releases": [ONE]}),
+        json.dumps([ONE]) + json.dumps([ONE]),
+        json.dumps(GH["assets"][0]) + "\n" + json.dumps(GH["assets"][0]),
+    ],
+)
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_every_shape_gives_the_same_row(wheels, text, encoding):
+    result = wheels("readme", "--assets", "-", stdin=text.encode(encoding))
+    assert (result.status, result.err, rows(result.out)) == (0, "", [ROW])
+
+
+def test_several_files(wheels):
+    for tag in ("v1.9", "v1.10", "v1.2"):
+        save(release(tag, name()), path=tag)
+    result = wheels("readme", "--assets", "v1.9", "v1.10", "--assets", "v1.2")
+    assert rows(result.out)[0][-1] == (page("v1.10"), page("v1.9"), page("v1.2"))
+
+
+def test_each_skipped_asset_is_reported_with_its_reason(wheels):
+    names = [name(of=f"attn-{n}") for n in range(4)]
+    first = release("v1", *names, "broken.whl", "sums.txt")
+    first["assets"][1]["state"] = "starter"
+    first["assets"][2]["browser_download_url"] = "javascript:alert(1)"
+    first["assets"][3] = {"name": names[3], "url": "https://x/repos/o/r/releases/assets/3"}
+    save(first, release("v2", name(), draft=True))
+    result = wheels("readme")
+    assert (result.status, [row[1] for row in rows(result.out)]) == (0, ["attn 0"])
+    line = Path("assets.json").read_text().splitlines().index('    "name": "broken.whl",') + 1
+    assert f"assets.json:{line}: warning: skipped 'broken.whl' of v1: wrong number" in result.err
+    for reason in ("not finished", "is a draft", "not a wheel: sums.txt"):
+        assert reason in result.err
+    assert result.err.count("no http(s) download address") == 2
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "the file is empty"),
+        ('{\n"assets": [,]}', "assets.json:2:12: error: invalid JSON"),
+        ("[" * 100_000, "nested too deeply"),
+        ('{"message": "Not Found"}', "an error reply, not a release: Not Found"),
+        ('{"tag_name": "v1", "name": "v1"}', "did not find a list of 'assets' at the top level"),
+        ('{"assets": [{"name": 3}]}', "an asset with a 'name' at .assets[0]"),
+    ],
+    ids=range(6),
+)
+def test_bad_json(wheels, text, message):
+    Path("assets.json").write_text(text)
+    result = wheels("readme")
+    assert (result.status, result.out) == (1, "")
+    assert message in result.err
+
+
+def test_repo_reads_every_page(wheels, github):
+    github.documents["/repos/o/r/releases"] = [release(f"v{n}", name()) for n in range(205)]
+    result = wheels("readme", "--repo", "o/r", "--api-url", github.url)
+    assert rows(result.out)[0][-1] == tuple(page(f"v{n}") for n in reversed(range(205)))
+    assert len(github.requests) == 3
+
+
+def test_a_failed_page_changes_nothing(wheels, github):
+    github.documents["/repos/o/r/releases"] = [release(f"v{n}", name()) for n in range(101)]
+    github.fail(Answer(500), "page=2")
+    Path("README.md").write_text("## Packages\n")
+    result = wheels("readme", "--update", "--repo", "o/r", "--api-url", github.url, "--retries", 0)
+    assert (result.status, Path("README.md").read_text()) == (3, "## Packages\n")

@@ -1,0 +1,81 @@
+import json
+from pathlib import Path
+
+import pytest
+
+from .support import name, release, save
+
+MATRIX = """
+matrix:
+  - platform: linux_x86_64
+    python: [3.10, 3.12, 3.13t]
+    torch: [2.9.1, 2.10]
+    cuda: 12.8
+exclude:
+  - {python: 3.13t, torch: 2.9}
+"""
+
+
+@pytest.fixture
+def missing(wheels):
+    def run(matrix, names, *flags):
+        Path("matrix.yaml").write_text(matrix)
+        save(release("v1", *names))
+        return wheels("missing", "--matrix", "matrix.yaml", *flags)
+
+    return run
+
+
+def test_json_is_a_ci_matrix_with_versions_as_written(missing):
+    names = [name(python="cp39-abi3"), name("cu128torch2.10", platform="manylinux_2_28_x86_64")]
+    result = missing(MATRIX, names, "--format", "json")
+    cell = {"platform": "linux_x86_64", "torch": "2.10", "cuda": "12.8"}
+    assert json.loads(result.out) == [cell | {"python": "3.10"}, cell | {"python": "3.13t"}]
+    assert (result.status, result.err) == (1, "3 present, 2 missing, 1 excluded\n")
+    assert missing(MATRIX, names, "--exit-zero").status == 0
+
+
+def test_the_table_of_all_cells(missing):
+    result = missing("matrix: [{cuda: 12.8}, {rocm: 7.0}]", [name()], "--all")
+    assert result.out == "cuda  rocm  status\n12.8  -     present\n-     7.0   missing\n"
+
+
+@pytest.mark.parametrize(
+    ("axes", "status"),
+    [
+        ("package: Attn, version: 1.0.0, cuda: 128, cxx11abi: TRUE", 0),
+        ("package: other", 1),
+        ("version: 1.0.post1", 1),
+        ("cxx11abi: false", 1),
+        ("platform: manylinux_2_28_x86_64", 1),
+        ("rocm: 12.8", 1),
+    ],
+)
+def test_what_covers_a_cell(missing, axes, status):
+    result = missing(f"matrix: {{{axes}}}", [name("cu128torch2.9cxx11abiTRUE")], "--format", "json")
+    assert (result.status, len(json.loads(result.out))) == (status, status)
+
+
+def test_every_mistake_is_reported_at_once(missing):
+    result = missing(
+        "format_version: 2\nmatrix:\n  - pyhton: 3.12\n    torch: [new]\n    cuda: []\n"
+        "    rocm: 7\n    platform: linux\nexclude: [{version: 9}]\n",
+        [name()],
+    )
+    assert (result.status, result.out) == (1, "")
+    for message in (
+        "matrix.yaml:1:17: error: this program reads format_version 1",
+        "matrix.yaml:3:5: error: unknown key 'pyhton'; did you mean 'python'?",
+        "matrix.yaml:4:13: error: torch: expected a version",
+        "'cuda' has no values",
+        "a wheel has one accelerator",
+        "expected a platform tag",
+        "this rule excludes nothing",
+    ):
+        assert message in result.err
+
+
+def test_a_huge_matrix_is_refused(missing):
+    values = list(range(100))
+    result = missing(f"matrix: {{version: {values}, torch: {values}, cuda: {values}}}", [])
+    assert "limit of 100,000 cells" in result.err
