@@ -1,0 +1,1 @@
+"""Audits ROCm's precision table against what each library says itself."""

@@ -1,0 +1,156 @@
+"""The libraries, where their sources are in each version, and the spellings of types."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ..common.diagnostics import Diagnostics, UsageError, did_you_mean
+from ..common.text import TextFile, read_text
+from ..common.yaml_input import Mapping, Node, Scalar, parse_yaml, to_plain
+from .fields import Fields
+from .type_names import Aliases, TypeNames, spelling_key
+from .version import Version
+
+TAG = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
+
+_DATA = Path(__file__).parent / "data"
+_REPOSITORY = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
+
+
+@dataclass(frozen=True)
+class Place:
+    repository: str
+    path: str
+    since: Version | None = None
+
+
+@dataclass(frozen=True)
+class Library:
+    """`component` is its name in ROCm's manifest."""
+
+    tag: str
+    component: str
+    sources: tuple[Place, ...] = ()
+    aliases: Aliases = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Catalog:
+    table: tuple[Place, ...]
+    libraries: dict[str, Library]
+    names: TypeNames
+
+    def names_for(self, tag: str) -> TypeNames:
+        library = self.libraries.get(tag)
+        return self.names.within(library.aliases) if library else self.names
+
+    def select(self, tags: Sequence[str]) -> list[Library]:
+        unknown = Diagnostics()
+        for tag in tags:
+            if tag not in self.libraries:
+                unknown.error(f"unknown library '{tag}'{did_you_mean(tag, self.libraries)}")
+        if unknown.has_errors:
+            raise UsageError(unknown.found)
+        return [self.libraries[tag] for tag in dict.fromkeys(tags)]
+
+
+def likeliest_first(places: Sequence[Place], version: Version) -> list[Place]:
+    return sorted(places, key=lambda place: place.since is not None and place.since > version)
+
+
+def is_plain_path(path: str) -> bool:
+    """Whether a path stays below the folder that it is relative to, on any system."""
+    parts = path.split("/")
+    return path.isprintable() and not re.search(r"[\\:]", path) and not {"", ".", ".."} & {*parts}
+
+
+def load_catalog(extension: TextFile | None = None) -> Catalog:
+    """The built-in catalog. The sources and aliases of `extension` come before its own."""
+    catalog = Catalog((), {}, _built_in_names())
+    for source in filter(None, (read_text(_DATA / "libraries.yaml"), extension)):
+        catalog = _extend(catalog, source)
+    return catalog
+
+
+def _built_in_names() -> TypeNames:
+    data = to_plain(parse_yaml(read_text(_DATA / "types.yaml"), Diagnostics()))
+    aliases: dict[str, tuple[str, ...]] = {spelling_key(name): () for name in data["ignored"]}
+    for name, spellings in {**data["tracked"], **data["untracked"]}.items():
+        aliases.update({spelling_key(spelling): (name,) for spelling in (name, *spellings)})
+    return TypeNames(tuple(data["tracked"]), aliases)
+
+
+def _extend(base: Catalog, source: TextFile) -> Catalog:
+    fields = Fields(diagnostics := Diagnostics())
+    keys = ("table", "libraries", "types", "aliases")
+    top = fields.versioned(parse_yaml(source, diagnostics), keys).values
+    added = [
+        name
+        for name in fields.texts(top.get("types"), "'types'")
+        if base.names.canonical(name) not in base.names.tracked
+    ]
+    added = [base.names.canonical(name) for name in added]
+    known = {**base.names.aliases, **{spelling_key(name): (name,) for name in added}}
+    names = TypeNames((*base.names.tracked, *added), known)
+    names = TypeNames(names.tracked, {**known, **_aliases(top.get("aliases"), names, fields)})
+
+    libraries = dict(base.libraries)
+    for tag, node in fields.mapping(top.get("libraries"), "'libraries'").items():
+        if not TAG.fullmatch(tag) or not isinstance(node, Mapping):
+            diagnostics.error(
+                f"'{tag}' must be a tag of letters, digits and '-', with a mapping", node.location
+            )
+            continue
+        node.reject_unknown_keys(("component", "sources", "aliases"), diagnostics)
+        old = libraries.get(tag, Library(tag, tag))
+        libraries[tag] = Library(
+            tag,
+            fields.required_text(node, "component") if "component" in node.keys else old.component,
+            _places(node.values.get("sources"), "'sources'", fields) + old.sources,
+            {**old.aliases, **_aliases(node.values.get("aliases"), names, fields)},
+        )
+        if not libraries[tag].sources:
+            hint = did_you_mean(tag, base.libraries)
+            diagnostics.error(f"the new library '{tag}' needs 'sources'{hint}", node.location)
+    table = _places(top.get("table"), "'table'", fields) + base.table
+    diagnostics.raise_errors()
+    return Catalog(table, dict(sorted(libraries.items())), names)
+
+
+def _aliases(node: Node | None, names: TypeNames, fields: Fields) -> Aliases:
+    aliases = {}
+    for name, value in fields.mapping(node, "'aliases'").items():
+        what = f"the type of '{name}'"
+        one = isinstance(value, Scalar)
+        targets = [fields.text(value, what)] if one else fields.texts(value, what)
+        for target in filter(None, targets):
+            if not names.resolve(target):
+                hint = did_you_mean(target, names.tracked)
+                fields.diagnostics.error(f"unknown type '{target}'{hint}", value.location)
+        aliases[spelling_key(name)] = tuple(map(names.canonical, targets))
+    return aliases
+
+
+def _places(node: Node | None, what: str, fields: Fields) -> tuple[Place, ...]:
+    places = []
+    for record in fields.records(node, what):
+        error, values = fields.diagnostics.error, record.values
+        record.reject_unknown_keys(("repository", "path", "since"), fields.diagnostics)
+        repository = fields.required_text(record, "repository")
+        if repository and not _REPOSITORY.fullmatch(repository):
+            error("'repository' must look like OWNER/NAME", values["repository"].location)
+        path = fields.required_text(record, "path")
+        if path and not is_plain_path(path):
+            error("'path' must lead from the repository's root, with '/'", values["path"].location)
+        try:
+            since = (
+                Version.parse(fields.text(values["since"], "'since'"))
+                if "since" in values
+                else None
+            )
+        except ValueError as problem:
+            error(str(problem), values["since"].location)
+            since = None
+        places.append(Place(repository, path, since))
+    return tuple(places)

@@ -1,0 +1,71 @@
+"""The file of differences that a person has accepted."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+
+from ..common.diagnostics import Diagnostic, Diagnostics, Location, did_you_mean
+from ..common.text import TextFile
+from ..common.yaml_input import parse_yaml
+from .fields import Fields
+from .model import Action, Outcome, Verdict
+from .type_names import TypeNames, spelling_key
+
+
+@dataclass(frozen=True)
+class Accepted:
+    library: str
+    type: str
+    reason: str
+    location: Location
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.library, spelling_key(self.type)
+
+
+def read_exceptions(source: TextFile, tags: Collection[str], names: TypeNames) -> list[Accepted]:
+    fields = Fields(diagnostics := Diagnostics())
+    root = fields.versioned(parse_yaml(source, diagnostics), ("exceptions",))
+    found: dict[tuple[str, str], Accepted] = {}
+    for record in fields.records(fields.required(root, "exceptions"), "'exceptions'"):
+        keys = ("library", "type", "reason")
+        record.reject_unknown_keys(keys, diagnostics)
+        library, name, reason = (fields.required_text(record, key) for key in keys)
+        if library and library not in tags:
+            place = record.values["library"].location
+            diagnostics.error(f"unknown library '{library}'{did_you_mean(library, tags)}", place)
+        accepted = Accepted(library, names.canonical(name), reason, record.location)
+        if (first := found.setdefault(accepted.key, accepted)) is not accepted:
+            message = f"repeated exception (first on line {first.location.line}); keep one"
+            diagnostics.error(message, record.location)
+    diagnostics.raise_errors()
+    return list(found.values())
+
+
+def apply_exceptions(
+    outcomes: Sequence[Outcome], exceptions: Sequence[Accepted]
+) -> tuple[list[Outcome], list[Diagnostic]]:
+    """The outcomes with the accepted ones marked, and a warning for each stale exception."""
+    by_key = {accepted.key: accepted for accepted in exceptions}
+    unused = dict(by_key)
+    marked = []
+    for outcome in outcomes:
+        key = outcome.library, spelling_key(outcome.type or "")
+        if outcome.type and outcome.action is not Action.NONE and key in by_key:
+            unused.pop(key, None)
+            outcome = replace(outcome, action=Action.ACCEPTED, reason=by_key[key].reason)
+        marked.append(outcome)
+    # Only a library that was read in full can show that a difference is gone.
+    unread = {
+        o.library for o in outcomes if o.verdict in (Verdict.NO_EVIDENCE, Verdict.NOT_CHECKED)
+    }
+    read = {outcome.library for outcome in outcomes} - unread
+    return marked, [
+        Diagnostic(
+            f"stale exception: {accepted.library} has no difference in {accepted.type}; remove it",
+            accepted.location,
+            "warning",
+        )
+        for accepted in unused.values()
+        if accepted.library in read
+    ]

@@ -1,0 +1,131 @@
+"""What a source states about types, and what a comparison makes of it."""
+
+from dataclasses import dataclass
+from enum import Enum, IntEnum, StrEnum, auto
+
+from ..common.diagnostics import Diagnostic, Location
+
+
+class Level(StrEnum):
+    FULL = auto()
+    PARTIAL = auto()
+    UNSUPPORTED = auto()
+    LISTED = auto()
+    INPUT_ONLY = auto()
+    OUTPUT_ONLY = auto()
+    COMPUTE_ONLY = auto()
+    ABSENT = auto()
+    NO_EVIDENCE = auto()
+
+
+class Role(Enum):
+    """What a type is used as. DATA is both input and output."""
+
+    DATA = auto()
+    INPUT = auto()
+    OUTPUT = auto()
+    COMPUTE = auto()
+
+
+class Basis(IntEnum):
+    """The form of a claim, strongest first. A type's strongest claims decide its level."""
+
+    LIBRARY_YAML = auto()
+    SUPPORT_TABLE = auto()
+    STATED_LEVEL = auto()
+    TYPE_TABLE = auto()
+    ENUM = auto()
+    MACRO = auto()
+    COMBINATION = auto()
+    PROSE = auto()
+    TYPEDEF = auto()
+
+
+@dataclass(frozen=True)
+class Mention:
+    """A type named in a source. A name that could not be mapped is its own `type`."""
+
+    type: str
+    name: str
+    location: Location
+    mapped: bool = True
+
+
+@dataclass(frozen=True)
+class Claim:
+    """`context` is the row or sentence around the name, for a person to read."""
+
+    mention: Mention
+    level: Level
+    basis: Basis
+    role: Role = Role.DATA
+    context: str = ""
+
+
+@dataclass(frozen=True)
+class Reading:
+    """`gaps` are the parts of a source that could not be read, and may hold more claims."""
+
+    claims: tuple[Claim, ...] = ()
+    gaps: tuple[Diagnostic, ...] = ()
+
+    def __add__(self, other: "Reading") -> "Reading":
+        return Reading(self.claims + other.claims, self.gaps + other.gaps)
+
+
+class Verdict(StrEnum):
+    MATCH = auto()
+    MISSING_IN_YAML = auto()
+    LEVEL_MISMATCH = auto()
+    CONTRADICTION = auto()
+    YAML_ONLY = auto()
+    UNTRACKED_TYPE = auto()
+    COMPUTE_ONLY = auto()
+    NO_EVIDENCE = auto()
+    UNMAPPED = auto()
+    NOT_CHECKED = auto()
+
+
+class Action(StrEnum):
+    NONE = auto()
+    ADD = auto()
+    REVIEW = auto()
+    ACCEPTED = auto()
+
+
+FINDINGS = frozenset(
+    {Verdict.MISSING_IN_YAML, Verdict.LEVEL_MISMATCH, Verdict.CONTRADICTION, Verdict.YAML_ONLY}
+)
+UNDECIDED = frozenset({Verdict.NO_EVIDENCE, Verdict.UNMAPPED, Verdict.NOT_CHECKED})
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One type of one library in the YAML. `type` is canonical and `name` is as written."""
+
+    type: str
+    name: str
+    level: Level
+    location: Location
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """The verdict on one type, or without a `type`, on a part of the library's source."""
+
+    library: str
+    type: str | None
+    verdict: Verdict
+    source_says: Level = Level.NO_EVIDENCE
+    evidence: Claim | None = None
+    entry: Entry | None = None
+    action: Action = Action.NONE
+    reason: str = ""
+
+    @property
+    def is_finding(self) -> bool:
+        return self.verdict in FINDINGS and self.action is not Action.ACCEPTED
+
+    @property
+    def is_undecided(self) -> bool:
+        return self.verdict in UNDECIDED and self.action is not Action.ACCEPTED

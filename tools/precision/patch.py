@@ -1,0 +1,147 @@
+"""Adds the safe findings to the YAML's text, leaving every other byte as it is."""
+
+import difflib
+import json
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from ..common import yaml_input
+from ..common.diagnostics import Diagnostic, Location, ToolError
+from .model import Action, Level, Outcome
+from .support_table import SYMBOLS, SupportTable, read_support_table
+from .type_names import TypeNames
+
+
+@dataclass(frozen=True)
+class _Addition:
+    library: str
+    type: str
+    level: Level
+
+
+def make_patch(
+    table: SupportTable, outcomes: Sequence[Outcome], names: TypeNames, path: str
+) -> tuple[bytes, list[Diagnostic]]:
+    """A unified diff of `path`, and a warning for each safe finding that it could not hold."""
+    if table.source.encoding != "utf-8":
+        raise ToolError("a diff cannot edit this encoding; save it as UTF-8", Location(path))
+    patched, warnings = table, []
+    for outcome in outcomes:
+        if outcome.action is not Action.ADD or not outcome.type:
+            continue
+        level = Level.FULL if outcome.source_says is Level.LISTED else outcome.source_says
+        if result := _try(patched, _Addition(outcome.library, outcome.type, level), names):
+            patched = result
+        else:
+            message = f"add {outcome.type} to {outcome.library} by hand: this list is shared"
+            place = table.libraries[outcome.library].node.keys["data_types"].location
+            warnings.append(Diagnostic(f"{message} or unusually laid out", place, "warning"))
+    before, after = (
+        re.findall(r"[^\n]*\n|[^\n]+", each.source.encode(each.source.raw).decode())
+        for each in (table, patched)
+    )
+    # `patch` needs a tab to find the end of a name with spaces.
+    name = f"{path}\t" if " " in path else path
+    diff = "".join(
+        line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n"
+        for line in difflib.unified_diff(before, after, f"a/{name}", f"b/{name}")
+    )
+    return diff.encode(errors="surrogateescape"), warnings
+
+
+def _try(table: SupportTable, addition: _Addition, names: TypeNames) -> SupportTable | None:
+    """The edited table, if reading it back shows this addition and no other change."""
+    try:
+        edited = replace(table.source, raw=_insert(table, addition, names))
+        result = read_support_table(edited, names)
+    except ToolError:
+        return None
+    return result if set(_facts(result)) == {*_facts(table), addition} else None
+
+
+def _facts(table: SupportTable) -> Iterator[_Addition]:
+    for tag, library in table.libraries.items():
+        yield from (_Addition(tag, entry.type, entry.level) for entry in library.entries.values())
+
+
+def _insert(table: SupportTable, addition: _Addition, names: TypeNames) -> str:
+    raw = table.source.raw
+    newline = match[0] if (match := re.search(r"\r\n?|\n", raw)) else "\n"
+    lines = re.findall(r"[^\r\n]*(?:\r\n?|\n)", raw + newline)
+    library = table.libraries[addition.library].node
+    types = library.values["data_types"]
+    items = types.items if isinstance(types, yaml_input.Sequence) else []
+    records = [item for item in items if isinstance(item, yaml_input.Mapping)]
+    values = {"type": addition.type, "support": SYMBOLS[addition.level]}
+    as_json = json.dumps(values, ensure_ascii=False)
+
+    def rank(record: yaml_input.Mapping) -> tuple[int, str]:
+        return names.sort_key(names.canonical(str(yaml_input.to_plain(record.values["type"]))))
+
+    following = next((r for r in records if rank(r) > names.sort_key(addition.type)), None)
+    row, column = types.location.line - 1, types.location.column - 1
+    if not records:
+        key = library.keys["data_types"].location
+        head, rest = lines[row][:column], re.sub(r"^(\[ *\]|null|~)", "", lines[row][column:])
+        if lines[library.location.line - 1][library.location.column - 1 :].startswith("{"):
+            lines[row] = f"{head}[{as_json}]{rest}"
+        else:
+            lines[row] = head.rstrip() + rest
+            indent = " " * (key.column + 1)
+            entry = [
+                f'{indent}- type: "{values["type"]}"',
+                f'{indent}  support: "{values["support"]}"',
+            ]
+            lines[row + 1 : row + 1] = [line + newline for line in entry]
+    elif lines[row][column:].startswith("["):
+        place = (following or records[-1]).location
+        line, column = lines[place.line - 1], place.column - 1
+        lines[place.line - 1] = f"{line[:column]}{as_json}, {line[column:]}"
+    else:
+        row = _start(following, lines) if following else _end(records[-1], lines)
+        entry = _entry_like(following or records[-1], values, lines)
+        lines[row:row] = [line + newline for line in entry]
+    return "".join(lines).removesuffix(newline)
+
+
+def _start(record: yaml_input.Mapping, lines: list[str]) -> int:
+    """The index of an entry's first line; the comments above it are part of it."""
+    row = _dash(record, lines)
+    while row and lines[row - 1].lstrip().startswith("#"):
+        row -= 1
+    return row
+
+
+def _dash(record: yaml_input.Mapping, lines: list[str]) -> int:
+    row = record.location.line - 1
+    while row and not lines[row].lstrip().startswith("-"):
+        row -= 1
+    return row
+
+
+def _end(record: yaml_input.Mapping, lines: list[str]) -> int:
+    """The index after an entry's last line."""
+    dash = _dash(record, lines)
+    end = dash + 1
+    for row in range(end, len(lines)):
+        if lines[row].strip() and not lines[row].lstrip().startswith("#"):
+            if len(lines[row]) - len(lines[row].lstrip()) <= lines[dash].find("-"):
+                break
+            end = row + 1
+    return end
+
+
+def _entry_like(model: yaml_input.Mapping, values: dict[str, str], lines: list[str]) -> list[str]:
+    """An entry with the indentation, key order and quotes of its neighbour."""
+    pairs = [
+        f"{key}: {quote}{values[key]}{quote}"
+        for key, node in model.values.items()
+        if key in values and isinstance(node, yaml_input.Scalar)
+        for quote in [node.style if node.style in ("'", '"') else ""]
+    ]
+    column = model.location.column - 1
+    dash = (" " * lines[_dash(model, lines)].find("-") + "- ").ljust(column)
+    if lines[model.location.line - 1][column:].startswith("{"):
+        return [f"{dash}{{{', '.join(pairs)}}}"]
+    return [dash + pairs[0], " " * len(dash) + pairs[1]]

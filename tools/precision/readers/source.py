@@ -1,0 +1,109 @@
+"""Chooses the reader for a source, and joins what the parts of a page say."""
+
+import posixpath
+import re
+from dataclasses import dataclass, replace
+from pathlib import PurePath
+
+from ...common.diagnostics import Location, ToolError
+from ...common.text import TextFile
+from ..catalog import is_plain_path
+from ..model import Basis, Claim, Level, Mention, Reading
+from ..support_table import read_support_table
+from ..type_names import TypeNames
+from .blocks import Page, read_blocks
+from .header import read_enums, read_header
+from .prose import excludes_the_rest, read_list, read_paragraph
+from .tables import read_table
+
+MAX_SOURCE_BYTES = 8 << 20
+
+_KINDS = {
+    ".rst": "page",
+    ".yaml": "yaml",
+    ".yml": "yaml",
+    **dict.fromkeys((".h", ".hh", ".hpp", ".hxx", ".cuh", ".c", ".cc", ".cpp"), "header"),
+}
+
+
+@dataclass(frozen=True)
+class Template:
+    """A page's `datatemplate:yaml` directive."""
+
+    argument: str
+    location: Location
+
+    def paths(self, page_in_docs: str) -> list[str]:
+        """Where in the docs folder the file may be; nowhere if the path leads out of it."""
+        folders = [""] if self.argument.startswith("/") else [posixpath.dirname(page_in_docs), ""]
+        joined = (posixpath.join(folder, self.argument.removeprefix("/")) for folder in folders)
+        paths = dict.fromkeys(map(posixpath.normpath, joined))
+        return [path for path in paths if is_plain_path(path) and path.endswith((".yaml", ".yml"))]
+
+
+def read_source(source: TextFile, tag: str, names: TypeNames) -> tuple[Reading, list[Template]]:
+    """What a source says itself, and the YAML files that it leaves the rest to."""
+    if len(source.raw) > MAX_SOURCE_BYTES:
+        raise ToolError("larger than the limit of 8 MiB", Location(source.name))
+    match _kind(source):
+        case "yaml":
+            return read_library_yaml(source, tag, names), []
+        case "header":
+            return read_header(source.text, Location(source.name, 1), names), []
+    page = read_blocks(source)
+    return _read_page(page, names), [Template(cell.text, cell.location) for cell in page.templates]
+
+
+def read_library_yaml(source: TextFile, tag: str, names: TypeNames) -> Reading:
+    table = read_support_table(source, names)
+    if tag not in table.libraries:
+        found = ", ".join(table.libraries)
+        raise ToolError(f"this file describes {found}, not {tag}", Location(source.name))
+    claims = []
+    for entry in table.entries(tag).values():
+        mapped = bool(names.within({}).resolve(entry.name))
+        mention = Mention(entry.type, entry.name, entry.location, mapped)
+        claims.append(Claim(mention, entry.level, Basis.LIBRARY_YAML))
+    return Reading(tuple(claims))
+
+
+def split_at_docs(path: str) -> tuple[str, str]:
+    """The nearest folder named `docs` above a page, if any, and the page's path inside it."""
+    head, docs, rest = f"/{path}".rpartition("/docs/")
+    return (f"{head}/docs"[1:] if docs else ""), rest
+
+
+def _kind(source: TextFile) -> str:
+    if kind := _KINDS.get(PurePath(source.name.lower().removesuffix(".in")).suffix):
+        return kind
+    if re.search(r"^(data_types|library_groups):", source.text, re.MULTILINE):
+        return "yaml"
+    code = r"^(# *(include|define|ifn?def|pragma)\b|typedef |enum [^\n.]*\n?\{)"
+    return "header" if re.search(code, source.text, re.MULTILINE) else "page"
+
+
+def _read_page(page: Page, names: TypeNames) -> Reading:
+    readings = [read_table(table, names) for table in page.tables]
+    readings += [read_enums(code.text, code.location, names) for code in page.code]
+    claims = [claim for reading in readings for claim in reading.claims]
+    prose = [claim for block in page.lists for claim in read_list(block, names)]
+    prose += [claim for block in page.paragraphs for claim in read_paragraph(block, names)]
+    if combined := {claim.mention.type for claim in claims if claim.basis is Basis.COMBINATION}:
+        # Next to combinations, a list of the same types only explains their abbreviations.
+        prose = [c for c in prose if c.level is not Level.LISTED or c.mention.type not in combined]
+    claims += prose
+    gaps = [*page.gaps, *(gap for reading in readings for gap in reading.gaps)]
+    return Reading((*claims, *_partial_by_exclusion(claims)), tuple(gaps))
+
+
+def _partial_by_exclusion(claims: list[Claim]) -> list[Claim]:
+    """After "only these are fully supported", every other listed type is partial."""
+    if not any(map(excludes_the_rest, claims)):
+        return []
+    stated = {claim.mention.type for claim in claims if claim.basis is Basis.STATED_LEVEL}
+    rest: dict[str, Claim] = {}
+    # A type's description shows its limits better than its line in an enum does.
+    for claim in sorted(claims, key=lambda claim: claim.basis is not Basis.PROSE):
+        if claim.level is Level.LISTED and claim.mention.type not in stated:
+            rest.setdefault(claim.mention.type, claim)
+    return [replace(c, level=Level.PARTIAL, basis=Basis.STATED_LEVEL) for c in rest.values()]

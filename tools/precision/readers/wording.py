@@ -1,0 +1,100 @@
+"""What the words of a heading or a cell mean: a vendor, a role, or a level of support."""
+
+import re
+
+from ..model import Level, Role
+from .blocks import Context
+
+
+def _pattern(text: str) -> re.Pattern[str]:
+    return re.compile(text, re.IGNORECASE)
+
+
+_AMD = _pattern(r"\b(amd|rocm|hip|[cr]dna\d?|gfx\w+|mi\d\w+)\b")
+_AMD_LIBRARY = _pattern(r"\b(roc|hip)[a-z]{3,}\b|\b(miopen|migraphx|rccl)\b")
+_NVIDIA = _pattern(r"\b(nvidia|cuda|nvcc)\b")
+_NVIDIA_LIBRARY = _pattern(r"\b(cu(b|blas|dnn|fft|rand|solver|sparse|tensor)(lt)?|nccl|thrust)\b")
+_TOPIC = _pattern(r"types?\b|precision|support|formats?\b")
+_NOT_DATA = _pattern(r"\b(index(ing)?|indices|seeds?|offsets?|status)\b")
+
+_KIND = r"[ -](data ?)?(types?|modes?|precisions?)\b"
+_ROLE_PHRASES = {
+    Role.DATA: _pattern(r"\binputs? ?(and|or|/|,|&) ?outputs?\b"),
+    Role.COMPUTE: _pattern(rf"\b(comput(e|ation)|accumulat(or|ion)|scal(e|ing)){_KIND}"),
+    Role.INPUT: _pattern(rf"\binput{_KIND}|^inputs?$"),
+    Role.OUTPUT: _pattern(rf"\boutput{_KIND}|^outputs?$"),
+}
+# Matrix C counts as output even where it is headed "Input C": it has the result's type.
+_COLUMN_ROLES = (
+    (Role.COMPUTE, re.compile(r"(?i:comput|accum|\bacc\b|scal(e|ing)|bias|alpha)|\bTc\b")),
+    (Role.DATA, _pattern(r"input.*output")),
+    (Role.OUTPUT, re.compile(r"(?i:output|result|\b[cdy]_?type)|\bTo\b|\b[CDY]\b(?!\+)")),
+    (Role.INPUT, re.compile(r"(?i:input|\b[abx]_?type)|\bTi\b|\b[ABX]\b")),
+)
+_MARKS = (
+    (Level.INPUT_ONLY, _pattern(r"(\W*)inputs?[ -]only\b")),
+    (Level.OUTPUT_ONLY, _pattern(r"(\W*)outputs?[ -]only\b")),
+    (Level.FULL, _pattern("[✅✔✓☑]|(yes|full|fully supported)\\b|supported$")),
+    (Level.PARTIAL, _pattern("⚠|(partial(ly)?|limited)\\b")),
+    (Level.UNSUPPORTED, _pattern("[❌✖✗✘❎]|no$|(no support|not supported|unsupported)\\b")),
+    (Level.ABSENT, _pattern(r"(n/?a|not applicable|[-\u2013\u2014]*)$")),
+)
+
+
+def names_amd(text: str) -> bool:
+    return bool(_AMD.search(text) or _AMD_LIBRARY.search(text)) and not names_only_nvidia(text)
+
+
+def names_only_nvidia(text: str) -> bool:
+    """A HIP library's name does not outweigh NVIDIA's: "hipBLAS on CUDA" is not about AMD."""
+    if _AMD.search(text):
+        return False
+    if _NVIDIA.search(text):
+        return True
+    return bool(_NVIDIA_LIBRARY.search(text)) and not _AMD_LIBRARY.search(text)
+
+
+def is_about_nvidia(context: Context) -> bool:
+    for text in context.nearest_first:
+        if names_only_nvidia(text) or _AMD.search(text):
+            return names_only_nvidia(text)
+    return False
+
+
+def is_about_types(context: Context) -> bool:
+    texts = [text for text in context.nearest_first if text]
+    return not texts or any(map(_TOPIC.search, texts))
+
+
+def is_about_other_values(*texts: str) -> bool:
+    """Index and seed types say nothing of the data that a library computes on."""
+    return any(
+        _NOT_DATA.search(text) and not re.search("data ?types? and|and data", text)
+        for text in texts
+    )
+
+
+def stated_role(*texts: str) -> Role:
+    """The role named first in the first text that names one."""
+    for text in texts:
+        found = {role: m.start() for role, p in _ROLE_PHRASES.items() if (m := p.search(text))}
+        if found:
+            both = Role.INPUT in found and Role.OUTPUT in found
+            role = min(found, key=found.__getitem__)
+            return Role.DATA if both and role is not Role.COMPUTE else role
+    return Role.DATA
+
+
+def column_role(heading: str) -> Role | None:
+    return next((role for role, pattern in _COLUMN_ROLES if pattern.search(heading)), None)
+
+
+def mark(text: str) -> Level | None:
+    """The level that a cell shows: ABSENT for a blank or NA, None if it is not a mark."""
+    halves = text.split("/")
+    if len(halves) == 2 and all(pair := [mark(half.strip()) for half in halves]):
+        takes, gives = (level in (Level.FULL, Level.PARTIAL) for level in pair)
+        if takes != gives:
+            return Level.INPUT_ONLY if takes else Level.OUTPUT_ONLY
+        return pair[0] if pair[0] == pair[1] else Level.PARTIAL if takes else Level.UNSUPPORTED
+    return next((level for level, pattern in _MARKS if pattern.match(text)), None)
