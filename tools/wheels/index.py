@@ -27,7 +27,7 @@ from .versions import newest_first
 MANIFEST = ".kernelworks-index.json"
 MAX_METADATA_BYTES = 1 << 20
 
-_OUR_PATH = re.compile(r"(?:\w[\w.-]*/){0,2}index\.html|files/[\w.]*\w/[^/\\]+\.whl|_redirects")
+_OUR_PATH = re.compile(r"(?:[\w-][\w.-]*/){0,2}index\.html|files/[\w.]*\w/[^/\\]+\.whl|_redirects")
 
 
 @dataclass(frozen=True)

@@ -83,8 +83,12 @@ def compare(matrix: Matrix, wheels: Sequence[Wheel]) -> list[tuple[Cell, Status]
             for axis, value in cell:
                 found &= providers(axis, value)
             single = {axis: [value] for axis, value in cell}
-            excluded = any(_touches(rule, single) for rule in matrix.exclude)
-            results[cell] = "present" if found else "excluded" if excluded else "missing"
+            if found:
+                results[cell] = "present"
+            elif any(_touches(rule, single) for rule in matrix.exclude):
+                results[cell] = "excluded"
+            else:
+                results[cell] = "missing"
     return [(dict(cell), status) for cell, status in results.items()]
 
 

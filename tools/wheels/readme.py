@@ -20,7 +20,9 @@ from .table import ABSENT, LINKS, Table, column_names
 from .tags import heading_key
 
 # While a table has no ABI column, this is the only record of which ABI its rows have.
-_ABI_COMMENT = re.compile(r"(?:\r\n?|\n)?<!-- cxx11abi(TRUE|FALSE) -->(?:\r\n?|\n)")
+_ABI_COMMENT = re.compile(
+    r"(?:\r\n?|\n)? {0,3}<!--\s*cxx11abi(TRUE|FALSE)\s*-->[ \t]*(?:\r\n?|\n)?"
+)
 _OUR_TAGS = re.compile(r"</?details[^>]*>|<summary>[^<]*</summary>|\s")
 
 
@@ -198,10 +200,10 @@ def _package_version(title: str, version: Version) -> _PackageVersion:
 
 def _read_version_heading(title: str) -> _PackageVersion | None:
     """Reads `NAME VERSION`, with a leading emoji or a trailing remark such as `(latest)`."""
-    words = re.sub(r"^\W+|\(.*", "", title).split()
+    words = re.sub(r"^\W+|\(.*", "", title[:300]).split()
     for index in reversed(range(1, len(words))):
         try:
-            return _package_version(" ".join(words[:index]), Version(words[index][:100]))
+            return _package_version(" ".join(words[:index]), Version(words[index]))
         except InvalidVersion:
             continue
     return None

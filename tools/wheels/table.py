@@ -117,6 +117,7 @@ class Table:
                 default if place is None else plain(cells[place]) or ABSENT
                 for place, default in zip(places, defaults, strict=True)
             )
+            key = (*key[:-1], key[-1].upper())
             cell, cells[links] = cells[links], ""
             if not _OWN_CELL.fullmatch(cell):
                 self._append(_Row(key, dict(enumerate(cells)), remark=cell))

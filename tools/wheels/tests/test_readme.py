@@ -189,9 +189,11 @@ def test_the_abi_column_appears_when_a_later_release_differs(update):
     first = update(readme(), true, tag="v1")
     assert "| Python | PyTorch | CUDA | package |" in first
     assert "ABI" not in update(first, true)
+    assert "ABI" not in update(first.replace("\n", "  \n"), true)
     second = update(first, false)
     assert [row[5:] for row in rows(second)] == [("TRUE", (page("v1"),)), ("FALSE", (page("v2"),))]
     assert "<!--" not in second
+    assert update(lower := second.replace("FALSE", "false"), false) == lower
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
