@@ -1,0 +1,1 @@
+"""Turns tile search spaces into kernel instances and their registration code."""

@@ -1,0 +1,11 @@
+"""Each back end owns its rules, search spaces and templates."""
+
+import functools
+
+from ..catalog import Catalog
+from . import ascend, cpu
+
+
+@functools.cache
+def catalog() -> Catalog:
+    return Catalog([ascend.BACKEND, cpu.BACKEND])

@@ -1,0 +1,33 @@
+from functools import partial
+
+from ...model import Family
+from .estimate import estimate
+from .kernel import AscendKernel, parse_name
+from .rules import rules_for
+from .spaces import KEYS, read_space
+from .vocabulary import RECIPES
+
+_PLAIN_KINDS = ("basic", "optimized", "tla")
+
+
+def _task(kernel: AscendKernel) -> str:
+    """Includes the output type, which the tuner's C column does not give for every family."""
+    recipe = RECIPES[kernel.family]
+    operation = "matmul" if recipe.kind in _PLAIN_KINDS else recipe.kind
+    return f"{recipe.arch} {operation} {kernel.dtypes[2]}"
+
+
+FAMILIES = tuple(
+    Family(
+        name=name,
+        arch=recipe.arch,
+        task=_task,
+        rules=rules_for(recipe),
+        parse_name=partial(parse_name, name),
+        space_keys=KEYS,
+        read_space=partial(read_space, name),
+        estimate=estimate,
+        plain_matmul=recipe.kind in _PLAIN_KINDS,
+    )
+    for name, recipe in RECIPES.items()
+)

@@ -1,0 +1,46 @@
+"""An Ascend kernel's description and its name."""
+
+import re
+from typing import NamedTuple
+
+from .vocabulary import BYTES, LAYOUTS
+
+
+class AscendKernel(NamedTuple):
+    """`layouts` and `dtypes` are those of A, B and the output."""
+
+    family: str
+    layouts: tuple[str, ...]
+    dtypes: tuple[str, ...]
+    m: int
+    n: int
+    k: int
+    l0_m: int
+    l0_n: int
+    l0_k: int
+    swizzle: tuple[int, int]
+
+    @property
+    def name(self) -> str:
+        family, (la, lb, lc), (a, b, c), m, n, k, l0_m, l0_n, l0_k, (offset, direction) = self
+        return (
+            f"catlass_gemm_{family}_{a}x{la}_{b}x{lb}_{c}x{lc}"
+            f"_{m}x{n}x{k}_{l0_m}x{l0_n}x{l0_k}_swizzle{offset}x{direction}"
+        )
+
+
+_OPERAND = f"_({'|'.join(BYTES)})x({'|'.join(LAYOUTS)})"
+_SIZE = "([1-9][0-9]{0,8})"
+_AFTER_FAMILY = _OPERAND * 3 + f"_{_SIZE}x{_SIZE}x{_SIZE}" * 2 + f"_swizzle{_SIZE}x([01])"
+
+
+def parse_name(family: str, name: str) -> AscendKernel | None:
+    prefix = f"catlass_gemm_{family}"
+    if not name.startswith(prefix) or not (
+        found := re.fullmatch(_AFTER_FAMILY, name[len(prefix) :])
+    ):
+        return None
+    words = found.groups()
+    m, n, k, l0_m, l0_n, l0_k, offset, direction = map(int, words[6:])
+    tiles = m, n, k, l0_m, l0_n, l0_k
+    return AscendKernel(family, words[1:6:2], words[0:6:2], *tiles, (offset, direction))

@@ -1,0 +1,104 @@
+"""What CATLASS's headers assert about an instance."""
+
+from ...model import Rule, budget
+from .kernel import AscendKernel
+from .vocabulary import (
+    ACCUMULATOR_BYTES,
+    ALIGNMENT_BYTES,
+    ARCHS,
+    BYTES,
+    COLUMN_MAJOR,
+    ROW_MAJOR,
+    Recipe,
+)
+
+_FLOATS = ("fp16", "bf16", "fp32")
+_FLOAT_OUTPUTS = dict.fromkeys(_FLOATS, _FLOATS)
+
+# By kind of family: the output types that each input type may have.
+_OUTPUTS = {
+    "quant": {"int8": ("fp16", "bf16")},
+    "gelu": _FLOAT_OUTPUTS,
+    "tla": {**_FLOAT_OUTPUTS, "int8": ("int32", "fp16", "bf16")},
+}
+_PLAIN_OUTPUTS = {**_FLOAT_OUTPUTS, "int8": ("int32",)}
+
+
+def _aligned(kernel: AscendKernel) -> bool:
+    a, b = BYTES[kernel.dtypes[0]], BYTES[kernel.dtypes[1]]
+    narrowest = a if a < b else b
+    sides = (kernel.m | kernel.l0_m) * a | (kernel.n | kernel.l0_n) * b
+    # Sizes and the alignment are powers of two, so one test of the low bits covers every side.
+    return not (sides | (kernel.k | kernel.l0_k) * narrowest) % ALIGNMENT_BYTES
+
+
+def _dtype_rule(recipe: Recipe) -> Rule[AscendKernel]:
+    outputs = _OUTPUTS.get(recipe.kind, _PLAIN_OUTPUTS)
+    allowed = {(given, given, output) for given in outputs for output in outputs[given]}
+    inputs_by_outputs: dict[tuple[str, ...], list[str]] = {}
+    for given, choices in outputs.items():
+        inputs_by_outputs.setdefault(choices, []).append(given)
+    text = "; ".join(f"{'|'.join(i)} in, {'|'.join(o)} out" for o, i in inputs_by_outputs.items())
+    return Rule("dtype", f"A and B have one dtype: {text}", lambda k: k.dtypes in allowed)
+
+
+def _layout_rule(recipe: Recipe) -> Rule[AscendKernel]:
+    layouts = (ROW_MAJOR, COLUMN_MAJOR, "zN", "nZ")
+    listed = ", ".join(layouts)
+    if recipe.kind == "tla":
+        statement, allowed = "A and B are RowMajor", {(ROW_MAJOR, ROW_MAJOR)}
+    elif recipe.kind == "optimized":
+        statement, allowed = f"A and B have one layout, of {listed}", {(x, x) for x in layouts}
+    else:
+        statement = f"A and B are each one of {listed}"
+        allowed = {(a, b) for a in layouts for b in layouts}
+    return Rule("layout_ab", statement, lambda k: k.layouts[:2] in allowed)
+
+
+def rules_for(recipe: Recipe) -> tuple[Rule[AscendKernel], ...]:
+    arch = ARCHS[recipe.arch]
+    _, l1_stages, a_stages, b_stages, c_stages = recipe.policy
+    rules: list[Rule[AscendKernel]] = [
+        Rule("mn_equal", "L0.M = L1.M and L0.N = L1.N", lambda k: k.m == k.l0_m and k.n == k.l0_n),
+        Rule("k_order", "L0.K <= L1.K", lambda k: k.l0_k <= k.k),
+        budget(
+            "l1",
+            f"{l1_stages} stages of the A and B tiles fit L1",
+            lambda k: (k.m * BYTES[k.dtypes[0]] + k.n * BYTES[k.dtypes[1]]) * k.k * l1_stages,
+            arch.l1,
+        ),
+        budget(
+            "l0a",
+            f"{a_stages} stages of M x L0.K fit L0A",
+            lambda k: k.l0_m * k.l0_k * BYTES[k.dtypes[0]] * a_stages,
+            arch.l0a,
+        ),
+        budget(
+            "l0b",
+            f"{b_stages} stages of N x L0.K fit L0B",
+            lambda k: k.l0_n * k.l0_k * BYTES[k.dtypes[1]] * b_stages,
+            arch.l0b,
+        ),
+        budget(
+            "l0c",
+            "M x N accumulators fit L0C",
+            lambda k: k.m * k.n * ACCUMULATOR_BYTES * c_stages,
+            arch.l0c,
+        ),
+    ]
+    if recipe.kind == "gelu":
+        rules.append(
+            budget(
+                "ub",
+                "half a tile of the epilogue's input, scratch and output fits UB",
+                lambda k: k.l0_m * k.l0_n // 2 * (2 * ACCUMULATOR_BYTES + BYTES[k.dtypes[2]]),
+                arch.ub,
+            )
+        )
+    return (
+        *rules,
+        Rule("align", f"every side of a tile is a multiple of {ALIGNMENT_BYTES} bytes", _aligned),
+        _dtype_rule(recipe),
+        Rule("layout_c", "the output is RowMajor", lambda k: k.layouts[2] == ROW_MAJOR),
+        _layout_rule(recipe),
+    )

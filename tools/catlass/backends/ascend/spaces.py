@@ -1,0 +1,74 @@
+"""One entry of a search-space file. The short form is the long one with keys left out."""
+
+from ...fields import Fields
+from ...model import Space, round_up
+from .kernel import AscendKernel
+from .vocabulary import ALIGNMENT_BYTES, BYTES, FRACTAL, LAYOUTS
+
+KEYS = ("dtypes", "layouts", "l1", "l0", "step", "swizzle", "swizzles")
+
+
+def read_space(family: str, fields: Fields) -> Space:
+    dtypes = [
+        tuple(fields.word(node, "dtype", BYTES) for node in row)
+        for row in fields.rows("dtypes", "A, B, output")
+    ]
+    layouts = [
+        tuple(fields.word(node, "layout", LAYOUTS) for node in row)
+        for row in fields.rows("layouts", "A, B, output")
+    ]
+    if "swizzle" in fields and "swizzles" in fields:
+        fields.error("give 'swizzle' or 'swizzles', not both")
+    swizzles = [
+        (fields.integer(offset, most=65535), fields.integer(direction, 0, 1))
+        for offset, direction in fields.rows(
+            "swizzles" if "swizzles" in fields else "swizzle", "offset, direction"
+        )
+    ]
+    step = _step(fields)
+    l1 = fields.section("l1", "m", "n", "k")
+    l0 = fields.section("l0", "m", "n", "k") if "l0" in fields else None
+    m, m_offset = _shared_side("m", l1, l0, step)
+    n, n_offset = _shared_side("n", l1, l0, step)
+    first_k, last_k = l1.span("k")
+    if l0 and "k" in l0:
+        first_l0_k, last_l0_k = l0.span("k")
+    else:
+        alignment = ALIGNMENT_BYTES // min((BYTES[row[0]] for row in dtypes), default=1)
+        first_l0_k = round_up(max(first_k // 4, 1), alignment)
+        last_l0_k = max(last_k // 4, first_l0_k)
+
+    def build(
+        layout: tuple[str, ...],
+        dtype: tuple[str, ...],
+        m: int,
+        n: int,
+        k: int,
+        l0_k: int,
+        swizzle: tuple[int, int],
+    ) -> AscendKernel:
+        return AscendKernel(
+            family, layout, dtype, m, n, k, m + m_offset, n + n_offset, l0_k, swizzle
+        )
+
+    k, l0_k = range(first_k, last_k + 1, step), range(first_l0_k, last_l0_k + 1, step)
+    return Space((layouts, dtypes, m, n, k, l0_k, swizzles), build)
+
+
+def _step(fields: Fields) -> int:
+    if "step" not in fields or not (node := fields.node("step")):
+        return FRACTAL
+    step = fields.integer(node, least=FRACTAL)
+    if step % FRACTAL:
+        fields.error(f"the step must be a multiple of {FRACTAL}, and is {step}", node.location)
+    return step
+
+
+def _shared_side(key: str, l1: Fields, l0: Fields | None, step: int) -> tuple[range, int]:
+    """The values of L1's side, and how far L0's is from them: 0 unless they cannot be equal."""
+    first, last = l1.span(key)
+    l0_first, l0_last = l0.span(key) if l0 and key in l0 else (first, last)
+    shared = range(max(first, l0_first), min(last, l0_last) + 1, step)
+    if shared and (first - l0_first) % step == 0:
+        return shared, 0
+    return range(first, first + 1), l0_first - first

@@ -1,0 +1,35 @@
+"""Runs the kernel generator in a build."""
+
+def generated_kernels(name, arch, outs, shards, spaces = [], selections = [], kernels = None, **kwargs):
+    """A genrule whose outputs lie under `<name>/generated/`.
+
+    Args:
+      name: the genrule's name.
+      arch: the architecture.
+      outs: every file that the back end writes, relative to `generated/`.
+      shards: how many files share the kernels.
+      spaces: search-space files.
+      selections: files written by `select`.
+      kernels: a name filter.
+      **kwargs: passed to genrule.
+
+    Returns:
+      The outputs' labels, in the order of `outs`.
+    """
+    tool = Label("//tools/catlass")
+    flags = ["--quiet", "--arch=" + arch, "--shards={}".format(shards), "--workspace-dir=$(RULEDIR)/" + name]
+    flags += ["--space=$(execpath {})".format(file) for file in spaces]
+    flags += ["--selection=$(execpath {})".format(file) for file in selections]
+    if kernels:
+        flags.append("--kernels='{}'".format(kernels.replace("'", "'\\''").replace("$", "$$")))
+    files = ["{}/generated/{}".format(name, path) for path in outs]
+    native.genrule(
+        name = name,
+        srcs = spaces + selections,
+        outs = files,
+        cmd = "$(execpath {}) generate {}".format(tool, " ".join(flags)),
+        message = "Generating {} kernels".format(arch),
+        tools = [tool],
+        **kwargs
+    )
+    return files

@@ -1,0 +1,168 @@
+"""What the generator knows about any back end. Nothing here names one."""
+
+import itertools
+import math
+import re
+import zlib
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Protocol, TypeVar
+
+from ..common.diagnostics import Location
+from ..common.tuner_csv import TunerCase
+
+if TYPE_CHECKING:
+    from .fields import Fields
+
+
+class Kernel(Protocol):
+    """A hashable description of one instance, from which its name derives."""
+
+    @property
+    def family(self) -> str: ...
+
+    @property
+    def name(self) -> str: ...
+
+
+K = TypeVar("K", bound=Kernel)
+
+
+@dataclass(frozen=True)
+class Rule(Generic[K]):
+    """Something that must hold for a kernel to compile and run."""
+
+    id: str
+    statement: str
+    holds: Callable[[K], bool]
+    needs: Callable[[K], int] | None = None
+    capacity: int | None = None
+    unit: str | None = None
+
+
+def budget(
+    rule_id: str, statement: str, needs: Callable[[K], int], capacity: int, unit: str = "bytes"
+) -> Rule[K]:
+    """A rule that a kernel needs no more of a resource than there is."""
+    return Rule(rule_id, statement, lambda k: needs(k) <= capacity, needs, capacity, unit)
+
+
+@dataclass(frozen=True)
+class Space:
+    """Candidates: `build` applied to the product of `axes`, of which the last changes fastest.
+
+    An axis that is a `range` may change only digits in a kernel's name.
+    """
+
+    axes: tuple[Sequence[Any], ...]
+    build: Callable[..., Kernel]
+
+    @property
+    def size(self) -> int:
+        return math.prod(map(len, self.axes))
+
+    def candidates(self) -> Iterator[Kernel]:
+        return itertools.starmap(self.build, itertools.product(*self.axes))
+
+    def representatives(self) -> Iterator[Kernel]:
+        """Candidates whose names, digits aside, are all the names that the space has."""
+        axes = (axis[:1] if isinstance(axis, range) else axis for axis in self.axes)
+        return itertools.starmap(self.build, itertools.product(*axes))
+
+
+class Problem(NamedTuple):
+    m: int
+    n: int
+    k: int
+    cores: int
+    groups: int
+
+
+class Estimate(NamedTuple):
+    """`cost` orders kernels of one architecture; it is no time."""
+
+    bytes_moved: int
+    padding_waste: float
+    occupancy: float
+    cost: float
+
+
+@dataclass(frozen=True)
+class Family(Generic[K]):
+    """Kernels made from one template. Those with one `task` can stand in for one another."""
+
+    name: str
+    arch: str
+    task: Callable[[K], str]
+    rules: tuple[Rule[K], ...]
+    parse_name: Callable[[str], K | None]
+    space_keys: tuple[str, ...]
+    read_space: Callable[["Fields"], Space]
+    estimate: Callable[[K, Problem], Estimate | None] | None = None
+    plain_matmul: bool = False
+
+    def broken_rules(self, kernel: K) -> list[Rule[K]]:
+        return [rule for rule in self.rules if not rule.holds(kernel)]
+
+
+@dataclass(frozen=True)
+class SpaceEntry:
+    family: Family[Any]
+    space: Space
+    location: Location
+
+
+@dataclass(frozen=True)
+class ShapeChoice:
+    """One row of a shape-to-kernel table."""
+
+    case: TunerCase
+    kernel: str
+
+
+@dataclass(frozen=True)
+class Plan:
+    """All that a back end needs to write its sources."""
+
+    arch: str
+    kernels: tuple[Kernel, ...]
+    shards: int
+    choices: tuple[ShapeChoice, ...] = ()
+
+
+@dataclass(frozen=True)
+class CheckOptions:
+    compiler: str | None
+    catlass_dir: Path | None
+    headers_dir: Path | None
+    jobs: int
+
+
+@dataclass(frozen=True)
+class Backend:
+    """`render` returns text by path; `owns` matches every path that it can ever return."""
+
+    archs: tuple[str, ...]
+    families: tuple[Family[Any], ...]
+    spaces_file: Path
+    render: Callable[[Plan], Mapping[str, str]]
+    owns: re.Pattern[str]
+    default_shards: int
+    default_cores: int
+    arch_aliases: Mapping[str, str] = field(default_factory=dict)
+    default_filters: Mapping[str, str] = field(default_factory=dict)
+    check: Callable[[Plan, CheckOptions], str] | None = None
+
+
+def shard_of(key: str, shards: int) -> int:
+    """Depends on the key alone, so adding a kernel moves no other."""
+    return zlib.crc32(key.encode()) % shards
+
+
+def ceil_div(value: int, divisor: int) -> int:
+    return -(-value // divisor)
+
+
+def round_up(value: int, multiple: int) -> int:
+    return ceil_div(value, multiple) * multiple

@@ -1,0 +1,34 @@
+"""Reads search spaces, and ranks users' spaces above the built-in ones."""
+
+from collections.abc import Sequence
+
+from ..common.diagnostics import Diagnostics
+from .catalog import Catalog
+from .fields import Fields, read_document
+from .model import SpaceEntry
+
+
+def read_spaces(path: str, catalog: Catalog, diagnostics: Diagnostics) -> list[SpaceEntry]:
+    entries = []
+    for node in read_document(path, diagnostics, "spaces").items("spaces"):
+        fields = Fields(node, diagnostics)
+        family = catalog.families[fields.word(fields.node("family"), "family", catalog.families)]
+        if fields.failed:
+            keys = (key for known in catalog.families.values() for key in known.space_keys)
+            fields.allow_only("family", "arch", *keys)
+            continue
+        if "arch" in fields and (arch_node := fields.node("arch")):
+            arch = fields.word(arch_node, "architecture", catalog.arch_spellings)
+            if not fields.failed and catalog.arch_spellings[arch] != family.arch:
+                fields.error(f"{family.name} is for {family.arch}, not {arch}", arch_node.location)
+        fields.allow_only("family", "arch", *family.space_keys)
+        space = family.read_space(fields)
+        if not fields.failed:
+            entries.append(SpaceEntry(family, space, node.location))
+    return entries
+
+
+def in_priority_order(high: Sequence[SpaceEntry], normal: Sequence[SpaceEntry]) -> list[SpaceEntry]:
+    """A family's high-priority entries come first, and replace its normal ones."""
+    replaced = {entry.family.name for entry in high}
+    return [*high, *(entry for entry in normal if entry.family.name not in replaced)]

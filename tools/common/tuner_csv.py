@@ -1,0 +1,147 @@
+"""Reads the result files of CATLASS's tuner and of gemm_bench, also after a spreadsheet."""
+
+import csv
+import io
+import math
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from .diagnostics import Diagnostics, Location, ToolError, nearest
+from .text import TextFile
+
+OPERAND = r"[a-z0-9_]+:[A-Za-z_]+"
+
+_DURATION = "task_duration(us)"
+_REQUIRED = (_DURATION, "description", "m", "n", "k", "a", "b", "c")
+_NO_VALUE = ("", "n/a", "na", "-")
+_HEADER_SEARCH_LINES = 50
+
+
+class TunerCase(NamedTuple):
+    """A problem. Operands are spelt `fp16:row`; 0 stands for a column that is empty or absent."""
+
+    m: int
+    n: int
+    k: int
+    a: str
+    b: str
+    c: str
+    threads: int = 0
+    group_count: int = 0
+
+    def __str__(self) -> str:
+        extras = {"threads": self.threads, "group_count": self.group_count}
+        suffix = "".join(f" {name}={value}" for name, value in extras.items() if value)
+        return f"{self.m}x{self.n}x{self.k} A={self.a} B={self.b} C={self.c}{suffix}"
+
+
+@dataclass(frozen=True)
+class TunerRow:
+    """`duration_us` is None for a kernel that was refused or failed, which the tuner writes as 0."""
+
+    location: Location
+    kernel: str
+    case: TunerCase
+    duration_us: float | None
+
+
+def looks_like_tuner_csv(source: TextFile) -> bool:
+    return "task_duration" in source.raw[:20_000].casefold().replace(" ", "_")
+
+
+def read_tuner_csv(source: TextFile, diagnostics: Diagnostics) -> list[TunerRow]:
+    """Bad rows go to `diagnostics`. Files joined end to end may each keep their header."""
+    text = source.text
+    delimiter, header_line = _find_header(text, source.name)
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+    header: list[str] = []
+    rows, any_row = [], False
+    try:
+        for record in reader:
+            cells = [cell.strip() for cell in record]
+            place = Location(source.name, reader.line_num)
+            if reader.line_num < header_line or not any(cells) or cells[0].startswith("#"):
+                continue
+            if "description" in (names := [_heading(cell) for cell in cells]):
+                header = names
+                continue
+            any_row = True
+            try:
+                rows.append(_row(header, cells, place, delimiter))
+            except ValueError as error:
+                diagnostics.error(str(error), place)
+    except csv.Error as error:
+        raise ToolError(f"invalid CSV: {error}", Location(source.name, reader.line_num)) from None
+    if not any_row:
+        diagnostics.error("there is a header but no result", Location(source.name, header_line))
+    return rows
+
+
+def _heading(cell: str) -> str:
+    name = re.sub(r"\s+", "_", cell.strip(' \t\xa0"\ufeff').casefold())
+    return name.replace("_(", "(").replace("μs", "us")
+
+
+def _find_header(text: str, name: str) -> tuple[str, int]:
+    best: tuple[int, int, str, list[str]] = (0, -1, ",", [])
+    for number, line in enumerate(text.split("\n", _HEADER_SEARCH_LINES)[:_HEADER_SEARCH_LINES], 1):
+        for delimiter in ",;\t|":
+            names = [_heading(cell) for cell in line.split(delimiter)]
+            best = max(best, (len(set(names) & set(_REQUIRED)), -number, delimiter, names))
+    found, number, delimiter, names = best
+    if found == len(_REQUIRED):
+        return delimiter, -number
+    missing = [column for column in _REQUIRED if column not in names]
+    close = nearest(missing[0], [other for other in names if other not in _REQUIRED])
+    hint = f" (is '{close[0]}' meant?)" if close else ""
+    raise ToolError(
+        f"not a tuner CSV: the header lacks {', '.join(missing)}{hint}", Location(name, -number)
+    )
+
+
+def _row(header: list[str], cells: list[str], place: Location, delimiter: str) -> TunerRow:
+    values = dict(zip(header, cells, strict=False))
+    if any(cells[len(header) :]) or not all(name in values for name in _REQUIRED):
+        raise ValueError(f"this row has {len(cells)} cells, and the header has {len(header)}")
+    if not values["description"]:
+        raise ValueError("the description (the kernel's name) is empty")
+    for name in "abc":
+        if not re.fullmatch(OPERAND, values[name]):
+            raise ValueError(f"{name.upper()} is '{values[name]}'; expected dtype:layout")
+    m, n, k = (_whole_number(values, name) for name in "mnk")
+    threads, groups = (
+        _whole_number(values, name) if values.get(name, "").casefold() not in _NO_VALUE else 0
+        for name in ("threads", "group_count")
+    )
+    case = TunerCase(m, n, k, values["a"], values["b"], values["c"], threads, groups)
+    passed = values.get("status", "").casefold() in ("", "passed")
+    duration = _duration(values[_DURATION], delimiter) if passed else None
+    return TunerRow(place, values["description"], case, duration)
+
+
+def _whole_number(values: Mapping[str, str], name: str) -> int:
+    text = values[name]
+    if re.fullmatch(r"[1-9][0-9]{0,2}([,. '\xa0\u202f][0-9]{3}){1,5}", text):
+        return int(re.sub("[^0-9]", "", text))
+    if found := re.fullmatch(r"([0-9]{1,15})([.,]0{1,2})?", text):
+        return int(found[1])
+    raise ValueError(f"{name} is '{text}'; expected a whole number")
+
+
+def _duration(text: str, delimiter: str) -> float | None:
+    if text.casefold() in _NO_VALUE:
+        return None
+    plain = re.sub("[ '\xa0\u202f]", "", text)
+    if "," in plain and "." in plain:
+        plain = plain.replace(min(",.", key=plain.rindex), "")
+    elif delimiter == "," and re.fullmatch("[1-9][0-9]{0,2},[0-9]{3}", plain):
+        raise ValueError(f"the duration '{text}' is ambiguous; write it with a decimal point")
+    try:
+        value = float(plain.replace(",", "."))
+    except ValueError:
+        value = math.nan
+    if not 0 <= value < math.inf:
+        raise ValueError(f"the duration is '{text}'; expected microseconds, 0 or more")
+    return value or None
