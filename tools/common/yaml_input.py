@@ -63,10 +63,21 @@ def parse_yaml(source: TextFile, diagnostics: Diagnostics) -> Node:
         context = ""
         if error.context and error.context_mark:
             context = f" ({error.context}, from line {error.context_mark.line + 1})"
-        raise ToolError(f"invalid YAML: {error.problem}{context}", place) from None
+        hint = _hint(text, place.line)
+        raise ToolError(f"invalid YAML: {error.problem}{context}{hint}", place) from None
     except yaml.reader.ReaderError as error:
         line = text.count("\n", 0, max(text.find(chr(error.character)), 0)) + 1
         raise ToolError(f"invalid YAML: {error.reason}", Location(source.name, line)) from None
+
+
+def _hint(text: str, line: int) -> str:
+    """Names the causes that the parser's message does not, and that are hard to see."""
+    near = text.split("\n", line)[max(line - 2, 0) : line]
+    if any("\t" in row[: len(row) - len(row.lstrip())] for row in near):
+        return "; indent with spaces, not tabs"
+    if any("\xa0" in row for row in near):
+        return "; replace the no-break space (U+00A0) here or on the line above with a plain one"
+    return "; remove the Markdown fence" if near and near[-1].startswith("```") else ""
 
 
 def to_plain(node: Node) -> Any:
