@@ -1,0 +1,1 @@
+"""Operator schemas to C++ declarations, dispatchers and adapters."""

@@ -1,0 +1,5 @@
+"""Lets a driver script keep its `python -m` calls."""
+
+from .cli import main
+
+main()

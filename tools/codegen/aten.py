@@ -1,0 +1,249 @@
+"""How a schema is spelled in C++ over ATen."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import assert_never
+
+from . import cpp
+from .schema import (
+    NONE,
+    Base,
+    Constant,
+    Default,
+    Items,
+    Kind,
+    ListOf,
+    Number,
+    OptionalOf,
+    Schema,
+    String,
+    Type,
+    Value,
+    base_of,
+    is_tensor_list,
+    required,
+)
+from .schema_parser import SchemaError
+
+TENSOR_LIST_REF = "const at::ITensorListRef &"
+
+_BASES = {base: f"at::{base}" for base in Base} | {
+    Base.INT: "int64_t",
+    Base.SYM_INT: "c10::SymInt",
+    Base.SYM_BOOL: "c10::SymBool",
+    Base.FLOAT: "double",
+    Base.BOOL: "bool",
+    Base.STR: "c10::string_view",
+}
+_NAMED_LISTS = {
+    "at::Tensor": "at::TensorList",
+    "c10::optional<at::Tensor>": "c10::List<c10::optional<at::Tensor>>",
+    "int64_t": "at::IntArrayRef",
+    "c10::SymInt": "c10::SymIntArrayRef",
+    "at::Dimname": "at::DimnameList",
+}
+_NAMED_OPTIONALS = {
+    "at::IntArrayRef": "at::OptionalIntArrayRef",
+    "c10::SymIntArrayRef": "at::OptionalSymIntArrayRef",
+}
+_SYNONYMS = {
+    "Byte": "byte uint8",
+    "Char": "char int8",
+    "Short": "short int16",
+    "Int": "int int32",
+    "Long": "long int64",
+    "Half": "half float16",
+    "Float": "float float32",
+    "Double": "double float64",
+    "BFloat16": "bfloat16",
+    "Bool": "bool",
+    "ComplexFloat": "complex cfloat complex64",
+    "ComplexDouble": "cdouble complex128",
+    "Strided": "strided",
+    "Sparse": "sparse_coo",
+    "SparseCsr": "sparse_csr",
+}
+_CONSTANTS = {
+    "None": "c10::nullopt",
+    "True": "true",
+    "False": "false",
+    "Mean": "at::Reduction::Mean",
+    "contiguous_format": "at::MemoryFormat::Contiguous",
+    "preserve_format": "at::MemoryFormat::Preserve",
+    "channels_last": "at::MemoryFormat::ChannelsLast",
+    "channels_last_3d": "at::MemoryFormat::ChannelsLast3d",
+    **{name: f"at::k{value}" for value, names in _SYNONYMS.items() for name in names.split()},
+}
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """What changes an operator's C++ types, beyond its schema."""
+
+    symint: bool = False
+    tensor_list_ref: bool = False
+    const_mutable_tensors: bool = False
+    before_torch_2: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Parameter:
+    type: str
+    name: str
+    default: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Signature:
+    name: str
+    returns: str
+    parameters: tuple[Parameter, ...]
+
+    @property
+    def names(self) -> list[str]:
+        return [parameter.name for parameter in self.parameters]
+
+    @property
+    def types(self) -> tuple[str, ...]:
+        return tuple(parameter.type for parameter in self.parameters)
+
+    def declaration(self) -> str:
+        parameters = ", ".join(
+            f"{p.type} {p.name}" if p.default is None else f"{p.type} {p.name} = {p.default}"
+            for p in self.parameters
+        )
+        return f"{self.returns} {self.name}({parameters})"
+
+    def definition(self, name: str) -> str:
+        return f"{self.returns} {name}({', '.join(f'{p.type} {p.name}' for p in self.parameters)})"
+
+
+def function_name(schema: Schema, dialect: Dialect) -> str:
+    return schema.name + "_out" * (schema.kind is Kind.OUT) + "_symint" * dialect.symint
+
+
+def obstacles(schema: Schema, dialect: Dialect) -> Iterator[SchemaError]:
+    """What keeps a valid schema from being spelled."""
+    if function_name(schema, dialect) in cpp.RESERVED:
+        yield SchemaError(f"'{schema.name}' is reserved in C++; rename the operator", 0)
+    for argument in schema.arguments:
+        if argument.name in cpp.RESERVED:
+            yield SchemaError(
+                f"'{argument.name}' is reserved in C++; rename the argument", argument.offset
+            )
+        if any(part.element is Base.BOOL and part.size is None for part in _lists(argument.type)):
+            yield SchemaError("a list of bool needs a size, as in 'bool[3]'", argument.offset)
+    for item in schema.returns:
+        if any(part.size is not None for part in _lists(item.type)):
+            yield SchemaError("a returned list cannot have a size; remove it", item.offset)
+        if item.written and item.type is not Base.TENSOR:
+            yield SchemaError(
+                "only a plain Tensor can be returned as written to; write '-> ()'", item.offset
+            )
+
+
+def signature(schema: Schema, dialect: Dialect) -> Signature:
+    parameters = []
+    options = {argument.name for argument in schema.tensor_options}
+    # C++ allows defaults on trailing parameters only.
+    trailing = schema.kind is not Kind.OUT
+    for argument in reversed(schema.arguments):
+        default = None
+        if argument.name in options:
+            type_ = _view(OptionalOf(required(argument.type)), dialect)
+            default = "{}" if trailing else None
+        else:
+            type_ = _parameter_type(argument, dialect)
+            if trailing and argument.default:
+                default = _default(argument.default, argument.type, dialect)
+        trailing = default is not None
+        parameters.append(Parameter(type_, argument.name, default))
+    returns = [_return_type(item, dialect) for item in schema.returns] or ["void"]
+    return Signature(
+        function_name(schema, dialect),
+        returns[0] if len(returns) == 1 else f"::std::tuple<{','.join(returns)}>",
+        tuple(reversed(parameters)),
+    )
+
+
+def _lists(type_: Type) -> Iterator[ListOf]:
+    while not isinstance(type_, Base):
+        if isinstance(type_, ListOf):
+            yield type_
+        type_ = type_.element
+
+
+def _parameter_type(argument: Value, dialect: Dialect) -> str:
+    if dialect.tensor_list_ref and is_tensor_list(argument.type):
+        return TENSOR_LIST_REF
+    view = _view(argument.type, dialect)
+    if required(argument.type) in (Base.TENSOR, Base.SCALAR) or view.startswith("c10::List<"):
+        mutable = argument.written and not dialect.const_mutable_tensors
+        return f"{view} &" if mutable else f"const {view} &"
+    return view
+
+
+def _view(type_: Type, dialect: Dialect) -> str:
+    """The type in which a value is passed: lists are borrowed."""
+    if isinstance(type_, Base):
+        return _BASES[Base.INT if type_ is Base.SYM_INT and not dialect.symint else type_]
+    element = _view(type_.element, dialect)
+    if isinstance(type_, OptionalOf):
+        if element in _NAMED_OPTIONALS and not (
+            dialect.before_torch_2 and element == "at::IntArrayRef"
+        ):
+            return _NAMED_OPTIONALS[element]
+        return f"c10::optional<{element}>"
+    if type_.element is Base.BOOL:
+        return f"::std::array<bool,{type_.size}>"
+    return _NAMED_LISTS.get(element) or f"at::ArrayRef<{element}>"
+
+
+def _return_type(item: Value, dialect: Dialect) -> str:
+    if item.written:
+        return "const at::Tensor &" if dialect.const_mutable_tensors else "at::Tensor &"
+    return _owner(item.type)
+
+
+def _owner(type_: Type) -> str:
+    """The type in which a value is returned: lists own their items."""
+    if isinstance(type_, Base):
+        return _BASES[type_]
+    container = "c10::optional" if isinstance(type_, OptionalOf) else "::std::vector"
+    return f"{container}<{_owner(type_.element)}>"
+
+
+def _default(default: Default, type_: Type, dialect: Dialect) -> str:
+    if default == NONE and required(type_) is Base.TENSOR:
+        return "{}"
+    inner = required(type_)
+    if default == NONE or not isinstance(inner, ListOf):
+        return _literal(default, base_of(type_))
+    if isinstance(default, Items):
+        text = f"{{{','.join(_default(item, inner.element, dialect) for item in default.items)}}}"
+    elif isinstance(default, Number) and inner.element in (Base.INT, Base.SYM_INT, Base.FLOAT):
+        text = _literal(default, base_of(type_))
+        if inner.element is Base.SYM_INT and dialect.symint:
+            text = f"c10::SymInt({text})"
+    else:
+        text = f"{{{','.join([_literal(default, base_of(type_))] * (inner.size or 0))}}}"
+    # Braces do not reach through a plain optional to the list inside it.
+    if text != "{}" and _view(type_, dialect).startswith("c10::optional<"):
+        return f"{_view(inner, dialect)}({text})"
+    return text
+
+
+def _literal(default: Default, base: Base) -> str:
+    match default:
+        case Constant():
+            return _CONSTANTS[default.name]
+        case String():
+            text = cpp.string_literal(default.value)
+            return f"at::Device({text})" if base is Base.DEVICE else text
+        case Number():
+            # C++ has no literal for the lowest integer: its digits overflow before the sign.
+            return "INT64_MIN" if default.text == str(-(2**63)) else default.text
+        case Items():
+            raise AssertionError("schema_rules allows a list only for a list")
+        case _:
+            assert_never(default)

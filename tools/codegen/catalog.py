@@ -1,0 +1,175 @@
+"""Reads an operator list: every entry, for every version."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from ..common.diagnostics import Diagnostics
+from ..common.text import TextFile
+from ..common.yaml_input import Mapping, Node
+from .reading import Reader, Snippet, open_document
+from .recipe import Recipe, read_recipe
+from .schema import Schema
+from .schema_parser import loose_name
+from .versions import Versions, read_versions
+
+GENERATED_SECTIONS = ("official", "custom", "quant")
+ENTRY_SECTIONS = (*GENERATED_SECTIONS, "symint", "autograd")
+NAME_SECTIONS = ("tocpu", "unsupported")
+
+KERNEL_KEYS = ("op_api", "acl_op", "sparse")
+VERSIONED_KEYS = (*KERNEL_KEYS, "dvm", "internal_format_opapi", "exposed")
+PLAIN_KEYS = (
+    "func",
+    "impl_name",
+    "use_const_ref_for_mutable_tensors",
+    "structured",
+    "structured_delegate",
+    "device_check",
+    "tags",
+    "dispatch",
+)
+_WITHOUT_QUANT = ("v1.11", "v2.0", "v2.1")
+
+Availability = dict[str, frozenset[str]]
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    """`availability` has the versioned keys that are present; `kept` is where it has a kernel."""
+
+    section: str
+    func: Snippet
+    schema: Schema
+    availability: Availability
+    kept: frozenset[str]
+    impl_name: str | None
+    const_mutable_tensors: bool
+    structured: bool
+    delegate: Snippet | None
+    recipe: Recipe | None
+    node: Mapping
+
+    def has(self, key: str, tag: str) -> bool:
+        return tag in self.availability.get(key, ())
+
+
+@dataclass(frozen=True)
+class Catalog:
+    """`faulty` names the operators already reported, so that one mistake gives one message."""
+
+    versions: Versions
+    entries: tuple[Entry, ...]
+    name_lists: dict[str, list[tuple[str, frozenset[str]]]]
+    faulty: frozenset[str]
+
+    def kept(self, tag: str, *sections: str) -> list[Entry]:
+        return [e for name in sections for e in self.entries if e.section == name and tag in e.kept]
+
+    def operator_names(self) -> list[str]:
+        """Every operator that C++ may be generated for, in any version."""
+        names = (e.schema.full_name for e in self.entries if e.section in GENERATED_SECTIONS)
+        return list(dict.fromkeys([*names, *sorted(self.faulty)]))
+
+
+def has_section(section: str, tag: str) -> bool:
+    if section in NAME_SECTIONS:
+        return tag in ("v1.11", "v2.0")
+    return section != "quant" or tag not in _WITHOUT_QUANT
+
+
+def read_catalog(source: TextFile, diagnostics: Diagnostics, target: str | None = None) -> Catalog:
+    """With a `target`, a bad schema or recipe that only other versions use is a warning."""
+    reader, root = open_document(source, diagnostics, "'all_version' and sections of operators")
+    root.reject_unknown_keys(("all_version", *ENTRY_SECTIONS, *NAME_SECTIONS), diagnostics)
+    versions = read_versions(root, reader)
+
+    def availability(entry: Mapping) -> Availability:
+        entry.reject_unknown_keys((*VERSIONED_KEYS, *PLAIN_KEYS, "gen_opapi"), diagnostics)
+        return {
+            key: versions.read_set(node, reader)
+            for key, node in entry.values.items()
+            if key in VERSIONED_KEYS
+        }
+
+    entries, faulty = read_entries(root, reader, availability, target)
+    name_lists = {name: _names(root.values.get(name), versions, reader) for name in NAME_SECTIONS}
+    return Catalog(versions, entries, name_lists, faulty)
+
+
+def read_entries(
+    root: Mapping,
+    reader: Reader,
+    read_availability: Callable[[Mapping], Availability],
+    target: str | None,
+) -> tuple[tuple[Entry, ...], frozenset[str]]:
+    """The sound entries of every section, and the names of the others."""
+    entries, faulty = [], set()
+    for section in ENTRY_SECTIONS:
+        for item in reader.items(root.values.get(section), "entries"):
+            if not (node := reader.mapping(item, "an entry, as in '- func: <schema>'")):
+                continue
+            availability = read_availability(node)
+            if not (func := reader.required_text(node, "func", "the operator's schema")):
+                continue
+            tags = (tag for key in KERNEL_KEYS for tag in availability.get(key, ()))
+            kept = frozenset(tags)
+            if section == "quant":
+                kept = kept.difference(_WITHOUT_QUANT)
+            with reader.for_versions(kept, target) as own:
+                if entry := _entry(section, func, availability, kept, node, own):
+                    entries.append(entry)
+                if own.diagnostics.has_errors:
+                    faulty.add(loose_name(func.text))
+    return tuple(entries), frozenset(faulty)
+
+
+def _entry(
+    section: str,
+    func: Snippet,
+    availability: Availability,
+    kept: frozenset[str],
+    node: Mapping,
+    reader: Reader,
+) -> Entry | None:
+    values = node.values
+    recipe = None
+    if "gen_opapi" in values:
+        recipe = read_recipe(node.keys["gen_opapi"], values["gen_opapi"], reader)
+        if reader.diagnostics.has_errors:
+            recipe = None
+    impl_name = reader.name(reader.text(values.get("impl_name"), "a name"), "a C++ name")
+    const_mutable_tensors = reader.flag(values.get("use_const_ref_for_mutable_tensors"))
+    structured = reader.flag(values.get("structured"))
+    delegate = reader.text(values.get("structured_delegate"), "an operator's name.overload")
+    if delegate and recipe:
+        reader.error("structured_delegate forbids gen_opapi; move it to the delegate", recipe.key)
+        recipe = None
+    if not (schema := reader.schema(func)):
+        return None
+    return Entry(
+        section=section,
+        func=func,
+        schema=schema,
+        availability=availability,
+        kept=kept,
+        impl_name=impl_name.text if impl_name else None,
+        const_mutable_tensors=const_mutable_tensors,
+        structured=structured,
+        delegate=delegate,
+        recipe=recipe,
+        node=node,
+    )
+
+
+def _names(
+    section: Node | None, versions: Versions, reader: Reader
+) -> list[tuple[str, frozenset[str]]]:
+    names = []
+    for item in reader.items(section, "{func, version} mappings"):
+        if node := reader.mapping(item, "a mapping with 'func' and 'version'"):
+            node.reject_unknown_keys(("func", "version"), reader.diagnostics)
+            func = reader.required_text(node, "func", "the operator's name")
+            tags = versions.read_required(node, reader)
+            if func:
+                names.append((func.text, tags))
+    return names

@@ -1,0 +1,89 @@
+"""Generates and compiles the C++ for a list of operator schemas."""
+
+load("@rules_cc//cc:defs.bzl", "cc_library")
+
+_HEADERS = [
+    "AclOpsInterface.h",
+    "DvmOpsInterface.h",
+    "OpApiInterface.h",
+    "OpInterface.h",
+    "SparseOpsInterface.h",
+]
+_SOURCE_STEMS = ["OpInterface", "ops/opapi/StructKernelNpuOpApi"]
+
+def _major_and_minor(torch_version):
+    major, _, rest = torch_version.lstrip("v").partition(".")
+    minor = rest.replace("+", ".").replace("a", ".").replace("rc", ".").partition(".")[0]
+    if not (major.isdigit() and minor.isdigit()):
+        fail("torch_version: expected a version such as \"2.7.1\", not {}".format(repr(torch_version)))
+    return int(major), int(minor)
+
+def operator_library(
+        name,
+        ops,
+        torch_version,
+        deprecated = None,
+        derivatives = None,
+        shards = 32,
+        extension = False,
+        srcs = [],
+        hdrs = [],
+        includes = [],
+        **kwargs):
+    """A cc_library of generated dispatchers and adapters, included as "op_plugin/OpInterface.h".
+
+    `<name>_generated` holds every generated file, the filtered YAML too, and needs no compiler.
+
+    Args:
+      name: the library's name.
+      ops: the operator list.
+      torch_version: the PyTorch version to generate for, such as "2.7.1".
+      deprecated: deprecated.yaml, if any.
+      derivatives: derivatives.yaml, if any.
+      shards: how many source files of each kind to compile.
+      extension: whether to generate for an out-of-tree operator package.
+      srcs: more sources, such as the kernels.
+      hdrs: more headers.
+      includes: more include folders.
+      **kwargs: passed to cc_library. `deps` must provide ATen and the torch_npu headers.
+    """
+    if type(shards) != "int" or shards < 1:
+        fail("shards: expected a whole number above 0, not {}".format(repr(shards)))
+    major, minor = _major_and_minor(torch_version)
+    root = name + "_files"
+    prefix = root + "/op_plugin/"
+    headers = [prefix + header for header in _HEADERS]
+    sources = ["{}{}_{}.cpp".format(prefix, stem, n) for stem in _SOURCE_STEMS for n in range(shards)]
+    others = [prefix + stem + "Everything.cpp" for stem in _SOURCE_STEMS] + [
+        "{}config/v{}r{}/{}.yaml".format(prefix, major, minor, stem)
+        for stem in ["op_plugin_functions"] + (["derivatives"] if derivatives else [])
+    ]
+
+    inputs = {"deprecated": deprecated, "derivatives": derivatives, "ops": ops}
+    inputs = {flag: label for flag, label in inputs.items() if label}
+    tool = Label("//tools/codegen")
+    native.genrule(
+        name = name + "_generated",
+        srcs = inputs.values(),
+        outs = headers + sources + others,
+        cmd = " ".join([
+            "$(execpath {}) generate --quiet --op-plugin-tree".format(tool),
+            "--output-dir '$(RULEDIR)/{}'".format(root),
+            "--torch-version {}.{} --shards {}".format(major, minor, shards),
+        ] + ["--{} $(execpath {})".format(flag, label) for flag, label in inputs.items()] + (
+            ["--extension"] if extension else []
+        )),
+        message = "Generating operators",
+        tools = [tool],
+        **{key: kwargs[key] for key in ["tags", "testonly", "visibility"] if key in kwargs}
+    )
+
+    # The functions have hidden visibility, so they cannot cross into a shared library of their own.
+    kwargs.setdefault("linkstatic", True)
+    cc_library(
+        name = name,
+        srcs = sources + srcs,
+        hdrs = headers + hdrs,
+        includes = [root] + includes,
+        **kwargs
+    )

@@ -1,0 +1,92 @@
+"""Reads derivatives.yaml and filters it. Formulas are passed on as they are."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from ..common.diagnostics import Diagnostics, did_you_mean
+from ..common.text import TextFile
+from ..common.yaml_input import Mapping, to_plain
+from .reading import Reader, Snippet, is_null, open_document
+from .schema import Schema
+from .versions import Versions, read_versions
+
+_KEYS = ("name", "version", "output_differentiability", "dispatch", "result")
+
+
+@dataclass(frozen=True)
+class Derivative:
+    name: Snippet
+    schema: Schema
+    tags: frozenset[str]
+    node: Mapping
+
+
+@dataclass(frozen=True)
+class Derivatives:
+    versions: Versions
+    entries: tuple[Derivative, ...]
+
+    def filter(self, tag: str) -> list[dict[str, Any]]:
+        return [
+            {key: to_plain(value) for key, value in entry.node.values.items() if key != "version"}
+            for entry in self.entries
+            if tag in entry.tags
+        ]
+
+
+def read_derivatives(
+    source: TextFile, diagnostics: Diagnostics, target: str | None = None
+) -> Derivatives:
+    """With a `target`, a mistake that only other versions meet is a warning."""
+    reader, root = open_document(source, diagnostics, "'all_version' and 'backward'")
+    root.reject_unknown_keys(("all_version", "backward"), diagnostics)
+    versions = read_versions(root, reader)
+    if "backward" not in root.values:
+        reader.error("'backward' is missing; add it, with a list of derivatives", root)
+    entries = []
+    first_in: dict[tuple[str, str], Derivative] = {}
+    for item in reader.items(root.values.get("backward"), "derivatives"):
+        if not (node := reader.mapping(item, "a derivative, as in '- name: <schema>'")):
+            continue
+        tags = versions.read_required(node, reader)
+        name = reader.required_text(node, "name", "the operator's schema")
+        with reader.for_versions(tags, target) as own:
+            schema = own.schema(name) if name else None
+        if not name or not schema:
+            continue
+        entry = Derivative(name, schema, tags, node)
+        with reader.for_versions(tags, target) as own:
+            _check_keys(entry, own)
+        entries.append(entry)
+        shared: dict[int, list[str]] = {}
+        for tag in tags:
+            if (first := first_in.setdefault((schema.full_name, tag), entry)) is not entry:
+                shared.setdefault(first.name.location.line, []).append(tag)
+        for line, overlap in shared.items():
+            with reader.for_versions(overlap, target) as own:
+                own.error(
+                    f"'{schema.full_name}' already has a derivative for "
+                    f"{versions.describe(overlap)} on line {line}; "
+                    "remove one, or narrow its versions",
+                    name,
+                )
+    return Derivatives(versions, tuple(entries))
+
+
+def _check_keys(entry: Derivative, reader: Reader) -> None:
+    schema = entry.schema
+    known = [
+        *(value.name for value in (*schema.arguments, *schema.returns) if value.name),
+        *(f"result{index}" for index in range(len(schema.returns))),
+        *_KEYS,
+    ]
+    for text, key in entry.node.keys.items():
+        if text != "version" and is_null(entry.node.values[text]):
+            reader.error(f"'{text}' has no value; give it one, or remove it", key)
+        for name in Snippet(text, key, reader.lines).split():
+            if name.text not in known:
+                reader.diagnostics.warning(
+                    f"'{name.text}' is no argument or result of '{schema.full_name}'"
+                    + did_you_mean(name.text, known),
+                    name.location,
+                )

@@ -1,0 +1,81 @@
+"""The operator list of one version, as later stages and torch_npu read it."""
+
+from typing import Any
+
+from ..common.diagnostics import Diagnostics, ToolError, did_you_mean
+from ..common.text import TextFile
+from ..common.yaml_input import Mapping, Scalar, to_plain
+from .catalog import (
+    ENTRY_SECTIONS,
+    NAME_SECTIONS,
+    PLAIN_KEYS,
+    Availability,
+    Catalog,
+    Entry,
+    has_section,
+    read_entries,
+)
+from .reading import Reader, open_document
+from .versions import Versions
+
+_SECTIONS = ("official", "custom", "symint", "tocpu", "unsupported", "quant", "autograd")
+_NAMESPACES = ("acl_op", "op_api", "dvm")
+_FLAGS = ("exposed", "internal_format_opapi")
+_WHEN_ACTIVE = {"sparse": "op_api", **dict.fromkeys(_FLAGS, True)}
+
+
+def filter_catalog(catalog: Catalog, tag: str) -> dict[str, list[Any]]:
+    return {
+        section: [name for name, tags in catalog.name_lists[section] if tag in tags]
+        if section in NAME_SECTIONS
+        else [_filter_entry(entry, tag) for entry in catalog.kept(tag, section)]
+        for section in _SECTIONS
+        if has_section(section, tag)
+    }
+
+
+def _filter_entry(entry: Entry, tag: str) -> dict[str, Any]:
+    filtered = {}
+    for key, node in entry.node.values.items():
+        if key in PLAIN_KEYS:
+            filtered[key] = to_plain(node)
+        elif key in _WHEN_ACTIVE and entry.has(key, tag):
+            filtered[key] = _WHEN_ACTIVE[key]
+    if "acl_op" in entry.availability or "op_api" in entry.availability:
+        filtered["impl_ns"] = ", ".join(name for name in _NAMESPACES if entry.has(name, tag))
+    return filtered
+
+
+def read_filtered(source: TextFile, diagnostics: Diagnostics, tag: str) -> Catalog:
+    """A filtered list, as a catalog of the one version `tag`."""
+    reader, root = open_document(source, diagnostics, "sections of operators")
+    if key := root.keys.get("all_version"):
+        raise ToolError(
+            "this list covers several versions; pass the output of gen_op_plugin_functions",
+            key.location,
+        )
+    root.reject_unknown_keys((*ENTRY_SECTIONS, *NAME_SECTIONS), diagnostics)
+    tags = frozenset([tag])
+
+    def availability(entry: Mapping) -> Availability:
+        return dict.fromkeys(_active_keys(entry, reader), tags)
+
+    entries, faulty = read_entries(root, reader, availability, None)
+    return Catalog(Versions((tag,), root.location), entries, {}, faulty)
+
+
+def _active_keys(entry: Mapping, reader: Reader) -> list[str]:
+    entry.reject_unknown_keys((*PLAIN_KEYS, *_WHEN_ACTIVE, "impl_ns"), reader.diagnostics)
+    active = [key for key in _FLAGS if reader.flag(entry.values.get(key))]
+    if reader.text(entry.values.get("sparse"), "'op_api'"):
+        active.append("sparse")
+    node = entry.values.get("impl_ns")
+    if isinstance(node, Scalar) and not node.value:
+        return active
+    if names := reader.text(node, "comma-separated namespaces"):
+        for name in names.split():
+            if name.text not in _NAMESPACES:
+                hint = did_you_mean(name.text, _NAMESPACES)
+                reader.error(f"unknown namespace '{name.text}'{hint}", name)
+            active.append(name.text)
+    return active

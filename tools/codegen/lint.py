@@ -1,0 +1,133 @@
+"""The `lint` command: every problem of every version, in one run."""
+
+import argparse
+from dataclasses import replace
+
+from ..common.command import note
+from ..common.diagnostics import Diagnostic, Diagnostics, Location, ToolError
+from ..common.output import print_rows
+from .catalog import GENERATED_SECTIONS, Catalog, Entry, read_catalog
+from .deprecations import Deprecation, read_deprecations
+from .derivatives import Derivatives, read_derivatives
+from .drift import check_drift, read_native_functions
+from .project import Plan, load, make_plan, require_operators, warn_of_unused
+from .sources import Definitions, check_kernels, find_definitions
+
+
+def lint(options: argparse.Namespace) -> int:
+    diagnostics = Diagnostics()
+    catalog = load(options.ops, read_catalog, diagnostics)
+    deprecations = load(options.deprecated, read_deprecations, diagnostics) or {}
+    derivatives = load(options.derivatives, read_derivatives, diagnostics)
+    native = load(options.native_functions, read_native_functions, diagnostics)
+    definitions = None
+    try:
+        definitions = find_definitions(options.sources) if options.sources else None
+    except ToolError as error:
+        diagnostics.extend(error.diagnostics)
+    scope = ""
+    if catalog and (not options.tag or catalog.versions.require(options.tag, diagnostics)):
+        tags = (options.tag,) if options.tag else catalog.versions.tags
+        scope = f" in {catalog.versions.describe(tags)}"
+        warn_of_unused(catalog, deprecations, diagnostics)
+        _check_versions(catalog, tags, deprecations, derivatives, definitions, diagnostics)
+        if native:
+            check_drift(catalog.kept(tags[-1], "official", "quant"), native, diagnostics)
+            scope += f"; PyTorch's schemas were compared with {tags[-1]}"
+    found = diagnostics.found
+    if options.format == "json":
+        print_rows([_row(item) for item in found], "json")
+    elif found:
+        print(*found, sep="\n")
+    errors = sum(item.severity == "error" for item in found)
+    note(f"{_count(errors, 'error')} and {_count(len(found) - errors, 'warning')}{scope}")
+    return 1 if errors else 0
+
+
+def _check_versions(
+    catalog: Catalog,
+    tags: tuple[str, ...],
+    deprecations: dict[str, Deprecation],
+    derivatives: Derivatives | None,
+    definitions: Definitions | None,
+    diagnostics: Diagnostics,
+) -> None:
+    """Reports each problem once, with the versions that have it unless all do."""
+    versions_with: dict[Diagnostic, list[str]] = {}
+    for tag in tags:
+        found = Diagnostics()
+        plan = make_plan(catalog, tag, deprecations, found)
+        for section in ("symint", "autograd"):
+            _check_repeats(catalog.kept(tag, section), found)
+        _check_deprecations(deprecations, catalog, plan, found)
+        if derivatives:
+            _check_derivatives(derivatives, catalog, tag, found)
+        if definitions is not None:
+            check_kernels(plan, definitions, found)
+        for item in found.found:
+            versions_with.setdefault(item, []).append(tag)
+    for item, affected in versions_with.items():
+        suffix = "" if len(affected) == len(tags) else f" [{catalog.versions.describe(affected)}]"
+        diagnostics.extend([replace(item, message=item.message + suffix)])
+    require_operators(catalog, tags, diagnostics)
+
+
+def _check_repeats(entries: list[Entry], diagnostics: Diagnostics) -> None:
+    seen: dict[str, Entry] = {}
+    for entry in entries:
+        if (first := seen.setdefault(entry.schema.full_name, entry)) is not entry:
+            diagnostics.warning(
+                f"'{entry.schema.full_name}' is also listed at {first.func.location}, and their "
+                "versions overlap; remove one, or narrow its versions",
+                entry.func.location,
+            )
+
+
+def _check_deprecations(
+    deprecations: dict[str, Deprecation], catalog: Catalog, plan: Plan, diagnostics: Diagnostics
+) -> None:
+    """Warns of those whose operator only other versions have."""
+    absent = deprecations.keys() - {operator.name for operator in plan.operators} - catalog.faulty
+    listed: dict[str, set[str]] = {}
+    for entry in catalog.entries:
+        if entry.schema.full_name in absent and entry.section in GENERATED_SECTIONS and entry.kept:
+            listed.setdefault(entry.schema.full_name, set()).update(entry.kept)
+    for name, tags in listed.items():
+        diagnostics.warning(
+            f"'{name}' matches no operator outside {catalog.versions.describe(tags)}; "
+            "remove it together with the operator",
+            deprecations[name].location,
+        )
+
+
+def _check_derivatives(
+    derivatives: Derivatives, catalog: Catalog, tag: str, diagnostics: Diagnostics
+) -> None:
+    if tag not in derivatives.versions.tags:
+        diagnostics.error(
+            "all_version lacks versions that the operator list has; add them",
+            derivatives.versions.location,
+        )
+    listed = {e.schema.full_name: e for e in catalog.kept(tag, *GENERATED_SECTIONS, "autograd")}
+    for derivative in derivatives.entries:
+        entry = listed.get(derivative.schema.full_name)
+        if tag in derivative.tags and entry and entry.schema != derivative.schema:
+            diagnostics.warning(
+                f"this schema differs from the operator's, at {entry.func.location}; copy that one",
+                derivative.name.location,
+            )
+
+
+def _row(item: Diagnostic) -> dict[str, object]:
+    place = item.location or Location("")
+    return {
+        "file": place.file,
+        "line": place.line,
+        "column": place.column,
+        "severity": item.severity,
+        "message": item.message,
+    }
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"

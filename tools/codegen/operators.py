@@ -1,0 +1,197 @@
+"""The operators of one version: their C++ signatures, and where their calls go."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from enum import StrEnum
+
+from ..common.diagnostics import Diagnostics, Location
+from . import aten
+from .catalog import GENERATED_SECTIONS, Catalog, Entry
+from .deprecations import Deprecation
+from .schema import Base, Schema, base_of
+from .versions import release
+
+_TENSOR_LIST_REF_OPERATORS = ("_scaled_mm_v2", "_scaled_grouped_mm_v2")
+
+
+class Route(StrEnum):
+    BOTH_CHECKED = "both_checked"
+    BOTH_ANY_FORMAT = "both_any_format"
+    OP_API_CHECKED = "op_api_checked"
+    OP_API_ANY_FORMAT = "op_api_any_format"
+    ACL_OP = "acl_op"
+    NONE = "none"
+    SKIPPED = "skipped"
+
+
+@dataclass(frozen=True, eq=False)
+class Operator:
+    """`dvm` says that a lazy-fusion kernel is declared, and `fuses` that calls can reach it."""
+
+    entry: Entry
+    signature: aten.Signature
+    route: Route
+    op_api: bool
+    acl_op: bool
+    sparse: bool
+    dvm: bool
+    fuses: bool
+    exposed: bool
+    deprecation: Deprecation | None
+
+    @property
+    def schema(self) -> Schema:
+        return self.entry.schema
+
+    @property
+    def name(self) -> str:
+        return self.entry.schema.full_name
+
+    @property
+    def location(self) -> Location:
+        return self.entry.func.location
+
+    @property
+    def impl_name(self) -> str:
+        return self.entry.impl_name or self.signature.name
+
+    @property
+    def sparse_signature(self) -> aten.Signature:
+        return replace(self.signature, name=f"{self.signature.name}_sparse")
+
+    @property
+    def is_declared(self) -> bool:
+        return self.route is not Route.SKIPPED
+
+    @property
+    def is_dispatched(self) -> bool:
+        return self.route not in (Route.SKIPPED, Route.NONE)
+
+    @property
+    def format_checked(self) -> list[str]:
+        """The parameters whose layout decides the route."""
+        if self.route not in (Route.BOTH_CHECKED, Route.OP_API_CHECKED):
+            return []
+        return [item.name for item in self.schema.arguments if base_of(item.type) is Base.TENSOR]
+
+    @property
+    def warning(self) -> str | None:
+        """What the first call says, if the operator is deprecated."""
+        if not self.deprecation:
+            return None
+        text = f"torch_npu.{self.schema.name} is deprecated, and a later release will drop it."
+        replacement = self.deprecation.replacement
+        return f"{text} Use {replacement} instead." if replacement else text
+
+    def kernels(self) -> Iterator[tuple[str, str]]:
+        """The namespace and name of each kernel that the dispatchers may call."""
+        if not self.is_declared:
+            return
+        if self.op_api:
+            yield "op_api", self.impl_name
+        if self.fuses:
+            yield "lazy_fusion", self.impl_name
+        if self.acl_op and self.route not in (Route.OP_API_CHECKED, Route.OP_API_ANY_FORMAT):
+            yield "acl_op", self.impl_name
+        if self.sparse:
+            yield "sparse", f"{self.impl_name}_sparse"
+
+
+_Functions = dict[tuple[str, tuple[str, ...]], Operator]
+
+
+def select_operators(
+    catalog: Catalog,
+    tag: str,
+    deprecations: Mapping[str, Deprecation],
+    diagnostics: Diagnostics,
+    *,
+    extension: bool = False,
+) -> list[Operator]:
+    """The operators that `tag` keeps, in input order."""
+    symint = {entry.schema.full_name for entry in catalog.kept(tag, "symint")}
+    before_torch_2 = release(tag) < (2, 0)
+    operators: dict[str, Operator] = {}
+    for entry in catalog.kept(tag, *GENERATED_SECTIONS):
+        schema, name = entry.schema, entry.schema.full_name
+        if first := operators.get(name):
+            diagnostics.error(
+                f"'{name}' is also listed at {first.location}, and their versions overlap; "
+                "remove one, or narrow its versions",
+                entry.func.location,
+            )
+            continue
+        list_ref = entry.structured or bool(entry.delegate)
+        dialect = aten.Dialect(
+            symint=name in symint,
+            tensor_list_ref=(list_ref or schema.name in _TENSOR_LIST_REF_OPERATORS)
+            and not before_torch_2,
+            const_mutable_tensors=entry.const_mutable_tensors,
+            before_torch_2=before_torch_2,
+        )
+        for obstacle in aten.obstacles(schema, dialect):
+            diagnostics.error(str(obstacle), entry.func.at(obstacle.offset))
+        operators[name] = Operator(
+            entry=entry,
+            signature=aten.signature(schema, dialect),
+            route=_route(entry, tag, extension),
+            op_api=entry.has("op_api", tag),
+            acl_op=entry.has("acl_op", tag),
+            sparse=entry.has("sparse", tag),
+            dvm=entry.has("dvm", tag),
+            fuses=entry.has("dvm", tag) and entry.has("op_api", tag) and not extension,
+            exposed=entry.has("exposed", tag),
+            deprecation=deprecations.get(name),
+        )
+    functions = _index_functions(operators.values(), diagnostics)
+    return [_disambiguate(operator, functions, diagnostics) for operator in operators.values()]
+
+
+def _route(entry: Entry, tag: str, extension: bool) -> Route:
+    if entry.delegate and entry.schema.name != "cat":
+        return Route.SKIPPED
+    if not entry.has("op_api", tag):
+        return Route.ACL_OP if entry.has("acl_op", tag) else Route.NONE
+    if extension:
+        return Route.OP_API_ANY_FORMAT
+    any_format = entry.has("internal_format_opapi", tag)
+    if entry.has("acl_op", tag):
+        return Route.BOTH_ANY_FORMAT if any_format else Route.BOTH_CHECKED
+    return Route.OP_API_ANY_FORMAT if any_format else Route.OP_API_CHECKED
+
+
+def _index_functions(operators: Iterable[Operator], diagnostics: Diagnostics) -> _Functions:
+    """Reports overloads that would define one C++ function twice."""
+    functions: _Functions = {}
+    for operator in operators:
+        if not operator.is_declared:
+            continue
+        for suffix in ("", "_sparse") if operator.sparse else ("",):
+            name, types = operator.signature.name + suffix, operator.signature.types
+            if (first := functions.setdefault((name, types), operator)) is not operator:
+                diagnostics.error(
+                    f"'{operator.name}' and '{first.name}' at {first.location} are both "
+                    f"{name}({', '.join(types)}) in C++; rename one, change a type, "
+                    "or list one under symint",
+                    operator.location,
+                )
+    return functions
+
+
+def _disambiguate(operator: Operator, functions: _Functions, diagnostics: Diagnostics) -> Operator:
+    """Drops defaults that would also match a shorter overload's call, as in all and all.dims."""
+    signature = operator.signature
+    parameters, types = signature.parameters, signature.types
+    for count in reversed(range(len(parameters) if operator.is_declared else 0)):
+        if parameters[count].default is None:
+            break
+        if shorter := functions.get((signature.name, types[:count])):
+            diagnostics.warning(
+                f"'{parameters[count].name}' gets no default in C++, where it would make a call of "
+                f"'{shorter.name}' at {shorter.location} ambiguous; pass it in C++ calls",
+                operator.location,
+            )
+            leading = (replace(item, default=None) for item in parameters[: count + 1])
+            signature = replace(signature, parameters=(*leading, *parameters[count + 1 :]))
+            return replace(operator, signature=signature)
+    return operator

@@ -1,0 +1,135 @@
+"""Reads `gen_opapi`: the recipe from which an `op_api` kernel is generated."""
+
+from dataclasses import dataclass
+
+from ..common.diagnostics import did_you_mean, nearest
+from ..common.yaml_input import Mapping, Node, Scalar
+from . import cpp
+from .reading import Reader, Snippet, is_null
+
+_KEYS = (
+    "exec",
+    "new_params",
+    "structured_inherit",
+    "integral_identity_tensor",
+    "cpu_scalar_h2d",
+    "cpu_scalar_op",
+)
+_RESULT_KEYS = ("size", "dtype", "name")
+
+
+@dataclass(frozen=True)
+class ResultRecipe:
+    name: Snippet
+    size: str | None
+    dtype: str | None
+    names_from: tuple[Snippet, ...]
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """`keys` are the mapping's own, for messages. No `arguments` means a bare `exec`."""
+
+    key: Scalar
+    keys: tuple[Scalar, ...]
+    inherit: Snippet | None
+    function: str
+    arguments: tuple[Snippet, ...]
+    new_params: tuple[tuple[Snippet, str], ...]
+    integral_identity: Snippet | None
+    copied_to_device: tuple[Snippet, ...]
+    scalar_functions: tuple[tuple[Snippet, str], ...]
+    results: tuple[ResultRecipe, ...]
+
+
+def read_recipe(key: Scalar, node: Node, reader: Reader) -> Recipe | None:
+    if not (mapping := reader.mapping(node, "a mapping with 'exec' or 'structured_inherit'")):
+        return None
+    values = mapping.values
+    if "exec" not in values and "structured_inherit" not in values:
+        reader.error("gen_opapi needs 'exec' or 'structured_inherit'; add one", key)
+    call = reader.text(values.get("exec"), "an aclnn function, then optionally its arguments")
+    first, *rest = call.split() if call else [None]
+    function = reader.name(first, "an aclnn function")
+    arguments = [reader.name(a, "a name (give a literal one in new_params)") for a in rest]
+    copied = [
+        reader.text(item, "a parameter")
+        for item in reader.items(values.get("cpu_scalar_h2d"), "parameters")
+    ]
+    results = [
+        _result(mapping.keys[name], value, reader)
+        for name, value in values.items()
+        if name not in _KEYS
+    ]
+    return Recipe(
+        key=key,
+        keys=tuple(mapping.keys.values()),
+        inherit=reader.text(values.get("structured_inherit"), "an operator's name.overload"),
+        function=function.text if function else "",
+        arguments=tuple(filter(None, arguments)),
+        new_params=_new_params(values.get("new_params"), reader),
+        integral_identity=reader.text(values.get("integral_identity_tensor"), "a parameter"),
+        copied_to_device=tuple(dict.fromkeys(filter(None, copied))),
+        scalar_functions=_scalar_functions(values.get("cpu_scalar_op"), reader),
+        results=tuple(filter(None, results)),
+    )
+
+
+def _new_params(node: Node | None, reader: Reader) -> tuple[tuple[Snippet, str], ...]:
+    if node is None or is_null(node):
+        return ()
+    if not (mapping := reader.mapping(node, "a mapping of names to C++ expressions")):
+        return ()
+    pairs = [
+        (_local_name(key, reader), _expression(mapping.values[name], reader))
+        for name, key in mapping.keys.items()
+    ]
+    return tuple((name, expression) for name, expression in pairs if name and expression)
+
+
+def _scalar_functions(node: Node | None, reader: Reader) -> tuple[tuple[Snippet, str], ...]:
+    found = []
+    for item in reader.items(node, "{param, exec} mappings"):
+        if mapping := reader.mapping(item, "a mapping with 'param' and 'exec'"):
+            mapping.reject_unknown_keys(("param", "exec"), reader.diagnostics)
+            parameter = reader.required_text(mapping, "param", "a parameter")
+            call = reader.required_text(mapping, "exec", "an aclnn function")
+            function = reader.name(call, "an aclnn function alone")
+            if parameter and function:
+                found.append((parameter, function.text))
+    return tuple(found)
+
+
+def _result(key: Scalar, node: Node, reader: Reader) -> ResultRecipe | None:
+    mapping = Mapping(node.location) if is_null(node) else node
+    # Any other key names a result, so a misspelt one is told by its value's shape.
+    if not isinstance(mapping, Mapping) or (
+        mapping.values and not mapping.values.keys() & _RESULT_KEYS and nearest(key.text, _KEYS)
+    ):
+        hint = did_you_mean(key.text, _KEYS)
+        reader.error(f"'{key.text}' is neither a key of gen_opapi nor a result{hint}", key)
+        return None
+    mapping.reject_unknown_keys(_RESULT_KEYS, reader.diagnostics)
+    size, dtype = (_expression(mapping.values.get(part), reader) for part in ("size", "dtype"))
+    sources = reader.text(mapping.values.get("name"), "comma-separated tensors")
+    if not (name := _local_name(key, reader)):
+        return None
+    return ResultRecipe(name, size, dtype, tuple(sources.split()) if sources else ())
+
+
+def _local_name(key: Scalar, reader: Reader) -> Snippet | None:
+    if key.text in cpp.RESERVED:
+        reader.error(f"'{key.text}' is reserved in C++; rename it", key)
+    return reader.name(reader.text(key, "a name"), "a C++ name")
+
+
+def _expression(node: Node | None, reader: Reader) -> str | None:
+    if not (
+        snippet := reader.text(node, "a C++ expression (quote one that starts with a bracket)")
+    ):
+        return None
+    text = snippet.text.rstrip().removesuffix(";")
+    if fault := cpp.expression_fault(text):
+        reader.diagnostics.error(fault[0], snippet.at(fault[1]))
+    # YAML's True and False are the only literals that C++ spells otherwise.
+    return str(snippet.scalar.value).lower() if type(snippet.scalar.value) is bool else text.strip()

@@ -1,0 +1,194 @@
+"""The commands that describe operators: `list`, `explain` and `diff`."""
+
+import argparse
+from collections.abc import Iterator
+from typing import Any, assert_never
+
+from ..common.command import note
+from ..common.diagnostics import Diagnostics, ToolError, did_you_mean
+from ..common.output import print_rows
+from .adapters import Adapter, Forwarder
+from .catalog import GENERATED_SECTIONS, Catalog, read_catalog
+from .generate import is_extension, load_plan
+from .operators import Operator, Route
+from .project import Plan, load, make_plan
+
+_TABLE_COLUMNS = ("operator", "section", "route", "adapter", "dvm", "sparse", "deprecated")
+
+
+def list_operators(options: argparse.Namespace) -> None:
+    _, plan = load_plan(options, Diagnostics())
+    rows = [_facts(operator, adapter) for operator, adapter in _with_adapters(plan)]
+    if options.format == "table":
+        rows = [{column: row[column] for column in _TABLE_COLUMNS} for row in rows]
+    print_rows(rows, options.format)
+
+
+def explain(options: argparse.Namespace) -> None:
+    catalog, plan = load_plan(options, Diagnostics())
+    wanted = options.operator.rpartition("::")[2].removeprefix("torch_npu.")
+    found = [pair for pair in _with_adapters(plan) if wanted in _spellings(pair[0])]
+    if not found:
+        raise ToolError(_why_absent(wanted, catalog, plan.tag))
+    if options.format == "json":
+        rows = [
+            _facts(*pair) | {"calls": [{"when": w, "then": t} for w, t in _calls(pair[0])]}
+            for pair in found
+        ]
+        print_rows(rows, "json")
+    else:
+        print("\n\n".join("\n".join(_explanation(*pair, plan.tag)) for pair in found))
+
+
+def diff(options: argparse.Namespace) -> None:
+    diagnostics = Diagnostics()
+    if not (catalog := load(options.ops, read_catalog, diagnostics)):
+        raise ToolError(diagnostics.found)
+    plans = [
+        make_plan(catalog, tag, {}, diagnostics, extension=is_extension(options))
+        for tag in (options.old, options.new)
+    ]
+    diagnostics.flush()
+    old, new = ({pair[0].name: pair for pair in _with_adapters(plan)} for plan in plans)
+    rows = []
+    for name in sorted(old.keys() | new.keys()):
+        before, after = old.get(name), new.get(name)
+        changes: list[tuple[str, str | None, str | None]] = []
+        if before and after:
+            if before[0].schema != after[0].schema:
+                changes.append(("signature", str(before[0].schema), str(after[0].schema)))
+            else:
+                declarations = [pair[0].signature.declaration() for pair in (before, after)]
+                changes.append(("signature", declarations[0], declarations[1]))
+            changes.append(("route", _route_summary(*before), _route_summary(*after)))
+        elif before:
+            changes.append(("removed", str(before[0].schema), None))
+        elif after:
+            changes.append(("added", None, str(after[0].schema)))
+        rows += [
+            {"operator": name, "change": change, "from": was, "to": now}
+            for change, was, now in changes
+            if was != now
+        ]
+    if options.format == "json":
+        print_rows(rows, "json")
+    else:
+        for row in rows:
+            print(f"{row['change']:<10}{row['operator']}")
+            for sign, text in (("-", row["from"]), ("+", row["to"])):
+                if text:
+                    print(f"  {sign} {text}")
+    note(
+        f"{options.old} to {options.new}: {len({row['operator'] for row in rows})} operators differ"
+    )
+
+
+def _with_adapters(plan: Plan) -> list[tuple[Operator, Adapter | None]]:
+    adapters = {adapter.operator: adapter for adapter in plan.adapters}
+    return [(operator, adapters.get(operator)) for operator in plan.operators]
+
+
+def _spellings(operator: Operator) -> tuple[str, ...]:
+    return operator.name, operator.schema.name, operator.signature.name
+
+
+def _callee(adapter: Adapter) -> str:
+    if isinstance(adapter, Forwarder):
+        return f"op_api::{adapter.target.signature.name}"
+    return adapter.function
+
+
+def _facts(operator: Operator, adapter: Adapter | None) -> dict[str, Any]:
+    return {
+        "operator": operator.name,
+        "section": operator.entry.section,
+        "schema": str(operator.schema),
+        "declaration": operator.signature.declaration() if operator.is_declared else None,
+        "route": str(operator.route),
+        "adapter": _callee(adapter) if adapter else None,
+        "dvm": operator.dvm,
+        "sparse": operator.sparse,
+        "deprecated": operator.deprecation is not None,
+        "exposed": operator.exposed,
+        "line": operator.entry.func.scalar.location.line,
+    }
+
+
+def _route_summary(operator: Operator, adapter: Adapter | None) -> str:
+    parts = {
+        str(operator.route): True,
+        "dvm": operator.dvm,
+        "sparse": operator.sparse,
+        f"impl_name {operator.impl_name}": operator.entry.impl_name,
+        f"adapter {_callee(adapter) if adapter else ''}": adapter,
+    }
+    return ", ".join(part for part, present in parts.items() if present)
+
+
+def _why_absent(wanted: str, catalog: Catalog, tag: str) -> str:
+    entries = [e for e in catalog.entries if wanted in (e.schema.full_name, e.schema.name)]
+    if not entries:
+        return f"unknown operator '{wanted}'{did_you_mean(wanted, catalog.operator_names())}"
+    if tags := {t for e in entries if e.section in GENERATED_SECTIONS for t in e.kept}:
+        return f"'{wanted}' is not in {tag}, only in {catalog.versions.describe(tags)}"
+    return f"'{wanted}' is listed under {entries[0].section}, and gets no C++ in any version"
+
+
+def _explanation(operator: Operator, adapter: Adapter | None, tag: str) -> Iterator[str]:
+    yield f"{operator.name} in {tag} ({operator.entry.section}, {operator.location})"
+    yield f"  schema   {operator.schema}"
+    if operator.is_declared:
+        yield f"  C++      {operator.signature.declaration()}"
+    if operator.warning:
+        yield f"  warns    once: {' '.join(operator.warning.split())}"
+    yield f"  route    {operator.route}"
+    for condition, outcome in _calls(operator):
+        yield f"    {condition}: {outcome}"
+    if adapter:
+        yield f"  adapter  the op_api kernel is generated, and calls {_callee(adapter)}"
+    if adapter and not isinstance(adapter, Forwarder):
+        fallback = f"acl_op::{operator.signature.name}"
+        if adapter.integral_identity:
+            yield f"    if {adapter.integral_identity} has an integer dtype: {fallback} instead"
+        if adapter.compatibility:
+            yield f"    if CANN lacks {' or '.join(adapter.compatibility)}: {fallback} instead"
+        for branch in adapter.branches:
+            yield f"    if {branch.tensor} is a CPU scalar: {branch.function} instead"
+
+
+def _calls(operator: Operator) -> Iterator[tuple[str, str]]:
+    """Each condition in the order that the dispatcher tests it, and what then happens."""
+    name, tensors = operator.impl_name, operator.format_checked
+    op_api = f"calls op_api::{name}"
+    if operator.fuses:
+        op_api += f", or lazy_fusion::{name} while lazy fusion is on"
+    acl_op = f"calls acl_op::{name}"
+    base = f"{', '.join(tensors)} {'has' if len(tensors) == 1 else 'all have'} a base layout"
+    match operator.route:
+        case Route.BOTH_CHECKED:
+            yield f"if JIT is off and {base}" if tensors else "if JIT is off", op_api
+            yield "else, on an aclnn-only device", "fails"
+            yield "else", acl_op
+        case Route.BOTH_ANY_FORMAT:
+            yield "if JIT is off, with any layout", op_api
+            yield "else", acl_op
+        case Route.OP_API_CHECKED if tensors:
+            yield f"if {base}", op_api
+            yield "else", "fails, as the kernel supports no private layout"
+        case Route.OP_API_CHECKED | Route.OP_API_ANY_FORMAT:
+            yield "always", op_api
+        case Route.ACL_OP:
+            yield "on an aclnn-only device", "fails, as there is no aclnn kernel"
+            yield "else", acl_op
+        case Route.NONE:
+            yield "for dense tensors", "nothing is defined"
+        case Route.SKIPPED:
+            delegate = operator.entry.delegate
+            yield (
+                "always",
+                f"PyTorch calls {delegate.text if delegate else ''}; nothing is generated",
+            )
+        case _:
+            assert_never(operator.route)
+    if operator.sparse and operator.is_declared:
+        yield f"through {operator.signature.name}_sparse", f"calls sparse::{name}_sparse"

@@ -1,0 +1,4 @@
+deprecated:
+  - name: compiled
+    replace: 'torch.fast("100%", sep=''\'')??! – soon'
+  - name: blend.out

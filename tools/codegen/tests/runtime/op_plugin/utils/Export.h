@@ -1,0 +1,3 @@
+#pragma once
+
+#define OP_PLUGIN_HIDDEN __attribute__((visibility("hidden")))

@@ -1,0 +1,120 @@
+"""Version tags such as `v2.7`, and the sets of them that entries name."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+from itertools import groupby
+
+from ..common.diagnostics import Diagnostics, Location, ToolError, did_you_mean
+from ..common.yaml_input import Mapping, Node, Sequence
+from .reading import Reader, Snippet
+
+MAX_VERSIONS = 256
+
+_VERSION = re.compile(r"[vV]?([0-9]{1,4})\.([0-9]{1,4})(?![0-9])[\w.+-]*")
+_FORMS = "all_version, [first, last] or comma-separated tags"
+
+
+def tag_of(version: str) -> str | None:
+    """`v2.7` for `2.7.1.post4+gitabc`."""
+    match = _VERSION.fullmatch(version.strip())
+    return f"v{int(match[1])}.{int(match[2])}" if match else None
+
+
+def release(tag: str) -> tuple[int, int]:
+    major, minor = tag[1:].split(".")
+    return int(major), int(minor)
+
+
+@dataclass(frozen=True)
+class Versions:
+    """A file's `all_version`."""
+
+    tags: tuple[str, ...]
+    location: Location
+
+    def require(self, tag: str, diagnostics: Diagnostics) -> bool:
+        if tag not in self.tags:
+            diagnostics.error(
+                f"{tag} is not in all_version; add it, or choose from {', '.join(self.tags)}",
+                self.location,
+            )
+        return tag in self.tags
+
+    def describe(self, tags: Collection[str]) -> str:
+        """`v2.1 to v2.6, v2.9`."""
+        runs = [list(run) for held, run in groupby(self.tags, tags.__contains__) if held]
+        return ", ".join(f"{r[0]} to {r[-1]}" if len(r) > 2 else ", ".join(r) for r in runs)
+
+    def read_required(self, item: Mapping, reader: Reader) -> frozenset[str]:
+        """The set under an item's `version` key."""
+        if "version" in item.values:
+            return self.read_set(item.values["version"], reader)
+        reader.error(f"'version' is missing; add it, with {_FORMS}", item)
+        return frozenset()
+
+    def read_set(self, node: Node, reader: Reader) -> frozenset[str]:
+        if isinstance(node, Sequence):
+            return self._read_range(node, reader)
+        if not (text := reader.text(node, _FORMS)):
+            return frozenset()
+        if text.text == "all_version":
+            return frozenset(self.tags)
+        parts = text.split()
+        keyword = ("all_version",) if len(parts) == 1 else ()
+        return frozenset(part.text for part in parts if self._is_known(part, keyword, reader))
+
+    def _read_range(self, node: Sequence, reader: Reader) -> frozenset[str]:
+        if len(node.items) != 2:
+            reader.error(
+                f"a list is a range, [first, last], but this one has {len(node.items)} items; "
+                "write single versions without brackets",
+                node,
+            )
+            return frozenset()
+        ends = []
+        for item, keyword in zip(node.items, [(), ("newest",)], strict=True):
+            if (tag := reader.text(item, "a version tag")) and self._is_known(tag, keyword, reader):
+                ends.append(
+                    len(self.tags) - 1 if tag.text in keyword else self.tags.index(tag.text)
+                )
+        if len(ends) < 2:
+            return frozenset()
+        if ends[0] > ends[1]:
+            reader.error("this range ends before it starts; swap its ends", node)
+        return frozenset(self.tags[ends[0] : ends[1] + 1])
+
+    def _is_known(self, tag: Snippet, keywords: tuple[str, ...], reader: Reader) -> bool:
+        if tag.text in self.tags or tag.text in keywords:
+            return True
+        meant = tag_of(tag.text)
+        if meant and meant not in self.tags:
+            hint = f"; all_version has {self.describe(self.tags)}"
+        else:
+            hint = did_you_mean(meant or tag.text, (*self.tags, *keywords)) or f"; write {_FORMS}"
+        reader.error(f"unknown version '{tag.text}'{hint}", tag)
+        return False
+
+
+def read_versions(root: Mapping, reader: Reader) -> Versions:
+    """Reads `all_version`. Nothing else in a file makes sense without it, so this may raise."""
+    node = root.values.get("all_version")
+    tags: dict[str, None] = {}
+    for item in reader.items(node, "version tags"):
+        if not (text := reader.text(item, "a version tag")):
+            continue
+        tag = tag_of(text.text)
+        if tag != text.text:
+            reader.error(f"'{text.text}' is not a version tag; write it like {tag or 'v2.7'}", item)
+        elif tag in tags:
+            reader.error(f"{tag} is listed twice; keep one", item)
+        if tag:
+            tags[tag] = None
+    if node is None or not tags:
+        reader.error(
+            "this file lists no versions; add them, as in 'all_version: [v2.7, v2.8]'", node or root
+        )
+        raise ToolError(reader.diagnostics.found)
+    if len(tags) > MAX_VERSIONS:
+        raise ToolError(f"more versions than the limit of {MAX_VERSIONS}", node.location)
+    return Versions(tuple(tags), node.location)
