@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -48,7 +48,7 @@ class Row:
 
 def print_report(audit: Audit, output_format: str) -> None:
     rows = [_row(outcome, audit) for outcome in audit.outcomes]
-    flagged = [row for row in rows if row.action != Action.NONE]
+    flagged = list(dict.fromkeys(_folded(row) for row in rows if row.action != Action.NONE))
     if output_format == "json":
         print_rows([asdict(row) for row in rows], "json")
     elif output_format == "markdown":
@@ -76,12 +76,11 @@ def summary(audit: Audit) -> str:
         f"stale {'exception' if len(audit.stale) == 1 else 'exceptions'}": len(audit.stale),
     }
     text = (
-        f"{findings} {'finding' if findings == 1 else 'findings'} in "
-        f"{len(libraries)} {'library' if len(libraries) == 1 else 'libraries'}"
+        f"{len(libraries)} {'library' if len(libraries) == 1 else 'libraries'}: "
+        f"{findings} {'finding' if findings == 1 else 'findings'}"
     )
-    text = "; ".join([text, *(f"{count} {label}" for label, count in counts.items() if count)])
-    if not libraries:
-        text = f"No library changed. {text}"
+    extras = (f"{count} {label}" for label, count in counts.items() if count)
+    text = "; ".join([text if libraries else "No library changed", *extras])
     if audit.unverified:
         text += f". Unchanged, but without full evidence: {', '.join(audit.unverified)}"
     if undecided := dict.fromkeys(o.library for o in audit.outcomes if o.is_undecided):
@@ -133,6 +132,13 @@ def _row(outcome: Outcome, audit: Audit) -> Row:
         context=claim.context[:_MAX_QUOTE] or None if claim else None,
         url=url,
     )
+
+
+def _folded(row: Row) -> Row:
+    """A library without evidence is one line to a reader, however many types it has."""
+    if row.verdict != Verdict.NO_EVIDENCE:
+        return row
+    return replace(row, type=None, yaml_says=None, yaml_line=None, file=None, quote=None, url=None)
 
 
 def _columns(row: Row) -> dict[str, Any]:

@@ -15,7 +15,7 @@ _PREFIX = re.compile(
     r"(hip|roc|cu)[a-z]*|[nr]ccl|miopen|migraphx|ck|nv|amd|lt|k|r|real"
     r"|shape|precision|data|d?type|datatype|compute|desc"
 )
-_SUFFIX = re.compile(r"t|r|real|types?|precision|floating|point|fast|pedantic")
+_SUFFIX = re.compile(r"t|r|real|type|precision|floating|point|fast|pedantic")
 _ENCODING = re.compile(r"(fnuz|fn|ocp|nanoo)$")
 _NAME = re.compile(r"(?:\([^()]*\)|[^/,+;&])+")
 _BLANK = re.compile(r"[-\u2013\u2014]*|na|none|not supported", re.IGNORECASE)

@@ -13,8 +13,9 @@ tracked:
            float4x2, pk_fp4, mxfp4]
   float6 (E2M3): [float6, f6, fp6, E2M3, 6F_E2M3, f6_e2m3, fp6_e2m3, mxfp6]
   float6 (E3M2): [bfloat6, bf6, E3M2, 6F_E3M2, f6_e3m2, fp6_e3m2, bf6_e3m2, bfloat6 (E3M2), mxbf6]
-  float8 (E4M3): [float8, f8, fp8, E4M3, 8F_E4M3, f8_e4m3, fp8_e4m3]
-  float8 (E5M2): [bfloat8, bf8, bfp8, E5M2, 8F_E5M2, f8_e5m2, fp8_e5m2, bf8_e5m2, bfloat8 (E5M2)]
+  float8 (E4M3): [float8, f8, fp8, E4M3, 8F, 8F_E4M3, f8_e4m3, fp8_e4m3]
+  float8 (E5M2): [bfloat8, bf8, bfp8, E5M2, 8BF, 8F_E5M2, f8_e5m2, fp8_e5m2, bf8_e5m2,
+                  bfloat8 (E5M2)]
   float16: [half, f16, fp16, 16F, hfloat16, binary16, float16 (E5M10)]
   bfloat16: [bf16, bfp16, bhalf, bfloat, 16BF, 16B, bfloat16 (E8M7)]
   tensorfloat32: [tf32, xf32, tfloat32, xfloat32, tensorfloat, tensorfloat32 (E8M10)]
@@ -36,5 +37,5 @@ untracked:
              double-precision complex]
 
 # Found among data types without being one: counts, placeholders, and vectors of a listed scalar.
-ignored: [num, num types, count, invalid, undefined, unknown, tuple, void,
+ignored: [num types, count, invalid, undefined, unknown, tuple, void,
           half2, float2, float3, double2, double3, double4, uint2, uint4]

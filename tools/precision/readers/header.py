@@ -8,9 +8,11 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
-from ...common.diagnostics import Diagnostic, Location
+from ...common.diagnostics import Diagnostic, Location, ToolError
 from ..model import Basis, Claim, Level, Mention, Reading, Role
 from ..type_names import TypeNames
+
+_MAX_EXPANDED_CHARACTERS = 1 << 18
 
 _NOT_CODE = re.compile(
     r"""/\*.*?(?:\*/|\Z)|//(?:\\\n|[^\n])*|"(?:\\.|[^"\\\n])*"?|'(?:\\.|[^'\\\n])'""", re.DOTALL
@@ -68,6 +70,7 @@ class _Header:
         self._start, self._names = start, names
         self._macros: dict[str, tuple[int, int]] = {}
         self._enums: list[_Enum] = []
+        self._expanded_characters = 0
 
     def enums(self) -> Reading:
         self._scan()
@@ -163,7 +166,11 @@ class _Header:
             if (name := pending.pop()) in enum.expanded:
                 continue
             enum.expanded.add(name)
-            for item in _MACRO_ITEM.finditer(self._code, *self._macros[name]):
+            start, end = self._macros[name]
+            self._expanded_characters += end - start
+            if self._expanded_characters > _MAX_EXPANDED_CHARACTERS:
+                raise ToolError("macros in enums expand past 256 KiB", self._place(start))
+            for item in _MACRO_ITEM.finditer(self._code, start, end):
                 entry = _entry(item)
                 if item[1] in self._macros and not any(map(self._names.resolve, entry.spellings)):
                     pending.append(item[1])

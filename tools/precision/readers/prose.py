@@ -42,9 +42,11 @@ def read_list(block: Items, names: TypeNames) -> Iterator[Claim]:
         for item, (term, *_) in zip(block.items, parts, strict=True)
     ]
     mapped = sum(bool(found) and found[0].mapped for found in terms)
+    # A list of bare names under "data types" is read even if most of them are unknown.
+    bare = "data type" in context.lead.lower() and not any(" " in term for term, *_ in parts)
     if (
         not mapped
-        or 2 * mapped < len(terms)
+        or (2 * mapped < len(terms) and not bare)
         or not wording.is_about_types(context)
         or wording.is_about_nvidia(context)
         or wording.is_about_other_values(*context.nearest_first[:3])
@@ -75,7 +77,7 @@ def excludes_the_rest(claim: Claim) -> bool:
     """Whether a claim reads "only these are fully supported"."""
     stated = claim.basis is Basis.STATED_LEVEL and claim.level is Level.FULL
     return stated and bool(
-        re.search(r"\bonly\b.*\bfull|supports? only", claim.context, re.IGNORECASE)
+        re.search(r"\bonly\b.{0,500}\bfull|supports? only", claim.context, re.IGNORECASE)
     )
 
 

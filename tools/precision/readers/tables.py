@@ -174,6 +174,8 @@ class _TableReader:
 
     def _amd_rows(self) -> Iterator[tuple[int, tuple[Cell, ...]]]:
         for index, row in enumerate(self._rows):
+            if len(row) > 1 and row[0] is row[-1]:  # A subheading across the table.
+                continue
             if not any(wording.names_only_nvidia(c.cells[index].text) for c in self._backends):
                 yield index, row
 

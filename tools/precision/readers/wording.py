@@ -15,7 +15,10 @@ _AMD_LIBRARY = _pattern(r"\b(roc|hip)[a-z]{3,}\b|\b(miopen|migraphx|rccl)\b")
 _NVIDIA = _pattern(r"\b(nvidia|cuda|nvcc)\b")
 _NVIDIA_LIBRARY = _pattern(r"\b(cu(b|blas|dnn|fft|rand|solver|sparse|tensor)(lt)?|nccl|thrust)\b")
 _TOPIC = _pattern(r"types?\b|precision|support|formats?\b")
-_NOT_DATA = _pattern(r"\b(index(ing)?|indices|seeds?|offsets?|status)\b")
+_NOT_DATA = _pattern(
+    r"(?<!and )\b(index(ing)?|seed|offset)[ -](data ?)?types?\b"
+    r"|\b(for|as) (indices|indexing|seeds|offsets)\b|^(the )?(indices|seeds|offsets)\b"
+)
 
 _KIND = r"[ -](data ?)?(types?|modes?|precisions?)\b"
 _ROLE_PHRASES = {
@@ -27,7 +30,7 @@ _ROLE_PHRASES = {
 # Matrix C counts as output even where it is headed "Input C": it has the result's type.
 _COLUMN_ROLES = (
     (Role.COMPUTE, re.compile(r"(?i:comput|accum|\bacc\b|scal(e|ing)|bias|alpha)|\bTc\b")),
-    (Role.DATA, _pattern(r"input.*output")),
+    (Role.DATA, _pattern(r"input.{0,40}output")),
     (Role.OUTPUT, re.compile(r"(?i:output|result|\b[cdy]_?type)|\bTo\b|\b[CDY]\b(?!\+)")),
     (Role.INPUT, re.compile(r"(?i:input|\b[abx]_?type)|\bTi\b|\b[ABX]\b")),
 )
@@ -68,10 +71,7 @@ def is_about_types(context: Context) -> bool:
 
 def is_about_other_values(*texts: str) -> bool:
     """Index and seed types say nothing of the data that a library computes on."""
-    return any(
-        _NOT_DATA.search(text) and not re.search("data ?types? and|and data", text)
-        for text in texts
-    )
+    return any(map(_NOT_DATA.search, texts))
 
 
 def stated_role(*texts: str) -> Role:

@@ -96,6 +96,11 @@ def test_members_from_another_file_leave_the_audit_incomplete(check, member):
     assert "another file" in result.gaps[0]
 
 
+def test_macro_expansion_is_limited(check):
+    source = f"#define ALL(X) X(f32){' ' * 9000}X(f64)\n" + "enum a { ALL(M) };\n" * 40
+    assert check(source, name="a.h").err == "a.h:1: error: macros in enums expand past 256 KiB\n"
+
+
 def test_typedefs_are_weak_evidence(check):
     result = check("typedef float hipfftReal;\ntypedef int hipfftHandle;\n", name="a.h")
     assert result.column("action") == {"float32": "review"}

@@ -99,6 +99,17 @@ def test_an_unknown_name_is_reported(check, name):
     assert result.status == 3
 
 
+def test_a_list_of_mostly_unknown_names_is_not_dropped(check):
+    result = check("Supported data types:\n\n* float\n* posit8\n* posit16\n")
+    assert list(result.says) == ["float32", "posit16", "posit8"]
+
+
+@pytest.mark.parametrize("caption", ["Support status", "Data and index types"])
+def test_a_passing_word_does_not_hide_a_table(check, caption):
+    source = list_table(("Type", "Support"), ("half", YES), caption=caption)
+    assert check(source).says == {"float16": "full"}
+
+
 def test_random_number_libraries_have_their_own_aliases(check):
     source = "Output types\n============\n\n" + page({"unsigned char": YES, "float4": YES})
     assert check(source, tag="rocrand").says == {"int8": "output_only"}
@@ -160,6 +171,8 @@ def test_combinations_in_merged_cells(check):
 +--------+-------------------+--------+
 | API    | Ti / To / Tc      | Target |
 +========+===================+========+
+| Integers and floats                 |
++--------+-------------------+--------+
 | Matmul | i8 / i32 / f64    | gfx90a |
 |        +-------------------+        |
 |        | f16 / f16** / \-  |        |
@@ -173,7 +186,7 @@ def test_combinations_in_merged_cells(check):
         "float16": "listed",
         "float64": "compute_only",
     }
-    assert result.column("line") == {"int8": 9, "int32": 9, "float16": 11, "float64": 9}
+    assert result.column("line") == {"int8": 11, "int32": 11, "float16": 13, "float64": 11}
     assert "add" not in result.column("action").values()
 
 
