@@ -62,23 +62,19 @@ class Fetcher:
 
     def by_content(self, previous: Release) -> Snapshot:
         """Unchanged sources are kept too, so that `check` can still report an old discrepancy."""
+        # A release from before the table existed shows no change in it.
         found = previous.find(self._catalog.table)
         old_table = read_support_table(as_text(found), self._catalog.names) if found else self.table
 
         def fetch(library: Library) -> LibraryFiles:
             old, new = (self._library(library, release) for release in (previous, self._current))
-            if (
-                _shas(old) != _shas(new)
-                or _levels(old_table, library.tag) != _levels(self.table, library.tag)
-                or (
-                    old.source
-                    and new.source
-                    and not self._comparable(previous, old.source, new.source)
-                )
-            ):
+            same_entry = _levels(old_table, library.tag) == _levels(self.table, library.tag)
+            if _shas(old) != _shas(new) or not same_entry:
                 return new
-            if not new.source:
+            if not (old.source and new.source):
                 return replace(new, in_scope=False)
+            if not self._comparable(previous, old.source, new.source):
+                return new
             reason = f"unchanged since ROCm {previous.version}"
             return replace(new, status=Status.UNCHANGED, in_scope=False, reason=reason)
 
