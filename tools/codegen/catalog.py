@@ -118,7 +118,7 @@ def read_entries(
             with reader.for_versions(kept, target) as own:
                 if entry := _entry(section, func, availability, kept, node, own):
                     entries.append(entry)
-                if own.diagnostics.has_errors:
+                if own.diagnostics.has_errors and (not target or target in kept):
                     faulty.add(loose_name(func.text))
     return tuple(entries), frozenset(faulty)
 

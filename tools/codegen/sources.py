@@ -1,12 +1,13 @@
 """Finds the kernels that C++ sources define, without compiling them."""
 
+import difflib
 import os
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ..common.diagnostics import Diagnostics, Location, ToolError, nearest
+from ..common.diagnostics import Diagnostics, Location, ToolError
 from ..common.text import decode
 from . import cpp
 from .adapters import Launcher
@@ -79,7 +80,7 @@ def check_kernels(plan: Plan, definitions: Definitions, diagnostics: Diagnostics
                 n for space, n, _ in overloads if space == namespace
             }
             hint = "; define it, or remove the key that asks for it"
-            if close := nearest(name, sorted(unclaimed)):
+            if close := difflib.get_close_matches(name, unclaimed, 1, cutoff=0.85):
                 hint = f"; is '{close[0]}' meant to be it?"
         for operator in missing:
             diagnostics.error(

@@ -108,6 +108,14 @@ def test_adapters_follow_the_same_versions_as_dispatchers(generate, version, nam
     assert sorted(adapters()) == list(names)
 
 
+def test_a_broken_namesake_in_another_version_does_not_excuse_a_missing_target(generate):
+    broken = entry("f.out(Tensr x) -> ()", "exec: A", "op_api: v2.1")
+    write_ops("custom:\n" + entry(UNARY, "structured_inherit: f.out") + broken)
+    assert "error: unknown operator 'f.out'" in generate().err
+    write_ops("custom:\n" + entry(UNARY, "structured_inherit: f.out", "op_api: v2.1") + broken)
+    assert generate(version="2.1").err.count("error") == 1
+
+
 def test_recipes_outside_official_and_custom(generate):
     write_ops(
         "official:\n- {func: a() -> (), op_api: v2.7}\n"
