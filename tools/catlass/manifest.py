@@ -1,7 +1,6 @@
 """From search spaces to the list of valid, wanted kernels."""
 
 import difflib
-import os
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
@@ -103,7 +102,7 @@ def near_names(text: str, names: Sequence[str], count: int = 3) -> list[str]:
         names,
         key=lambda name: (
             -sum(map(name.casefold().__contains__, trigrams)),
-            -len(os.path.commonprefix([text, name.casefold()])),
+            abs(len(name) - len(text)),
         ),
     )
     return sorted(

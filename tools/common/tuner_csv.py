@@ -39,7 +39,7 @@ class TunerCase(NamedTuple):
 
 @dataclass(frozen=True)
 class TunerRow:
-    """`duration_us` is None for a kernel that was refused or failed, which the tuner writes as 0."""
+    """`duration_us` is None for a refused or failed kernel, which the tuner writes as 0."""
 
     location: Location
     kernel: str

@@ -1,5 +1,7 @@
 """What CATLASS's headers assert about an instance."""
 
+from collections.abc import Mapping
+
 from ...model import Rule, budget
 from .kernel import AscendKernel
 from .vocabulary import (
@@ -16,7 +18,7 @@ _FLOATS = ("fp16", "bf16", "fp32")
 _FLOAT_OUTPUTS = dict.fromkeys(_FLOATS, _FLOATS)
 
 # By kind of family: the output types that each input type may have.
-_OUTPUTS = {
+_OUTPUTS: dict[str, Mapping[str, tuple[str, ...]]] = {
     "quant": {"int8": ("fp16", "bf16")},
     "gelu": _FLOAT_OUTPUTS,
     "tla": {**_FLOAT_OUTPUTS, "int8": ("int32", "fp16", "bf16")},

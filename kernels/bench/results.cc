@@ -1,0 +1,158 @@
+#include "kernels/bench/results.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cmath>
+#include <cstdio>
+#include <cstring>
+
+namespace kw::bench {
+namespace {
+
+constexpr int kFormatVersion = 1;
+
+std::string Quoted(const std::string& text) {
+  std::string quoted = "\"";
+  for (const char letter : text) {
+    if (letter == '"' || letter == '\\') quoted += '\\';
+    quoted += static_cast<unsigned char>(letter) < ' ' ? ' ' : letter;
+  }
+  return quoted + '"';
+}
+
+std::string Json(const Result& result) {
+  std::string samples;
+  for (const double sample : result.samples_us) {
+    samples += (samples.empty() ? "" : ", ") + Fixed(sample, 4);
+  }
+  return Fields()
+      .Text("operation", result.operation)
+      .Text("backend", result.backend)
+      .Text("implementation", result.implementation)
+      .Text("kernel", result.kernel)
+      .Raw("case", result.problem.Json())
+      .Text("status", StatusName(result.status))
+      .Text("reason", result.reason)
+      .Number("operations", result.operations)
+      .Raw("details", result.details.Json())
+      .Raw("samples_us", "[" + samples + "]")
+      .Json();
+}
+
+std::string Json(const std::vector<Result>& results) {
+  std::string text;
+  for (const Result& result : results) text += (text.empty() ? "\n" : ",\n") + Json(result);
+  return "[" + text + "\n]";
+}
+
+std::string FolderOf(const std::string& path) {
+  const size_t slash = path.rfind('/');
+  return slash == std::string::npos ? "./" : path.substr(0, slash + 1);
+}
+
+[[noreturn]] void FailToWrite(const std::string& path, const std::string& cause) {
+  throw std::runtime_error(Join("cannot write ", path, ": ", cause));
+}
+
+}  // namespace
+
+std::string Fixed(double value, int decimals) {
+  char text[400];
+  std::snprintf(text, sizeof text, "%.*f", decimals, value);
+  return text;
+}
+
+Fields& Fields::Text(const std::string& key, const std::string& value) {
+  entries_.push_back({key, value, true});
+  return *this;
+}
+
+Fields& Fields::Number(const std::string& key, double value) {
+  char text[32];
+  std::snprintf(text, sizeof text, "%.15g", value);
+  return Raw(key, std::isfinite(value) ? text : "null");
+}
+
+Fields& Fields::Raw(const std::string& key, const std::string& json) {
+  entries_.push_back({key, json, false});
+  return *this;
+}
+
+std::string Fields::Get(const std::string& key) const {
+  for (const Entry& entry : entries_) {
+    if (entry.key == key) return entry.value;
+  }
+  return "";
+}
+
+std::string Fields::Json() const {
+  std::string text;
+  for (const auto& [key, value, quoted] : entries_) {
+    text += (text.empty() ? "" : ", ") + Quoted(key) + ": " + (quoted ? Quoted(value) : value);
+  }
+  return "{" + text + "}";
+}
+
+const char* StatusName(Status status) {
+  constexpr const char* kNames[] = {"passed", "incorrect", "unsupported", "failed"};
+  return kNames[static_cast<int>(status)];
+}
+
+double Result::MedianMicroseconds() const {
+  std::vector<double> sorted = samples_us;
+  std::sort(sorted.begin(), sorted.end());
+  return (sorted.at((sorted.size() - 1) / 2) + sorted.at(sorted.size() / 2)) / 2;
+}
+
+Report::Report(const Flags& flags)
+    : json_path_(flags.Text("json")),
+      as_json_(flags.Choice("format", {"table", "json"})),
+      interleaved_(flags.Given("interleave")) {
+  if (!json_path_.empty()) CheckWritable(json_path_);
+}
+
+void Report::Finish(const std::vector<Result>& results, const Fields& machine) const {
+  if (as_json_) std::puts(Json(results).c_str());
+  if (!json_path_.empty()) {
+    Fields document;
+    document.Number("format_version", kFormatVersion).Raw("machine", machine.Json());
+    WriteFile(json_path_, document.Raw("results", Json(results)).Json() + "\n");
+  }
+  const auto count = [&](Status status) {
+    return std::count_if(results.begin(), results.end(),
+                         [&](const Result& result) { return result.status == status; });
+  };
+  if (const auto bad = count(Status::kIncorrect) + count(Status::kFailed)) {
+    throw std::runtime_error(Join(bad, " of ", results.size(), " results are wrong or failed"));
+  }
+  if (count(Status::kPassed) == 0) {
+    throw std::runtime_error("nothing could be run: " + results.at(0).reason);
+  }
+}
+
+void CheckWritable(const std::string& path) {
+  struct stat entry;
+  if (lstat(path.c_str(), &entry) == 0 && !S_ISREG(entry.st_mode)) {
+    FailToWrite(path,
+                S_ISLNK(entry.st_mode) ? "it is a symbolic link" : "it is not a regular file");
+  }
+  if (access(FolderOf(path).c_str(), W_OK) != 0) FailToWrite(path, std::strerror(errno));
+}
+
+void WriteFile(const std::string& path, const std::string& content) {
+  CheckWritable(path);
+  const std::string temporary = Join(FolderOf(path), ".kernelworks-", getpid(), ".tmp");
+  std::FILE* const file = std::fopen(temporary.c_str(), "wx");
+  if (!file) FailToWrite(path, std::strerror(errno));
+  const bool whole = std::fwrite(content.data(), 1, content.size(), file) == content.size();
+  if (std::fclose(file) != 0 || !whole || std::rename(temporary.c_str(), path.c_str()) != 0) {
+    const std::string cause = std::strerror(errno);
+    std::remove(temporary.c_str());
+    FailToWrite(path, cause);
+  }
+}
+
+}  // namespace kw::bench

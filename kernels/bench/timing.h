@@ -1,0 +1,34 @@
+#ifndef KERNELS_BENCH_TIMING_H_
+#define KERNELS_BENCH_TIMING_H_
+
+#include "kernels/bench/backend.h"
+
+namespace kw::bench {
+
+struct Contender {
+  Result* result;
+  std::function<kw_status()> call;
+};
+
+// Runs a call once and checks its output. `check` returns what is wrong, or an empty string.
+// Returns the call's time, which also serves as a first warm-up.
+double Verify(const Backend& backend, const Contender& contender,
+              const std::function<std::string()>& check);
+
+class Timer {
+ public:
+  explicit Timer(const Flags& flags);
+
+  // Gives samples to each contender that passed. They take turns, so that a drift of the machine
+  // falls on all alike. `round_us` is about how long one call of each takes.
+  void Measure(const Backend& backend, const std::vector<Contender>& contenders,
+               double round_us) const;
+
+ private:
+  const int64_t repetitions_;
+  const bool interleaved_;
+};
+
+}  // namespace kw::bench
+
+#endif  // KERNELS_BENCH_TIMING_H_
