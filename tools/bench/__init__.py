@@ -1,0 +1,1 @@
+"""Runs, plots, compares and reports kernel benchmarks."""

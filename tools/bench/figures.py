@@ -1,0 +1,144 @@
+"""Draws the plots. No display, font or setting of the user's affects them."""
+
+import contextlib
+import io
+import warnings
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+from ..common.diagnostics import ToolError, printable
+from .curves import Curve
+from .results import OURS, Result, describe
+from .styles import SAFE_COLORS, labels_of, styles_of
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+DEFAULT_DPI = 120
+MAX_LINES = 200
+# Each format, with the metadata to drop so that the same input gives the same bytes.
+FORMATS: dict[str, dict[str, Any]] = {
+    "png": {},
+    "svg": {"Date": None},
+    "pdf": {"CreationDate": None},
+    **{name: {} for name in ("jpg", "jpeg", "tif", "tiff", "webp", "eps", "ps")},
+}
+_LINES_INSIDE = 20
+
+
+@contextlib.contextmanager
+def _settings() -> Iterator[None]:
+    import matplotlib.style
+
+    ours = {"svg.hashsalt": "kernelworks", "text.parse_math": False}
+    with matplotlib.style.context(["default", ours]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "constrained_layout not applied")
+        yield
+
+
+def picture(figure: "Figure", image_format: str, dpi: float = DEFAULT_DPI) -> bytes:
+    buffer = io.BytesIO()
+    metadata: dict[str, Any] = {"metadata": FORMATS[image_format]} if FORMATS[image_format] else {}
+    with _settings():
+        figure.savefig(buffer, format=image_format, dpi=dpi, **metadata)
+    return buffer.getvalue()
+
+
+def attention_figure(
+    curves: Sequence[Curve],
+    *,
+    title: str | None = None,
+    baseline: str = "dense reference",
+    ideal: bool = True,
+    colorblind: bool = False,
+) -> "Figure":
+    """Speedup against sparsity; latency, if the curves have no baseline."""
+    from matplotlib.figure import Figure
+
+    _check_size(len(curves), "lines")
+    speedups = curves[0].baseline_us is not None
+    labels, shared = labels_of(curves)
+    if title is None:
+        title = f"Block-sparse attention: {'speedup' if speedups else 'latency'} vs sparsity"
+    with _settings():
+        crowded = len(curves) > _LINES_INSIDE
+        size = (17, max(7, 0.2 * len(curves) + 1)) if crowded else (12, 7)
+        figure = Figure(figsize=size, layout="constrained")
+        axes = figure.add_subplot()
+        for curve, style, label in zip(curves, styles_of(curves, colorblind), labels, strict=True):
+            axes.plot(
+                [point.sparsity for point in curve.points],
+                [point.speedup or point.latency_us for point in curve.points],
+                label=printable(label),
+                color=style.color,
+                linestyle=style.dashes,
+                linewidth=1.5,
+                marker=style.marker,
+                markersize=5 if len(style.marker) == 1 else 10,
+                markerfacecolor="white" if style.hollow else style.color,
+            )
+        if speedups:
+            axes.axhline(1, color="black", linestyle="--", linewidth=0.7, alpha=0.6)
+        if speedups and ideal:
+            last = max(curve.points[-1].sparsity for curve in curves)
+            shares = [last * step / 200 for step in range(201)]
+            limits = [1 / (1 - share) for share in shares]
+            label = "ideal, 1 / (1 - sparsity)"
+            axes.plot(shares, limits, color="black", alpha=0.15, lw=5, zorder=1, label=label)
+        axes.set_ylim(bottom=0)
+        axes.set_title(printable("\n".join(filter(None, (title, shared)))))
+        axes.set_xlabel("sparsity (share of the blocks dropped)")
+        axes.set_ylabel(
+            f"speedup ({baseline} latency at sparsity 0 / latency)" if speedups else "latency (µs)"
+        )
+        axes.grid(alpha=0.3)
+        axes.legend(
+            loc="upper left" if speedups or crowded else "best",
+            bbox_to_anchor=(1, 1) if crowded else None,
+            handlelength=5.5,
+            fontsize=9,
+        )
+    return figure
+
+
+def gemm_figure(results: Sequence[Result], title: str | None = None) -> "Figure":
+    """GFLOP/s by shape, of each implementation's fastest kernel."""
+    import pandas as pd
+    from matplotlib.figure import Figure
+
+    records = [
+        (printable(describe(r.case)), printable(r.implementation), r.operations / time / 1e3)
+        for r in results
+        if (time := r.median_us)
+    ]
+    if not records:
+        raise ToolError("no row has a usable time")
+    table = pd.DataFrame(records, columns=["case", "implementation", "gflops"]).pivot_table(
+        "gflops", index="case", columns="implementation", aggfunc="max", sort=False
+    )
+    _check_size(len(table), "shapes")
+    names = sorted(table.columns, key=lambda name: name != OURS)
+    colors = [SAFE_COLORS[index] for index in (3, 4, 6, 5, 1, 0)]
+    with _settings():
+        height = 1.6 + len(table) * (0.1 + 0.17 * len(names))
+        figure = Figure(figsize=(12, height), layout="constrained")
+        axes = figure.add_subplot()
+        thickness = 0.8 / len(names)
+        for index, name in enumerate(names):
+            places = [row + (index + 0.5) * thickness - 0.4 for row in range(len(table))]
+            color = colors[index % len(colors)]
+            bars = axes.barh(places, table[name], thickness, label=name, color=color)
+            axes.bar_label(bars, fmt="%.1f", padding=3, fontsize=8)
+        axes.set_yticks(range(len(table)), list(table.index))
+        axes.set_ylim(len(table) - 0.4, -0.6)
+        axes.set_xlabel("GFLOP/s at the median time")
+        axes.set_title(printable("GEMM throughput by M x N x K" if title is None else title))
+        axes.grid(axis="x", alpha=0.3)
+        axes.set_axisbelow(True)
+        axes.legend(loc="upper left", bbox_to_anchor=(1, 1))
+    return figure
+
+
+def _check_size(count: int, what: str) -> None:
+    if count > MAX_LINES:
+        raise ToolError(f"{count} {what} are too many for one plot; the limit is {MAX_LINES}")

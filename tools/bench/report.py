@@ -1,0 +1,87 @@
+"""Tables and plots of a run, and the HTML page that holds them."""
+
+import base64
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ..common.diagnostics import Diagnostics, ToolError
+from ..common.templates import template_environment
+from . import figures, tables
+from .curves import Baseline, curves_of
+from .results import Result, Run, describe
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+DEFAULT_TITLE = "Kernelworks benchmark report"
+_NAMES = {"gemm": "GEMM", "attention": "Attention"}
+
+
+@dataclass(frozen=True)
+class Section:
+    """One operation of one run."""
+
+    operation: str
+    title: str
+    rows: list[tables.Row]
+    shown_rows: list[tables.Row]
+    summary: list[str]
+    problems: list[str]
+    figure: "Figure | None"
+
+    def picture(self, image_format: str) -> bytes:
+        assert self.figure
+        return figures.picture(self.figure, image_format)
+
+    @property
+    def embedded_picture(self) -> str:
+        return "data:image/svg+xml;base64," + base64.b64encode(self.picture("svg")).decode()
+
+
+def sections(run: Run, diagnostics: Diagnostics) -> list[Section]:
+    found = []
+    for operation in dict.fromkeys(result.operation for result in run.results):
+        results = [result for result in run.results if result.operation == operation]
+        if not (rows := tables.rows_of(results)):
+            diagnostics.warning(f"left out: {operation} has only the results of peers")
+            continue
+        shown_rows, shared = tables.shown(rows, results)
+        backends = ", ".join(dict.fromkeys(r.backend for r in results if r.backend))
+        title = _NAMES.get(operation, operation) + (f" on {backends}" if backends else "")
+        problems = [
+            f"{r.kernel or r.implementation}, {describe(r.case)}: {r.status}. {r.reason}"
+            for r in results
+            if r.status != "passed"
+        ]
+        try:
+            figure = _figure(operation, run, results, diagnostics)
+        except ToolError as error:
+            figure = None
+            problems.append(f"No plot: {error.diagnostics[-1].message}.")
+        summary = tables.geometric_means(rows)
+        title += f" ({shared})" if shared else ""
+        found.append(Section(operation, title, rows, shown_rows, summary, problems, figure))
+    return found
+
+
+def _figure(
+    operation: str, run: Run, results: Sequence[Result], diagnostics: Diagnostics
+) -> "Figure | None":
+    if operation == "gemm":
+        return figures.gemm_figure(results)
+    if operation != "attention":
+        return None
+    dense = {r.implementation for r in results if r.median_us and not r.case["sparsity"]}
+    if "sdpa" in dense:
+        curves = curves_of([run], Baseline("sdpa"), diagnostics)
+        return figures.attention_figure(curves, baseline="PyTorch SDPA", colorblind=True)
+    baseline = Baseline() if dense & set(tables.DENSE_IMPLEMENTATIONS) else None
+    return figures.attention_figure(curves_of([run], baseline, diagnostics), colorblind=True)
+
+
+def render(runs: Sequence[tuple[Run, list[Section]]], title: str = DEFAULT_TITLE) -> str:
+    environment = template_environment(Path(__file__).with_name("templates"))
+    environment.filters["columns"] = lambda rows: list(dict.fromkeys(k for r in rows for k in r))
+    return environment.get_template("report.html.j2").render(title=title, runs=runs)

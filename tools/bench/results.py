@@ -1,0 +1,179 @@
+"""The record that every format is read into, and the stored JSON form of it."""
+
+import json
+import statistics
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..common.diagnostics import Diagnostics, Location, ToolError, did_you_mean
+from ..common.text import TextFile
+
+FORMAT_VERSION = 1
+
+OURS = "kernelworks"
+DENSE = "dense"
+# The reference column of an attention table, whoever's kernel that is.
+REFERENCE = "reference"
+
+STATUSES = ("passed", "incorrect", "unsupported", "failed")
+SHORTEST_US, LONGEST_US = 1e-9, 1e15
+
+Value = str | int | float | bool
+Case = Mapping[str, Value]
+
+_SIZES = {
+    "gemm": ("m", "n", "k"),
+    "attention": ("b", "h", "s_q", "s_kv", "d", "block_q", "block_kv"),
+}
+
+
+@dataclass(frozen=True)
+class Result:
+    """One implementation on one case. A log's unchecked rows count as passed."""
+
+    operation: str
+    implementation: str
+    case: Case
+    samples_us: tuple[float, ...] = ()
+    status: str = "passed"
+    reason: str = ""
+    backend: str = ""
+    kernel: str = ""
+    operations: float = 0
+    details: Mapping[str, Any] = field(default_factory=dict)
+    location: Location | None = None
+    table: int = 0
+
+    @property
+    def median_us(self) -> float | None:
+        timed = self.status == "passed" and self.samples_us
+        return statistics.median(self.samples_us) if timed else None
+
+    @property
+    def is_ours(self) -> bool:
+        return self.implementation in (OURS, DENSE)
+
+    @property
+    def is_wrong(self) -> bool:
+        return self.status in ("incorrect", "failed")
+
+
+@dataclass(frozen=True)
+class Run:
+    """The content of one file."""
+
+    name: str
+    machine: Mapping[str, Any]
+    results: Sequence[Result]
+
+
+def describe(case: Case) -> str:
+    """A case on one line, without the settings that have their usual value."""
+    rest = dict(case)
+    words = []
+    if all(name in rest for name in _SIZES["gemm"]):
+        words.append("{}x{}x{}".format(*map(rest.pop, _SIZES["gemm"])))
+    elif all(name in rest for name in _SIZES["attention"]):
+        b, h, s_q, s_kv, d, block_q, block_kv = map(rest.pop, _SIZES["attention"])
+        words += [f"BNSD=({b},{h},{s_q},{d})", f"block={block_q}x{block_kv}"]
+        words += [f"s_kv={s_kv}"] if s_kv != s_q else []
+    usual = {"kv_heads": case.get("h"), "causal": False, "frame": "-"}
+    usual |= dict.fromkeys("ABC", "fp32:row")
+    return " ".join(words + [f"{k}={v}" for k, v in rest.items() if v != usual.get(k)])
+
+
+def to_json(run: Run) -> str:
+    """One result a line, as the binaries write it."""
+    names = "operation backend implementation kernel case status reason operations details"
+    lines = (
+        json.dumps({name: getattr(result, name) for name in [*names.split(), "samples_us"]})
+        for result in run.results
+    )
+    head = f'"format_version": {FORMAT_VERSION}, "machine": {json.dumps(run.machine)}'
+    return "{" + head + ', "results": [\n' + ",\n".join(lines) + "\n]}\n"
+
+
+def read_json(source: TextFile, diagnostics: Diagnostics) -> Run:
+    """Reads a result file, or the bare array that a binary prints for `--format=json`."""
+    place = Location(source.name)
+    try:
+        document = json.loads(source.text)
+    except json.JSONDecodeError as error:
+        place = Location(source.name, error.lineno, error.colno)
+        raise ToolError(f"invalid JSON: {error.msg}", place) from None
+    except (RecursionError, ValueError):
+        raise ToolError("the JSON nests too deeply, or has too long a number", place) from None
+    if isinstance(document, list):
+        document = {"format_version": FORMAT_VERSION, "results": document}
+    if not isinstance(document, dict) or "format_version" not in document:
+        raise ToolError("no format_version: expected what sweep or a binary's --json wrote", place)
+    if document["format_version"] != FORMAT_VERSION:
+        raise ToolError(
+            f"format_version is {document['format_version']!r}; this release reads only "
+            f"{FORMAT_VERSION}",
+            place,
+        )
+    machine, entries = document.get("machine", {}), document.get("results")
+    if not isinstance(machine, dict):
+        raise ToolError("'machine' must be an object", place)
+    if not isinstance(entries, list) or not entries:
+        raise ToolError("'results' must be an array with at least one result", place)
+    results = []
+    for number, entry in enumerate(entries, 1):
+        try:
+            results.append(_result(entry, place))
+        except ValueError as error:
+            diagnostics.error(f"result {number}: {error}", place)
+    return Run(source.name, machine, results)
+
+
+def _result(entry: object, place: Location) -> Result:
+    if not isinstance(entry, dict):
+        raise ValueError("expected an object")
+
+    def take(name: str, kind: type, default: object = None) -> Any:
+        if not isinstance(value := entry.get(name, default), kind):
+            expected = {str: "a string", dict: "an object", list: "an array"}[kind]
+            raise ValueError(f"'{name}' must be {expected}" if name in entry else f"no '{name}'")
+        return value
+
+    operation, case, status = take("operation", str), take("case", dict), take("status", str)
+    if status not in STATUSES:
+        raise ValueError(f"unknown status '{status}'{did_you_mean(status, STATUSES)}")
+    samples = take("samples_us", list)
+    for sample in samples:
+        if not _within(sample, SHORTEST_US, LONGEST_US):
+            raise ValueError(f"a sample is {sample!r}; expected microseconds above 0")
+    if not _within(operations := entry.get("operations", 0), 0, 1e30):
+        raise ValueError(f"'operations' is {operations!r}; expected a number, 0 or more")
+    return Result(
+        operation,
+        take("implementation", str),
+        _checked_case(operation, case),
+        tuple(samples),
+        status,
+        take("reason", str, ""),
+        take("backend", str, ""),
+        take("kernel", str, ""),
+        operations,
+        take("details", dict, {}),
+        place,
+    )
+
+
+def _checked_case(operation: str, case: dict[str, Any]) -> Case:
+    for name, value in case.items():
+        if not isinstance(value, str | bool) and not _within(value, -1e18, 1e18):
+            raise ValueError(f"the case's '{name}' must be a string, a number or a boolean")
+    for name in _SIZES.get(operation, ()):
+        if not _within(case.get(name), 0, 1e18) or case[name] % 1:
+            raise ValueError(f"the case's '{name}' is {case.get(name)!r}; expected a whole number")
+        case[name] = int(case[name])
+    if operation == "attention" and not _within(sparsity := case.get("sparsity"), 0, 1):
+        raise ValueError(f"the case's 'sparsity' is {sparsity!r}; expected 0 to 1")
+    return case
+
+
+def _within(value: Any, least: float, most: float) -> bool:
+    return type(value) in (int, float) and least <= value <= most

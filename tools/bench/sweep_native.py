@@ -1,0 +1,65 @@
+"""Finds the benchmark binaries, and runs one with a pause before each of its samples."""
+
+import contextlib
+import json
+import os
+import subprocess
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+from ..common.diagnostics import Diagnostics, ToolError, UnavailableError
+from ..common.text import read_text
+from .results import Case, Run, read_json
+from .sweep_plan import Job
+
+# Not resolved: under Bazel this file is a link out of the runfiles, which hold the binaries.
+_PACKAGE_ROOT = Path(os.path.abspath(__file__)).parent.parent
+BINARY_FOLDERS = (_PACKAGE_ROOT / "native", _PACKAGE_ROOT.parent / "kernels")
+
+
+def find_binary(operation: str) -> Path:
+    for folder in BINARY_FOLDERS:
+        if (path := folder / f"{operation}_bench").is_file():
+            return path
+    raise UnavailableError(
+        f"this installation has no {operation}_bench; in a checkout, "
+        "run ./bazelw run //tools/bench:sweep"
+    )
+
+
+def run_binary(binary: Path, job: Job, before_sample: Callable[[str, Case], None]) -> Run:
+    """The binary sleeps while `before_sample` runs, with the implementation and case to come."""
+    with tempfile.TemporaryDirectory() as folder:
+        output, log = Path(folder, "results.json"), Path(folder, "stderr")
+        flags = [f"--{name}={value}" for name, value in job.flags.items()]
+        with (
+            log.open("wb") as errors,
+            subprocess.Popen(
+                [str(binary), *flags, "--interleave", f"--json={output}"],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=errors,
+            ) as process,
+        ):
+            assert process.stdin
+            assert process.stdout
+            try:
+                for line in process.stdout:
+                    turn = json.loads(line)
+                    before_sample(turn["implementation"], turn["case"])
+                    # If it has died, its exit status says why.
+                    with contextlib.suppress(BrokenPipeError):
+                        os.write(process.stdin.fileno(), b"\n")
+            except BaseException:
+                process.kill()
+                raise
+        if not output.exists():
+            said = log.read_text("utf-8", "replace").strip().rpartition("error: ")[2]
+            cause = said.removesuffix(" (see --help)") or f"exit status {process.returncode}"
+            kind = UnavailableError if process.returncode == 3 else ToolError
+            raise kind(f"{binary.name} stopped on {job.label}: {cause}")
+        diagnostics = Diagnostics()
+        run = read_json(read_text(output), diagnostics)
+        diagnostics.raise_errors()
+        return run

@@ -1,0 +1,189 @@
+"""The flags of `sweep`, and the calls of the benchmark binaries that they ask for."""
+
+import argparse
+import math
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..common.command import Parser, positive_int
+from ..common.diagnostics import did_you_mean
+
+Shape = tuple[int, ...]
+
+GEMM_SETS: dict[str, list[Shape]] = {
+    "square": [(size, size, size) for size in (64, 128, 256, 512, 1024, 2048)],
+    "reference": [
+        *[(size, size, size) for size in (256, 1024, 2048)],
+        (16, 4096, 4096),
+        (4096, 4096, 128),
+    ],
+    # Attention, up and down projections of a model with width 4096 and inner width 11008.
+    "7b": [
+        (tokens, n, k)
+        for n, k in ((4096, 4096), (11008, 4096), (4096, 11008))
+        for tokens in (1, 16, 512)
+    ],
+}
+DEFAULT_ATTENTION: Shape = (1, 2, 2048, 128)
+
+# Above this many operations a call, fewer samples keep the default sweep short.
+_HEAVY_OPERATIONS = 10e9
+
+
+@dataclass(frozen=True)
+class Job:
+    """One call of `<operation>_bench`."""
+
+    operation: str
+    label: str
+    flags: dict[str, object]
+
+
+def add_flags(command: Parser) -> None:
+    add = command.add_argument
+    add(
+        "--gemm",
+        nargs="*",
+        action="extend",
+        type=_gemm_shapes,
+        metavar="MxNxK",
+        help=f"GEMM shapes, or the sets {', '.join(GEMM_SETS)} (default: all three)",
+    )
+    add(
+        "--attention",
+        nargs="*",
+        action="extend",
+        type=_attention_shape,
+        metavar="B,N,S,D",
+        help=f"attention shapes (default: {_joined(DEFAULT_ATTENTION)})",
+    )
+    add(
+        "--block",
+        type=_blocks,
+        default="128x128,64x64,128x256",
+        metavar="QxKV,...",
+        help="block shapes (default: %(default)s)",
+    )
+    add(
+        "--sparsity",
+        type=_sparsities,
+        default="0,0.25,0.5,0.75,0.875",
+        metavar="P,...",
+        help="shares of the blocks to drop; 0 is always run (default: %(default)s)",
+    )
+    add(
+        "--dtype",
+        choices=("fp32", "fp16", "bf16"),
+        default="fp32",
+        help="the inputs' type; OpenBLAS runs only fp32 (default: fp32)",
+    )
+    add("--threads", type=_threads, default="1", metavar="N,...", help="thread counts (default: 1)")
+    add(
+        "--repetitions",
+        type=positive_int,
+        metavar="N",
+        help="samples of each case (default: 9, or 5 for large cases)",
+    )
+    add("--python", metavar="PROGRAM", help="an interpreter with PyTorch (default: python3)")
+    add(
+        "--flex",
+        choices=("first", "all", "none"),
+        default="first",
+        help="the block shapes to compile FlexAttention for (default: first)",
+    )
+    add(
+        "-o",
+        "--output",
+        type=Path,
+        default="sweep-results",
+        metavar="FOLDER",
+        help="where the results, plots and report go (default: %(default)s)",
+    )
+    command.add_format()
+
+
+def plan(options: argparse.Namespace) -> list[Job]:
+    """`--gemm` or `--attention` alone leaves the other out."""
+    both = options.gemm is None and options.attention is None
+    jobs = []
+
+    def add(operation: str, label: str, operations: int, **flags: object) -> None:
+        flags["threads"] = _joined(options.threads)
+        flags["repetitions"] = options.repetitions or (5 if operations > _HEAVY_OPERATIONS else 9)
+        jobs.append(Job(operation, label, flags))
+
+    if both or options.gemm is not None:
+        sets = options.gemm or GEMM_SETS.values()
+        for m, n, k in dict.fromkeys(shape for shapes in sets for shape in shapes):
+            operands = dict.fromkeys("AB", f"{options.dtype}:row")
+            add("gemm", f"{m}x{n}x{k}", 2 * m * n * k, m=m, n=n, k=k, kernels="auto", **operands)
+    if both or options.attention is not None:
+        for b, h, s, d in dict.fromkeys(options.attention or [DEFAULT_ATTENTION]):
+            for block in options.block:
+                add(
+                    "attention",
+                    f"BNSD=({b},{h},{s},{d}) block={_joined(block, 'x')}",
+                    4 * math.prod((b, h, s, s, d)),
+                    batch=b,
+                    heads=h,
+                    seq=s,
+                    dim=d,
+                    dtype=options.dtype,
+                    block=_joined(block, "x"),
+                    sparsity=",".join(options.sparsity),
+                    frame="none",
+                )
+    return jobs
+
+
+def _joined(numbers: Shape, separator: str = ",") -> str:
+    return separator.join(map(str, numbers))
+
+
+def _shape(text: str, count: int, expected: str) -> Shape:
+    sides = re.split("[x,]", text.lower())
+    if len(sides) != count:
+        raise argparse.ArgumentTypeError(f"expected {expected}, not '{text}'")
+    return tuple(positive_int(side.strip()) for side in sides)
+
+
+def _gemm_shapes(text: str) -> list[Shape]:
+    if re.fullmatch("[0-9]+,[0-9]+,[0-9]+", text):
+        text = text.replace(",", "x")
+    shapes = []
+    for word in text.lower().split(","):
+        if word not in GEMM_SETS and not word[:1].isdigit():
+            raise argparse.ArgumentTypeError(f"unknown set '{word}'{did_you_mean(word, GEMM_SETS)}")
+        shapes += GEMM_SETS.get(word) or [_shape(word, 3, "a shape like 16x4096x4096")]
+    return shapes
+
+
+def _attention_shape(text: str) -> Shape:
+    shape = _shape(text, 4, "batch, heads, sequence and head size, like 1,3,8192,128")
+    if shape[3] > 256:
+        raise argparse.ArgumentTypeError(f"the head size is at most 256, not {shape[3]}")
+    return shape
+
+
+def _blocks(text: str) -> list[Shape]:
+    blocks = [_shape(word, 2, "a shape like 128x512") for word in text.split(",")]
+    if not all(32 <= side <= 1024 for block in blocks for side in block):
+        raise argparse.ArgumentTypeError(f"each side must be from 32 to 1024, in '{text}'")
+    return list(dict.fromkeys(blocks))
+
+
+def _sparsities(text: str) -> list[str]:
+    """Kept as decimals, which the binary reads exactly."""
+    words = [word.strip() for word in text.split(",")]
+    for word in words:
+        if not re.fullmatch(r"0|0?\.[0-9]{1,6}", word):
+            raise argparse.ArgumentTypeError(f"expected a decimal from 0 to below 1, not '{word}'")
+    return [f"{value:f}".rstrip("0").rstrip(".") for value in sorted({0.0, *map(float, words)})]
+
+
+def _threads(text: str) -> Shape:
+    counts = sorted({positive_int(word.strip()) for word in text.split(",")})
+    if counts[-1] > 1024:
+        raise argparse.ArgumentTypeError(f"at most 1024 threads, not {counts[-1]}")
+    return tuple(counts)

@@ -1,0 +1,130 @@
+"""The attention peers: PyTorch's dense SDPA and FlexAttention, in the user's own interpreter."""
+
+import contextlib
+import json
+import math
+import os
+import subprocess
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from fractions import Fraction
+from pathlib import Path
+from typing import IO, Any
+
+from .results import Case
+from .sweep_peers import PeerError, Prepared
+
+
+class Worker:
+    """Talks to sweep_torch_worker.py, one JSON line each way."""
+
+    def __init__(self, process: "subprocess.Popen[bytes]", log: IO[bytes]):
+        self._process, self._log = process, log
+
+    def ask(self, **request: object) -> dict[str, Any]:
+        assert self._process.stdin
+        assert self._process.stdout
+        with contextlib.suppress(BrokenPipeError):
+            os.write(self._process.stdin.fileno(), json.dumps(request).encode() + b"\n")
+        # A start-up script or a wrapper may print lines of its own.
+        line = next((line for line in self._process.stdout if line.startswith(b'{"status"')), None)
+        if line is None:
+            status = self._process.wait()
+            self._log.seek(0)
+            said = self._log.read().decode(errors="replace").strip().rpartition("\n")[2]
+            raise PeerError("failed", f"the interpreter ended with status {status}: {said}")
+        answer: dict[str, Any] = json.loads(line)
+        if answer["status"] != "passed":
+            raise PeerError(answer["status"], answer["reason"])
+        return answer
+
+
+@contextlib.contextmanager
+def start_worker(python: str) -> Iterator[Worker]:
+    script = Path(__file__).with_name("sweep_torch_worker.py")
+    with (
+        tempfile.TemporaryFile("a+b") as log,
+        subprocess.Popen(
+            [python, str(script)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=log,
+            env=_environment(),
+        ) as process,
+    ):
+        try:
+            yield Worker(process, log)
+        finally:
+            process.kill()
+
+
+def _environment() -> dict[str, str]:
+    # Bazel's launcher adds our packages, which are built for another interpreter.
+    folders = os.environ.get("PYTHONPATH", "").split(os.pathsep)
+    return {
+        **os.environ,
+        "PYTHONPATH": os.pathsep.join(folder for folder in folders if ".runfiles" not in folder),
+        "PYTHONSAFEPATH": "1",
+        # Idle OpenMP threads must be asleep by the time of our next sample.
+        "GOMP_SPINCOUNT": "30000",
+        "KMP_BLOCKTIME": "1",
+        # No pool of compiler processes, which would start up during our samples.
+        "TORCHINDUCTOR_COMPILE_THREADS": "1",
+    }
+
+
+@dataclass
+class Sdpa:
+    worker: Worker
+    name: str = "sdpa"
+
+    def takes(self, case: Case) -> bool:
+        return case["sparsity"] == 0
+
+    def prepare(self, case: Case) -> Prepared:
+        timer = _Timer(self.worker, self.name, case)
+        return Prepared(timer, "scaled_dot_product_attention", _dense_operations(case))
+
+
+@dataclass
+class Flex:
+    """Gets random whole blocks, as many in each row as our kernel does."""
+
+    worker: Worker
+    # None stands for every block shape.
+    block: tuple[int, ...] | None
+    name: str = "flex"
+    # A failed compilation is slow, and the other sparsities would only repeat it.
+    _failure: PeerError | None = None
+
+    def takes(self, case: Case) -> bool:
+        return self.block in (None, (case["block_q"], case["block_kv"]))
+
+    def prepare(self, case: Case) -> Prepared:
+        if self._failure:
+            raise self._failure
+        rows = math.ceil(int(case["s_q"]) / int(case["block_q"]))
+        columns = math.ceil(int(case["s_kv"]) / int(case["block_kv"]))
+        budget = math.floor(rows * columns * (1 - Fraction(str(case["sparsity"]))))
+        kept = math.ceil(budget / rows)
+        try:
+            timer = _Timer(self.worker, self.name, {**case, "kept": kept})
+        except PeerError as error:
+            self._failure = error if error.status == "failed" else None
+            raise
+        details = {"achieved_sparsity": 1 - kept / columns, "kept_blocks": kept * rows}
+        return Prepared(timer, "flex_attention", _dense_operations(case) * kept / columns, details)
+
+
+class _Timer:
+    def __init__(self, worker: Worker, name: str, case: Case):
+        self._worker = worker
+        self._index = worker.ask(do="prepare", name=name, case=case)["index"]
+
+    def __call__(self, calls: int) -> float:
+        return float(self._worker.ask(do="time", index=self._index, calls=calls)["us"])
+
+
+def _dense_operations(case: Case) -> int:
+    return 4 * math.prod(int(case[name]) for name in ("b", "h", "s_q", "s_kv", "d"))
