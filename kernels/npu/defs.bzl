@@ -73,6 +73,7 @@ bisheng_library = rule(
         "toolchain": attr.label(
             doc = "Files under `cann/` and `catlass/` of the label's package.",
             default = "@kernelworks_ascend//:files",
+            allow_files = True,
         ),
     },
 )
@@ -114,7 +115,7 @@ def npu_kernel_library(name, arch, spaces = [], selections = [], kernels = None,
         srcs = sources,
         target_compatible_with = select({
             Label("//kernels/npu:ascend"): [],
-            "//conditions:default": [Label("@platforms//:incompatible")],
+            "//conditions:default": [Label("//third_party:needs_config_ascend")],
         }),
         **kwargs
     )

@@ -1,0 +1,11 @@
+# Synthetic: none of these is the library's own choice for its shape.
+format_version: 1
+shapes:
+  - case: {m: 40, n: 50, k: 60, A: "fp32:row", B: "fp32:row", C: "fp32:row", threads: 1}
+    kernel: cpu_gemm_stream_portable_4x64x8_2x8
+  - case: {m: 40, n: 50, k: 60, A: "fp32:row", B: "fp32:row", C: "fp32:row", threads: 4}
+    kernel: cpu_gemm_packed_portable_6x8x4_3x4
+  - case: {m: 40, n: 50, k: 60, A: "fp32:row", B: "fp32:column", C: "fp32:row"}
+    kernel: cpu_gemm_dot_portable_3x4x6_2x2
+  - case: {m: 9, n: 9, k: 9, A: "fp32:row", B: "fp32:row", C: "fp32:row"}
+    kernel: cpu_gemm_packed_portable_6x8x4_3x4
