@@ -122,6 +122,6 @@ def _hint(text: str, names: Sequence[str], arch: str, catalog: Catalog) -> str:
     if others := [f.arch for f in catalog.families.values() if bare in f.name and f.arch != arch]:
         return f"try --arch {others[0]}"
     families = [name for name, family in catalog.families.items() if family.arch == arch]
-    if (close := nearest(bare, families, 3)) and not any(name in bare for name in families):
+    if (close := nearest(bare, families, 3)) and not any(f"{name}_" in bare for name in families):
         return "did you mean " + " or ".join(f"'{name}'" for name in close) + "?"
     return "the nearest are:\n  " + "\n  ".join(near_names(bare, names))

@@ -51,11 +51,11 @@ class Policy(NamedTuple):
     l0c_stages: int = 1
 
 
-_PINGPONG = Policy("MmadAtlasA2Pingpong<true>")
-_PRELOAD = Policy("MmadAtlasA2Preload<true, true>")
-_ASYNC = Policy("MmadAtlasA2PreloadAsync<1, 2, 4, 2, 1, true, true>", l0a_stages=4)
+_PINGPONG = Policy("MmadAtlasA2Pingpong<{unit_flag}>")
+_PRELOAD = Policy("MmadAtlasA2Preload<{unit_flag}, true>")
+_ASYNC = Policy("MmadAtlasA2PreloadAsync<1, 2, 4, 2, 1, {unit_flag}, true>", l0a_stages=4)
 _CALLBACK = Policy("MmadAtlasA2PreloadAsyncWithCallback<1, 2, 2, 2, 1, false, true>")
-_TLA = Policy("MmadPingpong<Arch::Ascend950, true, false, 1, false, 2, 2, 2, 2>")
+_TLA = Policy("MmadPingpong<Arch::Ascend950, {unit_flag}, false, 1, false, 2, 2, 2, 2>")
 
 
 class Recipe(NamedTuple):

@@ -1,0 +1,42 @@
+"""Level 2: the generated sources against the headers that ascend-catlass-dsl ships."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+from ...common.diagnostics import ToolError
+from ..backends import catalog
+from ..cli import main
+from ..model import CheckOptions, Plan
+from .helpers import basic
+
+if "CATLASS_HEADER" not in os.environ:
+    pytest.skip("run //tools/catlass:real_headers_test", allow_module_level=True)
+
+CLANG = str(Path(os.environ["CLANG"]).resolve())
+HEADERS = Path(os.environ["CATLASS_HEADER"]).absolute().parents[1]
+SAMPLE = Path("kernels/spaces/npu.yaml").absolute()
+
+
+@pytest.mark.parametrize("arch", ["a2", "Ascend950"])
+def test_a_sample_of_every_family_passes(invoke, arch):
+    flags = ["--arch", arch, "--space", SAMPLE, "--compiler", CLANG, "--headers-dir", HEADERS]
+    result = invoke(main, "check", *flags)
+    assert result.status == 0, result.err
+    assert "pass at level 2" in result.out
+
+
+@pytest.mark.parametrize(
+    ("name", "complaint"),
+    [
+        (basic(40), r"gemm/helper.hpp.*L1TileShape::M is not aligned"),
+        (basic(256, 256), "L0C overflows"),
+        (basic(64).replace("fp16", "uint8", 2).replace("fp16", "int32"), "static assertion failed"),
+    ],
+)
+def test_an_invalid_instance_is_rejected(name, complaint):
+    # The command would prune these, so the back end is given them directly.
+    plan = Plan("a2", (catalog().parse_name(name),), shards=1)
+    with pytest.raises(ToolError, match=complaint):
+        catalog().backends["a2"].check(plan, CheckOptions(CLANG, None, HEADERS, jobs=1))

@@ -1,0 +1,139 @@
+"""Every result file here is synthetic."""
+
+import itertools
+import json
+import subprocess
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from ..cli import main
+from .helpers import basic
+from .test_generate import registered
+
+HEADER = "case_id,task_duration(us),device_id,operation,description,m,n,k,A,B,C"
+A, B, C = basic(32), basic(48), basic(16)
+
+
+def results(timings):
+    """From {m: {kernel: duration}}."""
+    rows = (
+        f"1,{duration:.3f},0,Gemm,{kernel},{m},512,1024,fp16:row,fp16:row,fp16:row"
+        for m, durations in timings.items()
+        for kernel, duration in durations.items()
+    )
+    return "\n".join([HEADER, *rows]) + "\n"
+
+
+def select(invoke, text, *flags):
+    result = invoke(main, "select", "-", "--format=json", *flags, stdin=text)
+    assert result.status == 0, result.err
+    return json.loads(result.out)
+
+
+TIMINGS = {1: {A: 10, B: 20, C: 10.4}, 2: {A: 0, B: 1010, C: 1050.5}}
+
+
+@pytest.mark.parametrize(("margin", "kernels"), [("5%", [C, C]), ("0.04", [A, B]), ("0", [A, B])])
+def test_the_margin_decides_and_zero_never_wins(invoke, margin, kernels):
+    assert [
+        row["kernel"] for row in select(invoke, results(TIMINGS), "--margin", margin)
+    ] == kernels
+
+
+def test_it_beats_the_greedy_choice(invoke):
+    covers = {A: [1, 2, 3], B: [4, 5, 6], C: [1, 2, 4, 5]}
+    timings = {m: {k: 1 if m in covers[k] else 9 for k in covers} for m in range(1, 7)}
+    assert {row["kernel"] for row in select(invoke, results(timings))} == {A, B}
+
+
+@settings(max_examples=40)
+@given(st.lists(st.lists(st.integers(10, 16), min_size=6, max_size=6), min_size=1, max_size=9))
+def test_no_smaller_set_is_within_the_margin(invoke, table):
+    names = [basic(16 * (index + 1)) for index in range(6)]
+    timings = {m + 1: dict(zip(names, row, strict=True)) for m, row in enumerate(table)}
+    rows = select(invoke, results(timings), "--margin=12%")
+    assert len(rows) == len(table)
+    assert all(timings[row["m"]][row["kernel"]] <= 1.12 * row["best_us"] for row in rows)
+    for fewer in itertools.combinations(range(6), len({row["kernel"] for row in rows}) - 1):
+        assert not all(any(row[i] <= 1.12 * min(row) for i in fewer) for row in table)
+
+
+def test_different_operations_do_not_compete(invoke):
+    grouped = A.replace("00_basic_matmul", "08_grouped_matmul")
+    padded = A.replace("00_basic_matmul", "06_optimized_matmul_padding_ab")
+    rows = select(invoke, results({1: {A: 30, padded: 20, grouped: 10}}))
+    assert {row["kernel"] for row in rows} == {padded, grouped}
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda text: text.replace(",", ";").replace(".", ","),
+        lambda text: "Results, Tuesday\n\n" + text.replace("\n", "\r\n,,,\r\n"),
+        lambda text: text.replace(",", "\t").encode("utf-16"),
+        lambda text: text.replace("1010.000", '"1,010.000"').replace(",1024,", ',"1,024",'),
+        lambda text: text.replace(HEADER, HEADER.upper()).replace(",", " , "),
+        lambda text: text + text,
+    ],
+)
+def test_spreadsheet_spellings_read_alike(invoke, change):
+    text = results(TIMINGS)
+    assert select(invoke, change(text), "--margin=0") == select(invoke, text, "--margin=0")
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda text: text.replace("20.000", "nan"), "<stdin>:3: error: the duration is 'nan'"),
+        (lambda text: text.replace("20.000", "-2"), "<stdin>:3: error: the duration is '-2'"),
+        (lambda text: text[:-30], "<stdin>:7: error: this row has"),
+        (lambda text: text.replace("description", "descripton"), "lacks description"),
+        (lambda text: HEADER, "no result"),
+        (lambda text: results({1: {A: 0}}), "no kernel ran successfully"),
+    ],
+)
+def test_bad_results_are_located(invoke, change, message):
+    result = invoke(main, "select", "-", "-o", "out.yaml", stdin=change(results(TIMINGS)))
+    assert result.status == 1
+    assert message in result.err
+    assert not Path("out.yaml").exists()
+
+
+def test_a_shape_that_nothing_ran_on_is_reported(invoke):
+    result = invoke(main, "select", "-", stdin=results({1: {A: 5}, 2: {A: 0}}))
+    assert "<stdin>:3: warning: no kernel succeeded on 2x512x1024" in result.err
+
+
+def test_a_selection_gives_a_small_library_with_a_table(invoke):
+    invoke(main, "select", "-", "--margin=0", "-o", "best.yaml", stdin=results(TIMINGS))
+    assert invoke(main, "--selection", "best.yaml", "--workspace-dir", "w").status == 0
+    assert registered("w") == [A, B]
+    source = f"""
+        #include "w/generated/selected_kernels.h"
+        constexpr auto For(int m) {{
+          return Catlass::Library::SelectKernel(m, 512, 1024, "fp16:row", "fp16:row", "fp16:row");
+        }}
+        static_assert(std::string_view(For(2)) == "{B}" && For(3) == nullptr);
+    """
+    subprocess.run(
+        ["c++", "-std=c++17", "-fsyntax-only", "-xc++", "-"], input=source, text=True, check=True
+    )
+    invoke(main, "--kernels", A, "--workspace-dir", "w")
+    assert not Path("w/generated/selected_kernels.h").exists()
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        (A, basic(40), "best.yaml:6:13: error: this kernel breaks rule 'align'"),
+        (A, "other", "'other' is not a kernel name"),
+        ('A: "fp16:row"', 'A: "x\\"); y"', "expected dtype:layout"),
+    ],
+)
+def test_an_edited_selection_is_checked(invoke, old, new, message):
+    text = invoke(main, "select", "-", stdin=results({1: {A: 5}})).out
+    Path("best.yaml").write_text(text.replace(old, new))
+    assert message in invoke(main, "list", "--selection", "best.yaml").err
