@@ -1,0 +1,40 @@
+name: CI
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+
+permissions:
+  contents: read
+
+jobs:
+  # All of .ci/run, with a cache server of its own on loopback.
+  checks:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 90
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - run: .ci/run
+
+  # The team's cache, if the repository names one. Pull requests read; only main writes.
+  shared-cache:
+    if: vars.KERNELWORKS_REMOTE_CACHE != ''
+    runs-on: ubuntu-24.04
+    timeout-minutes: 45
+    env:
+      KERNELWORKS_REMOTE_CACHE: ${{ vars.KERNELWORKS_REMOTE_CACHE }}
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - if: github.event_name == 'pull_request'
+        run: ./bazelw test --config=remote-cache //...
+        env:
+          KERNELWORKS_REMOTE_CACHE_TOKEN: ${{ secrets.REMOTE_CACHE_READ_TOKEN }}
+      - if: github.event_name == 'push'
+        run: ./bazelw test --config=remote-cache-write //...
+        env:
+          KERNELWORKS_REMOTE_CACHE_TOKEN: ${{ secrets.REMOTE_CACHE_WRITE_TOKEN }}

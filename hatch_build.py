@@ -1,0 +1,53 @@
+"""Adds what Bazel builds to the wheel. docs/building.md lists the switches."""
+
+import os
+import shutil
+import subprocess
+import sysconfig
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from hatchling.builders.hooks.plugin.interface import BuildHookInterface
+
+
+def _switch(name: str) -> bool:
+    return os.environ.get(name, "") not in ("", "0")
+
+
+class BazelHook(BuildHookInterface):  # type: ignore[misc]
+    def initialize(self, version: str, build_data: dict[str, Any]) -> None:
+        if _switch("KERNELWORKS_PURE_PYTHON"):
+            return
+        folders = {"//tools/ops:built": "ops", "//kernels:native": "native"}
+        if _switch("KERNELWORKS_CUDA"):
+            folders["//kernels:libkernelworks_cuda.so"] = "native"
+        self._scratch = tempfile.TemporaryDirectory()
+        try:
+            self._bazel("build", "--symlink_prefix=/", *folders)
+            root = Path(self._bazel("info", "execution_root").strip())
+            for target, folder in folders.items():
+                for path in self._bazel("cquery", "--output=files", target).splitlines():
+                    copy = shutil.copy(root / path, self._scratch.name)
+                    os.chmod(copy, 0o644 if path.endswith((".h", ".py", ".pyi")) else 0o755)
+                    build_data["force_include"][copy] = f"kernelworks/{folder}/{Path(path).name}"
+        except (OSError, subprocess.CalledProcessError):
+            raise SystemExit(
+                "Bazel could not build the native libraries (see above). "
+                "Set KERNELWORKS_PURE_PYTHON=1 to install the tools alone."
+            ) from None
+        finally:
+            subprocess.run(
+                self._command("clean", "--expunge", "--symlink_prefix=/"),
+                cwd=self.root,
+                check=False,
+            )
+        platform = sysconfig.get_platform().replace("-", "_").replace(".", "_")
+        build_data.update(pure_python=False, tag=f"cp311-abi3-{platform}")
+
+    def _command(self, *arguments: str) -> list[str]:
+        # An output base of its own leaves the checkout's build, and the user's cache, as they were.
+        return ["bash", "bazelw", f"--output_base={self._scratch.name}/bazel", *arguments]
+
+    def _bazel(self, *arguments: str) -> str:
+        return subprocess.check_output(self._command(*arguments), cwd=self.root, text=True)
