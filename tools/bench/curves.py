@@ -11,6 +11,8 @@ from .results import DENSE, OURS, REFERENCE, Result, Run, Value
 from .tables import DENSE_IMPLEMENTATIONS
 
 AGGREGATES: dict[str, Callable[[list[float]], float]] = {"median": statistics.median, "min": min}
+# Each source, with its name on the plot's axis.
+BASELINE_SOURCES = {REFERENCE: "dense reference", "self": "own", "sdpa": "PyTorch SDPA"}
 _SIZES = ("block_kv", "block_q", "s_q", "h", "b", "d", "s_kv")
 
 
@@ -21,6 +23,10 @@ class Baseline:
     source: str = REFERENCE
     # The key () stands for every shape.
     times_us: Mapping[tuple[int, ...], float] = field(default_factory=dict)
+
+    @property
+    def name(self) -> str:
+        return "dense" if self.times_us else BASELINE_SOURCES[self.source]
 
 
 @dataclass(frozen=True, order=True)
@@ -115,7 +121,7 @@ def rows_of_curves(curves: Iterable[Curve]) -> list[dict[str, Any]]:
             "latency_us": point.latency_us,
             "baseline_us": curve.baseline_us,
             "achieved_sparsity": point.achieved_sparsity,
-            "implementation": curve.implementation,
+            "peer": None if curve.implementation == OURS else curve.implementation,
             "settings": " ".join(f"{name}={value}" for name, value in curve.problem.settings),
             "file": curve.file,
             "run": curve.run,

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..common.diagnostics import ToolError, printable
 from .curves import Curve
-from .results import OURS, Result, describe
+from .results import OURS, Run, describe
 from .styles import SAFE_COLORS, labels_of, styles_of
 
 if TYPE_CHECKING:
@@ -101,24 +101,29 @@ def attention_figure(
     return figure
 
 
-def gemm_figure(results: Sequence[Result], title: str | None = None) -> "Figure":
+def gemm_figure(runs: Sequence[Run], title: str | None = None) -> "Figure":
     """GFLOP/s by shape, of each implementation's fastest kernel."""
     import pandas as pd
     from matplotlib.figure import Figure
 
     records = [
-        (printable(describe(r.case)), printable(r.implementation), r.operations / time / 1e3)
-        for r in results
-        if (time := r.median_us)
+        (
+            printable(describe(result.case)),
+            printable(result.implementation + (f", {run.name}" if len(runs) > 1 else "")),
+            result.operations / time / 1e3,
+        )
+        for run in runs
+        for result in run.results
+        if result.operation == "gemm" and result.operations and (time := result.median_us)
     ]
     if not records:
-        raise ToolError("no row has a usable time")
+        raise ToolError("no row has both a time and a known count of operations")
     table = pd.DataFrame(records, columns=["case", "implementation", "gflops"]).pivot_table(
         "gflops", index="case", columns="implementation", aggfunc="max", sort=False
     )
     _check_size(len(table), "shapes")
-    names = sorted(table.columns, key=lambda name: name != OURS)
-    colors = [SAFE_COLORS[index] for index in (3, 4, 6, 5, 1, 0)]
+    names = sorted(table.columns, key=lambda name: not name.startswith(OURS))
+    colors = [SAFE_COLORS[index] for index in (3, 6, 4, 5, 1, 0)]
     with _settings():
         height = 1.6 + len(table) * (0.1 + 0.17 * len(names))
         figure = Figure(figsize=(12, height), layout="constrained")

@@ -1,6 +1,7 @@
 """Tables and plots of a run, and the HTML page that holds them."""
 
 import base64
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -70,18 +71,21 @@ def _figure(
     operation: str, run: Run, results: Sequence[Result], diagnostics: Diagnostics
 ) -> "Figure | None":
     if operation == "gemm":
-        return figures.gemm_figure(results)
+        return figures.gemm_figure([run])
     if operation != "attention":
         return None
     dense = {r.implementation for r in results if r.median_us and not r.case["sparsity"]}
     if "sdpa" in dense:
-        curves = curves_of([run], Baseline("sdpa"), diagnostics)
-        return figures.attention_figure(curves, baseline="PyTorch SDPA", colorblind=True)
-    baseline = Baseline() if dense & set(tables.DENSE_IMPLEMENTATIONS) else None
-    return figures.attention_figure(curves_of([run], baseline, diagnostics), colorblind=True)
+        baseline = Baseline("sdpa")
+    elif dense & set(tables.DENSE_IMPLEMENTATIONS):
+        baseline = Baseline()
+    else:
+        return figures.attention_figure(curves_of([run], None, diagnostics), colorblind=True)
+    curves = curves_of([run], baseline, diagnostics)
+    return figures.attention_figure(curves, baseline=baseline.name, colorblind=True)
 
 
 def render(runs: Sequence[tuple[Run, list[Section]]], title: str = DEFAULT_TITLE) -> str:
     environment = template_environment(Path(__file__).with_name("templates"))
-    environment.filters["columns"] = lambda rows: list(dict.fromkeys(k for r in rows for k in r))
+    environment.tests["numeric"] = lambda cell: re.fullmatch(r" *(-|[0-9.]+)", str(cell))
     return environment.get_template("report.html.j2").render(title=title, runs=runs)

@@ -22,6 +22,7 @@ SHORTEST_US, LONGEST_US = 1e-9, 1e15
 Value = str | int | float | bool
 Case = Mapping[str, Value]
 
+_JSON_NAMES: dict[type, str] = {str: "a string", dict: "an object", list: "an array"}
 _SIZES = {
     "gemm": ("m", "n", "k"),
     "attention": ("b", "h", "s_q", "s_kv", "d", "block_q", "block_kv"),
@@ -134,7 +135,7 @@ def _result(entry: object, place: Location) -> Result:
 
     def take(name: str, kind: type, default: object = None) -> Any:
         if not isinstance(value := entry.get(name, default), kind):
-            expected = {str: "a string", dict: "an object", list: "an array"}[kind]
+            expected = _JSON_NAMES[kind]
             raise ValueError(f"'{name}' must be {expected}" if name in entry else f"no '{name}'")
         return value
 

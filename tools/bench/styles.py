@@ -12,7 +12,7 @@ from .results import OURS
 _USUAL_SIDES = (128, 256, 512, 1024)
 _COLORS = ("#d62728", "#ff7f0e", "#2ca02c", "#1f77b4", "#666666", "#9467bd", "#17becf", "#8c564b")
 # Okabe and Ito's palette, without its yellow, which is faint on white.
-SAFE_COLORS = ("#d55e00", "#56b4e9", "#000000", "#0072b2", "#e69f00", "#cc79a7", "#009e73")
+SAFE_COLORS = ("#d55e00", "#56b4e9", "#000000", "#0072b2", "#009e73", "#cc79a7", "#e69f00")
 _DASHES = ("-", "--", "-.", ":")
 _MARKERS = "os^DvPX*<>ph"
 

@@ -3,7 +3,7 @@
 import math
 import os
 import time
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from .results import Case
 from .sweep_peers import PeerError, Prepared
@@ -31,7 +31,7 @@ class NumpyGemm:
         from threadpoolctl import ThreadpoolController
 
         self._pools = ThreadpoolController().select(user_api="blas")
-        library = next(iter(self._pools.info()), {})
+        library: dict[str, Any] = next(iter(self._pools.info()), {})
         self.name: str = library.get("internal_api", "numpy")
         self._kernel_set: str = library.get("architecture") or ""
         self.machine = {

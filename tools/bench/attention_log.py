@@ -1,0 +1,216 @@
+"""Reads the latency tables of attention_bench and of the Ascend benchmark drivers."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from ..common.diagnostics import Diagnostics, Location, did_you_mean
+from ..common.text import TextFile
+from .results import LONGEST_US, OURS, REFERENCE, SHORTEST_US, Result, Run, Value
+
+_OUR, _REF, _CHECK = "our_latency_[usec]", "ref_latency_[usec]", "outputs_equal"
+_SIZES = ("b", "h", "s_q", "s_kv", "d")
+_CURRENT = ("block_shape", "h", "b", "s_q", "s_kv", "d", "frame", "sparsity", _CHECK, _REF, _OUR)
+# The only block shape that the operator had before the column existed.
+_FIRST_BLOCK_SHAPE = "128x512"
+_NO_VALUE = ("n/a", "na", "-", "none")
+_STATUS = {"no": "incorrect", "false": "incorrect", "infeasible": "unsupported"}
+_PASSED = ("yes", "true", *_NO_VALUE)
+_DTYPES = {"float32": "fp32", "float16": "fp16", "bfloat16": "bf16"}
+
+_ESCAPE = re.compile(
+    r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\)|\([A-Z])|[\ufeff\u200b]"
+)
+_CLOCK = r"\d\d?:\d\d:\d\d(?:[.,]\d+)*(?: ?[AP]M)?(?:Z|[+-]\d\d:?\d\d| UTC)?"
+_DATE = r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}|(?:[A-Z][a-z]{2} ){1,2} ?\d\d?|[IWE]\d{4}"
+_PREFIX = re.compile(
+    rf"(?:\s*(?:(?:(?:{_DATE})[T _-])?{_CLOCK}|\[[^\]]{{0,80}}\]|\d{{10}}(?:\.\d+)?(?=[\s:])"
+    r"|(?:INFO|DEBUG|WARNING)\b(?::[\w.]*:)?|>)(?::| -(?= ))?)*+"
+)
+_SETTING = re.compile(r"(?<!\S)([A-Z][A-Z0-9_]*)=('[^']*'|[^\s\[]\S*)")
+_SPACED_FRAME = re.compile(r"\((?: *\d+ *,){3} *\d+ *\)")
+_VALUE = re.compile(r"[-+(]?\.?\d.*|n/a|nan|inf|yes|no|-", re.IGNORECASE)
+_NUMBER = re.compile(
+    r"[-+]?(?:(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?|nan|inf(?:inity)?)", re.I | re.A
+)
+
+
+class _UnreadableError(Exception):
+    """A row that is damaged. Impossible values are a ValueError instead."""
+
+
+@dataclass(frozen=True)
+class _Table:
+    number: int
+    columns: Sequence[str]
+    banner: Mapping[str, str]
+
+
+def read_log(source: TextFile, diagnostics: Diagnostics) -> Run:
+    """Lines that are no part of a table are passed over; rows that cannot be read never are."""
+    lines = source.text.split("\n")
+    table = _Table(0, _CURRENT, {})
+    banner: dict[str, str] = {}
+    machine: dict[str, dict[str, None]] = {}
+    results: list[Result] = []
+    last_cell_above = ""
+    for number, raw in enumerate(lines, 1):
+        place = Location(source.name, number)
+        line = _ESCAPE.sub("", raw).replace("|", " ")
+        line = line[prefix.end() if (prefix := _PREFIX.match(line)) else 0 :]
+        cells = _SPACED_FRAME.sub(lambda frame: frame[0].replace(" ", ""), line).split()
+        if columns := _header(cells):
+            table = _Table(table.number + 1, columns, banner or table.banner)
+            banner, last_cell_above = {}, ""
+            _check_header(columns, place, diagnostics)
+        elif settings := _SETTING.findall(line):
+            for name, value in settings:
+                banner[name] = value.strip("'")
+                machine.setdefault(name, {})[banner[name]] = None
+        elif _is_row(cells, cut=number == len(lines) and bool(results)):
+            if banner or (len(cells) != len(table.columns) and _is_current(cells)):
+                columns = _CURRENT if _is_current(cells) else table.columns
+                table, banner = _Table(table.number + 1, columns, banner or table.banner), {}
+            if any(" " in frame for frame in _SPACED_FRAME.findall(line)):
+                diagnostics.warning("the frame has spaces in it; read without them", place)
+            try:
+                if number == len(lines) and _is_cut(cells, table.columns, last_cell_above):
+                    raise _UnreadableError("the file ends in the middle of it")
+                results += _row(cells, table, place)
+                last_cell_above = cells[-1]
+            except _UnreadableError as problem:
+                diagnostics.warning(f"row left out: {problem}", place)
+            except ValueError as problem:
+                diagnostics.error(str(problem), place)
+    return Run(source.name, {name: ", ".join(seen) for name, seen in machine.items()}, results)
+
+
+def _header(cells: Sequence[str]) -> Sequence[str]:
+    names = [cell.casefold().strip("*`") for cell in cells]
+    if not any(name.startswith(("our_latency", "ref_latency")) for name in names):
+        return ()
+    if not (_OUR in names or "sparsity" in names) or len(names) < 3:
+        return ()
+    return ["frame" if name.startswith("frame") else name for name in names]
+
+
+def _check_header(columns: Sequence[str], place: Location, diagnostics: Diagnostics) -> None:
+    unknown = [name for name in columns if name not in _CURRENT]
+    for name in (_OUR, *(_SIZES if "sparsity" in columns else ())):
+        if name not in columns:
+            hint = did_you_mean(name, unknown) if name == _OUR else ""
+            diagnostics.error(f"the header has no column '{name}'{hint}", place)
+    for name in _CURRENT:
+        if columns.count(name) > 1:
+            diagnostics.error(f"the header has the column '{name}' twice", place)
+
+
+def _is_row(cells: Sequence[str], cut: bool) -> bool:
+    values = sum(bool(_VALUE.fullmatch(cell)) for cell in cells)
+    return values >= (1 if cut else 3) and 2 * values > len(cells)
+
+
+def _is_current(cells: Sequence[str]) -> bool:
+    return len(cells) == len(_CURRENT) and bool(re.fullmatch(r"\d+x\d+", cells[0]))
+
+
+def _is_cut(cells: Sequence[str], columns: Sequence[str], last_cell_above: str) -> bool:
+    """Whether a row without a line end stops short of the decimals that its table prints."""
+
+    def decimals(cell: str) -> int:
+        return len(found[1]) if (found := re.search(r"[.,](\d*)$", cell)) else 0
+
+    if len(cells) != len(columns):
+        return len(cells) < len(columns)
+    expected = decimals(last_cell_above) if last_cell_above[:1].isdigit() else 2
+    return cells[-1][0].isdigit() and decimals(cells[-1]) < expected
+
+
+def _row(cells: Sequence[str], table: _Table, place: Location) -> list[Result]:
+    if len(cells) != len(table.columns):
+        origin = "the header has" if table.columns is not _CURRENT else "without a header it needs"
+        raise _UnreadableError(f"it has {len(cells)} cells, and {origin} {len(table.columns)}")
+    row = dict(zip(table.columns, cells, strict=True))
+    attention = "sparsity" in row
+    if not all(name in row for name in (_OUR, *(_SIZES if attention else ()))):
+        return []  # The header has been reported.
+    case = _attention_case(row, table.banner) if attention else _other_case(row)
+    verdict = row.get(_CHECK, "n/a").casefold()
+    if verdict not in _STATUS and verdict not in _PASSED:
+        raise _UnreadableError(f"Outputs_equal is '{row[_CHECK]}'; expected yes, no or N/A")
+    own, reference = _latency(row[_OUR]), _latency(row.get(_REF, "n/a"))
+    status = _STATUS.get(verdict, "passed" if own else "unsupported")
+    reason = f"Outputs_equal is {row[_CHECK]}" if verdict in _STATUS else ""
+    unknown = {name: cell for name, cell in row.items() if name not in (*_CURRENT, *case)}
+    return [
+        Result(
+            "attention" if attention else "other",
+            implementation,
+            case,
+            (time,) if time and state == "passed" else (),
+            state,
+            "" if state == "passed" else reason or "it has no latency",
+            backend=table.banner.get("BACKEND", ""),
+            details=unknown,
+            location=place,
+            table=table.number,
+        )
+        for implementation, time, state in ((REFERENCE, reference, "passed"), (OURS, own, status))
+        if time or implementation == OURS
+    ]
+
+
+def _attention_case(row: Mapping[str, str], banner: Mapping[str, str]) -> dict[str, Value]:
+    case: dict[str, Value] = {name: _size(name, row[name]) for name in _SIZES}
+    block = row.get("block_shape", _FIRST_BLOCK_SHAPE)
+    if not (sides := re.fullmatch(r"\(?(\d+)[xX\xd7,](\d+)\)?", block)):
+        raise ValueError(f"block_shape is '{block}'; expected a shape like 128x512")
+    case["block_q"], case["block_kv"] = (_size("a block's side", side) for side in sides.groups())
+    if dtype := row.get("dtype", banner.get("DTYPE", "")).removeprefix("torch."):
+        case["dtype"] = _DTYPES.get(dtype, dtype)
+    if threads := row.get("threads", banner.get("THREADS")):
+        case["threads"] = _size("THREADS", threads)
+    case["kv_heads"] = _size("KV_HEADS", banner.get("KV_HEADS", row["h"]))
+    case["causal"] = row.get("causal", banner.get("CAUSAL", "")).casefold() in ("true", "yes", "1")
+    if "frame" in row:
+        case["frame"] = "-" if row["frame"].casefold() in _NO_VALUE else row["frame"]
+    sparsity = _number(row["sparsity"])
+    if sparsity is None or not 0 <= sparsity <= 1:
+        raise ValueError(f"sparsity is '{row['sparsity']}'; expected a number from 0 to 1")
+    return case | {"sparsity": sparsity}
+
+
+def _other_case(row: Mapping[str, str]) -> dict[str, Value]:
+    """Another operator's case is whatever stands before its first measurement."""
+    case: dict[str, Value] = {}
+    for name, cell in row.items():
+        if name in (_CHECK, _REF, _OUR):
+            break
+        case[name] = int(cell) if re.fullmatch("[0-9]{1,15}", cell) else cell
+    return case
+
+
+def _size(name: str, cell: str) -> int:
+    digits = cell.replace(",", "") if re.fullmatch(r"\d{1,3}(,\d{3})+", cell) else cell
+    if not re.fullmatch("[0-9]{1,15}", digits) or int(digits) == 0:
+        raise ValueError(f"{name} is '{cell}'; expected a whole number above 0")
+    return int(digits)
+
+
+def _number(cell: str) -> float | None:
+    if re.fullmatch(r"[1-9]\d{0,2},\d{3}", cell):
+        raise ValueError(f"'{cell}' is ambiguous; write it with a decimal point")
+    if re.fullmatch(r"\d{1,3}(,\d{3})+\.\d+|\d{1,3}(\.\d{3})+,\d+", cell):
+        cell = cell.replace(min(",.", key=cell.index), "")
+    cell = cell.replace(",", ".").replace("\u2212", "-")
+    return float(cell) if _NUMBER.fullmatch(cell) else None
+
+
+def _latency(cell: str) -> float | None:
+    if cell.casefold() in _NO_VALUE:
+        return None
+    if (value := _number(cell)) is None:
+        raise _UnreadableError(f"the latency '{cell}' is not a number")
+    if value != 0 and not SHORTEST_US <= value <= LONGEST_US:
+        raise ValueError(f"a latency is '{cell}'; expected microseconds above 0, or N/A")
+    return value or None

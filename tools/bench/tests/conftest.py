@@ -1,0 +1,38 @@
+import functools
+import json
+
+import pytest
+
+from .. import figures
+from ..cli import main
+
+
+@pytest.fixture
+def bench(invoke):
+    return functools.partial(invoke, main)
+
+
+@pytest.fixture
+def points(bench):
+    """The plotted numbers of a text that must be read without a complaint."""
+
+    def read(text, *flags):
+        result = bench("speedups", "--format", "json", *flags, stdin=text)
+        assert (result.status, result.err) == (0, "")
+        return json.loads(result.out)
+
+    return read
+
+
+@pytest.fixture
+def drawn(bench, monkeypatch):
+    """The axes that `plot` draws. Making pixels of them is slow, and is tested apart."""
+
+    def draw(text, *flags):
+        seen = []
+        monkeypatch.setattr(figures, "picture", lambda figure, *_: seen.append(figure) or b"")
+        result = bench("plot", *flags, stdin=text)
+        assert result.status == 0, result.err
+        return seen[0].axes[0]
+
+    return draw

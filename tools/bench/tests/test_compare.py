@@ -1,0 +1,159 @@
+import itertools
+import json
+import random
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ..rank_test import probability_of_larger
+from .support import document, gemm, line, log, row, tuner_csv
+
+STEADY = [100 + step / 10 for step in range(9)]
+
+
+@pytest.fixture
+def compare(bench):
+    def call(old, new, *flags):
+        Path("old").write_text(old)
+        Path("new").write_text(new)
+        result = bench("compare", "old", "new", "--format=json", *flags)
+        return result, json.loads(result.out or "[]")
+
+    return call
+
+
+def verdicts(rows):
+    return [each["verdict"] for each in rows]
+
+
+FORMATS = {
+    "json": lambda scales: document(
+        *(gemm([time * scale for time in STEADY], m=m) for m, scale in enumerate(scales))
+    ),
+    "log": lambda scales: log(*(row(n / 100, 900.0 * scale) for n, scale in enumerate(scales))),
+    "csv": lambda scales: tuner_csv(**{f"k{n}": 50 * scale for n, scale in enumerate(scales)}),
+}
+
+
+@pytest.mark.parametrize("name", FORMATS)
+def test_noise_passes_and_one_slow_case_fails(compare, name):
+    write, noise = FORMATS[name], random.Random(1)
+    old, new = ([noise.uniform(0.98, 1.02) for _ in range(40)] for _ in range(2))
+    result, rows = compare(write(old), write(new))
+    assert (result.status, verdicts(rows)) == (0, ["same"] * 40)
+    assert ("threshold alone" in result.err) == (name != "json")
+    new[7] = old[7] * 1.2
+    result, rows = compare(write(old), write(new))
+    assert result.status == 1
+    assert [n for n, each in enumerate(rows) if each["regression"]] == [7]
+    assert rows[7]["ratio"] == pytest.approx(1.2, abs=1e-3)
+    result, rows = compare(write(new), write(old))
+    assert (result.status, rows[7]["verdict"]) == (0, "faster")
+    assert compare(write(old), write(new), "--threshold=25%")[0].status == 0
+
+
+def test_the_rank_test_overrules_a_scattered_median(compare):
+    old, new = [60, 80, 100, 140, 160], [70, 90, 120, 130, 150]
+    result, rows = compare(document(gemm(old)), document(gemm(new)))
+    assert (result.status, verdicts(rows)) == (0, ["noisy"])
+    assert "take more samples" in result.err
+
+
+@pytest.mark.parametrize(("count", "flags"), [(3, []), (5, ["--alpha=0.001"])])
+def test_a_test_that_cannot_reject_is_not_used(compare, count, flags):
+    slow = [1.2 * time for time in STEADY[:count]]
+    result, rows = compare(document(gemm(STEADY[:count])), document(gemm(slow)), *flags)
+    assert (result.status, rows[0]["p_value"]) == (1, None)
+    assert "too few repetitions" in result.err
+
+
+def test_repeated_rows_are_repetitions(compare):
+    old, new = (log(*(row(0.5, time * scale) for time in STEADY[:5])) for scale in (1, 1.2))
+    assert [each["p_value"] for each in compare(old, new)[1]] == [1 / 252]
+
+
+def test_a_slower_peer_is_shown_but_is_no_regression(compare):
+    old, new = (document(gemm([5]), gemm([time], implementation="openblas")) for time in (5, 9))
+    result, rows = compare(old, new)
+    assert (result.status, verdicts(rows)) == (0, ["same", "slower"])
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (document(gemm([5])), document(gemm([], status="incorrect"))),
+        (log(row(0.5, 9.0)), log(row(0.5, 1.0, equal="no"))),
+        (tuner_csv(a=5), tuner_csv(a=0)),
+    ],
+)
+def test_a_case_that_stops_working_is_a_regression(compare, old, new):
+    result, rows = compare(old, new)
+    assert (result.status, verdicts(rows)) == (1, ["broken"])
+
+
+def test_cases_on_one_side_are_listed(compare):
+    result, rows = compare(tuner_csv(a=5, b=5, c=0, e=0), tuner_csv(a=5, c=5, d=5, e=0))
+    assert (result.status, verdicts(rows)) == (0, ["same", "removed", "fixed", "untimed", "added"])
+    assert "1 cases are missing" in result.err
+
+
+def test_a_new_choice_of_kernel_is_the_same_case_in_any_format(compare):
+    result, rows = compare(document(gemm([5])), tuner_csv(tile_b=7))
+    assert (result.status, rows[0]["kernel"], rows[0]["ratio"]) == (1, "tile_a -> tile_b", 1.4)
+
+
+def test_another_operators_table(compare):
+    text = "N B Seq_len Ref_Latency_[usec] Our_Latency_[usec]\n8 1 64 N/A {}\n8 1 128 N/A 9.00\n"
+    result, rows = compare(text.format("5.00"), text.format("6.00"))
+    assert (result.status, verdicts(rows)) == (1, ["slower", "same"])
+    assert rows[0]["case"] == "n=8 b=1 seq_len=64"
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (log(*line()), log(*line(s=5))),
+        (log(*line()), tuner_csv(a=5)),
+        (document(gemm([5])), document(gemm([5], backend="cuda"))),
+    ],
+)
+def test_nothing_in_common_is_an_error(compare, old, new):
+    result, rows = compare(old, new)
+    assert (result.status, rows) == (1, [])
+    assert "no case has a time in both files" in result.err
+
+
+def test_another_machine_gets_a_warning(compare):
+    result, _ = compare(document(gemm([5]), cpu="X"), document(gemm([5]), cpu="Y"))
+    assert "new: warning: cpu was X, and is Y" in result.err
+
+
+def test_a_threshold_that_could_be_a_share_is_refused(compare):
+    result, _ = compare("", "", "--threshold=0.05")
+    assert result.status == 2
+    assert "write 5% or 0.05%" in result.err
+
+
+SAMPLES = st.lists(st.integers(1, 6), min_size=1, max_size=5)
+
+
+@given(SAMPLES, SAMPLES)
+def test_p_is_the_share_of_all_splits_that_are_as_extreme(old, new):
+    both = old + new
+
+    def wins(chosen):
+        rest = [value for index, value in enumerate(both) if index not in chosen]
+        return sum((both[i] > other) + (both[i] >= other) for i in chosen for other in rest)
+
+    splits = [wins(chosen) for chosen in itertools.combinations(range(len(both)), len(new))]
+    expected = sum(count >= wins(range(len(old), len(both))) for count in splits) / len(splits)
+    assert probability_of_larger(old, new) == pytest.approx(expected)
+
+
+def test_many_samples_use_the_normal_approximation():
+    # U = 575 against a mean of 450, with a variance of 30 * 30 * 61 / 12.
+    new = [value + 4.5 for value in range(30)]
+    assert probability_of_larger(range(30), new) == pytest.approx(0.03285, abs=1e-4)
+    assert probability_of_larger([1] * 30, [1] * 30) == 1

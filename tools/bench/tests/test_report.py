@@ -1,0 +1,43 @@
+import base64
+import re
+from pathlib import Path
+
+from .support import document, gemm, line, log, row, tuner_csv
+
+
+def column(page, name):
+    names = re.findall(r'<th scope="col"[^>]*>(.*?)</th>', page)
+    rows = [re.findall(r"<td[^>]*>(.*?)</td>", each) for each in re.findall("<tr><td.*", page)]
+    return [cells[names.index(name)] for cells in rows]
+
+
+def test_the_page_holds_everything_and_escapes_it(bench):
+    peer = {"implementation": "openblas"}
+    results = gemm([1, 10, 11], kernel="<b>"), gemm([20], **peer), gemm([5], m=8)
+    text = document(*results, gemm([40], m=8, **peer), cpu="<script>x</script>")
+    result = bench("report", "--title", "a & b", stdin=text)
+    assert (result.status, result.out, result.err) == (0, "", "wrote report.html\n")
+    page = Path("report.html").read_text()
+    assert column(page, "vs_openblas") == ["2.000", "8.000"]
+    assert column(page, "gflops") == ["64.0", "16.0"]
+    assert column(page, "kernel") == ["&lt;b&gt;", "tile_a"]
+    assert "4.000x openblas (n=2)" in page
+    assert "<h1>a &amp; b</h1>" in page
+    assert "&lt;script&gt;x" in page
+    (address,) = re.findall('(?:src|href)="([^"]*)"', page)
+    assert b"<svg" in base64.b64decode(address.removeprefix("data:image/svg+xml;base64,"))
+
+
+def test_each_run_of_a_log_keeps_its_baseline(bench):
+    text = log(*line(), row(0.0, 100.0, 300.0), row(0.5, 50.0, 999.0))
+    assert bench("report", stdin=text).status == 0
+    ratios = column(Path("report.html").read_text(), "vs_reference")
+    assert ratios == ["0.800", "2.000", "8.000", "3.000", "6.000"]
+
+
+def test_failures_are_on_the_page(bench):
+    Path("a.csv").write_text(tuner_csv(refused=0))
+    Path("b.log").write_text(log(row(0.5, 1.0, equal="no")))
+    assert bench("report", "a.csv", "b.log").status == 1
+    page = Path("report.html").read_text()
+    assert all(text in page for text in ("refused or failed", "Outputs_equal is no", "No plot"))

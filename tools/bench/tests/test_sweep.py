@@ -1,0 +1,182 @@
+"""Runs the real binaries on tiny cases. Nothing here depends on how long anything takes."""
+
+import json
+import os
+import statistics
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from ...common.tests.plugin import run_python
+from .. import figures, sweep_native, sweep_openblas
+from ..cli import main
+from .support import document, gemm
+
+GEMM = ("--gemm", "8x24x16", "33x7x5", "--repetitions=2")
+ATTENTION = ("--attention=1,2,200,16", "--block=32x64", "--sparsity=0.6", "--repetitions=2")
+
+# Stands in for an interpreter with PyTorch whose compiler is broken.
+NO_COMPILER = r"""
+while read -r request; do
+  echo "$request" >> requests
+  case "$request" in
+    *'"start"'*) echo 'a greeting'; echo '{"status": "passed", "version": "0.0"}' ;;
+    *'"flex"'*) echo '{"status": "failed", "reason": "no compiler"}' ;;
+    *) echo '{"status": "passed", "index": 0, "us": 50000}' ;;
+  esac
+done
+"""
+
+
+def script(path, body):
+    Path(path).write_text("#!/bin/sh\n" + body)
+    Path(path).chmod(0o755)
+    return Path(path).absolute()
+
+
+def stored():
+    return json.loads(Path("sweep-results/results.json").read_text())
+
+
+@pytest.fixture
+def sweep(bench, monkeypatch):
+    built = sweep_native.BINARY_FOLDERS[-1].parent / "bazel-bin/kernels"
+    monkeypatch.setattr(sweep_native, "BINARY_FOLDERS", (*sweep_native.BINARY_FOLDERS, built))
+    if "TEST_SRCDIR" not in os.environ and len(list(built.glob("*_bench"))) < 2:
+        pytest.skip("the benchmark binaries are not built")
+    monkeypatch.setattr(figures, "picture", lambda *_: b"picture")
+    return lambda *flags: bench("sweep", "--threads=1", *flags)
+
+
+def test_gemm_against_numpy(sweep, bench):
+    result = sweep(*GEMM, "--format=json")
+    assert result.status == 0, result.err
+    ours, peer, *_ = results = stored()["results"]
+    assert [(r["status"], len(r["samples_us"])) for r in results] == [("passed", 2)] * 4
+    assert (ours["case"], ours["operations"]) == (peer["case"], peer["operations"])
+    ratio = statistics.median(peer["samples_us"]) / statistics.median(ours["samples_us"])
+    assert json.loads(result.out)[0]["vs_" + peer["implementation"]] == pytest.approx(ratio)
+    assert sorted(os.listdir("sweep-results")) == ["gemm.png", "report.html", "results.json"]
+    slowed = stored()
+    for each in slowed["results"]:
+        each["samples_us"] = [1.2 * sample for sample in each["samples_us"]]
+    for text, status in ((json.dumps(stored()), 0), (json.dumps(slowed), 1)):
+        assert bench("compare", "sweep-results/results.json", "-", stdin=text).status == status
+
+
+def test_a_failing_peer_is_named_and_the_rest_goes_on(sweep):
+    result = sweep(*ATTENTION, "--python", script("python", NO_COMPILER))
+    assert result.status == 0
+    assert "warning: flex failed, and has no time: no compiler" in result.err
+    assert "vs_sdpa" in result.out
+    found = [(r["implementation"], len(r["samples_us"])) for r in stored()["results"]]
+    ours = [("dense", 2), ("kernelworks", 2), ("kernelworks", 2)]
+    assert found == [*ours, ("sdpa", 2), ("flex", 0), ("flex", 0)]
+    assert Path("requests").read_text().count('"flex"') == 1
+
+
+def test_flex_keeps_as_many_blocks_as_we_do(sweep):
+    python = script("python", NO_COMPILER.replace('"flex"', '"never"'))
+    assert sweep(*ATTENTION, "--python", python).status == 0
+    kept = [(r["implementation"], r["details"].get("kept_blocks")) for r in stored()["results"]]
+    assert kept[1:3] + kept[4:] == [(name, n) for name in ("kernelworks", "flex") for n in (28, 14)]
+
+
+def test_without_pytorch_and_over_an_earlier_sweep(sweep):
+    Path("sweep-results").mkdir()
+    for name in ("gemm.png", "notes.txt"):
+        Path("sweep-results", name).write_text("earlier")
+    result = sweep(*ATTENTION, "--python", script("python", "echo broken >&2; exit 4"))
+    assert result.status == 0
+    assert "without its PyTorch peers" in result.err
+    assert "status 4: broken" in result.err
+    names = ["attention.png", "notes.txt", "report.html", "results.json"]
+    assert sorted(os.listdir("sweep-results")) == names
+
+
+def test_the_peers_of_a_real_pytorch(sweep):
+    if not (python := os.environ.get("KERNELWORKS_TORCH_PYTHON")):
+        pytest.skip("KERNELWORKS_TORCH_PYTHON is not set")
+    assert sweep(*ATTENTION, "--python", python).status == 0
+    peers = [(r["implementation"], r["status"], r["reason"]) for r in stored()["results"][3:]]
+    assert peers == [(name, "passed", "") for name in ("sdpa", "flex", "flex")]
+
+
+def test_a_wrong_peer_gets_no_time(sweep, monkeypatch):
+    monkeypatch.setattr(np, "matmul", lambda a, b, c: np.copyto(c, 1.001 * (a @ b)))
+    result = sweep(*GEMM)
+    assert "incorrect, and has no time" in result.err
+    peer = stored()["results"][1]
+    assert (peer["status"], peer["samples_us"]) == ("incorrect", [])
+
+
+def test_samples_alternate_and_a_crash_loses_nothing_else(sweep, monkeypatch):
+    result = gemm([7, 8])
+    Path("canned.json").write_text(document(result))
+    turn = json.dumps({"implementation": "kernelworks", "case": result["case"]})
+    script(
+        "gemm_bench",
+        f"""case "$*" in *--m=33*) echo 'gemm_bench: error: out of memory' >&2; exit 1 ;; esac
+        for _ in 1 2; do echo '{turn}'; read -r _; echo ours >> order; done
+        for last; do :; done; cp canned.json "${{last#--json=}}"
+        """,
+    )
+    monkeypatch.setattr(sweep_native, "BINARY_FOLDERS", [Path.cwd()])
+
+    def time_peer(calls):
+        with open("order", "a") as order:
+            order.write("peer\n")
+        return 1e6
+
+    prepared = sweep_openblas.Prepared(time_peer, "", 1)
+    monkeypatch.setattr(sweep_openblas.NumpyGemm, "prepare", lambda *_: prepared)
+    result = sweep(*GEMM)
+    assert result.status == 1
+    assert "gemm_bench stopped on 33x7x5: out of memory" in result.err
+    assert Path("order").read_text().split() == ["peer", "ours", "peer", "ours"]
+    assert [each["samples_us"] for each in stored()["results"]] == [[7, 8], [1e6, 1e6]]
+
+
+def test_openblas_chooses_its_own_kernels(sweep):
+    program = (
+        f"import pathlib; from {main.__module__} import main; "
+        f"import {sweep_native.__name__} as native, {figures.__name__} as figures; "
+        f"native.BINARY_FOLDERS = [pathlib.Path({str(sweep_native.find_binary('gemm').parent)!r})];"
+        "figures.picture = lambda *_: b''; main()"
+    )
+    chosen = []
+    for forced in ("Nehalem", "Sandybridge"):
+        result = run_python(
+            "-c", program, "sweep", "--threads=1", *GEMM, env={"OPENBLAS_CORETYPE": forced}
+        )
+        assert result.status == 0, result.err
+        chosen.append(stored()["machine"]["blas_kernels"])
+    assert chosen[0] == chosen[1]
+
+
+def test_an_installation_without_binaries(bench, monkeypatch):
+    monkeypatch.setattr(sweep_native, "BINARY_FOLDERS", [Path.cwd()])
+    result = bench("sweep")
+    assert (result.status, result.err.count("\n"), os.listdir()) == (3, 1, [])
+    assert "has no gemm_bench" in result.err
+
+
+@pytest.mark.parametrize(
+    ("flag", "status", "message"),
+    [
+        ("--gemm=sqare", 2, "did you mean 'square'"),
+        ("--gemm=4x4", 2, "like 16x4096x4096"),
+        ("--attention=1,1,64,512", 2, "at most 256"),
+        ("--block=16x128", 2, "from 32 to 1024"),
+        ("--sparsity=1", 2, "below 1"),
+        ("--threads=0", 2, "above 0"),
+        ("--python=./absent", 3, "no program './absent'"),
+        ("--output=taken", 1, "is a file, where a folder is needed"),
+    ],
+)
+def test_mistakes_stop_it_before_it_measures(sweep, flag, status, message):
+    Path("taken").touch()
+    result = sweep(flag)
+    assert (result.status, result.out, result.err.count("\n")) == (status, "", 1)
+    assert message in result.err
