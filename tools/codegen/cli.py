@@ -3,6 +3,7 @@
 import argparse
 import gc
 import importlib
+import keyword
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -22,6 +23,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     _add_generate(parser)
     _add_lint(parser)
     _add_reports(parser)
+    _add_dlpack(parser)
     _add_stages(parser)
     run(parser, arguments)
 
@@ -86,6 +88,17 @@ def _add_reports(parser: Parser) -> None:
     for command in (explain, listing, diff):
         _add_extension(command)
         command.add_format()
+
+
+def _add_dlpack(parser: Parser) -> None:
+    summary = "write a dispatcher over DLPack tensors, with a Python module"
+    command = parser.add_command("dlpack", _handler("dlpack.command", "generate"), summary)
+    command.set_defaults(tag=None)
+    command.add_argument("--ops", metavar="FILE", required=True, help="the operator list")
+    command.add_argument(
+        "--name", type=_module_name, required=True, help="the module's name, and its files' stem"
+    )
+    _add_output(command, "--output-dir")
 
 
 def _add_stages(parser: Parser) -> None:
@@ -214,6 +227,12 @@ def _tag(version: str) -> str:
     if tag := tag_of(version):
         return tag
     raise argparse.ArgumentTypeError(f"expected a PyTorch version such as 2.7.1, not '{version}'")
+
+
+def _module_name(text: str) -> str:
+    if text.isascii() and text.isidentifier() and not keyword.iskeyword(text):
+        return text
+    raise argparse.ArgumentTypeError(f"'{text}' cannot be imported; use letters, digits and '_'")
 
 
 def _shard_count(text: str) -> int:

@@ -1,6 +1,8 @@
 """Generates and compiles the C++ for a list of operator schemas."""
 
 load("@rules_cc//cc:defs.bzl", "cc_library")
+load("@rules_python//python:defs.bzl", "py_library")
+load("//kernels/ops:defs.bzl", "python_extension")
 
 _HEADERS = [
     "AclOpsInterface.h",
@@ -85,5 +87,44 @@ def operator_library(
         srcs = sources + srcs,
         hdrs = headers + hdrs,
         includes = [root] + includes,
+        **kwargs
+    )
+
+def dlpack_library(name, ops, srcs = [], deps = [], copts = [], py_srcs = [], py_deps = [], **kwargs):
+    """A py_library with the module `<name>`, whose functions are the operators of a list.
+
+    `<name>_files` holds the generated and compiled files that the module is made of.
+
+    Args:
+      name: the name of the library and of its module.
+      ops: the operator list.
+      srcs: the kernels, which include "<package>/<name>.h".
+      deps: C++ libraries that the kernels need.
+      copts: more compiler flags.
+      py_srcs: more Python files, such as those that `backward` names.
+      py_deps: Python libraries.
+      **kwargs: passed to py_library.
+    """
+    common = {key: kwargs[key] for key in ["tags", "testonly", "visibility"] if key in kwargs}
+    cpp = [name + suffix for suffix in [".h", "_dispatch.cc", "_native.cc"]]
+    python = [name + ".py", name + "_torch.py"]
+    extension = name + "_native.abi3.so"
+    tool = Label("//tools/codegen")
+    native.genrule(
+        name = name + "_generated",
+        srcs = [ops],
+        outs = cpp + python,
+        cmd = "$(execpath {}) dlpack --quiet --ops $< --name {} --output-dir $(RULEDIR)".format(tool, name),
+        message = "Generating operators",
+        tools = [tool],
+        **common
+    )
+    python_extension(name = name + "_native", srcs = cpp + srcs, copts = copts, deps = deps, **common)
+    native.filegroup(name = name + "_files", srcs = python + [extension], **common)
+    py_library(
+        name = name,
+        srcs = python + py_srcs,
+        data = [extension] + kwargs.pop("data", []),
+        deps = py_deps,
         **kwargs
     )

@@ -36,7 +36,7 @@ def generate(options: argparse.Namespace) -> None:
         return placement.place_in_tree(name, tag) if options.op_plugin_tree else Path(name)
 
     old_derivatives = options.output_dir / place(DERIVATIVES_FILE)
-    _write(
+    write_outputs(
         {place(name): text for name, text in files.items()},
         options,
         f"{len(plan.operators)} operators and {len(plan.adapters)} adapters",
@@ -48,14 +48,14 @@ def generate(options: argparse.Namespace) -> None:
 def filter_stage(options: argparse.Namespace) -> None:
     catalog, plan = load_plan(options, Diagnostics())
     files = {Path(OPERATORS_FILE): render_yaml(filter_catalog(catalog, options.tag))}
-    _write(files, options, f"{len(plan.operators)} operators", inputs=[options.ops])
+    write_outputs(files, options, f"{len(plan.operators)} operators", inputs=[options.ops])
 
 
 def derivatives_stage(options: argparse.Namespace) -> None:
     diagnostics = Diagnostics()
     files = _filter_derivatives(options.derivatives, options.tag, diagnostics)
     diagnostics.flush()
-    _write(_flat(files), options, "derivatives", inputs=[options.derivatives])
+    write_outputs(_flat(files), options, "derivatives", inputs=[options.derivatives])
 
 
 def dispatch_stage(options: argparse.Namespace) -> None:
@@ -64,7 +64,7 @@ def dispatch_stage(options: argparse.Namespace) -> None:
     diagnostics.flush()
     files = _flat(_renderer(options).dispatch_files(plan.operators))
     inputs = [options.filtered, options.deprecated]
-    _write(files, options, f"{len(plan.operators)} operators", inputs=inputs)
+    write_outputs(files, options, f"{len(plan.operators)} operators", inputs=inputs)
 
 
 def adapter_stage(options: argparse.Namespace) -> None:
@@ -84,7 +84,9 @@ def adapter_stage(options: argparse.Namespace) -> None:
     adapters = plan_adapters(catalog, tag, operators, diagnostics)
     diagnostics.flush()
     files = _flat(_renderer(options).adapter_files(adapters))
-    _write(files, options, f"{len(adapters)} adapters", inputs=[options.filtered, options.ops])
+    write_outputs(
+        files, options, f"{len(adapters)} adapters", inputs=[options.filtered, options.ops]
+    )
 
 
 def load_plan(options: argparse.Namespace, diagnostics: Diagnostics) -> tuple[Catalog, Plan]:
@@ -137,7 +139,7 @@ def _flat(files: Mapping[str, str]) -> dict[Path, str]:
     return {Path(name): text for name, text in files.items()}
 
 
-def _write(
+def write_outputs(
     relative: Mapping[Path, str],
     options: argparse.Namespace,
     summary: str,
@@ -162,4 +164,5 @@ def _write(
     elif options.dry_run:
         print(*sorted(map(str, files)), sep="\n")
     if not options.quiet:
-        note(f"{options.tag}: {summary}; files: {changes}{' (dry run)' if options.dry_run else ''}")
+        version = f"{options.tag}: " if options.tag else ""
+        note(f"{version}{summary}; files: {changes}{' (dry run)' if options.dry_run else ''}")

@@ -1,0 +1,1 @@
+"""Generates a dispatcher over DLPack tensors, its Python extension and its typed entry points."""

@@ -1,0 +1,104 @@
+"""Reads a list of DLPack operators."""
+
+import re
+
+from ...common.diagnostics import Diagnostics, Location
+from ...common.text import TextFile
+from ...common.yaml_input import Mapping
+from .. import cpp
+from ..reading import IDENTIFIER, Reader, open_document
+from .model import DEVICES, Library, Operator
+from .operands import OperandReader
+from .rules import name_fault, obstacles
+
+_ENTRY_KEYS = ("func", "doc", "tensors", "dispatch", "backward", "deprecated")
+_FUNCTION_PATH = re.compile(rf"{IDENTIFIER.pattern}\.{IDENTIFIER.pattern}")
+# Generated C++ uses the first two, and PyTorch's own operators the others.
+_TAKEN_NAMESPACES = ("std", "kw", "aten", "prim", "prims")
+
+
+def read_library(source: TextFile, diagnostics: Diagnostics) -> Library:
+    """The result is whole only if `diagnostics` got no error."""
+    reader, root = open_document(source, diagnostics, "format_version, namespace and operators")
+    root.reject_unknown_keys(("format_version", "namespace", "operators"), diagnostics)
+    version = reader.required_text(root, "format_version", "the value 1")
+    if version and version.text != "1":
+        reader.error(f"this release reads format_version 1, not {version.text}", version)
+    namespace = _namespace(reader, root)
+    items = reader.items(root.values.get("operators"), "operators")
+    if not items:
+        reader.error("there is no operator; list one under 'operators'", root)
+    places: dict[str, Location] = {}
+    operators = []
+    for item in items:
+        entry = reader.mapping(item, "a mapping, as in '- func: <schema>'")
+        if not entry or not (operator := _operator(reader, entry)):
+            continue
+        if first := places.get(operator.name):
+            reader.error(f"'{operator.name}' is already on line {first.line}; keep one", entry)
+        places.setdefault(operator.name, entry.location)
+        operators.append(operator)
+    return Library(namespace, tuple(operators))
+
+
+def _namespace(reader: Reader, root: Mapping) -> str:
+    what = "a name for C++ and torch.ops"
+    if not (name := reader.name(reader.required_text(root, "namespace", what), what)):
+        return ""
+    if name.text in _TAKEN_NAMESPACES:
+        reader.error(f"the namespace '{name.text}' is taken; choose another", name)
+    elif fault := name_fault(name.text):
+        reader.error(fault, name)
+    return name.text
+
+
+def _operator(reader: Reader, entry: Mapping) -> Operator | None:
+    entry.reject_unknown_keys(_ENTRY_KEYS, reader.diagnostics)
+    doc = reader.text(entry.values.get("doc"), "text")
+    deprecated = reader.text(entry.values.get("deprecated"), "what to use instead")
+    backward = reader.text(entry.values.get("backward"), "module.function")
+    if backward and not _FUNCTION_PATH.fullmatch(backward.text):
+        reader.error(f"expected module.function, found '{backward.text}'", backward)
+    kernels = _kernels(reader, entry)
+    tensors = _required_mapping(reader, entry, "tensors", "each tensor's shape and dtype")
+    func = reader.required_text(entry, "func", "the operator's schema")
+    if not func or not (schema := reader.schema(func)):
+        return None
+    faults = list(obstacles(schema))
+    for fault in faults:
+        reader.diagnostics.error(str(fault), func.at(fault.offset))
+    operands = OperandReader(reader, schema)
+    if faults or not tensors or not operands.read(tensors):
+        return None
+    return Operator(
+        schema=schema,
+        doc=doc.text.strip() if doc else "",
+        inputs=tuple(operands.inputs),
+        results=tuple(operands.results),
+        kernels=kernels,
+        backward=backward.text if backward else None,
+        deprecated=" ".join(deprecated.text.split()) if deprecated else None,
+    )
+
+
+def _kernels(reader: Reader, entry: Mapping) -> dict[str, str]:
+    what = "a kernel for each device, as in {cpu: Name}"
+    if not (node := _required_mapping(reader, entry, "dispatch", what)):
+        return {}
+    node.reject_unknown_keys(DEVICES, reader.diagnostics)
+    if not node.values:
+        reader.error(f"expected {what}", node)
+    kernels = {}
+    for device, value in node.values.items():
+        if name := reader.name(reader.text(value, "a C++ name"), "a C++ name"):
+            if name.text in cpp.RESERVED:
+                reader.error(f"'{name.text}' is reserved in C++; rename it", name)
+            kernels[device] = name.text
+    return kernels
+
+
+def _required_mapping(reader: Reader, entry: Mapping, key: str, what: str) -> Mapping | None:
+    if key in entry.values:
+        return reader.mapping(entry.values[key], what)
+    reader.error(f"'{key}' is missing; add it, with {what}", entry)
+    return None

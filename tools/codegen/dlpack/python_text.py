@@ -1,0 +1,107 @@
+"""How an operator is spelt in Python."""
+
+import textwrap
+from dataclasses import replace
+
+from ..schema import (
+    Base,
+    Constant,
+    Default,
+    Items,
+    ListOf,
+    Number,
+    OptionalOf,
+    String,
+    Type,
+    required,
+)
+from .model import Operand, Operator
+
+
+def _annotation(type_: Type) -> str:
+    if isinstance(type_, OptionalOf):
+        return f"{_annotation(type_.element)} | None"
+    if isinstance(type_, ListOf):
+        return "int | _abc.Sequence[int]" if type_.size else "_abc.Sequence[int]"
+    return "_Tensor" if type_ is Base.TENSOR else str(type_)
+
+
+def _value(default: Default, type_: Type) -> object:
+    match default:
+        case Constant(name):
+            return {"True": True, "False": False, "None": None}[name]
+        case String():
+            return default.value
+        case Items(items):
+            return tuple(_value(item, Base.INT) for item in items)
+        case Number(text) if isinstance(type_, ListOf):
+            return (int(text),) * (type_.size or 1)
+        case Number(text):
+            return float(text) if type_ is Base.FLOAT else int(text)
+
+
+def parameters(operator: Operator, switch: bool | None = None) -> list[str]:
+    """With `switch`, the parameters of the overload in which the switch has that value."""
+    found = []
+    for item in operator.schema.arguments:
+        if item.keyword_only and "*" not in found:
+            found.append("*")
+        annotation = _annotation(item.type)
+        default = repr(_value(item.default, required(item.type))) if item.default else None
+        if switch is not None and item.name == operator.switch:
+            annotation = f"_typing.Literal[{switch}]"
+            default = default if default == str(switch) else None
+        found.append(f"{item.name}: {annotation}" + (f" = {default}" if default else ""))
+    return found
+
+
+def returns(operator: Operator, switch: bool | None = None) -> str:
+    if switch is None and operator.switch:
+        return f"{returns(operator, False)} | {returns(operator, True)}"
+    count = sum(bool(switch or not result.when) for result in operator.results)
+    return f"tuple[{', '.join(['_Tensor'] * count)}]" if count > 1 else "_Tensor"
+
+
+def usual_results(operator: Operator) -> str:
+    """The subscript that picks the results that are always returned."""
+    count = sum(not result.when for result in operator.results)
+    return f":{count}" if count > 1 else "0"
+
+
+def torch_arguments(operator: Operator) -> str:
+    arguments = operator.schema.arguments
+    return ", ".join(f"{a.name}={a.name}" if a.keyword_only else a.name for a in arguments)
+
+
+def torch_schema(operator: Operator) -> str:
+    """PyTorch's parser knows fewer spellings of a number than ours."""
+
+    def plain(default: Default | None, type_: Type) -> Default | None:
+        if isinstance(default, Items):
+            return Items(tuple(Number(str(_value(item, Base.INT))) for item in default.items))
+        if isinstance(default, Number):
+            return Number(repr(_value(default, Base.FLOAT if type_ is Base.FLOAT else Base.INT)))
+        return default
+
+    arguments = (
+        replace(a, default=plain(a.default, required(a.type))) for a in operator.schema.arguments
+    )
+    return str(replace(operator.schema, arguments=tuple(arguments)))
+
+
+def _describe(operand: Operand) -> str:
+    dtype = f"the dtype of {operand.like}" if operand.like else " or ".join(operand.dtypes)
+    when = f"; only with {operand.when}" if operand.when else ""
+    return f"    {operand.name}: {operand.layout}, {dtype}{when}."
+
+
+def docstring(operator: Operator) -> str:
+    paragraphs = [
+        operator.doc,
+        f"Deprecated: {operator.deprecated}" if operator.deprecated else "",
+        "\n".join(["Tensors:", *map(_describe, operator.inputs)]),
+        "\n".join(["Returns:", *map(_describe, operator.results)]),
+    ]
+    lines = "\n\n".join(filter(None, paragraphs)).split("\n")
+    text = "\n".join(line.encode("unicode_escape").decode() for line in lines)
+    return textwrap.indent('"""' + text.replace('"""', r"\"\"\"") + '\n"""', "    ")

@@ -1,0 +1,16 @@
+"""Kernelworks' operators, on NumPy arrays and PyTorch tensors. See docs/python.md."""
+
+try:
+    # Generated from kernels/ops.yaml, so an operator added there needs no edit here.
+    from ._operators import *  # type: ignore[import-not-found, unused-ignore]  # noqa: F403
+except ModuleNotFoundError as error:
+    if not (error.name or "").startswith(f"{__name__}._operators"):
+        raise
+    raise ImportError(
+        f"{__name__} needs its compiled extension, which a pure-Python install and a source tree "
+        "lack; install Kernelworks with its libraries, or depend on //tools/ops:library in Bazel",
+        name=__name__,
+    ) from None
+
+from ._index_lists import index_list_from_mask as index_list_from_mask
+from ._index_lists import random_index_list as random_index_list
