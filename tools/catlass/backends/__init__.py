@@ -3,9 +3,9 @@
 import functools
 
 from ..catalog import Catalog
-from . import ascend, cpu
+from . import ascend, cpu, cuda
 
 
 @functools.cache
 def catalog() -> Catalog:
-    return Catalog([ascend.BACKEND, cpu.BACKEND])
+    return Catalog([ascend.BACKEND, cpu.BACKEND, *cuda.BACKENDS])

@@ -1,0 +1,138 @@
+"""CUTLASS's multi-stage GEMM, for Ampere and later."""
+
+import re
+from typing import NamedTuple
+
+from ...fields import Fields
+from ...model import Estimate, Family, Problem, Rule, Space, budget
+from .estimate import estimate_tiles
+from .vocabulary import (
+    DTYPE,
+    DTYPES,
+    ELEMENT_BYTES,
+    LAYOUT,
+    LAYOUTS,
+    NUMBER,
+    SM80_SHARED_BYTES,
+    THREAD_REGISTERS,
+    layout_pairs,
+    numbers,
+)
+
+_PRODUCTS_PER_CYCLE = 1024
+_ADDRESS_REGISTERS = 40
+
+
+class Sm80Gemm(NamedTuple):
+    dtype: str
+    layouts: tuple[str, ...]
+    tile: tuple[int, ...]
+    warp_tile: tuple[int, ...]
+    stages: int
+    alignment: int
+
+    @property
+    def family(self) -> str:
+        return "sm80_gemm"
+
+    @property
+    def name(self) -> str:
+        return "sm80_gemm_{}_{}_{}_{}x{}x{}_warp{}x{}_stages{}_align{}".format(
+            self.dtype, *self.layouts, *self.tile, *self.warp_tile, self.stages, self.alignment
+        )
+
+    @property
+    def template_arguments(self) -> tuple[str | int, ...]:
+        types = DTYPES[self.dtype], *(LAYOUTS[layout] for layout in self.layouts)
+        return *types, *self.tile, *self.warp_tile, self.stages, self.alignment
+
+    @property
+    def warps(self) -> float:
+        return self.tile[0] / self.warp_tile[0] * self.tile[1] / self.warp_tile[1]
+
+    @property
+    def shared_bytes(self) -> int:
+        """The epilogue reuses this memory, and needs less."""
+        m, n, k = self.tile
+        return self.stages * (m + n) * k * ELEMENT_BYTES
+
+
+def _registers(kernel: Sm80Gemm) -> int:
+    """The accumulators, two steps of both operands, and addresses."""
+    m, n = kernel.warp_tile
+    return m * n // 32 + (m + n) // 2 + _ADDRESS_REGISTERS
+
+
+_RULES: tuple[Rule[Sm80Gemm], ...] = (
+    Rule(
+        "tile",
+        "the tile's M and N are 64, 128 or 256, and its K is 32 or 64",
+        lambda k: {*k.tile[:2]} <= {64, 128, 256} and k.tile[2] in (32, 64),
+    ),
+    budget(
+        "registers",
+        "a warp tile's accumulators and operands fit a thread's registers",
+        _registers,
+        THREAD_REGISTERS,
+        "registers",
+    ),
+    Rule(
+        "warps",
+        "the warp tile's sides are 32 or 64, and 4 or 8 warp tiles make up the tile",
+        lambda k: {*k.warp_tile} <= {32, 64} and k.warps in (4, 8),
+    ),
+    Rule("stages", "cp.async needs 3 stages or more", lambda k: k.stages >= 3),
+    budget(
+        "shared_memory",
+        "the stages fit a block's shared memory",
+        lambda k: k.shared_bytes,
+        SM80_SHARED_BYTES,
+    ),
+    Rule(
+        "alignment",
+        "cp.async moves 2, 4 or 8 elements",
+        lambda k: k.alignment in (2, 4, 8),
+    ),
+)
+
+
+def _parse_name(name: str) -> Sm80Gemm | None:
+    sizes = f"{NUMBER}x{NUMBER}x{NUMBER}_warp{NUMBER}x{NUMBER}_stages{NUMBER}_align{NUMBER}"
+    if not (found := re.fullmatch(f"sm80_gemm_{DTYPE}_{LAYOUT}_{LAYOUT}_{sizes}", name)):
+        return None
+    m, n, k, warp_m, warp_n, stages, alignment = map(int, found.groups()[3:])
+    return Sm80Gemm(found[1], found.group(2, 3), (m, n, k), (warp_m, warp_n), stages, alignment)
+
+
+def _read_space(fields: Fields) -> Space:
+    axes = (
+        fields.words("dtypes", "dtype", DTYPES),
+        layout_pairs(fields),
+        fields.shapes("tiles", "MxNxK"),
+        fields.shapes("warp_tiles", "MxN"),
+        numbers(fields, "stages"),
+        numbers(fields, "alignment") if "alignment" in fields else [8],
+    )
+    return Space(axes, Sm80Gemm)
+
+
+def _estimate(kernel: Sm80Gemm, problem: Problem) -> Estimate | None:
+    # Small warp tiles read shared memory more often, and narrow copies take more instructions.
+    m, n = kernel.warp_tile
+    rate = _PRODUCTS_PER_CYCLE * m * n / (m * n + 4 * (m + n)) * (kernel.alignment + 8) / 16
+    return estimate_tiles(
+        problem, kernel.layouts, kernel.alignment, kernel.tile, kernel.stages, rate
+    )
+
+
+FAMILY = Family(
+    name="sm80_gemm",
+    arch="sm80",
+    task=lambda _: "cuda matmul",
+    rules=_RULES,
+    parse_name=_parse_name,
+    space_keys=("dtypes", "layouts", "tiles", "warp_tiles", "stages", "alignment"),
+    read_space=_read_space,
+    estimate=_estimate,
+    plain_matmul=True,
+)

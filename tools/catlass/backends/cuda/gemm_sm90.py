@@ -1,0 +1,143 @@
+"""CUTLASS's warp-specialised GEMM, for Hopper."""
+
+import re
+from typing import NamedTuple
+
+from ...fields import Fields
+from ...model import Estimate, Family, Problem, Rule, Space, budget
+from .estimate import estimate_tiles
+from .vocabulary import (
+    DTYPE,
+    DTYPES,
+    ELEMENT_BYTES,
+    LAYOUT,
+    LAYOUTS,
+    NUMBER,
+    SM90_SHARED_BYTES,
+    layout_pairs,
+    numbers,
+)
+
+# How many warp groups share a tile. Each takes rows in bands of 64.
+_WARP_GROUPS = {"cooperative": 2, "pingpong": 1}
+_PRODUCTS_PER_CYCLE = 2048
+_CONSUMER_REGISTERS = 232
+_ADDRESS_REGISTERS = 40
+_BARRIER_BYTES = 2048  # With the padding that aligns the tiles.
+_TMA_ALIGNMENT = 8
+
+
+class Sm90Gemm(NamedTuple):
+    dtype: str
+    layouts: tuple[str, ...]
+    tile: tuple[int, ...]
+    cluster: tuple[int, ...]
+    stages: int
+    schedule: str
+
+    @property
+    def family(self) -> str:
+        return "sm90_gemm"
+
+    @property
+    def name(self) -> str:
+        return "sm90_gemm_{}_{}_{}_{}x{}x{}_cluster{}x{}_stages{}_{}".format(
+            self.dtype, *self.layouts, *self.tile, *self.cluster, self.stages, self.schedule
+        )
+
+    @property
+    def template_arguments(self) -> tuple[str | int, ...]:
+        types = DTYPES[self.dtype], *(LAYOUTS[layout] for layout in self.layouts)
+        return *types, *self.tile, *self.cluster, self.stages, self.schedule.capitalize()
+
+    @property
+    def warp_groups(self) -> int:
+        return _WARP_GROUPS[self.schedule]
+
+    @property
+    def shared_bytes(self) -> int:
+        """The stages, and up to four 32-column pieces of C on their way out."""
+        m, n, k = self.tile
+        epilogue = 4 * 64 * self.warp_groups * 32
+        return (self.stages * (m + n) * k + epilogue) * ELEMENT_BYTES + _BARRIER_BYTES
+
+
+_RULES: tuple[Rule[Sm90Gemm], ...] = (
+    Rule(
+        "tile",
+        "the tile's M and N are 64, 128 or 256",
+        lambda k: {*k.tile[:2]} <= {64, 128, 256},
+    ),
+    Rule(
+        "alignment",
+        "the tile's K is 64 or 128, to fill the 128-byte lines that TMA swizzles",
+        lambda k: k.tile[2] in (64, 128),
+    ),
+    Rule(
+        "schedule",
+        "a cooperative tile has 64 rows or more for each of its two warp groups",
+        lambda k: k.tile[0] >= 64 * k.warp_groups,
+    ),
+    Rule("cluster", "the cluster's sides are 1 or 2", lambda k: max(k.cluster) <= 2),
+    Rule("stages", "the pipeline has 2 stages or more", lambda k: k.stages >= 2),
+    budget(
+        "registers",
+        "a warp group's accumulators fit its threads' registers",
+        lambda k: k.tile[0] * k.tile[1] // (128 * k.warp_groups) + _ADDRESS_REGISTERS,
+        _CONSUMER_REGISTERS,
+        "registers",
+    ),
+    budget(
+        "shared_memory",
+        "the stages and the epilogue fit a block's shared memory",
+        lambda k: k.shared_bytes,
+        SM90_SHARED_BYTES,
+    ),
+)
+
+
+def _parse_name(name: str) -> Sm90Gemm | None:
+    sizes = f"{NUMBER}x{NUMBER}x{NUMBER}_cluster{NUMBER}x{NUMBER}_stages{NUMBER}"
+    pattern = f"sm90_gemm_{DTYPE}_{LAYOUT}_{LAYOUT}_{sizes}_({'|'.join(_WARP_GROUPS)})"
+    if not (found := re.fullmatch(pattern, name)):
+        return None
+    m, n, k, down, across, stages = map(int, found.groups()[3:9])
+    return Sm90Gemm(found[1], found.group(2, 3), (m, n, k), (down, across), stages, found[10])
+
+
+def _read_space(fields: Fields) -> Space:
+    axes = (
+        fields.words("dtypes", "dtype", DTYPES),
+        layout_pairs(fields),
+        fields.shapes("tiles", "MxNxK"),
+        fields.shapes("clusters", "MxN"),
+        numbers(fields, "stages"),
+        fields.words("schedules", "schedule", _WARP_GROUPS),
+    )
+    return Space(axes, Sm90Gemm)
+
+
+def _estimate(kernel: Sm90Gemm, problem: Problem) -> Estimate | None:
+    return estimate_tiles(
+        problem,
+        kernel.layouts,
+        _TMA_ALIGNMENT,
+        kernel.tile,
+        kernel.stages,
+        _PRODUCTS_PER_CYCLE,
+        kernel.cluster,
+        epilogue_overlaps=kernel.schedule == "pingpong",
+    )
+
+
+FAMILY = Family(
+    name="sm90_gemm",
+    arch="sm90",
+    task=lambda _: "cuda matmul",
+    rules=_RULES,
+    parse_name=_parse_name,
+    space_keys=("dtypes", "layouts", "tiles", "clusters", "stages", "schedules"),
+    read_space=_read_space,
+    estimate=_estimate,
+    plain_matmul=True,
+)
