@@ -23,13 +23,13 @@ const std::vector<Flag> kFlags = {
     {"heads", "3", "query heads"},
     {"kv_heads", "", "key and value heads, one number (default: as --heads)"},
     {"dim", "128", "head sizes, up to 256"},
-    {"dtype", "fp32", "of fp32, fp16 and bf16"},
+    {"dtype", "fp32", "of fp32, fp16 and bf16 (cuda: bf16)"},
     {"block", "128x128", "block shapes, query by key, each side from 32 to 1024"},
     {"sparsity", "0,0.5,0.9", "shares of the blocks to drop"},
     {"frame", "", "none, default or L,R,T,B in blocks (default: default if it fits, else none)"},
     {"causal", nullptr, "query i sees no key after i"},
     {"kernel", "", "a kernel's name (default: the library's choice)"},
-    {"backend", "cpu", "cpu"},
+    {"backend", "cpu", "cpu or cuda"},
 };
 
 constexpr int64_t kCheckedRows = 48;
@@ -91,9 +91,10 @@ class Sweep {
     double round_us = 0;
 
     const auto add = [&](Result& result, const Array* list) {
-      const auto arguments = [&](void* (Array::*where)() const) {
+      const auto arguments = [&tensors, block, list,
+                              causal = flags_.Given("causal")](void* (Array::*where)() const) {
         kw_attention_args args = tensors.Arguments(where);
-        args.causal = flags_.Given("causal") ? KW_CAUSAL_TOP_LEFT : KW_CAUSAL_NONE;
+        args.causal = causal ? KW_CAUSAL_TOP_LEFT : KW_CAUSAL_NONE;
         args.block_q = block.q;
         args.block_kv = block.kv;
         args.sabi = list ? static_cast<const uint16_t*>((list->*where)()) : nullptr;
@@ -106,8 +107,10 @@ class Sweep {
       if (!backend.Accept(backend.api.attention_choose(&args, &options, &chosen), result)) return;
       result.kernel = chosen;
       tensors.SpoilOutputs();
-      contenders.push_back(
-          {&result, [&backend, args, options] { return backend.api.attention(&args, &options); }});
+      contenders.push_back({&result, [&backend, arguments, options] {
+                              const kw_attention_args next = arguments(&Array::placed);
+                              return backend.api.attention(&next, &options);
+                            }});
       round_us += Verify(backend, contenders.back(), [&] {
         tensors.DownloadOutputs();
         return CheckAttention(arguments(&Array::host), kCheckedRows);
@@ -154,7 +157,8 @@ class Sweep {
       const int64_t queries = shape.batch * shape.heads * shape.s_q;
       const int64_t keys = shape.batch * shape.kv_heads * shape.s_kv;
       const auto random = [&](int64_t rows, uint64_t seed) {
-        auto array = backend.Allocate(rows * shape.head_size * SizeOf(dtype));
+        const int64_t row_bytes = shape.head_size * SizeOf(dtype);
+        auto array = backend.AllocateInput(rows * row_bytes, (queries + 2 * keys) * row_bytes);
         FillRandom(array->host(), dtype, rows * shape.head_size, seed);
         array->Upload();
         return array;
@@ -313,7 +317,8 @@ int AttentionBench(const Flags& flags) {
   const Sweep sweep(flags);
   const std::vector<Shape> shapes = Shapes(flags);
   std::vector<Setting> settings;
-  for (const std::string& dtype : flags.List("dtype")) {
+  const bool bf16 = !flags.Given("dtype") && flags.Text("backend") == "cuda";
+  for (const std::string& dtype : bf16 ? std::vector<std::string>{"bf16"} : flags.List("dtype")) {
     for (const int threads : flags.Integers("threads", 1, 1024)) {
       settings.push_back({ParseChoice("dtype", dtype, {"fp32", "fp16", "bf16"}), threads});
     }

@@ -55,7 +55,7 @@ bool Backend::Accept(kw_status status, Result& result) const {
 }
 
 std::unique_ptr<Backend> OpenBackend(const std::string& name) {
-  ParseChoice("backend", name, {"cpu"});
+  if (ParseChoice("backend", name, {"cpu", "cuda"}) == 1) return OpenCudaBackend();
   return std::make_unique<Backend>(name, Api{kw_last_error, kw_kernel_name, kw_gemm, kw_gemm_choose,
                                              kw_attention, kw_attention_choose});
 }

@@ -4,6 +4,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -30,7 +31,7 @@ class Array {
 
   void* host() const { return host_; }
   int64_t bytes() const { return bytes_; }
-  // What the kernels are given.
+  // What the kernels are given. An input may have several copies, which this returns in turn.
   virtual void* placed() const { return host_; }
   virtual void Upload() {}
   virtual void Download() {}
@@ -41,6 +42,12 @@ class Array {
   const int64_t bytes_;
 };
 
+// The vendor's GEMM.
+struct GemmPeer {
+  std::string implementation, kernel;
+  std::function<void(const kw_gemm_args&)> run;
+};
+
 // The CPU. Another back end overrides what differs.
 class Backend {
  public:
@@ -48,6 +55,12 @@ class Backend {
   virtual ~Backend() = default;
 
   virtual std::unique_ptr<Array> Allocate(int64_t bytes) const;
+  // One of the arrays that a timed call only reads.
+  virtual std::unique_ptr<Array> AllocateInput(int64_t bytes,
+                                               int64_t /*bytes_of_all_inputs*/) const {
+    return Allocate(bytes);
+  }
+  virtual std::optional<GemmPeer> PeerFor(const kw_gemm_args&) const { return std::nullopt; }
   // The microseconds from the start of `work` until all that it started has ended.
   virtual double Time(const std::function<void()>& work) const;
   virtual Fields Machine() const;
@@ -64,6 +77,7 @@ class Backend {
 
 // Throws with KW_UNAVAILABLE when its library or its hardware is absent.
 std::unique_ptr<Backend> OpenBackend(const std::string& name);
+std::unique_ptr<Backend> OpenCudaBackend();
 
 Fields HostMachine();
 

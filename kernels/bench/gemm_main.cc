@@ -16,11 +16,12 @@ const std::vector<Flag> kFlags = {
     {"m", "256", "rows of A and C; a list sweeps"},
     {"n", "512", "columns of B and C; a list sweeps"},
     {"k", "1024", "the inner size; a list sweeps"},
-    {"A", "fp32:row", "dtype:layout, of fp32, fp16 or bf16 and row or column"},
+    {"A", "fp32:row", "dtype:layout, of fp32, fp16 or bf16 and row or column (cuda: bf16:row)"},
     {"B", "fp32:row", "likewise"},
     {"C", "fp32:row", "likewise"},
     {"kernels", "", "parts of names, in a list, or auto for the library's choice (default: all)"},
-    {"backend", "cpu", "cpu, or npu for the host model, which counts bytes and gives no time"},
+    {"backend", "cpu",
+     "cpu, cuda, or npu for the host model, which counts bytes and gives no time"},
     {"output", "", "write the tuner's CSV to this file"},
     {"group_count", "128", "groups of equal size, for the NPU's grouped kernels"},
     {"accu_dtype", "fp32", "the type of the sums"},
@@ -38,6 +39,7 @@ struct Operand {
 };
 
 Operand ParseOperand(const Flags& flags, const char* name) {
+  if (!flags.Given(name) && flags.Text("backend") == "cuda") return {KW_BF16, false};
   const std::vector<std::string> parts = Split(flags.Text(name), ':');
   if (parts.size() > 2) throw UsageError("--", name, ": expected dtype:layout, as in fp16:row");
   return {ParseChoice(name, parts[0], {"fp32", "fp16", "bf16"}),
@@ -55,8 +57,9 @@ std::vector<Result> Run(const Backend& backend, const Flags& flags, GemmShape sh
   const std::vector<int64_t> thread_counts = flags.Integers("threads", 1, 1024);
   const Timer timer(flags);
 
-  const auto a_array = backend.Allocate(m * k * SizeOf(a.dtype));
-  const auto b_array = backend.Allocate(k * n * SizeOf(b.dtype));
+  const int64_t a_bytes = m * k * SizeOf(a.dtype), b_bytes = k * n * SizeOf(b.dtype);
+  const auto a_array = backend.AllocateInput(a_bytes, a_bytes + b_bytes);
+  const auto b_array = backend.AllocateInput(b_bytes, a_bytes + b_bytes);
   const auto c_array = backend.Allocate(m * n * SizeOf(c.dtype));
   FillRandom(a_array->host(), a.dtype, m * k, 11);
   FillRandom(b_array->host(), b.dtype, k * n, 12);
@@ -77,8 +80,18 @@ std::vector<Result> Run(const Backend& backend, const Flags& flags, GemmShape sh
 
   std::vector<Result> results;
   std::vector<Contender> contenders;
-  results.reserve(kernels.size() * thread_counts.size());
+  results.reserve(kernels.size() * thread_counts.size() + 1);
   double round_us = 0;
+  const auto enter = [&](Result& result, auto call) {
+    // All ones is NaN in every dtype: it shows an element that is not written, or is read.
+    std::memset(c_array->host(), 0xFF, c_array->bytes());
+    c_array->Upload();
+    contenders.push_back({&result, [&arguments, call] { return call(arguments(&Array::placed)); }});
+    round_us += Verify(backend, contenders.back(), [&] {
+      c_array->Download();
+      return reference.Check();
+    });
+  };
   for (const int threads : thread_counts) {
     for (const std::string& kernel : kernels) {
       Result& result = results.emplace_back(
@@ -89,15 +102,17 @@ std::vector<Result> Run(const Backend& backend, const Flags& flags, GemmShape sh
       if (!backend.Accept(backend.api.gemm_choose(&args, &options, &chosen), result)) continue;
       result.kernel = chosen;
       if (automatic) result.details.Raw("library_choice", "true");
-      // All ones is NaN in every dtype: it shows an element that is not written, or is read.
-      std::memset(c_array->host(), 0xFF, c_array->bytes());
-      c_array->Upload();
-      contenders.push_back({&result, [&, options] { return backend.api.gemm(&args, &options); }});
-      round_us += Verify(backend, contenders.back(), [&] {
-        c_array->Download();
-        return reference.Check();
-      });
+      enter(result,
+            [&, options](const kw_gemm_args& next) { return backend.api.gemm(&next, &options); });
     }
+  }
+  if (const auto peer = contenders.empty() ? std::nullopt : backend.PeerFor(args)) {
+    Result& result = results.emplace_back(
+        GemmResult(backend.name, peer->kernel, shape, a.Spelling(), b.Spelling(), c.Spelling()));
+    result.problem.Number("threads", thread_counts[0]);
+    result.implementation = peer->implementation;
+    enter(result,
+          [run = peer->run](const kw_gemm_args& next) { return run(next), kw_status{KW_OK}; });
   }
   timer.Measure(backend, contenders, round_us);
   return results;
@@ -159,6 +174,7 @@ std::string Csv(const std::vector<Result>& results, int64_t device) {
   }
   int case_id = 0;
   for (const Result& result : results) {
+    if (result.implementation != "kernelworks") continue;  // `select` must not choose a peer.
     const bool timed = !result.samples_us.empty();
     text += Join("\n", ++case_id, ",", timed ? Fixed(result.MedianMicroseconds(), 3) : "", ",",
                  device, ",Gemm,", result.kernel);
@@ -183,7 +199,7 @@ int GemmBench(const Flags& flags) {
     }
   }
 
-  const bool modelled = flags.Choice("backend", {"npu", "cpu"}) == 0;
+  const bool modelled = flags.Choice("backend", {"npu", "cpu", "cuda"}) == 0;
   const auto backend = modelled ? nullptr : OpenBackend(flags.Text("backend"));
   std::vector<Result> all;
   for (const GemmShape shape : shapes) {

@@ -14,7 +14,7 @@ from ..common.output import format_table, print_rows, progress
 from ..common.writer import write_files
 from . import report, sweep_openblas, sweep_torch
 from .results import Result, Run, describe, to_json
-from .sweep_native import find_binary, run_binary
+from .sweep_native import find_binary, has_gpu, run_binary
 from .sweep_peers import Interleaver, Peer, PeerError
 from .sweep_plan import Job, plan
 
@@ -24,6 +24,9 @@ _PLOTS = {"gemm": "gemm.png", "attention": "attention.png"}
 
 def sweep(options: argparse.Namespace) -> int:
     sweep_openblas.configure_environment()
+    if options.backend is None:
+        for_cpu = options.dtype == "fp32" or options.threads
+        options.backend = "cpu" if for_cpu or not has_gpu() else "cuda"
     jobs = plan(options)
     binaries = {job.operation: find_binary(job.operation) for job in jobs}
     if options.python and not shutil.which(options.python):
@@ -57,7 +60,8 @@ def _measure(
     results: list[Result] = []
     peers: dict[str, list[Peer]] = {"gemm": [], "attention": []}
     with contextlib.ExitStack() as stack:
-        if "gemm" in binaries:
+        # On a GPU, gemm_bench times cuBLAS itself.
+        if "gemm" in binaries and options.backend == "cpu":
             blas = sweep_openblas.NumpyGemm()
             peers["gemm"].append(blas)
             versions |= blas.machine
@@ -91,7 +95,7 @@ def _start_torch(
     python = options.python or "python3"
     try:
         worker = stack.enter_context(sweep_torch.start_worker(python))
-        versions["torch"] = worker.ask(do="start")["version"]
+        versions["torch"] = worker.ask(do="start", device=options.backend)["version"]
     except (PeerError, OSError) as error:
         note(
             printable(

@@ -28,6 +28,13 @@ def find_binary(operation: str) -> Path:
     )
 
 
+def has_gpu() -> bool:
+    """A GPU on which the kernels are wrong counts: the sweep should say so, not avoid it."""
+    flags = ["--backend=cuda", "--m=8", "--n=8", "--k=8", "--kernels=auto", "--repetitions=1"]
+    probe = subprocess.run([find_binary("gemm"), *flags], capture_output=True, check=False)
+    return probe.returncode != 3
+
+
 def run_binary(binary: Path, job: Job, before_sample: Callable[[str, Case], None]) -> Run:
     """The binary sleeps while `before_sample` runs, with the implementation and case to come."""
     with tempfile.TemporaryDirectory() as folder:

@@ -25,7 +25,8 @@ GEMM_SETS: dict[str, list[Shape]] = {
         for tokens in (1, 16, 512)
     ],
 }
-DEFAULT_ATTENTION: Shape = (1, 2, 2048, 128)
+DEFAULT_ATTENTION: dict[str, Shape] = {"cpu": (1, 2, 2048, 128), "cuda": (1, 8, 16384, 128)}
+_DEFAULT_DTYPES = {"cpu": "fp32", "cuda": "bf16"}
 
 # Above this many operations a call, fewer samples keep the default sweep short.
 _HEAVY_OPERATIONS = 10e9
@@ -43,6 +44,11 @@ class Job:
 def add_flags(command: Parser) -> None:
     add = command.add_argument
     add(
+        "--backend",
+        choices=("cpu", "cuda"),
+        help="default: cuda if there is a GPU, unless --dtype fp32 or --threads asks for the CPU",
+    )
+    add(
         "--gemm",
         nargs="*",
         action="extend",
@@ -56,7 +62,9 @@ def add_flags(command: Parser) -> None:
         action="extend",
         type=_attention_shape,
         metavar="B,N,S,D",
-        help=f"attention shapes (default: {_joined(DEFAULT_ATTENTION)})",
+        help="attention shapes (default: {}; cuda: {})".format(
+            *map(_joined, DEFAULT_ATTENTION.values())
+        ),
     )
     add(
         "--block",
@@ -75,10 +83,9 @@ def add_flags(command: Parser) -> None:
     add(
         "--dtype",
         choices=("fp32", "fp16", "bf16"),
-        default="fp32",
-        help="the inputs' type; OpenBLAS runs only fp32 (default: fp32)",
+        help="the inputs' type; OpenBLAS runs only fp32 (default: fp32; cuda: bf16)",
     )
-    add("--threads", type=_threads, default="1", metavar="N,...", help="thread counts (default: 1)")
+    add("--threads", type=_threads, metavar="N,...", help="thread counts (default: 1)")
     add(
         "--repetitions",
         type=positive_int,
@@ -106,20 +113,24 @@ def add_flags(command: Parser) -> None:
 def plan(options: argparse.Namespace) -> list[Job]:
     """`--gemm` or `--attention` alone leaves the other out."""
     both = options.gemm is None and options.attention is None
+    dtype = options.dtype or _DEFAULT_DTYPES[options.backend]
+    on_gpu = options.backend == "cuda"
     jobs = []
 
     def add(operation: str, label: str, operations: int, **flags: object) -> None:
-        flags["threads"] = _joined(options.threads)
-        flags["repetitions"] = options.repetitions or (5 if operations > _HEAVY_OPERATIONS else 9)
+        flags["backend"] = options.backend
+        flags["threads"] = _joined(options.threads or (1,))
+        heavy = operations > _HEAVY_OPERATIONS and not on_gpu
+        flags["repetitions"] = options.repetitions or (5 if heavy else 9)
         jobs.append(Job(operation, label, flags))
 
     if both or options.gemm is not None:
         sets = options.gemm or GEMM_SETS.values()
         for m, n, k in dict.fromkeys(shape for shapes in sets for shape in shapes):
-            operands = dict.fromkeys("AB", f"{options.dtype}:row")
+            operands = dict.fromkeys("ABC" if on_gpu else "AB", f"{dtype}:row")
             add("gemm", f"{m}x{n}x{k}", 2 * m * n * k, m=m, n=n, k=k, kernels="auto", **operands)
     if both or options.attention is not None:
-        for b, h, s, d in dict.fromkeys(options.attention or [DEFAULT_ATTENTION]):
+        for b, h, s, d in dict.fromkeys(options.attention or [DEFAULT_ATTENTION[options.backend]]):
             for block in options.block:
                 add(
                     "attention",
@@ -129,7 +140,7 @@ def plan(options: argparse.Namespace) -> list[Job]:
                     heads=h,
                     seq=s,
                     dim=d,
-                    dtype=options.dtype,
+                    dtype=dtype,
                     block=_joined(block, "x"),
                     sparsity=",".join(options.sparsity),
                     frame="none",

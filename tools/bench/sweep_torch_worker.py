@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import itertools
 import json
 import math
 import os
@@ -22,10 +23,15 @@ class Attention:
 
     def __init__(self) -> None:
         self.calls: list[tuple[Callable[[], Any], int]] = []
+        self.device = "cpu"
 
-    def start(self) -> dict[str, Any]:
+    def start(self, device: str) -> dict[str, Any]:
         import torch
 
+        if device == "cuda":
+            if not torch.cuda.is_available():
+                raise RuntimeError("this PyTorch sees no GPU")
+            self.device = device
         torch.set_grad_enabled(False)
         return {"version": str(torch.__version__)}
 
@@ -37,20 +43,21 @@ class Attention:
         import torch
 
         torch.set_num_threads(case["threads"])
-        q, k, v = inputs(case["dtype"], case["b"], case["h"], case["s_q"], case["d"])
+        sets = inputs(self.device, case["dtype"], case["b"], case["h"], case["s_q"], case["d"])
         kept = None
         if name == "flex":
-            mask, kept = block_mask(case)
-            call = functools.partial(compiled_flex(), q, k, v, block_mask=mask)
+            mask, kept = block_mask(case, self.device)
+            attend = functools.partial(compiled_flex(), block_mask=mask)
         else:
-            call = functools.partial(torch.nn.functional.scaled_dot_product_attention, q, k, v)
-        error = relative_error(call(), (q, k, v), kept, case)
+            attend = torch.nn.functional.scaled_dot_product_attention
+        error = relative_error(attend(*sets[0]).cpu(), tuple(x.cpu() for x in sets[0]), kept, case)
         if not error <= TOLERANCES[case["dtype"]]:
             return {
                 "status": "incorrect",
                 "reason": f"its error is {error:.2g} of the output's RMS",
             }
-        self.calls.append((call, case["threads"]))
+        turns = itertools.cycle(sets)
+        self.calls.append((lambda: attend(*next(turns)), case["threads"]))
         return {"index": len(self.calls) - 1}
 
     def time(self, index: int, calls: int) -> dict[str, Any]:
@@ -58,6 +65,14 @@ class Attention:
 
         call, threads = self.calls[index]
         torch.set_num_threads(threads)
+        if self.device == "cuda":
+            before, after = (torch.cuda.Event(enable_timing=True) for _ in range(2))
+            before.record()
+            for _ in range(calls):
+                call()
+            after.record()
+            after.synchronize()
+            return {"us": before.elapsed_time(after) * 1e3 / calls}
         start = time.perf_counter()
         for _ in range(calls):
             call()
@@ -65,11 +80,15 @@ class Attention:
 
 
 @functools.lru_cache(maxsize=1)
-def inputs(dtype: str, *shape: int) -> list[Any]:
+def inputs(device: str, dtype: str, *shape: int) -> list[list[Any]]:
+    """Sets of q, k and v. A GPU gets enough to push each out of its L2 cache between uses."""
     import torch
 
     torch.manual_seed(21)
-    return [torch.randn(shape).to(getattr(torch, DTYPES[dtype])) for _ in "qkv"]
+    first = [torch.randn(shape).to(device, getattr(torch, DTYPES[dtype])) for _ in "qkv"]
+    cache_bytes = torch.cuda.get_device_properties(0).L2_cache_size if device == "cuda" else 0
+    others = math.ceil(2 * cache_bytes / sum(x.nbytes for x in first))
+    return [first, *([x.clone() for x in first] for _ in range(others))]
 
 
 @functools.cache
@@ -82,7 +101,7 @@ def compiled_flex() -> Any:
     return torch.compile(flex_attention, dynamic=False, fullgraph=True)
 
 
-def block_mask(case: dict[str, Any]) -> tuple[Any, Any]:
+def block_mask(case: dict[str, Any], device: str) -> tuple[Any, Any]:
     """The mask, and the block numbers that each row of it keeps."""
     import torch
     from torch.nn.attention.flex_attention import BlockMask
@@ -101,7 +120,7 @@ def block_mask(case: dict[str, Any]) -> tuple[Any, Any]:
         BLOCK_SIZE=(case["block_q"], case["block_kv"]),
         seq_lengths=(case["s_q"], case["s_kv"]),
     )
-    return mask, kept
+    return mask.to(device), kept
 
 
 def relative_error(out: Any, qkv: tuple[Any, ...], kept: Any, case: dict[str, Any]) -> float:
