@@ -1,6 +1,5 @@
 """Type-checks generated sources with a host compiler, against the best headers at hand."""
 
-import os
 import shutil
 import subprocess
 import tempfile
@@ -60,7 +59,6 @@ def _run(command: list[str]) -> subprocess.CompletedProcess[str]:
 
 
 def _compiler(named: str | None) -> str:
-    named = named or os.environ.get("KERNELWORKS_CLANG")
     for name in [named] if named else ["clang++", "c++", "g++"]:
         if found := shutil.which(name):
             return found
@@ -90,8 +88,6 @@ def _require(folder: Path, file: str, what: str) -> None:
 
 
 def _installed_headers() -> Path | None:
-    if folder := os.environ.get("KERNELWORKS_CATLASS_HEADERS"):
-        return Path(folder)
     import importlib.metadata
 
     try:
