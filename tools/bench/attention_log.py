@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..common.diagnostics import Diagnostics, Location, did_you_mean
 from ..common.text import TextFile
@@ -29,7 +29,7 @@ _PREFIX = re.compile(
 )
 _SETTING = re.compile(r"(?<!\S)([A-Z][A-Z0-9_]*)=('[^']*'|[^\s\[]\S*)")
 _SPACED_FRAME = re.compile(r"\((?: *\d+ *,){3} *\d+ *\)")
-_VALUE = re.compile(r"[-+(]?\.?\d.*|n/a|nan|inf|yes|no|-", re.IGNORECASE)
+_VALUE = re.compile(r"[-+(]?\.?\d[\d.,xe)+-]*|n/a|nan|inf|yes|no|-", re.IGNORECASE)
 _NUMBER = re.compile(
     r"[-+]?(?:(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?|nan|inf(?:inity)?)", re.I | re.A
 )
@@ -53,24 +53,28 @@ def read_log(source: TextFile, diagnostics: Diagnostics) -> Run:
     banner: dict[str, str] = {}
     machine: dict[str, dict[str, None]] = {}
     results: list[Result] = []
-    last_cell_above = ""
+    last_cell_above, banner_in_use = "", False
     for number, raw in enumerate(lines, 1):
         place = Location(source.name, number)
         line = _ESCAPE.sub("", raw).replace("|", " ")
         line = line[prefix.end() if (prefix := _PREFIX.match(line)) else 0 :]
+        for name, value in _SETTING.findall(line):
+            # DTYPE opens a banner. Any other setting may be a stray line of the job's output.
+            banner = {
+                **({} if name == "DTYPE" and banner_in_use else banner),
+                name: value.strip("'"),
+            }
+            banner_in_use = banner_in_use and name != "DTYPE"
+            machine.setdefault(name, {})[banner[name]] = None
+        line = _SETTING.sub("", line)
         cells = _SPACED_FRAME.sub(lambda frame: frame[0].replace(" ", ""), line).split()
         if columns := _header(cells):
-            table = _Table(table.number + 1, columns, banner or table.banner)
-            banner, last_cell_above = {}, ""
+            table, last_cell_above = _Table(table.number + 1, columns, banner), ""
             _check_header(columns, place, diagnostics)
-        elif settings := _SETTING.findall(line):
-            for name, value in settings:
-                banner[name] = value.strip("'")
-                machine.setdefault(name, {})[banner[name]] = None
         elif _is_row(cells, cut=number == len(lines) and bool(results)):
-            if banner or (len(cells) != len(table.columns) and _is_current(cells)):
-                columns = _CURRENT if _is_current(cells) else table.columns
-                table, banner = _Table(table.number + 1, columns, banner or table.banner), {}
+            if len(cells) != len(table.columns) and _is_current(cells):
+                table = _Table(table.number + 1, _CURRENT, banner)
+            table, banner_in_use = replace(table, banner=banner), True
             if any(" " in frame for frame in _SPACED_FRAME.findall(line)):
                 diagnostics.warning("the frame has spaces in it; read without them", place)
             try:

@@ -39,7 +39,7 @@ def read_runs(paths: Sequence[str], diagnostics: Diagnostics) -> list[Run]:
 
 
 def _read(source: TextFile, diagnostics: Diagnostics) -> Run:
-    if _JSON_START.match(source.raw):
+    if _JSON_START.match(source.raw) or '"samples_us"' in source.raw[:20_000]:
         return read_json(source, diagnostics)
     if looks_like_tuner_csv(source):
         return Run(source.name, {}, list(map(_from_tuner, read_tuner_csv(source, diagnostics))))

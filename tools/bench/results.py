@@ -111,7 +111,7 @@ def read_json(source: TextFile, diagnostics: Diagnostics) -> Run:
         raise ToolError("no format_version: expected what sweep or a binary's --json wrote", place)
     if document["format_version"] != FORMAT_VERSION:
         raise ToolError(
-            f"format_version is {document['format_version']!r}; this release reads only "
+            f"format_version is {document['format_version']!r}; this release reads only the number "
             f"{FORMAT_VERSION}",
             place,
         )
@@ -166,7 +166,7 @@ def _result(entry: object, place: Location) -> Result:
 def _checked_case(operation: str, case: dict[str, Any]) -> Case:
     for name, value in case.items():
         if not isinstance(value, str | bool) and not _within(value, -1e18, 1e18):
-            raise ValueError(f"the case's '{name}' must be a string, a number or a boolean")
+            raise ValueError(f"the case's '{name}' is {value!r}; expected text or a finite number")
     for name in _SIZES.get(operation, ()):
         if not _within(case.get(name), 0, 1e18) or case[name] % 1:
             raise ValueError(f"the case's '{name}' is {case.get(name)!r}; expected a whole number")

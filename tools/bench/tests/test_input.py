@@ -35,6 +35,7 @@ def test_a_point_names_its_case(points):
         "1930367167.25 {}",
         "05:06:07{}",
         "runner-1  | {}",
+        "RANK=0 {}",
         "\x1b[1;32m{}\x1b[0m",
         "\x1b[2m05:06:07\x1b[0m {}\r",
     ],
@@ -52,6 +53,7 @@ def test_what_loggers_and_shells_add_is_ignored(points, dress, encoding):
         "\n".join(line()),
         log(*line()).replace(".00", ",00").replace("0.5", "0,5").replace("0.9", "0,9"),
         log(line()[0], "warming up 2 more cards", *line()[:0:-1]),
+        log(line()[0], "LOG_LEVEL=3", " 50%|###  | 5/10 [00:01<00:01, 3.1it/s]", *line()[1:]),
         log(line()[0]) + log(*line()[1:]),
         "H B S_q S_kv D sparsity Ref_Latency_[usec] Our_Latency_[usec] Our_BW_[TB/sec]\n"
         "3 1 9 9 8 0.00 1000.00 1250.00 0.1\n3 1 9 9 8 0.50 N/A 500.00 0.2\n"
@@ -60,6 +62,12 @@ def test_what_loggers_and_shells_add_is_ignored(points, dress, encoding):
 )
 def test_table_variants(points, text):
     assert speedups(points(text)) == [0.8, 2, 8]
+
+
+def test_each_table_has_its_own_banner(points):
+    text = log(*line(), banner="DTYPE=torch.float32 CAUSAL=True THREADS=2") + log(*line())
+    found = {point["settings"] for point in points(text)}
+    assert found == {"causal=True dtype=fp32 threads=2", "dtype=bf16"}
 
 
 def test_only_sparsity_0_gives_the_baseline(points):
@@ -157,7 +165,7 @@ def test_a_cut_last_row_is_never_a_point(bench):
         (log(*line(), header=HEADER.replace(" D ", " E ")), ":4: error: the header has no column"),
         ("N Seq_len Ref_Latency_[usec] Our_Latency_[usec]\n1 2 3.00 4.00\n", "sparsity column"),
         ('{"results": [\n}', "<stdin>:2:1: error: invalid JSON"),
-        ('{"format_version": 2}', "this release reads only 1"),
+        ('{"format_version": 2}', "this release reads only the number 1"),
         (document(), "at least one result"),
         (document(gemm([1]), gemm([float("nan")])), "result 2: a sample is nan"),
         (document(gemm([1], status="pased")), "did you mean 'passed'"),
