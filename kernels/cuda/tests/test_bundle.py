@@ -1,5 +1,7 @@
 """The unpacked bundle, with any GPU hidden."""
 
+import re
+import shutil
 import tarfile
 
 import pytest
@@ -34,6 +36,28 @@ def test_the_script_reports_skips(bundle, tmp_path):
     assert (tmp_path / "gpu-results/tests.log").read_text().startswith("SKIP all ")
 
 
+@pytest.mark.parametrize(
+    ("broken", "status", "last_line"),
+    [
+        ("", 0, "All passed"),
+        ("gpu_test", 1, "FAILED: tests"),
+        ("attention_bench", 1, "FAILED: attention "),
+    ],
+)
+def test_the_script_runs_every_step_and_names_those_that_fail(
+    bundle, tmp_path, broken, status, last_line
+):
+    shutil.copy(bundle / "run.sh", tmp_path)
+    for program in PROGRAMS:
+        (tmp_path / program).write_text(f'#!/bin/sh\necho "$@"\nexit {int(program == broken)}\n')
+        (tmp_path / program).chmod(0o755)
+    done = run(tmp_path / "run.sh", "my results", cwd=tmp_path, PYTHON=str(tmp_path / "absent"))
+    assert done.returncode == status
+    assert "SKIP sdpa" in done.stdout
+    assert done.stdout.splitlines()[-1].startswith(last_line)
+    assert "--backend=cuda" in (tmp_path / "my results/attention_framed.log").read_text()
+
+
 @pytest.mark.parametrize("program", ["gemm_bench", "attention_bench"])
 def test_a_benchmark_exits_3_with_one_line(bundle, program):
     done = run(bundle / program, "--backend=cuda", **NO_GPU)
@@ -66,12 +90,22 @@ def test_it_needs_only_the_c_library(bundle, file):
     needed = {
         line.split("[")[1].split(".")[0] for line in done.stdout.splitlines() if "NEEDED" in line
     }
-    allowed = {"libm", "libdl", "librt", "libpthread", "ld-linux-x86-64", "libkernelworks_cuda"}
+    allowed = {
+        "libm",
+        "libgcc_s",
+        "libdl",
+        "librt",
+        "libpthread",
+        "ld-linux-x86-64",
+        "libkernelworks_cuda",
+    }
     assert needed - allowed == {"libc"}
+    assert "arc4random" not in run("/usr/bin/env", "nm", "--dynamic", bundle / file).stdout
 
 
 def test_the_library_exports_only_the_c_abi(bundle):
     done = run("/usr/bin/env", "nm", "--dynamic", "--defined-only", bundle / LIBRARIES[0])
-    names = {line.split()[-1] for line in done.stdout.splitlines()}
-    assert "kw_gemm" in names
-    assert not {name for name in names if "cuda" in name.lower() or "cutlass" in name}
+    functions = re.findall(r" [TW] (\S+)", done.stdout)
+    assert set(functions) == set(
+        re.findall(r"KW_API .* (kw_\w+)\(", (bundle / "kernelworks.h").read_text())
+    )
