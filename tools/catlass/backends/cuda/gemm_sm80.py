@@ -1,17 +1,16 @@
 """CUTLASS's multi-stage GEMM, for Ampere and later."""
 
 import re
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from ...fields import Fields
 from ...model import Estimate, Family, Problem, Rule, Space, budget
-from .estimate import estimate_tiles
+from .gemm import Gemm, estimate_tiles
 from .vocabulary import (
     DTYPE,
     DTYPES,
     ELEMENT_BYTES,
     LAYOUT,
-    LAYOUTS,
     NUMBER,
     SM80_SHARED_BYTES,
     THREAD_REGISTERS,
@@ -23,10 +22,8 @@ _PRODUCTS_PER_CYCLE = 1024
 _ADDRESS_REGISTERS = 40
 
 
-class Sm80Gemm(NamedTuple):
-    dtype: str
-    layouts: tuple[str, ...]
-    tile: tuple[int, ...]
+@dataclass(frozen=True)
+class Sm80Gemm(Gemm):
     warp_tile: tuple[int, ...]
     stages: int
     alignment: int
@@ -37,14 +34,12 @@ class Sm80Gemm(NamedTuple):
 
     @property
     def name(self) -> str:
-        return "sm80_gemm_{}_{}_{}_{}x{}x{}_warp{}x{}_stages{}_align{}".format(
-            self.dtype, *self.layouts, *self.tile, *self.warp_tile, self.stages, self.alignment
-        )
+        rest = "warp{}x{}_stages{}_align{}".format(*self.warp_tile, self.stages, self.alignment)
+        return f"{self.family}_{self.stem}_{rest}"
 
     @property
     def template_arguments(self) -> tuple[str | int, ...]:
-        types = DTYPES[self.dtype], *(LAYOUTS[layout] for layout in self.layouts)
-        return *types, *self.tile, *self.warp_tile, self.stages, self.alignment
+        return *self.leading_arguments, *self.warp_tile, self.stages, self.alignment
 
     @property
     def warps(self) -> float:
@@ -120,9 +115,7 @@ def _estimate(kernel: Sm80Gemm, problem: Problem) -> Estimate | None:
     # Small warp tiles read shared memory more often, and narrow copies take more instructions.
     m, n = kernel.warp_tile
     rate = _PRODUCTS_PER_CYCLE * m * n / (m * n + 4 * (m + n)) * (kernel.alignment + 8) / 16
-    return estimate_tiles(
-        problem, kernel.layouts, kernel.alignment, kernel.tile, kernel.stages, rate
-    )
+    return estimate_tiles(problem, kernel, kernel.alignment, kernel.stages, rate)
 
 
 FAMILY = Family(

@@ -1,17 +1,16 @@
 """CUTLASS's warp-specialised GEMM, for Hopper."""
 
 import re
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from ...fields import Fields
 from ...model import Estimate, Family, Problem, Rule, Space, budget
-from .estimate import estimate_tiles
+from .gemm import Gemm, estimate_tiles
 from .vocabulary import (
     DTYPE,
     DTYPES,
     ELEMENT_BYTES,
     LAYOUT,
-    LAYOUTS,
     NUMBER,
     SM90_SHARED_BYTES,
     layout_pairs,
@@ -27,10 +26,8 @@ _BARRIER_BYTES = 2048  # With the padding that aligns the tiles.
 _TMA_ALIGNMENT = 8
 
 
-class Sm90Gemm(NamedTuple):
-    dtype: str
-    layouts: tuple[str, ...]
-    tile: tuple[int, ...]
+@dataclass(frozen=True)
+class Sm90Gemm(Gemm):
     cluster: tuple[int, ...]
     stages: int
     schedule: str
@@ -41,14 +38,12 @@ class Sm90Gemm(NamedTuple):
 
     @property
     def name(self) -> str:
-        return "sm90_gemm_{}_{}_{}_{}x{}x{}_cluster{}x{}_stages{}_{}".format(
-            self.dtype, *self.layouts, *self.tile, *self.cluster, self.stages, self.schedule
-        )
+        rest = "cluster{}x{}_stages{}_{}".format(*self.cluster, self.stages, self.schedule)
+        return f"{self.family}_{self.stem}_{rest}"
 
     @property
     def template_arguments(self) -> tuple[str | int, ...]:
-        types = DTYPES[self.dtype], *(LAYOUTS[layout] for layout in self.layouts)
-        return *types, *self.tile, *self.cluster, self.stages, self.schedule.capitalize()
+        return *self.leading_arguments, *self.cluster, self.stages, self.schedule.capitalize()
 
     @property
     def warp_groups(self) -> int:
@@ -120,9 +115,8 @@ def _read_space(fields: Fields) -> Space:
 def _estimate(kernel: Sm90Gemm, problem: Problem) -> Estimate | None:
     return estimate_tiles(
         problem,
-        kernel.layouts,
+        kernel,
         _TMA_ALIGNMENT,
-        kernel.tile,
         kernel.stages,
         _PRODUCTS_PER_CYCLE,
         kernel.cluster,

@@ -1,32 +1,53 @@
-"""A first-order cost of a tiled GEMM: waves of tiles, each bound by products or by loads."""
+"""What the GEMM families share: types, a tile, and a first-order cost."""
+
+from dataclasses import dataclass
 
 from ...model import Estimate, Problem, ceil_div, round_up
-from .vocabulary import ELEMENT_BYTES
+from .vocabulary import DTYPES, ELEMENT_BYTES, LAYOUTS
 
 # Round figures for one multiprocessor, not measurements.
 _BYTES_PER_CYCLE = 40
 _LOAD_LATENCY_CYCLES = 600
 
 
+@dataclass(frozen=True)
+class Gemm:
+    """`layouts` are those of A and B. `tile` is M, N, K."""
+
+    dtype: str
+    layouts: tuple[str, ...]
+    tile: tuple[int, ...]
+
+    @property
+    def stem(self) -> str:
+        return "{}_{}_{}_{}x{}x{}".format(self.dtype, *self.layouts, *self.tile)
+
+    @property
+    def leading_arguments(self) -> tuple[str | int, ...]:
+        return DTYPES[self.dtype], *(LAYOUTS[layout] for layout in self.layouts), *self.tile
+
+
 def estimate_tiles(
     problem: Problem,
-    layouts: tuple[str, ...],
+    kernel: Gemm,
     alignment: int,
-    tile: tuple[int, ...],
     stages: int,
     products_per_cycle: float,
     cluster: tuple[int, ...] = (1, 1),
     epilogue_overlaps: bool = False,
 ) -> Estimate | None:
-    """None for a shape that the kernel would refuse. A cluster loads what it shares once."""
+    """Waves of tiles, each bound by products or by loads. A cluster loads what it shares once.
+
+    None for a shape that the kernel would refuse.
+    """
     contiguous = (
-        problem.k if layouts[0] == "row" else problem.m,
-        problem.n if layouts[1] == "row" else problem.k,
+        problem.k if kernel.layouts[0] == "row" else problem.m,
+        problem.n if kernel.layouts[1] == "row" else problem.k,
         problem.n,
     )
     if any(size % alignment for size in contiguous):
         return None
-    m, n, k = tile
+    m, n, k = kernel.tile
     tiles = ceil_div(problem.m, m * cluster[0]) * ceil_div(problem.n, n * cluster[1])
     tiles *= cluster[0] * cluster[1]
     steps = ceil_div(problem.k, k)
