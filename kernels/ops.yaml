@@ -2,12 +2,12 @@
 format_version: 1
 namespace: kernelworks
 operators:
-  - func: matmul(Tensor a, Tensor b, *, str? kernel=None, int threads=0) -> Tensor out
+  - func: matmul(Tensor a, Tensor b, *, str? kernel_name=None, int threads=0) -> Tensor out
     doc: |
       The matrix product `a @ b`, accumulated in float32.
 
       As in NumPy and PyTorch, either side may be a vector, and leading axes broadcast.
-      `kernel` names a generated kernel to run in place of the library's choice.
+      `kernel_name` picks a generated kernel in place of the library's choice.
       `threads` limits the CPU threads; 0 means KERNELWORKS_NUM_THREADS, or else every core.
     tensors:
       a:
@@ -25,7 +25,7 @@ operators:
   - func: >-
       block_sparse_attention(Tensor q, Tensor k, Tensor v, Tensor? sabi=None, *,
       int[2] block_shape=[128, 128], float? scale=None, bool causal=False,
-      str causal_align="top_left", bool return_lse=False, str? kernel=None, int threads=0)
+      str causal_align="top_left", bool return_lse=False, str? kernel_name=None, int threads=0)
       -> (Tensor out, Tensor lse)
     doc: |
       `softmax(scale * q @ k.T) @ v`, over the key blocks that `sabi` lists. Forward only.
@@ -34,7 +34,8 @@ operators:
       `block_shape` counts the queries and keys of a block. `scale` defaults to 1/sqrt(head_size).
       With `causal`, query i sees keys 0 to i, or to i + s_kv - s_q if `causal_align` is
       "bottom_right". `kv_heads` must divide `heads`. `return_lse` adds the log of each softmax's
-      denominator. A query with no key gets 0, and -inf. `kernel` and `threads` are as in `matmul`.
+      denominator. A query with no key gets 0, and -inf.
+      `kernel_name` and `threads` are as in `matmul`.
     tensors:
       q:
         shape: (batch, heads, s_q, head_size)

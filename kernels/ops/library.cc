@@ -45,9 +45,10 @@ std::string FindCudaLibrary() {
   for (const std::string& path : {installed, in_runfiles}) {
     if (access(path.c_str(), F_OK) == 0) return path;
   }
-  throw Error(KW_UNAVAILABLE,
-              Join("CUDA tensors need the CUDA library, which is neither ", installed, " nor ",
-                   in_runfiles, "; build //kernels:cuda, and set ", kCudaVariable, " to its path"));
+  throw Error(
+      KW_UNAVAILABLE,
+      Join("CUDA tensors need the CUDA library, which is neither ", installed, " nor ", in_runfiles,
+           "; build //kernels:libkernelworks_cuda.so, and set ", kCudaVariable, " to its path"));
 }
 
 Library OpenCudaLibrary() {
@@ -76,7 +77,11 @@ const Library& CudaLibrary() {
 }
 
 void Check(const Library& library, kw_status status) {
-  if (status != KW_OK) throw Error(status, library.last_error());
+  if (status == KW_OK) return;
+  std::string message = library.last_error();
+  // The operators cannot use the C ABI's name for this option: torch.compile has taken it.
+  if (message.rfind("kernel:", 0) == 0) message.insert(message.find(':'), "_name");
+  throw Error(status, message);
 }
 
 template <class Choose, class Args>

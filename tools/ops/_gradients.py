@@ -4,9 +4,9 @@ import torch
 
 
 def matmul(
-    gradient: torch.Tensor, a: torch.Tensor, b: torch.Tensor, kernel: str | None, threads: int
+    gradient: torch.Tensor, a: torch.Tensor, b: torch.Tensor, kernel_name: str | None, threads: int
 ) -> tuple[torch.Tensor | None, torch.Tensor | None]:
-    """`kernel` was named for the forward shape, so the library chooses for these."""
+    """`kernel_name` was picked for the forward shape, so the library chooses for these."""
     product = torch.ops.kernelworks.matmul
     left, right = a, b
     if b.ndim == 1:

@@ -41,7 +41,7 @@ void SetIndexList(const Tensor& sabi, const std::array<int64_t, 2>& block_shape,
 void Attention(const kw::ops::Launch& launch, const Tensor& q, const Tensor& k, const Tensor& v,
                const std::optional<Tensor>& sabi, const std::array<int64_t, 2>& block_shape,
                const std::optional<double>& scale, bool causal, const std::string& causal_align,
-               bool /*return_lse*/, const std::optional<std::string>& kernel, int64_t threads,
+               bool /*return_lse*/, const std::optional<std::string>& kernel_name, int64_t threads,
                const Tensor& out, const std::optional<Tensor>& lse) {
   kw_attention_args args{};
   args.batch = q.size(0);
@@ -64,7 +64,7 @@ void Attention(const kw::ops::Launch& launch, const Tensor& q, const Tensor& k, 
   args.out = Rows("out", out);
   if (sabi) SetIndexList(*sabi, block_shape, args);
   if (lse) args.lse = static_cast<float*>(lse->data);
-  kw::ops::Runner(launch, kernel, threads).Run(args);
+  kw::ops::Runner(launch, kernel_name, threads).Run(args);
 }
 
 }  // namespace kernelworks::kernels

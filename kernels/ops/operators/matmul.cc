@@ -41,8 +41,8 @@ void* MatrixAt(const Tensor& tensor, int leading_axes, int64_t index) {
 }  // namespace
 
 void Matmul(const kw::ops::Launch& launch, const Tensor& a, const Tensor& b,
-            const std::optional<std::string>& kernel, int64_t threads, const Tensor& out) {
-  const kw::ops::Runner runner(launch, kernel, threads);
+            const std::optional<std::string>& kernel_name, int64_t threads, const Tensor& out) {
+  const kw::ops::Runner runner(launch, kernel_name, threads);
   if (out.empty()) return;
   kw_gemm_args args{a.size(-2), b.size(-1),     a.size(-1),     1,
                     0,          FirstMatrix(a), FirstMatrix(b), FirstMatrix(out)};

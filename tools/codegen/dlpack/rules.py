@@ -10,6 +10,8 @@ from .model import is_tensor
 
 _BASES = (Base.TENSOR, Base.INT, Base.FLOAT, Base.BOOL, Base.STR)
 _MAX_LIST_SIZE = 64
+# PyTorch's autograd and compiler pass an operator's keywords beside parameters of these names.
+_PYTORCH_KEYWORDS = ("cls", "fx_node", "kernel", "keyset", "self")
 
 
 def name_fault(name: str) -> str | None:
@@ -64,6 +66,8 @@ def _argument_fault(argument: Value, after_default: bool) -> str | None:
         return f"'{argument.name}' cannot be aliased or written to; return a new tensor"
     if is_tensor(argument) and argument.keyword_only:
         return f"PyTorch has no gradients for keyword-only tensors; put '{argument.name}' before *"
+    if argument.keyword_only and argument.name in _PYTORCH_KEYWORDS:
+        return f"PyTorch cannot pass on a keyword named '{argument.name}'; rename it"
     if after_default and default is None and not argument.keyword_only:
         return f"'{argument.name}' follows an argument with a default; give it one, or move it"
     return name_fault(argument.name)

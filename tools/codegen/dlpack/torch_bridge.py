@@ -181,7 +181,9 @@ class _Shapes:
         self._arguments = arguments
         self._stack: Sequence[Any] = ()
         # None stands for an optional axis that was left out.
-        self._sizes = {name: value for name, value in arguments.items() if type(value) is int}
+        self._sizes: dict[str, Any] = {
+            name: value for name, value in arguments.items() if type(value) is int
+        }
 
     def dtypes_of(self, operand: Operand) -> list[Any]:
         like = self._arguments.get(operand.dtypes[0])

@@ -1,0 +1,30 @@
+"""Host memory that claims to be on another device, for a library that never reads it."""
+
+import ctypes
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+LIBRARY = Path(__file__).absolute().parents[1] / "libstand_in_cuda.so"
+CPU, CUDA, PINNED, NPU = 1, 2, 3, 12
+
+
+def relabel(capsule, device_type, index=0):
+    pointer_of = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
+    address = pointer_of(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, b"dltensor")
+    (ctypes.c_int32 * 2).from_address(address + 8)[:] = device_type, index
+    return capsule
+
+
+@dataclass
+class DeviceTensor:
+    array: np.ndarray
+    device: tuple = (CUDA, 0)
+
+
+FRAMEWORK = (
+    DeviceTensor,
+    lambda tensor: relabel(tensor.array.__dlpack__(), *tensor.device),
+    lambda like, shape, dtype: DeviceTensor(np.empty(shape, dtype), like.device),
+)
