@@ -4,6 +4,7 @@ import csv
 import io
 import math
 import re
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -53,7 +54,8 @@ def looks_like_tuner_csv(source: TextFile) -> bool:
 
 def read_tuner_csv(source: TextFile, diagnostics: Diagnostics) -> list[TunerRow]:
     """Bad rows go to `diagnostics`. Files joined end to end may each keep their header."""
-    text = source.text
+    # Full-width digits and brackets, and no-break spaces, become their plain twins.
+    text = unicodedata.normalize("NFKC", source.text)
     delimiter, header_line = _find_header(text, source.name)
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
     header: list[str] = []
@@ -62,7 +64,7 @@ def read_tuner_csv(source: TextFile, diagnostics: Diagnostics) -> list[TunerRow]
         for record in reader:
             cells = [cell.strip() for cell in record]
             place = Location(source.name, reader.line_num)
-            if reader.line_num < header_line or not any(cells) or cells[0].startswith("#"):
+            if reader.line_num < header_line or not any(cells) or cells[0].startswith(("#", "```")):
                 continue
             if "description" in (names := [_heading(cell) for cell in cells]):
                 header = names
@@ -80,7 +82,7 @@ def read_tuner_csv(source: TextFile, diagnostics: Diagnostics) -> list[TunerRow]
 
 
 def _heading(cell: str) -> str:
-    name = re.sub(r"\s+", "_", cell.strip(' \t\xa0"\ufeff').casefold())
+    name = re.sub(r"\s+", "_", cell.strip(' \t"\ufeff').casefold())
     return name.replace("_(", "(").replace("μs", "us")
 
 
@@ -123,7 +125,7 @@ def _row(header: list[str], cells: list[str], place: Location, delimiter: str) -
 
 def _whole_number(values: Mapping[str, str], name: str) -> int:
     text = values[name]
-    if re.fullmatch(r"[1-9][0-9]{0,2}([,. '\xa0\u202f][0-9]{3}){1,5}", text):
+    if re.fullmatch(r"[1-9][0-9]{0,2}([,. '][0-9]{3}){1,5}", text):
         return int(re.sub("[^0-9]", "", text))
     if found := re.fullmatch(r"([0-9]{1,15})([.,]0{1,2})?", text):
         return int(found[1])
@@ -133,7 +135,7 @@ def _whole_number(values: Mapping[str, str], name: str) -> int:
 def _duration(text: str, delimiter: str) -> float | None:
     if text.casefold() in _NO_VALUE:
         return None
-    plain = re.sub("[ '\xa0\u202f]", "", text)
+    plain = re.sub("[ ']", "", text)
     if "," in plain and "." in plain:
         plain = plain.replace(min(",.", key=plain.rindex), "")
     elif delimiter == "," and re.fullmatch("[1-9][0-9]{0,2},[0-9]{3}", plain):

@@ -77,6 +77,7 @@ def test_different_operations_do_not_compete(invoke):
         lambda text: text.replace("1010.000", '"1,010.000"').replace(",1024,", ',"1,024",'),
         lambda text: text.replace(HEADER, HEADER.upper()).replace(",", " , "),
         lambda text: text + text,
+        lambda text: f"```csv\n{text}```".replace("(us)", "\uff08us\uff09"),
     ],
 )
 def test_spreadsheet_spellings_read_alike(invoke, change):
