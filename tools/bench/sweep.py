@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import os
 import shutil
 from collections.abc import Sequence
 from dataclasses import replace
@@ -37,6 +38,13 @@ def sweep(options: argparse.Namespace) -> int:
 
     diagnostics = Diagnostics()
     run = _measure(jobs, binaries, options, diagnostics)
+    # One more than our own threads can account for.
+    load, cores = os.getloadavg()[0], os.cpu_count() or 1
+    if options.backend == "cpu" and load >= max(cores, *(options.threads or (1,))) + 1:
+        diagnostics.warning(
+            f"the load average is {load:.1f} on {cores} cores; other work skews the ratios, "
+            "above all with several threads"
+        )
     if run.results:
         _publish(run, options.output, options.format)
     for result in run.results:

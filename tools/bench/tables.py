@@ -110,7 +110,7 @@ def for_reading(rows: Sequence[Row], hidden: Collection[str]) -> list[Row]:
             decimals = 0 if whole else 2 if name.endswith("_us") else _DECIMALS.get(name, 3)
             cells = ["-" if value is None else f"{value:.{decimals}f}" for value in values]
             width = max(map(len, [name, *cells]))
-            columns[name] = [cell.rjust(width) for cell in cells]
+            columns[name.rjust(width)] = [cell.rjust(width) for cell in cells]
         else:
             columns[name] = ["-" if value is None else value for value in values]
     return [dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True)]

@@ -103,6 +103,14 @@ def test_the_peers_of_a_real_pytorch(sweep):
     assert peers == [(name, "passed", "") for name in ("sdpa", "flex", "flex")]
 
 
+@pytest.mark.parametrize(("load", "warned"), [(1, False), (9, True)])
+def test_a_busy_machine_gets_a_warning(sweep, monkeypatch, load, warned):
+    monkeypatch.setattr(os, "getloadavg", lambda: (load, 0, 0))
+    monkeypatch.setattr(os, "cpu_count", lambda: 4)
+    result = sweep(*GEMM)
+    assert (result.status, "load average is 9.0 on 4 cores" in result.err) == (0, warned)
+
+
 def test_a_wrong_peer_gets_no_time(sweep, monkeypatch):
     monkeypatch.setattr(np, "matmul", lambda a, b, c: np.copyto(c, 1.001 * (a @ b)))
     result = sweep(*GEMM)
