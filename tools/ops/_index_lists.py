@@ -37,13 +37,15 @@ def index_list_from_mask(mask: _Tensor) -> _Tensor:
         )
     if (columns := mask.shape[-1]) > _PADDING:
         raise ValueError(f"{place}: {columns} key blocks do not fit the index list's 16 bits")
-    if library is np:
+    if isinstance(mask, np.ndarray):
         blocks = np.where(mask, np.arange(columns, dtype=np.uint16), np.uint16(_PADDING))
-        return np.ascontiguousarray(np.sort(blocks))
-    # PyTorch cannot sort uint16 on every device.
-    numbers = library.arange(columns, dtype=library.int32, device=mask.device)
-    ordered = library.where(mask, numbers, _PADDING).sort().values
-    sabi: _Tensor = ordered.to(library.uint16).contiguous()
+        ordered: Any = np.ascontiguousarray(np.sort(blocks))
+    else:
+        # PyTorch cannot sort uint16 on every device.
+        numbers = library.arange(columns, dtype=library.int32, device=mask.device)
+        ordered = library.where(mask, numbers, _PADDING).sort().values
+        ordered = ordered.to(library.uint16).contiguous()
+    sabi: _Tensor = ordered
     return sabi
 
 

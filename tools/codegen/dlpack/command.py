@@ -28,7 +28,8 @@ def generate(options: argparse.Namespace) -> None:
     if not library:
         raise ToolError(diagnostics.found)
     diagnostics.flush()
-    summary = f"{library.namespace}: {len(library.operators)} operators"
+    count = len(library.operators)
+    summary = f"{library.namespace}: {count} operator{'s' if count > 1 else ''}"
     write_outputs(_render(library, options.name), options, summary, inputs=[options.ops])
 
 

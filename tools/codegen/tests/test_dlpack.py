@@ -90,7 +90,7 @@ def test_entry_points_are_typed_and_documented():
 
 def test_files_and_check(dlpack):
     assert dlpack(OPS, "--check").status == 1
-    assert dlpack(OPS).err == "mine: 1 operators; files: 5 written, 0 unchanged, 0 removed\n"
+    assert dlpack(OPS).err == "mine: 1 operator; files: 5 written, 0 unchanged, 0 removed\n"
     suffixes = [".h", ".py", "_dispatch.cc", "_native.cc", "_torch.py"]
     assert sorted(snapshot("out")) == [f"mine{suffix}" for suffix in suffixes]
     assert dlpack(OPS, "--check").status == 0
