@@ -3,8 +3,7 @@ import sys
 import layers
 import numpy as np
 import pytest
-
-from tools import ops
+from kernelworks import ops
 
 OWN_TILES = [f"cpu_gemm_packed_portable_120x64x128_{tile}" for tile in ("2x8", "3x8")]
 RANDOM = np.random.default_rng(0)
