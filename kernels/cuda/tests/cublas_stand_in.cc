@@ -18,6 +18,10 @@ KW_API int cublasGemmEx(void*, int transpose_a, int transpose_b, int m, int n, i
   constexpr int kBf16 = 14, kInvalidValue = 7, kNotSupported = 15;
   if (a_type != kBf16 || b_type != kBf16 || c_type != kBf16) return kNotSupported;
   if (lda < (transpose_a ? k : m) || ldb < (transpose_b ? n : k) || ldc < m) return kInvalidValue;
+  // A benchmark must rotate its inputs.
+  static const void* const first_a = a;
+  static int calls = 0;
+  if (++calls == 2 && a == first_a) return kInvalidValue;
   for (int i = 0; i < m; ++i) {
     for (int j = 0; j < n; ++j) {
       float sum = 0;
