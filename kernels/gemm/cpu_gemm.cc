@@ -62,7 +62,10 @@ void CpuGemm::Run(const kw_gemm_args& given, const kw_options& options) const {
   // With few rows the time goes to reading B, so count as if there were more.
   const double operations = 2.0 * std::max<int64_t>(args.m, 8) * args.n * args.k;
   const int threads = ThreadsFor(operations, options.threads);
-  if (threads == 1) return RunPart(args);
+  threads == 1 ? RunPart(args) : RunOnThreads(args, threads);
+}
+
+void CpuGemm::RunOnThreads(const kw_gemm_args& args, int threads) const {
   const auto shape = PartShape(args.m, args.n, threads, rows_, columns_);
   const int64_t across = CeilDiv(args.n, shape.second);
   ParallelFor(threads, CeilDiv(args.m, shape.first) * across, [&](int64_t part) {

@@ -11,7 +11,6 @@ struct CacheTile {
   int64_t m, n, k;
 };
 
-// Splits C among threads. Each part is a GEMM of its own, so threads never wait for one another.
 class CpuGemm : public GemmKernel {
  public:
   const char* Refusal(const kw_gemm_args& args) const override;
@@ -27,6 +26,8 @@ class CpuGemm : public GemmKernel {
   // From 0 to 9, within one instruction set.
   virtual int Suitability(const kw_gemm_args& oriented) const = 0;
   virtual void RunPart(const kw_gemm_args& part) const = 0;
+  // Gives each thread an equal part of C, as a GEMM of its own.
+  virtual void RunOnThreads(const kw_gemm_args& oriented, int threads) const;
 
   const Isa& isa_;
   const CacheTile cache_;
@@ -43,8 +44,11 @@ class PackedGemm final : public CpuGemm {
   kw_gemm_args Oriented(const kw_gemm_args& args) const override;
   int Suitability(const kw_gemm_args& oriented) const override;
   void RunPart(const kw_gemm_args& part) const override;
+  void RunOnThreads(const kw_gemm_args& oriented, int threads) const override;
+  void MultiplyTogether(const kw_gemm_args& block, int64_t step_k, int threads) const;
   void MultiplyBlock(const kw_gemm_args& block, float* packed_a, float* packed_b,
                      float* edge) const;
+  void MultiplyColumns(const kw_gemm_args& slice, float* packed_b, float* edge) const;
   void MultiplyRows(PanelArgs args, int64_t rows, int64_t columns, float* edge) const;
 
   const PanelTile& tile_;

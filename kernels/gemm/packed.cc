@@ -1,7 +1,9 @@
 #include <algorithm>
+#include <vector>
 
 #include "kernels/cpu/blocks.h"
 #include "kernels/cpu/machine.h"
+#include "kernels/cpu/thread_pool.h"
 #include "kernels/gemm/cpu_gemm.h"
 #include "kernels/runtime/views.h"
 
@@ -10,6 +12,21 @@ namespace {
 
 // A 16-bit or scattered C is accumulated in fp32 blocks of at most this side, and rounded once.
 constexpr int64_t kStagingSide = 1024;
+// The most floats of A that are packed at once for threads to share.
+constexpr int64_t kSharedFloats = 4 << 20;
+
+bool IsPlain(const kw_matrix& matrix) {
+  return matrix.dtype == KW_FP32 && matrix.column_stride == 1;
+}
+
+// The products over `depth` of K from `k` on, added to those before them.
+kw_gemm_args Slice(kw_gemm_args args, int64_t k, int64_t depth) {
+  args.k = Min(depth, args.k - k);
+  args.a = From(args.a, 0, k);
+  args.b = From(args.b, k, 0);
+  if (k > 0) args.beta = 1;
+  return args;
+}
 
 }  // namespace
 
@@ -23,7 +40,7 @@ int PackedGemm::Suitability(const kw_gemm_args&) const {
 }
 
 void PackedGemm::RunPart(const kw_gemm_args& part) const {
-  const bool direct = part.c.dtype == KW_FP32 && part.c.column_stride == 1;
+  const bool direct = IsPlain(part.c);
   const int64_t rows = EvenStep(part.m, direct ? cache_.m : Min(cache_.m, kStagingSide), rows_);
   const int64_t columns = direct ? part.n : EvenStep(part.n, kStagingSide, columns_);
   const int64_t depth = Min(part.k, cache_.k), staging_ld = direct ? 0 : Staggered(columns);
@@ -45,41 +62,78 @@ void PackedGemm::RunPart(const kw_gemm_args& part) const {
   }
 }
 
+// With enough columns, threads share one packed A and take blocks of columns as they become free.
+// Nothing is packed twice, and a slow core holds up no other.
+void PackedGemm::RunOnThreads(const kw_gemm_args& args, int threads) const {
+  if (!IsPlain(args.c) || args.n < 2 * threads * cache_.n) {
+    return CpuGemm::RunOnThreads(args, threads);
+  }
+  const int64_t rows = EvenStep(args.m, cache_.m, rows_);
+  const int64_t step_k = EvenStep(args.k, cache_.k, isa_.lanes);
+  const int64_t depth = step_k * std::max<int64_t>(kSharedFloats / (rows * step_k), 1);
+  for (int64_t row = 0; row < args.m; row += rows) {
+    for (int64_t k = 0; k < args.k; k += depth) {
+      MultiplyTogether(Slice(PartOf(args, row, 0, rows, args.n), k, depth), step_k, threads);
+    }
+  }
+}
+
+void PackedGemm::MultiplyTogether(const kw_gemm_args& block, int64_t step_k, int threads) const {
+  thread_local Buffer shared;
+  const int64_t steps = CeilDiv(block.k, step_k), lda = Staggered(step_k);
+  float* const packed_a = shared.Reserve<float>(steps * block.m * lda);
+  const int64_t band = 16 * isa_.lanes, bands = CeilDiv(block.m, band);
+  ParallelFor(threads, steps * bands, [&](int64_t task) {
+    const int64_t step = task / bands, row = task % bands * band;
+    const kw_gemm_args slice = Slice(PartOf(block, row, 0, band, block.n), step * step_k, step_k);
+    isa_.load(slice.a, slice.m, slice.k, packed_a + (step * block.m + row) * lda, lda);
+  });
+
+  // Blocks narrow towards the end, so that the threads finish together.
+  std::vector<int64_t> starts = {0};
+  while (starts.back() < block.n) {
+    const int64_t share = (block.n - starts.back()) / (2 * threads) + 1;
+    starts.push_back(starts.back() + RoundUp(std::clamp(share, cache_.n / 4, cache_.n), columns_));
+  }
+  ParallelFor(threads, starts.size() - 1, [&](int64_t task) {
+    const auto [packed_b, edge] = Scratch(step_k * cache_.n, rows_ * columns_);
+    const kw_gemm_args part =
+        PartOf(block, 0, starts[task], block.m, starts[task + 1] - starts[task]);
+    for (int64_t step = 0; step < steps; ++step) {
+      kw_gemm_args slice = Slice(part, step * step_k, step_k);
+      slice.a = {packed_a + step * block.m * lda, KW_FP32, lda, 1};
+      MultiplyColumns(slice, packed_b, edge);
+    }
+  });
+}
+
 void PackedGemm::MultiplyBlock(const kw_gemm_args& block, float* packed_a, float* packed_b,
                                float* edge) const {
   const int64_t step_k = EvenStep(block.k, cache_.k, isa_.lanes);
   const int64_t step_n = EvenStep(block.n, cache_.n, columns_);
-  const bool a_is_usable = block.a.dtype == KW_FP32 && block.a.column_stride == 1;
-  // A copy of A pays only when it is read more than once.
-  const bool pack_a = !a_is_usable || block.n > step_n;
-
   for (int64_t k = 0; k < block.k; k += step_k) {
-    const int64_t depth = Min(step_k, block.k - k);
-    const kw_matrix a = From(block.a, 0, k);
-    PanelArgs args = {depth,
-                      nullptr,
-                      pack_a ? Staggered(depth) : a.row_stride,
-                      packed_b,
-                      nullptr,
-                      block.c.row_stride,
-                      block.alpha,
-                      k == 0 ? block.beta : 1,
-                      nullptr};
-    const float* const rows_of_a = pack_a ? packed_a : static_cast<const float*>(a.data);
-    if (pack_a) isa_.load(a, block.m, depth, packed_a, args.lda);
-
-    for (int64_t column = 0; column < block.n; column += step_n) {
-      const int64_t columns = Min(step_n, block.n - column);
-      isa_.load_panels(From(block.b, k, column), depth, columns, packed_b, columns_);
-      for (int64_t row = 0, rows; row < block.m; row += rows) {
-        rows = NextRows(block.m - row, rows_);
-        args.a = rows_of_a + row * args.lda;
-        args.c = static_cast<float*>(From(block.c, row, column).data);
-        args.prefetch =
-            reinterpret_cast<const char*>(row + rows < block.m ? args.a + rows * args.lda : args.a);
-        MultiplyRows(args, rows, columns, edge);
-      }
+    kw_gemm_args slice = Slice(block, k, step_k);
+    // A copy of a plain A pays only when it is read many times.
+    if (!IsPlain(slice.a) || block.n > 4 * step_n) {
+      isa_.load(slice.a, slice.m, slice.k, packed_a, Staggered(slice.k));
+      slice.a = {packed_a, KW_FP32, Staggered(slice.k), 1};
     }
+    for (int64_t column = 0; column < block.n; column += step_n) {
+      MultiplyColumns(PartOf(slice, 0, column, slice.m, step_n), packed_b, edge);
+    }
+  }
+}
+
+// Packs B, which is at most one cache tile, and passes every row of a plain A over it.
+void PackedGemm::MultiplyColumns(const kw_gemm_args& slice, float* packed_b, float* edge) const {
+  isa_.load_panels(slice.b, slice.k, slice.n, packed_b, columns_);
+  for (int64_t row = 0, rows; row < slice.m; row += rows) {
+    rows = NextRows(slice.m - row, rows_);
+    const void* const next = From(slice.a, Min(row + rows, slice.m - 1), 0).data;
+    MultiplyRows({slice.k, static_cast<float*>(From(slice.a, row, 0).data), slice.a.row_stride,
+                  packed_b, static_cast<float*>(From(slice.c, row, 0).data), slice.c.row_stride,
+                  slice.alpha, slice.beta, static_cast<const char*>(next)},
+                 rows, slice.n, edge);
   }
 }
 

@@ -47,8 +47,8 @@ struct OwnedMatrix {
 
 // Each of these returns false if the kernel refuses the problem.
 bool CheckGemm(const char* kernel, Random& random, bool large) {
-  const int64_t m = large ? OneOf(random, {29, 131}) : OneOf(random, {0, 1, 2, 5, 8, 13, 33, 70});
-  const int64_t n = large ? 293 : OneOf(random, {0, 1, 3, 16, 23, 64, 97, 271});
+  const int64_t m = large ? OneOf(random, {7, 131}) : OneOf(random, {0, 1, 2, 5, 8, 13, 33, 70});
+  const int64_t n = large ? (m > 100 ? 293 : 1571) : OneOf(random, {0, 1, 3, 16, 23, 64, 97, 271});
   const int64_t k = large ? 541 : OneOf(random, {0, 1, 7, 16, 33, 67});
   const OwnedMatrix a(random, m, k), b(random, k, n), c(random, m, n);
   const float alpha = random.Below(2) ? 1 : -0.75, beta = OneOf(random, {0, 0, 1, 2});

@@ -83,6 +83,7 @@ def test_agrees_with_numpy(library, kernel):
     ("shape", "b", "c"),
     [
         ((2100, 70, 40), PLAIN, PLAIN),
+        ((2060, 1030, 4200), PLAIN, PLAIN),
         ((1100, 1100, 8), PLAIN, ("fp16", "row")),
         ((16, 4300, 37), ("bf16", "row"), PLAIN),
         ((1, 12400, 19), PLAIN, PLAIN),
