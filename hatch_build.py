@@ -20,14 +20,15 @@ class BazelHook(BuildHookInterface):  # type: ignore[misc]
         if _switch("KERNELWORKS_PURE_PYTHON"):
             return
         folders = {"//tools/ops:built": "ops", "//kernels:native": "native"}
+        config = ["--config=nocuda"]
         if _switch("KERNELWORKS_CUDA"):
-            folders["//kernels:libkernelworks_cuda.so"] = "native"
+            folders["//kernels:cuda_backend"], config = "native", []
         self._scratch = tempfile.TemporaryDirectory()
         try:
-            self._bazel("build", "--symlink_prefix=/", *folders)
+            self._bazel("build", "--symlink_prefix=/", *config, *folders)
             root = Path(self._bazel("info", "execution_root").strip())
             for target, folder in folders.items():
-                for path in self._bazel("cquery", "--output=files", target).splitlines():
+                for path in self._bazel("cquery", "--output=files", *config, target).splitlines():
                     copy = shutil.copy(root / path, self._scratch.name)
                     os.chmod(copy, 0o644 if path.endswith((".h", ".py", ".pyi")) else 0o755)
                     build_data["force_include"][copy] = f"kernelworks/{folder}/{Path(path).name}"

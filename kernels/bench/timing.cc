@@ -1,11 +1,13 @@
 #include "kernels/bench/timing.h"
 
+#include <sched.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cmath>
 #include <cstdio>
 #include <iostream>
+#include <optional>
 
 namespace kw::bench {
 namespace {
@@ -24,9 +26,32 @@ double TimeBatch(const Backend& backend, const Contender& contender, int64_t cal
   return elapsed / calls;
 }
 
-void WaitForTurn(const Result& result) {
-  const Fields turn =
-      Fields().Text("implementation", result.implementation).Raw("case", result.problem.Json());
+// Cores differ in speed, by design or by their neighbours' load. For the length of a one-thread
+// sample this stays on its core, and the peer is told to run there too.
+class OnOneCore {
+ public:
+  OnOneCore() : core_(sched_getcpu()) {
+    if (core_ < 0 || sched_getaffinity(0, sizeof allowed_, &allowed_) != 0) return;
+    cpu_set_t one;
+    CPU_ZERO(&one);
+    CPU_SET(core_, &one);
+    pinned_ = sched_setaffinity(0, sizeof one, &one) == 0;
+  }
+  ~OnOneCore() {
+    if (pinned_) sched_setaffinity(0, sizeof allowed_, &allowed_);
+  }
+  std::string Json() const { return pinned_ ? Join(core_) : "null"; }
+
+ private:
+  const int core_;
+  cpu_set_t allowed_;
+  bool pinned_ = false;
+};
+
+void WaitForTurn(const Result& result, const std::optional<OnOneCore>& core) {
+  Fields turn;
+  turn.Text("implementation", result.implementation).Raw("case", result.problem.Json());
+  turn.Raw("core", core ? core->Json() : "null");
   std::printf("%s\n", turn.Json().c_str());
   std::fflush(stdout);
   if (std::string line; !std::getline(std::cin, line)) {
@@ -65,7 +90,9 @@ void Timer::Measure(const Backend& backend, const std::vector<Contender>& conten
     for (const Contender& contender : contenders) {
       Result& result = *contender.result;
       if (result.status != Status::kPassed) continue;
-      if (interleaved_) WaitForTurn(result);
+      std::optional<OnOneCore> core;
+      if (interleaved_ && result.problem.Get("threads") == "1") core.emplace();
+      if (interleaved_) WaitForTurn(result, core);
       // A call that already fills a sample is its own warm-up; the verifying call came before it.
       const bool slow = result.samples_us.empty()
                             ? round_us / contenders.size() > kNeedsNoWarmUpMicroseconds

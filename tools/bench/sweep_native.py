@@ -35,8 +35,10 @@ def has_gpu() -> bool:
     return probe.returncode != 3
 
 
-def run_binary(binary: Path, job: Job, before_sample: Callable[[str, Case], None]) -> Run:
-    """The binary sleeps while `before_sample` runs, with the implementation and case to come."""
+def run_binary(
+    binary: Path, job: Job, before_sample: Callable[[str, Case, int | None], None]
+) -> Run:
+    """The binary sleeps while `before_sample` runs, with what is to come and its core."""
     with tempfile.TemporaryDirectory() as folder:
         output, log = Path(folder, "results.json"), Path(folder, "stderr")
         flags = [f"--{name}={value}" for name, value in job.flags.items()]
@@ -54,7 +56,7 @@ def run_binary(binary: Path, job: Job, before_sample: Callable[[str, Case], None
             try:
                 for line in process.stdout:
                     turn = json.loads(line)
-                    before_sample(turn["implementation"], turn["case"])
+                    before_sample(turn["implementation"], turn["case"], turn["core"])
                     # If it has died, its exit status says why.
                     with contextlib.suppress(BrokenPipeError):
                         os.write(process.stdin.fileno(), b"\n")

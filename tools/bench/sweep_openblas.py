@@ -68,7 +68,7 @@ class NumpyGemm:
 
         time_calls(1)
         _verify(a, b, c)
-        return Prepared(time_calls, self._kernel_set, 2 * m * n * k)
+        return Prepared(time_calls, os.getpid(), self._kernel_set, 2 * m * n * k)
 
 
 def _aligned(*shape: int) -> "NDArray[np.float32]":

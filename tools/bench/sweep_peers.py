@@ -1,8 +1,10 @@
 """Times other libraries between our samples, by the same rules as the binaries."""
 
+import contextlib
 import math
+import os
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
@@ -26,6 +28,7 @@ class Prepared:
     """A case that a peer got right. `time(calls)` is the microseconds that one call takes."""
 
     time: Callable[[int], float]
+    process_id: int
     kernel: str
     operations: float
     details: dict[str, Any] = field(default_factory=dict)
@@ -53,17 +56,17 @@ class Interleaver:
     def results(self) -> list[Result]:
         return list(self._results.values())
 
-    def before_sample(self, implementation: str, case: Case) -> None:
+    def before_sample(self, implementation: str, case: Case, core: int | None) -> None:
         if implementation != OURS:
             return
         pause = _SETTLE_SECONDS if case.get("threads", 1) != 1 else 0
         for peer in self._peers:
             if peer.takes(case):
                 time.sleep(pause)
-                self._sample(peer, case)
+                self._sample(peer, case, core)
         time.sleep(pause)
 
-    def _sample(self, peer: Peer, case: Case) -> None:
+    def _sample(self, peer: Peer, case: Case, core: int | None) -> None:
         key = (peer.name, *case.items())
         result = self._results.get(key, Result(self._operation, peer.name, case))
         if result.status != "passed":
@@ -74,11 +77,29 @@ class Interleaver:
                 result = replace(
                     result, kernel=ready.kernel, operations=ready.operations, details=ready.details
                 )
-            sample = _take_sample(self._prepared[key], result.samples_us)
+            with _on_core(self._prepared[key].process_id, core):
+                sample = _take_sample(self._prepared[key], result.samples_us)
             result = replace(result, samples_us=(*result.samples_us, round(sample, 4)))
         except PeerError as error:
             result = replace(result, status=error.status, reason=str(error), samples_us=())
         self._results[key] = result
+
+
+@contextlib.contextmanager
+def _on_core(process_id: int, core: int | None) -> Iterator[None]:
+    """Moves a peer's main thread to the core that our sample will use."""
+    allowed = None
+    # A peer that has died is reported when it is asked for a time.
+    with contextlib.suppress(OSError):
+        if core is not None:
+            allowed = os.sched_getaffinity(process_id)
+            os.sched_setaffinity(process_id, {core})
+    try:
+        yield
+    finally:
+        with contextlib.suppress(OSError):
+            if allowed:
+                os.sched_setaffinity(process_id, allowed)
 
 
 def _take_sample(prepared: Prepared, earlier: Sequence[float]) -> float:

@@ -21,6 +21,7 @@ class Worker:
 
     def __init__(self, process: "subprocess.Popen[bytes]", log: IO[bytes]):
         self._process, self._log = process, log
+        self.process_id = process.pid
 
     def ask(self, **request: object) -> dict[str, Any]:
         assert self._process.stdin
@@ -84,7 +85,9 @@ class Sdpa:
 
     def prepare(self, case: Case) -> Prepared:
         timer = _Timer(self.worker, self.name, case)
-        return Prepared(timer, "scaled_dot_product_attention", _dense_operations(case))
+        return Prepared(
+            timer, self.worker.process_id, "scaled_dot_product_attention", _dense_operations(case)
+        )
 
 
 @dataclass
@@ -114,7 +117,13 @@ class Flex:
             self._failure = error if error.status == "failed" else None
             raise
         details = {"achieved_sparsity": 1 - kept / columns, "kept_blocks": kept * rows}
-        return Prepared(timer, "flex_attention", _dense_operations(case) * kept / columns, details)
+        return Prepared(
+            timer,
+            self.worker.process_id,
+            "flex_attention",
+            _dense_operations(case) * kept / columns,
+            details,
+        )
 
 
 class _Timer:

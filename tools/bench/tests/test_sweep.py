@@ -122,7 +122,8 @@ def test_a_wrong_peer_gets_no_time(sweep, monkeypatch):
 def test_samples_alternate_and_a_crash_loses_nothing_else(sweep, monkeypatch):
     result = gemm([7, 8])
     Path("canned.json").write_text(document(result))
-    turn = json.dumps({"implementation": "kernelworks", "case": result["case"]})
+    cores = os.sched_getaffinity(0)
+    turn = json.dumps({"implementation": "kernelworks", "case": result["case"], "core": max(cores)})
     script(
         "gemm_bench",
         f"""case "$*" in *--m=33*) echo 'gemm_bench: error: out of memory' >&2; exit 1 ;; esac
@@ -133,11 +134,12 @@ def test_samples_alternate_and_a_crash_loses_nothing_else(sweep, monkeypatch):
     monkeypatch.setattr(sweep_native, "BINARY_FOLDERS", [Path.cwd()])
 
     def time_peer(calls):
+        assert os.sched_getaffinity(0) == {max(cores)}
         with open("order", "a") as order:
             order.write("peer\n")
         return 1e6
 
-    prepared = sweep_openblas.Prepared(time_peer, "", 1)
+    prepared = sweep_openblas.Prepared(time_peer, os.getpid(), "", 1)
     monkeypatch.setattr(sweep_openblas.NumpyGemm, "prepare", lambda *_: prepared)
     result = sweep(*GEMM)
     assert result.status == 1
