@@ -52,7 +52,8 @@ struct Setting {
 
 class Sweep {
  public:
-  explicit Sweep(const Flags& flags) : flags_(flags), timer_(flags) {
+  explicit Sweep(const Flags& flags)
+      : flags_(flags), timer_(flags), thread_counts_(flags.Integers("threads", 1, 1024)) {
     for (const std::string& text : flags.List("block")) {
       const std::vector<std::string> sides = Split(text, 'x');
       if (sides.size() != 2)
@@ -78,10 +79,12 @@ class Sweep {
   }
 
   const std::vector<Block>& blocks() const { return blocks_; }
+  const std::vector<int64_t>& thread_counts() const { return thread_counts_; }
 
-  // One result for each sparsity, and before that of sparsity 0 the dense reference.
-  std::vector<Result> Run(const Backend& backend, Setting setting, Shape shape, Block block) const {
-    const Tensors tensors(backend, setting.dtype, shape);
+  // For each thread count, one result for each sparsity, and before that of sparsity 0 the dense
+  // reference. All of them take turns, so that their ratios are fair.
+  std::vector<Result> Run(const Backend& backend, kw_dtype dtype, Shape shape, Block block) const {
+    const Tensors tensors(backend, dtype, shape);
     const int64_t rows = CeilDiv(shape.s_q, block.q), columns = CeilDiv(shape.s_kv, block.kv);
     const Frame frame = FrameFor(block, rows, columns);
     const std::string kernel = flags_.Text("kernel");
@@ -90,7 +93,7 @@ class Sweep {
     std::vector<Contender> contenders;
     double round_us = 0;
 
-    const auto add = [&](Result& result, const Array* list) {
+    const auto add = [&](Result& result, const Array* list, int threads) {
       const auto arguments = [&tensors, block, list,
                               causal = flags_.Given("causal")](void* (Array::*where)() const) {
         kw_attention_args args = tensors.Arguments(where);
@@ -101,8 +104,8 @@ class Sweep {
         return args;
       };
       const kw_attention_args args = arguments(&Array::placed);
-      const kw_options options = {list && !kernel.empty() ? kernel.c_str() : nullptr,
-                                  setting.threads, nullptr};
+      const kw_options options = {list && !kernel.empty() ? kernel.c_str() : nullptr, threads,
+                                  nullptr};
       const char* chosen;
       if (!backend.Accept(backend.api.attention_choose(&args, &options, &chosen), result)) return;
       result.kernel = chosen;
@@ -117,22 +120,22 @@ class Sweep {
       });
     };
 
-    for (const Sparsity sparsity : sparsities_) {
+    const auto add_sparsity = [&](Sparsity sparsity, int threads) {
       const double dense_operations =
           4.0 * shape.batch * shape.heads * shape.s_q * shape.s_kv * shape.head_size;
       const Result blank = {"attention", backend.name, kernel,
-                            Describe(setting, shape, block, sparsity, frame), dense_operations};
+                            Describe({dtype, threads}, shape, block, sparsity, frame),
+                            dense_operations};
       if (sparsity.numerator == 0) {
         results.emplace_back(blank).implementation = kDense;
-        add(results.back(), nullptr);
+        add(results.back(), nullptr, threads);
       }
       Result& result = results.emplace_back(blank);
       std::optional<Pattern> pattern;
       try {
         pattern.emplace(rows, columns, sparsity, frame);
       } catch (const Error& error) {
-        result.Reject(Status::kUnsupported, error.what());
-        continue;
+        return result.Reject(Status::kUnsupported, error.what());
       }
       result.operations *= 1 - pattern->achieved_sparsity();
       result.details.Number("achieved_sparsity", pattern->achieved_sparsity());
@@ -144,7 +147,11 @@ class Sweep {
           *lists.emplace_back(backend.Allocate(heads * rows * columns * sizeof(uint16_t)));
       pattern->Fill(static_cast<uint16_t*>(list.host()), heads, 1234);
       list.Upload();
-      add(result, &list);
+      add(result, &list, threads);
+    };
+
+    for (const int threads : thread_counts_) {
+      for (const Sparsity sparsity : sparsities_) add_sparsity(sparsity, threads);
     }
     timer_.Measure(backend, contenders, round_us);
     return {results.begin(), results.end()};
@@ -245,6 +252,7 @@ class Sweep {
 
   const Flags& flags_;
   const Timer timer_;
+  const std::vector<int64_t> thread_counts_;
   std::vector<Block> blocks_;
   std::vector<Sparsity> sparsities_;
   std::optional<Frame> frame_;
@@ -295,10 +303,11 @@ void PrintHeader(const Flags& flags, Setting setting) {
   PrintRule('-');
 }
 
-void PrintRows(const std::vector<Result>& results) {
+void PrintRows(const std::vector<Result>& results, int threads) {
   constexpr const char* kVerdicts[] = {"yes", "no", "INFEASIBLE", "no"};
   std::string reference = "N/A";
   for (const Result& result : results) {
+    if (result.problem.Get("threads") != Join(threads)) continue;
     const std::string latency =
         result.samples_us.empty() ? "N/A" : Fixed(result.MedianMicroseconds(), 2);
     if (result.implementation == kDense) {
@@ -316,27 +325,33 @@ int AttentionBench(const Flags& flags) {
   const Report report(flags);
   const Sweep sweep(flags);
   const std::vector<Shape> shapes = Shapes(flags);
-  std::vector<Setting> settings;
+  std::vector<kw_dtype> dtypes;
   const bool bf16 = !flags.Given("dtype") && flags.Text("backend") == "cuda";
   for (const std::string& dtype : bf16 ? std::vector<std::string>{"bf16"} : flags.List("dtype")) {
-    for (const int threads : flags.Integers("threads", 1, 1024)) {
-      settings.push_back({ParseChoice("dtype", dtype, {"fp32", "fp16", "bf16"}), threads});
-    }
+    dtypes.push_back(ParseChoice("dtype", dtype, {"fp32", "fp16", "bf16"}));
   }
   const auto backend = OpenBackend(flags.Text("backend"));
   if (flags.Given("kernel")) backend->Kernels(KW_ATTENTION, {flags.Text("kernel")});
 
   std::vector<Result> all;
-  for (const Setting setting : settings) {
-    if (report.prints_table()) PrintHeader(flags, setting);
+  for (const kw_dtype dtype : dtypes) {
+    // Each thread count has a table. The first is printed as its rows come, and the rest after it.
+    const int first = sweep.thread_counts()[0];
+    std::vector<Result> of_dtype;
+    if (report.prints_table()) PrintHeader(flags, {dtype, first});
     for (const Block block : sweep.blocks()) {
       for (const Shape shape : shapes) {
-        const std::vector<Result> results = sweep.Run(*backend, setting, shape, block);
-        if (report.prints_table()) PrintRows(results);
-        all.insert(all.end(), results.begin(), results.end());
+        const std::vector<Result> results = sweep.Run(*backend, dtype, shape, block);
+        if (report.prints_table()) PrintRows(results, first);
+        of_dtype.insert(of_dtype.end(), results.begin(), results.end());
       }
     }
-    if (report.prints_table()) PrintRule('=');
+    all.insert(all.end(), of_dtype.begin(), of_dtype.end());
+    if (!report.prints_table()) continue;
+    for (const int threads : sweep.thread_counts()) {
+      if (threads != first) PrintHeader(flags, {dtype, threads}), PrintRows(of_dtype, threads);
+      PrintRule('=');
+    }
   }
   int status = 0;
   for (const Result& result : all) {

@@ -96,6 +96,12 @@ def test_the_attention_table(bench, tmp_path):
     assert results[-1]["details"]["achieved_sparsity"] == pytest.approx(1 - (8 + 31 * 4) / 256)
 
 
+def test_each_thread_count_has_a_table(bench):
+    done = bench("attention_bench", "--seq=64,96", "--dim=8", "--sparsity=0,0.5", "--threads=1,2")
+    tables = done.stdout.split("THREADS=")[1:]
+    assert [(table[0], table.count(" yes ")) for table in tables] == [("1", 4), ("2", 4)]
+
+
 def test_sparse_rows_are_verified_too(bench):
     flags = ["--seq=512", "--heads=1", "--dim=1", "--block=32x32", "--sparsity=0,0.1"]
     done = bench("tests/faulty_attention_bench", *flags)
