@@ -27,8 +27,16 @@ spaces:
     cache_tiles: [32x4224x16]
   - family: cpu_gemm_stream
     isa: avx512
+    register_tiles: [1x128]
+    cache_tiles: [1x12288x12]
+  - family: cpu_gemm_stream
+    isa: avx512
     register_tiles: [4x64]
     cache_tiles: [4x12288x8]
+  - family: cpu_gemm_stream
+    isa: avx2
+    register_tiles: [1x64]
+    cache_tiles: [1x12288x8]
   - family: cpu_gemm_stream
     isa: avx2
     register_tiles: [4x24]
