@@ -54,8 +54,9 @@ class Call {
     const int64_t together = std::clamp<int64_t>(
         threads * kPackedBytesPerThread / sizeof(float) / std::max<int64_t>(floats_per_head_, 1),
         CeilDiv(threads, group_ * rows_), std::max<int64_t>(kv_heads, threads));
-    Buffer buffer;
-    float* const packed = buffer.Reserve<float>(Min(together, kv_heads) * floats_per_head_);
+    const int64_t floats = Min(together, kv_heads) * floats_per_head_;
+    Buffer large;
+    float* const packed = (floats > kSharedFloats ? large : SharedScratch()).Reserve<float>(floats);
 
     for (int64_t first = 0; first < kv_heads; first += together) {
       const int64_t count = Min(together, kv_heads - first);

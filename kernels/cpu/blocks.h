@@ -14,6 +14,14 @@ inline Buffer& ThreadScratch() {
   return buffer;
 }
 
+// What a call packs for all its threads to read. It is kept between calls, as fresh pages are slow,
+// so callers take only about kSharedFloats of it.
+constexpr int64_t kSharedFloats = 4 << 20;
+inline Buffer& SharedScratch() {
+  thread_local Buffer buffer;
+  return buffer;
+}
+
 // Aligned arrays of the given lengths, valid until this thread asks again.
 template <class... Lengths>
 std::array<float*, sizeof...(Lengths)> Scratch(Lengths... lengths) {

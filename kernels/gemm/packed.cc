@@ -12,8 +12,6 @@ namespace {
 
 // A 16-bit or scattered C is accumulated in fp32 blocks of at most this side, and rounded once.
 constexpr int64_t kStagingSide = 1024;
-// The most floats of A that are packed at once for threads to share.
-constexpr int64_t kSharedFloats = 4 << 20;
 
 bool IsPlain(const kw_matrix& matrix) {
   return matrix.dtype == KW_FP32 && matrix.column_stride == 1;
@@ -79,9 +77,8 @@ void PackedGemm::RunOnThreads(const kw_gemm_args& args, int threads) const {
 }
 
 void PackedGemm::MultiplyTogether(const kw_gemm_args& block, int64_t step_k, int threads) const {
-  thread_local Buffer shared;
   const int64_t steps = CeilDiv(block.k, step_k), lda = Staggered(step_k);
-  float* const packed_a = shared.Reserve<float>(steps * block.m * lda);
+  float* const packed_a = SharedScratch().Reserve<float>(steps * block.m * lda);
   const int64_t band = 16 * isa_.lanes, bands = CeilDiv(block.m, band);
   ParallelFor(threads, steps * bands, [&](int64_t task) {
     const int64_t step = task / bands, row = task % bands * band;
