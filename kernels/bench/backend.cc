@@ -88,8 +88,8 @@ std::vector<size_t> Matching(const std::vector<std::string>& names,
     for (size_t index = 0; index < names.size() && index < 50; ++index) {
       listed += "\n  " + names[index];
     }
-    throw std::runtime_error(
-        Join("no kernel's name holds '", part, "'; the library has ", names.size(), ":", listed));
+    throw std::runtime_error(Join("no kernel's name holds '", part, "'; this --backend has ",
+                                  names.size(), ":", listed));
   }
   return {found.begin(), found.end()};
 }

@@ -68,7 +68,10 @@ def _compiler(named: str | None) -> str:
 def _highest_level(compiler: str, options: CheckOptions) -> Level:
     is_clang = "clang" in _run([compiler, "--version"]).stdout
     if not is_clang and (options.catlass_dir or options.headers_dir):
-        raise UnavailableError(f"CATLASS's headers need clang, not {compiler}; use --compiler")
+        raise UnavailableError(
+            f"CATLASS's headers need clang, not {compiler}; name one with --compiler, "
+            "or run //tools/catlass:check, which installs it"
+        )
     delayed = "-fdelayed-template-parsing"
     if checkout := options.catlass_dir:
         _require(checkout, "tools/library/src/gemm_operation.h", "a CATLASS checkout")
