@@ -15,7 +15,7 @@ virtual_environment() {
   folder=$base-$1-$(cksum <"$3" | cut -d' ' -f1)
   if [[ ! -e $folder/.complete ]]; then
     "$base/bin/python3" -m venv --clear "$folder" >&2 &&
-      "$folder/bin/pip" install --quiet --requirement "$3" >&2 || return 3
+      "$folder/bin/pip" install -qq --requirement "$3" >&2 || return 3
     touch "$folder/.complete"
   fi
   echo "$folder"
