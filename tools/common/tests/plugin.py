@@ -51,7 +51,7 @@ def run_python(*arguments, env=None, cwd=None):
     search_path = os.pathsep.join(os.path.abspath(folder) for folder in sys.path)
     done = subprocess.run(
         [sys.executable, "-S", *map(str, arguments)],
-        env={**os.environ, "PYTHONPATH": search_path, **(env or {})},
+        env={**os.environ, "PYTHONPATH": search_path, "PYTHONSAFEPATH": "", **(env or {})},
         cwd=cwd,
         capture_output=True,
         encoding="utf-8",
