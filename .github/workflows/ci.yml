@@ -35,6 +35,6 @@ jobs:
         env:
           KERNELWORKS_REMOTE_CACHE_TOKEN: ${{ secrets.REMOTE_CACHE_READ_TOKEN }}
       - if: github.event_name == 'push'
-        run: ./bazelw test --config=remote-cache-write //...
+        run: ./bazelw test --config=remote-cache --remote_upload_local_results //...
         env:
           KERNELWORKS_REMOTE_CACHE_TOKEN: ${{ secrets.REMOTE_CACHE_WRITE_TOKEN }}
