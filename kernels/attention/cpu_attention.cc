@@ -43,9 +43,7 @@ class Call {
         columns_(CeilDiv(args.s_kv, block_kv_)),
         group_(args.heads / args.kv_heads),
         floats_per_head_(2 * args.s_kv * head_size_),
-        diagonal_(args.causal == KW_CAUSAL_NONE       ? args.s_kv
-                  : args.causal == KW_CAUSAL_TOP_LEFT ? 0
-                                                      : args.s_kv - args.s_q) {}
+        diagonal_(CausalDiagonal(args)) {}
 
   void Run(int wanted_threads) const {
     const int64_t kv_heads = args_.batch * args_.kv_heads;

@@ -6,8 +6,8 @@
 
 #include "kernels/cuda/device.h"
 #include "kernels/cuda/kernels.h"
-#include "kernels/runtime/numbers.h"
 #include "kernels/runtime/validate.h"
+#include "kernels/runtime/views.h"
 
 namespace kw::cuda {
 namespace {
@@ -34,9 +34,7 @@ Pattern PatternOf(const kw_attention_args& args, const AttentionInstance& instan
   pattern.block_kv = sparse ? args.block_kv : instance.keys;
   pattern.rows_per_head = CeilDiv(args.s_q, pattern.block_q);
   pattern.columns = sparse ? CeilDiv(args.s_kv, args.block_kv) : 0;
-  pattern.diagonal = args.causal == KW_CAUSAL_NONE       ? args.s_kv
-                     : args.causal == KW_CAUSAL_TOP_LEFT ? 0
-                                                         : args.s_kv - args.s_q;
+  pattern.diagonal = CausalDiagonal(args);
   return pattern;
 }
 

@@ -29,6 +29,12 @@ static inline kw_matrix HeadOf(const kw_tensor& tensor, kw_dtype dtype, int64_t 
   return {static_cast<char*>(tensor.data) + offset * SizeOf(dtype), dtype, tensor.row_stride, 1};
 }
 
+// Query i sees the keys up to i plus this.
+static inline int64_t CausalDiagonal(const kw_attention_args& args) {
+  if (args.causal == KW_CAUSAL_NONE) return args.s_kv;
+  return args.causal == KW_CAUSAL_TOP_LEFT ? 0 : args.s_kv - args.s_q;
+}
+
 }  // namespace kw
 
 #endif  // KERNELS_RUNTIME_VIEWS_H_
