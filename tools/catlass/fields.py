@@ -36,9 +36,10 @@ class Fields:
             self.diagnostics.error(message, location or self.location)
 
     def allow_only(self, *keys: str) -> None:
-        for name, key in self._mapping.keys.items():
-            if name not in keys:
-                self.error(f"unknown key '{name}'{did_you_mean(name, keys)}", key.location)
+        unknown = Diagnostics()
+        self._mapping.reject_unknown_keys(keys, unknown)
+        for item in unknown.found:
+            self.error(item.message, item.location)
 
     def node(self, key: str) -> Node | None:
         if key not in self and not self._absent:

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 from ..common.diagnostics import Diagnostics, Location
 from ..common.text import TextFile
-from .reading import is_null, open_document
+from ..common.yaml_input import is_null
+from .reading import open_document
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ from typing import Any
 
 from ..common.diagnostics import Diagnostics, did_you_mean
 from ..common.text import TextFile
-from ..common.yaml_input import Mapping, to_plain
-from .reading import Reader, Snippet, is_null, open_document
+from ..common.yaml_input import Mapping, is_null, to_plain
+from .reading import Reader, Snippet, open_document
 from .schema import Schema
 from .versions import Versions, read_versions
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from ..common import yaml_input
 from ..common.diagnostics import Diagnostics, Location, ToolError
 from ..common.text import TextFile
-from ..common.yaml_input import Mapping, Node, Scalar, Sequence
+from ..common.yaml_input import Mapping, Node, Scalar, Sequence, is_null
 from .schema import Schema
 from .schema_parser import SchemaError, parse_schema
 from .schema_rules import violations
@@ -138,10 +138,6 @@ def open_document(source: TextFile, diagnostics: Diagnostics, what: str) -> tupl
         raise ToolError(f"expected a mapping with {what}, found {describe(root)}", root.location)
     # YAML also ends a line at these three characters.
     return Reader(re.split("[\n\x85\u2028\u2029]", source.text), diagnostics), root
-
-
-def is_null(node: Node) -> bool:
-    return isinstance(node, Scalar) and node.value is None
 
 
 def describe(node: Node) -> str:

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from ..common.diagnostics import did_you_mean, nearest
-from ..common.yaml_input import Mapping, Node, Scalar
+from ..common.yaml_input import Mapping, Node, Scalar, is_null
 from . import cpp
-from .reading import Reader, Snippet, is_null
+from .reading import Reader, Snippet
 
 _KEYS = (
     "exec",

@@ -80,6 +80,10 @@ def _hint(text: str, line: int) -> str:
     return "; remove the Markdown fence" if near and near[-1].startswith("```") else ""
 
 
+def is_null(node: Node) -> bool:
+    return isinstance(node, Scalar) and node.value is None
+
+
 def to_plain(node: Node) -> Any:
     """The same data as dictionaries, lists and scalars."""
     if isinstance(node, Scalar):

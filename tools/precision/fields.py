@@ -1,7 +1,7 @@
 """Takes values of the expected kind out of a YAML tree, and reports the others."""
 
 from ..common.diagnostics import Diagnostics, ToolError
-from ..common.yaml_input import Mapping, Node, Scalar, Sequence
+from ..common.yaml_input import Mapping, Node, Scalar, Sequence, is_null
 
 
 class Fields:
@@ -13,14 +13,14 @@ class Fields:
     def mapping(self, node: Node | None, what: str) -> dict[str, Node]:
         if isinstance(node, Mapping):
             return node.values
-        if node is not None and not _is_null(node):
+        if node is not None and not is_null(node):
             self.diagnostics.error(f"{what} must be a mapping", node.location)
         return {}
 
     def items(self, node: Node | None, what: str) -> list[Node]:
         if isinstance(node, Sequence):
             return node.items
-        if node is not None and not _is_null(node):
+        if node is not None and not is_null(node):
             self.diagnostics.error(f"{what} must be a list", node.location)
         return []
 
@@ -32,7 +32,7 @@ class Fields:
         return [item for item in items if isinstance(item, Mapping)]
 
     def text(self, node: Node, what: str) -> str:
-        if isinstance(node, Scalar) and not _is_null(node) and node.text.strip():
+        if isinstance(node, Scalar) and not is_null(node) and node.text.strip():
             return node.text.strip()
         self.diagnostics.error(f"{what} must be a text that is not empty", node.location)
         return ""
@@ -60,7 +60,3 @@ class Fields:
             raise ToolError("this release reads format_version 1 only", version.location)
         root.reject_unknown_keys(("format_version", *keys), self.diagnostics)
         return root
-
-
-def _is_null(node: Node) -> bool:
-    return isinstance(node, Scalar) and node.value is None

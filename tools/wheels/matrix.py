@@ -95,7 +95,7 @@ def compare(matrix: Matrix, wheels: Sequence[Wheel]) -> list[tuple[Cell, Status]
 def _read_groups(
     node: yaml_input.Node | None, diagnostics: Diagnostics
 ) -> Iterator[tuple[Location, Values]]:
-    if node is None or (isinstance(node, yaml_input.Scalar) and node.value is None):
+    if node is None or yaml_input.is_null(node):
         return
     for item in _as_list(node):
         if not isinstance(item, yaml_input.Mapping) or not item.values:

@@ -9,7 +9,6 @@ FRACTAL = 16
 
 
 class Arch(NamedTuple):
-    cpp_tag: str
     macro_value: int
     l1: int
     l0a: int
@@ -19,8 +18,8 @@ class Arch(NamedTuple):
 
 
 ARCHS = {
-    "a2": Arch("AtlasA2", 2201, 512 * KIB, 64 * KIB, 64 * KIB, 128 * KIB, 192 * KIB),
-    "Ascend950": Arch("Ascend950", 3510, 512 * KIB, 64 * KIB, 64 * KIB, 256 * KIB, 248 * KIB),
+    "a2": Arch(2201, 512 * KIB, 64 * KIB, 64 * KIB, 128 * KIB, 192 * KIB),
+    "Ascend950": Arch(3510, 512 * KIB, 64 * KIB, 64 * KIB, 256 * KIB, 248 * KIB),
 }
 
 BYTES = {"fp16": 2, "bf16": 2, "fp32": 4, "int8": 1, "uint8": 1, "int32": 4}
