@@ -1,16 +1,24 @@
-"""The flags of `kernelworks bench`."""
+"""`kernelworks bench`: turns flags into requests, and prints what comes of them."""
 
 import argparse
 import math
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import NoReturn
+from typing import NoReturn, TypeVar
 
-from ..common.command import Parser, positive_int, run
-from ..common.diagnostics import did_you_mean
-from . import commands, figures, report, sweep, sweep_plan
-from .curves import AGGREGATES, BASELINE_SOURCES
-from .results import LONGEST_US, SHORTEST_US
+from ..common.command import Handler, Parser, note, positive_int, run
+from ..common.diagnostics import Diagnostics, did_you_mean, printable
+from ..common.output import format_table, print_rows
+from ..common.results import LONGEST_US, REFERENCE, SHORTEST_US
+from . import commands
+from .analysis.comparison import Criteria
+from .analysis.curves import AGGREGATES, BASELINE_SOURCES, Baseline
+from .outcome import Outcome
+from .report import figures, page
+from .sweep import flags as sweep_flags
+from .sweep.run import sweep
+
+Request = TypeVar("Request")
 
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
@@ -22,14 +30,48 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     run(parser, arguments)
 
 
+def _handler(
+    command: Callable[[Request, Diagnostics], Outcome],
+    request_of: Callable[[argparse.Namespace], Request],
+) -> Handler:
+    def handle(options: argparse.Namespace) -> int:
+        diagnostics = Diagnostics()
+        outcome = command(request_of(options), diagnostics)
+        if outcome.tables and options.format == "json":
+            print_rows([row for table in outcome.tables for row in table.rows], "json")
+        elif outcome.tables:
+            parts = ([*t.above, format_table(t.for_reading()), *t.below] for t in outcome.tables)
+            print("\n\n".join("\n".join(lines) for lines in parts))
+        for line in (*map(str, diagnostics.found), *outcome.notes):
+            note(printable(line))
+        if outcome.interruption:
+            raise outcome.interruption
+        return int(outcome.failed or diagnostics.has_errors)
+
+    return handle
+
+
 def _add_sweep(parser: Parser) -> None:
-    summary = "time GEMM and attention against OpenBLAS and PyTorch, and write a report"
-    description = f"{summary}\n\n--gemm or --attention alone leaves the other out."
-    sweep_plan.add_flags(parser.add_command("sweep", sweep.sweep, summary, description=description))
+    summary = "time our kernels against other libraries, and write a report"
+    description = f"{summary}\n\nNaming an operation, as --gemm does, leaves the others out."
+    handler = _handler(sweep, sweep_flags.request_of)
+    sweep_flags.add_flags(parser.add_command("sweep", handler, summary, description=description))
 
 
 def _add_plot(parser: Parser) -> None:
-    command = parser.add_command("plot", commands.plot, "draw speedup against sparsity")
+    def request(options: argparse.Namespace) -> commands.PlotRequest:
+        return commands.PlotRequest(
+            _curve_request(options),
+            output=options.output,
+            operation=options.operation,
+            title=options.title,
+            dpi=options.dpi,
+            ideal=options.ideal,
+            colorblind=options.colorblind,
+        )
+
+    handler = _handler(commands.plot, request)
+    command = parser.add_command("plot", handler, "draw speedup against sparsity")
     _add_files(command)
     add = command.add_argument
     add(
@@ -51,22 +93,28 @@ def _add_plot(parser: Parser) -> None:
     add("--no-ideal", dest="ideal", action="store_false", help="leave out the 1 / (1 - p) curve")
     add(
         "--operation",
-        choices=("attention", "gemm"),
-        help="which results to draw (default: attention, if there are any)",
+        metavar="NAME",
+        help="which results to draw, such as gemm (default: attention, if there are any)",
     )
     _add_curve_flags(command)
 
 
 def _add_speedups(parser: Parser) -> None:
-    command = parser.add_command("speedups", commands.speedups, "print the plotted numbers")
+    handler = _handler(commands.speedups, _curve_request)
+    command = parser.add_command("speedups", handler, "print the plotted numbers")
     _add_files(command)
     _add_curve_flags(command)
     command.add_format()
 
 
 def _add_compare(parser: Parser) -> None:
+    def request(options: argparse.Namespace) -> commands.CompareRequest:
+        criteria = Criteria(options.threshold / 100, options.alpha)
+        return commands.CompareRequest(options.old, options.new, criteria)
+
+    handler = _handler(commands.compare, request)
     command = parser.add_command(
-        "compare", commands.compare, "compare two runs case by case; exit 1 on a regression"
+        "compare", handler, "compare two runs case by case; exit 1 on a regression"
     )
     add = command.add_argument
     add("old", metavar="OLD", help="result JSON, an attention log or a tuner CSV")
@@ -88,7 +136,11 @@ def _add_compare(parser: Parser) -> None:
 
 
 def _add_report(parser: Parser) -> None:
-    command = parser.add_command("report", commands.report, "write one self-contained HTML page")
+    def request(options: argparse.Namespace) -> commands.ReportRequest:
+        return commands.ReportRequest(tuple(options.files), options.output, options.title)
+
+    handler = _handler(commands.report, request)
+    command = parser.add_command("report", handler, "write one self-contained HTML page")
     _add_files(command)
     command.add_argument(
         "-o",
@@ -98,7 +150,7 @@ def _add_report(parser: Parser) -> None:
         metavar="FILE",
         help="the page (default: %(default)s)",
     )
-    command.add_argument("--title", default=report.DEFAULT_TITLE, help="the page's title")
+    command.add_argument("--title", default=page.DEFAULT_TITLE, help="the page's title")
 
 
 def _add_files(command: Parser) -> None:
@@ -121,6 +173,13 @@ def _add_curve_flags(command: Parser) -> None:
     command.add_argument(
         "--aggregate", choices=tuple(AGGREGATES), help="merge repeated runs (default: a line each)"
     )
+
+
+def _curve_request(options: argparse.Namespace) -> commands.CurveRequest:
+    sources = [given for given in options.baseline if isinstance(given, str)]
+    times = dict(given for given in options.baseline if not isinstance(given, str))
+    baseline = None if options.latency else Baseline(sources[-1] if sources else REFERENCE, times)
+    return commands.CurveRequest(tuple(options.files), baseline, options.aggregate)
 
 
 def _number(least: float, most: float) -> Callable[[str], float]:

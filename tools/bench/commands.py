@@ -1,78 +1,100 @@
 """The commands that read stored results: plot, speedups, compare and report."""
 
-import argparse
-import statistics
-from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
-from ..common.command import note
-from ..common.diagnostics import (
-    Diagnostics,
-    Location,
-    ToolError,
-    UsageError,
-    did_you_mean,
-    printable,
-)
-from ..common.output import print_rows
+from ..common.diagnostics import Diagnostics, Location, ToolError, UsageError, did_you_mean
+from ..common.results import Run, describe
 from ..common.writer import write_file
-from . import figures, tables
-from . import report as page
-from .comparison import MIN_SAMPLES, Comparison, Criteria, compare_runs
-from .curves import Baseline, Curve, curves_of, rows_of_curves
-from .inputs import read_runs
-from .results import REFERENCE, Run, describe
+from .analysis import tables
+from .analysis.comparison import Criteria, compare_runs, summary
+from .analysis.curves import Baseline, Curve, curves_of, rows_of_curves
+from .formats.inputs import read_runs
+from .outcome import Outcome, Table
+from .report import figures, page
 
 
-def plot(options: argparse.Namespace) -> int:
-    path, image_format = _image_path(options.output)
-    diagnostics = Diagnostics()
-    runs = read_runs(options.files, diagnostics)
+@dataclass(frozen=True)
+class CurveRequest:
+    """With no baseline, the curves are of latencies."""
+
+    files: tuple[str, ...]
+    baseline: Baseline | None
+    aggregate: str | None
+
+
+@dataclass(frozen=True)
+class PlotRequest:
+    curves: CurveRequest
+    output: Path
+    operation: str | None
+    title: str | None
+    dpi: float
+    ideal: bool
+    colorblind: bool
+
+
+@dataclass(frozen=True)
+class CompareRequest:
+    old: str
+    new: str
+    criteria: Criteria
+
+
+@dataclass(frozen=True)
+class ReportRequest:
+    files: tuple[str, ...]
+    output: Path
+    title: str
+
+
+def plot(request: PlotRequest, diagnostics: Diagnostics) -> Outcome:
+    path, image_format = _image_path(request.output)
+    runs = read_runs(request.curves.files, diagnostics)
     results = [result for run in runs for result in run.results]
     wrong = _warn_of_wrong_results(runs, diagnostics)
-    operations = {result.operation for result in results}
-    if (options.operation or ("gemm" if operations == {"gemm"} else "attention")) == "gemm":
-        if "gemm" not in operations:
-            raise ToolError("there is no GEMM result to plot")
-        figure = figures.gemm_figure(runs, options.title)
-        counts = f"{sum(r.operation == 'gemm' and bool(r.median_us) for r in results)} rows"
-    else:
-        if "gemm" in operations and not options.operation:
-            note("note: plotting attention; --operation gemm plots the GEMM results")
-        baseline = _baseline(options)
-        curves = _curves(runs, baseline, options, diagnostics)
+    # A log's other tables do not say what they time.
+    present = [name for name in dict.fromkeys(r.operation for r in results) if name != "other"]
+    usual = present[0] if present and "attention" not in present else "attention"
+    operation = request.operation or usual
+    notes = []
+    if len(present) > 1 and not request.operation:
+        others = " or ".join(name for name in present if name != operation)
+        notes.append(f"note: plotting {operation}; --operation {others} plots the other results")
+    if operation == "attention":
+        baseline = request.curves.baseline
+        curves = _curves(runs, request.curves, diagnostics)
         figure = figures.attention_figure(
             curves,
-            title=options.title,
+            title=request.title,
             baseline=baseline.name if baseline else "",
-            ideal=options.ideal,
-            colorblind=options.colorblind,
+            ideal=request.ideal,
+            colorblind=request.colorblind,
         )
         counts = f"{len(curves)} lines, {sum(len(curve.points) for curve in curves)} rows"
-    diagnostics.flush()
-    write_file(path, figures.picture(figure, image_format, options.dpi))
-    note(printable(f"wrote {path} ({counts})"))
-    return int(wrong)
+    elif operation in present:
+        figure = figures.cases_figure(runs, operation, request.title)
+        counts = f"{sum(r.operation == operation and bool(r.median_us) for r in results)} rows"
+    else:
+        hint = did_you_mean(operation, present)
+        raise ToolError(f"there is no {figures.name_of(operation)} result to plot{hint}")
+    diagnostics.raise_errors()
+    write_file(path, figures.picture(figure, image_format, request.dpi))
+    return Outcome(notes=[*notes, f"wrote {path} ({counts})"], failed=wrong)
 
 
-def speedups(options: argparse.Namespace) -> int:
-    diagnostics = Diagnostics()
-    runs = read_runs(options.files, diagnostics)
+def speedups(request: CurveRequest, diagnostics: Diagnostics) -> Outcome:
+    runs = read_runs(request.files, diagnostics)
     wrong = _warn_of_wrong_results(runs, diagnostics)
-    rows = rows_of_curves(_curves(runs, _baseline(options), options, diagnostics))
-    diagnostics.flush()
-    if options.format == "table":
-        constant = [n for n in ("settings", "file", "run") if len({row[n] for row in rows}) == 1]
-        rows = tables.for_reading(rows, constant)
-    print_rows(rows, options.format)
-    return int(wrong)
+    rows = rows_of_curves(_curves(runs, request, diagnostics))
+    diagnostics.raise_errors()
+    return Outcome([_table(rows, "settings", "file", "run")], failed=wrong)
 
 
-def compare(options: argparse.Namespace) -> int:
-    diagnostics = Diagnostics()
-    old, new = read_runs([options.old, options.new], diagnostics)
-    comparisons = compare_runs(old, new, Criteria(options.threshold / 100, options.alpha))
+def compare(request: CompareRequest, diagnostics: Diagnostics) -> Outcome:
+    old, new = read_runs([request.old, request.new], diagnostics)
+    comparisons = compare_runs(old, new, request.criteria)
     ours = [comparison for comparison in comparisons if comparison.result.is_ours]
     if not any(c.ratio or c.is_regression for c in ours):
         examples = " and ".join(f"'{describe(run.results[0].case)}'" for run in (old, new))
@@ -83,63 +105,34 @@ def compare(options: argparse.Namespace) -> int:
                 f"{name} was {old.machine[name]}, and is {new.machine[name]}",
                 Location(new.name),
             )
-    diagnostics.flush()
-    rows = [comparison.row() for comparison in comparisons]
-    if options.format == "table":
-        alike = [n for n in ("operation", "implementation") if len({r[n] for r in rows}) == 1]
-        rows = tables.for_reading(rows, alike)
-    print_rows(rows, options.format)
-    _summarize(ours, options.threshold)
-    return int(any(comparison.is_regression for comparison in comparisons))
+    diagnostics.raise_errors()
+    return Outcome(
+        [_table([comparison.row() for comparison in comparisons], "operation", "implementation")],
+        summary(ours, request.criteria),
+        failed=any(comparison.is_regression for comparison in comparisons),
+    )
 
 
-def report(options: argparse.Namespace) -> int:
-    _check_folder(options.output)
-    diagnostics = Diagnostics()
-    runs = read_runs(options.files, diagnostics)
+def report(request: ReportRequest, diagnostics: Diagnostics) -> Outcome:
+    _check_folder(request.output)
+    runs = read_runs(request.files, diagnostics)
     wrong = _warn_of_wrong_results(runs, diagnostics)
     parts = [(run, page.sections(run, diagnostics)) for run in runs]
     if not any(sections for _, sections in parts):
         diagnostics.error("there is nothing to report")
-    diagnostics.flush()
-    write_file(options.output, page.render(parts, options.title))
-    note(printable(f"wrote {options.output}"))
-    return int(wrong)
+    diagnostics.raise_errors()
+    write_file(request.output, page.render(parts, request.title))
+    return Outcome(notes=[f"wrote {request.output}"], failed=wrong)
 
 
-def _summarize(ours: Sequence[Comparison], threshold: float) -> None:
-    timed = [comparison for comparison in ours if comparison.ratio]
-    verdicts = Counter(comparison.verdict for comparison in ours)
-    if untested := sum(comparison.p_value is None for comparison in timed):
-        note(
-            f"note: {untested} of {len(timed)} cases have too few repetitions for the rank test "
-            f"(at least {MIN_SAMPLES} a side); judged by the {threshold:g}% threshold alone"
-        )
-    if verdicts["noisy"]:
-        note("warning: noisy cases passed the threshold but not the rank test; take more samples")
-    if verdicts["removed"]:
-        note(f"warning: {verdicts['removed']} cases are missing from the new file")
-    summary = ", ".join(f"{count} {verdict}" for verdict, count in sorted(verdicts.items()))
-    if ratios := [comparison.ratio for comparison in timed if comparison.ratio]:
-        summary += f"; geometric mean of new / old: {statistics.geometric_mean(ratios):.3f}"
-    note(summary)
+def _table(rows: list[tables.Row], *hidden_if_constant: str) -> Table:
+    constant = [name for name in hidden_if_constant if len({row[name] for row in rows}) == 1]
+    return Table(rows, lambda: tables.for_reading(rows, constant))
 
 
-def _baseline(options: argparse.Namespace) -> Baseline | None:
-    if options.latency:
-        return None
-    sources = [given for given in options.baseline if isinstance(given, str)]
-    times = dict(given for given in options.baseline if not isinstance(given, str))
-    return Baseline(sources[-1] if sources else REFERENCE, times)
-
-
-def _curves(
-    runs: Sequence[Run],
-    baseline: Baseline | None,
-    options: argparse.Namespace,
-    diagnostics: Diagnostics,
-) -> list[Curve]:
-    curves = curves_of(runs, baseline, diagnostics, options.aggregate)
+def _curves(runs: Sequence[Run], request: CurveRequest, diagnostics: Diagnostics) -> list[Curve]:
+    baseline = request.baseline
+    curves = curves_of(runs, baseline, diagnostics, request.aggregate)
     for shape in baseline.times_us if baseline else ():
         if shape and all(curve.problem.bnsd != shape for curve in curves):
             diagnostics.warning(f"--baseline: no line has BNSD={shape}")

@@ -13,15 +13,13 @@ from pathlib import Path
 from ..common.command import Parser, note, positive_int, run
 from ..common.diagnostics import Diagnostics, ToolError, UsageError
 from ..common.output import print_rows
-from ..common.text import read_text
-from ..common.tuner_csv import read_tuner_csv
 from ..common.writer import write_file, write_files
 from . import manifest
 from .backends import catalog
 from .explain import explain
 from .inputs import Sources, load_sources
 from .model import CheckOptions, Plan, Problem
-from .selection import render_selection, select
+from .selection import read_timings, render_selection, select
 
 MAX_SHARDS = 1024
 
@@ -126,33 +124,18 @@ def _rank(options: argparse.Namespace) -> None:
 
 def _select(options: argparse.Namespace) -> None:
     diagnostics = Diagnostics()
-    rows = []
-    for path in options.files:
-        try:
-            rows += read_tuner_csv(read_text(path), diagnostics)
-        except ToolError as error:
-            diagnostics.extend(error.diagnostics)
-    diagnostics.raise_errors()
+    rows = read_timings(options.files, diagnostics)
     picks = select(rows, options.margin, catalog(), diagnostics)
     diagnostics.flush()
     text = render_selection(picks, options.margin)
     if options.output:
         write_file(options.output, text)
     if options.output or options.format == "json":
-        table = [
-            {
-                **pick.choice.case._asdict(),
-                "kernel": pick.choice.kernel,
-                "duration_us": round(pick.duration_us, 3),
-                "best_us": round(pick.best_us, 3),
-            }
-            for pick in picks
-        ]
-        print_rows(table, options.format)
+        print_rows([pick.row() for pick in picks], options.format)
     else:
         print(text, end="")
-    count = len({pick.choice.kernel for pick in picks})
-    failed = sum(row.duration_us is None for row in rows)
+    count = len({pick.kernel for pick in picks})
+    failed = sum(row.median_us is None for row in rows)
     note(
         f"kernels: {count}, within {options.margin * 100:g}% of the best on every shape; "
         f"shapes: {len(picks)}; failed or refused rows ignored: {failed}"
@@ -217,7 +200,7 @@ def _parser() -> Parser:
 
     command = parser.add_command("select", _select, "choose few kernels from tuner results")
     add = command.add_argument
-    add("files", nargs="+", metavar="CSV")
+    add("files", nargs="+", metavar="FILE", help="a tuner CSV, or a benchmark's --json file")
     add("--margin", type=_margin, default=0.05, help="allowed loss on any shape (default: 5%%)")
     add("--output", "-o", type=Path, metavar="FILE", help="default: standard output")
     command.add_format()

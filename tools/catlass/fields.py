@@ -28,6 +28,9 @@ class Fields:
     def __contains__(self, key: str) -> bool:
         return key in self._mapping.values
 
+    def names(self) -> list[str]:
+        return list(self._mapping.values)
+
     def error(self, message: str, location: Location | None = None) -> None:
         self.failed = True
         if self._parent:
@@ -47,11 +50,14 @@ class Fields:
         return self._mapping.values.get(key)
 
     def section(self, key: str, *keys: str) -> "Fields":
+        """With no `keys`, any key is allowed."""
         node = self.node(key)
         if node is not None and not isinstance(node, Mapping):
-            self.error(f"'{key}' must be a mapping with keys {', '.join(keys)}", node.location)
+            known = f" with keys {', '.join(keys)}" if keys else ""
+            self.error(f"'{key}' must be a mapping{known}", node.location)
         section = Fields(node or Scalar(self.location, "", None), self.diagnostics, self)
-        section.allow_only(*keys)
+        if keys:
+            section.allow_only(*keys)
         return section
 
     def items(self, key: str) -> list[Node]:

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Protocol, TypeVar
 
 from ..common.diagnostics import Location
-from ..common.tuner_csv import TunerCase
 
 if TYPE_CHECKING:
     from .fields import Fields
@@ -115,10 +114,20 @@ class SpaceEntry:
 
 @dataclass(frozen=True)
 class ShapeChoice:
-    """One row of a shape-to-kernel table."""
+    """One row of a shape-to-kernel table. `threads` is 0 where the row names no count.
 
-    case: TunerCase
+    `case` has the operation's other fields as text that is safe in a C++ string: whole numbers
+    without a point, and booleans as `true` and `false`.
+    """
+
+    operation: str
+    case: tuple[tuple[str, str], ...]
+    threads: int
     kernel: str
+
+    @property
+    def fields(self) -> dict[str, str]:
+        return dict(self.case)
 
 
 @dataclass(frozen=True)

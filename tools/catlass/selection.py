@@ -1,25 +1,57 @@
-"""Chooses few kernels from tuner results, and reads and writes the selection file."""
+"""Chooses few kernels from benchmark results, and reads and writes the selection file."""
 
 import json
+import math
 import re
 import statistics
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+import yaml
+
 from ..common.diagnostics import Diagnostics, ToolError
-from ..common.tuner_csv import OPERAND, TunerCase, TunerRow
+from ..common.results import OURS, Case, Result, Value, describe, looks_like_json, read_json
+from ..common.text import read_text
+from ..common.tuner_csv import OPERAND, read_tuner_csv
 from .catalog import Catalog
 from .cover import smallest_cover
 from .fields import FORMAT_VERSION, Fields, read_document
 from .model import Kernel, ShapeChoice
 
+# A row that names no operation is a GEMM, with the columns of CATLASS's tuner.
+_IMPLIED_OPERATION = "gemm"
+_GEMM_FIELDS = ("m", "n", "k", "A", "B", "C")
+_GEMM_COUNTS = ("threads", "group_count")
+_NAME = re.compile("[A-Za-z][A-Za-z0-9_]*")
+# Values go into C++ strings.
+_VALUE = re.compile("[A-Za-z0-9_:.,()+ -]*")
+_DECIMAL = re.compile(r"-?([0-9]+\.[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
+_MOST_THREADS = 1 << 20
+
+# An operation, its fields and a task.
+_Contest = tuple[str, frozenset[tuple[str, Value]], str]
+
 
 @dataclass(frozen=True)
 class Pick:
-    choice: ShapeChoice
+    operation: str
+    case: Case
+    kernel: str
     duration_us: float
     best_us: float
+
+    @property
+    def is_implied(self) -> bool:
+        known = {*_GEMM_FIELDS, *_GEMM_COUNTS}
+        return self.operation == _IMPLIED_OPERATION and self.case.keys() <= known
+
+    def row(self) -> dict[str, Value]:
+        fields: dict[str, Value] = {"operation": self.operation, **self.case}
+        if self.is_implied:
+            fields = {name.lower(): self.case.get(name, 0) for name in _GEMM_FIELDS + _GEMM_COUNTS}
+        times = {"duration_us": round(self.duration_us, 3), "best_us": round(self.best_us, 3)}
+        return {**fields, "kernel": self.kernel, **times}
 
 
 @dataclass(frozen=True)
@@ -28,8 +60,46 @@ class Selection:
     choices: tuple[ShapeChoice, ...] = ()
 
 
+def read_timings(paths: Sequence[str], diagnostics: Diagnostics) -> list[Result]:
+    """Our own kernels' results, from tuner CSVs and result JSON. Raises every file's errors."""
+    found: list[Result] = []
+    for path in paths:
+        try:
+            source = read_text(path)
+            if looks_like_json(source):
+                found += read_json(source, diagnostics).results
+            else:
+                found += read_tuner_csv(source, diagnostics)
+        except ToolError as error:
+            diagnostics.extend(error.diagnostics)
+    ours = [result for result in found if result.implementation == OURS]
+    for result in {(r.operation, *r.case.items(), not r.kernel): r for r in ours}.values():
+        if fault := _fault(result):
+            diagnostics.error(f"{describe(result.case)}: {fault}", result.location)
+    diagnostics.raise_errors()
+    return ours
+
+
+def _fault(result: Result) -> str | None:
+    """Why a selection file could not state this result."""
+    if result.median_us and not result.kernel:
+        return "the result names no kernel"
+    for name in (result.operation, *result.case):
+        if not _NAME.fullmatch(name):
+            return f"'{name}' is no name for an operation or a field"
+    for name, value in result.case.items():
+        if not _VALUE.fullmatch(_text(value)):
+            return f"'{name}' may hold only letters, digits and _:.,()+-"
+        if name in _GEMM_COUNTS and not (type(value) is int and 0 <= value <= _MOST_THREADS):
+            return f"'{name}' must be a whole number from 0 to {_MOST_THREADS}"
+    for name in "ABC" if result.operation == _IMPLIED_OPERATION else "":
+        if not re.fullmatch(OPERAND, str(result.case.get(name))):
+            return f"'{name}' must be dtype:layout, such as fp16:row"
+    return None
+
+
 def select(
-    rows: Iterable[TunerRow], margin: float, catalog: Catalog, diagnostics: Diagnostics
+    rows: Iterable[Result], margin: float, catalog: Catalog, diagnostics: Diagnostics
 ) -> list[Pick]:
     """For each case a kernel within `margin` of its best, using the fewest kernels overall."""
     timings = _median_timings(rows, catalog, diagnostics)
@@ -51,39 +121,49 @@ def select(
     chosen = [names[index] for index in indices]
 
     picks = []
-    for case, durations in timings:
+    for first, durations in timings:
         name = min((name for name in chosen if name in durations), key=durations.__getitem__)
-        picks.append(Pick(ShapeChoice(case, name), durations[name], min(durations.values())))
+        best = min(durations.values())
+        picks.append(Pick(first.operation, first.case, name, durations[name], best))
     return picks
 
 
 def _median_timings(
-    rows: Iterable[TunerRow], catalog: Catalog, diagnostics: Diagnostics
-) -> list[tuple[TunerCase, dict[str, float]]]:
+    rows: Iterable[Result], catalog: Catalog, diagnostics: Diagnostics
+) -> list[tuple[Result, dict[str, float]]]:
     """Kernels compete only on one case and one task: a GELU kernel is no faster matmul."""
-    samples: dict[tuple[TunerCase, str], dict[str, list[float]]] = defaultdict(dict)
-    first_rows: dict[tuple[TunerCase, str], TunerRow] = {}
+    samples: dict[_Contest, dict[str, list[float]]] = defaultdict(dict)
+    first_rows: dict[_Contest, Result] = {}
     tasks: dict[str, str] = {}
+    warned = False
     for row in rows:
         if row.kernel not in tasks:
             kernel = catalog.parse_name(row.kernel)
-            if kernel is None and "" not in tasks.values():
+            if kernel is None and row.kernel and not warned:
+                warned = True
                 diagnostics.warning(
                     f"'{row.kernel}' is not a name of this generator's; "
                     "such kernels can be selected but not generated",
                     row.location,
                 )
             tasks[row.kernel] = catalog.family_of(kernel).task(kernel) if kernel else ""
-        key = row.case, tasks[row.kernel]
+        key = row.operation, frozenset(row.case.items()), tasks[row.kernel]
         first_rows.setdefault(key, row)
-        if row.duration_us is not None:
-            samples[key].setdefault(row.kernel, []).append(row.duration_us)
+        if row.median_us:
+            samples[key].setdefault(row.kernel, []).extend(row.samples_us)
     for key, row in first_rows.items():
         if key not in samples:
-            diagnostics.warning(f"no kernel succeeded on {row.case}; left out", row.location)
+            case = describe(row.case)
+            diagnostics.warning(f"no kernel succeeded on {case}; left out", row.location)
+
+    def order(key: _Contest) -> tuple[object, ...]:
+        row = first_rows[key]
+        values = [(isinstance(value, str), value) for value in row.case.values()]
+        return row.operation, values, tasks[row.kernel]
+
     return [
-        (case, {name: statistics.median(runs) for name, runs in samples[case, task].items()})
-        for case, task in sorted(samples)
+        (first_rows[key], {name: statistics.median(runs) for name, runs in samples[key].items()})
+        for key in sorted(samples, key=order)
     ]
 
 
@@ -95,51 +175,79 @@ def render_selection(picks: Iterable[Pick], margin: float) -> str:
         "shapes:",
     ]
     for pick in picks:
-        row = pick.choice.case
-        operands = (
-            f"{n}: {json.dumps(v)}" for n, v in zip("ABC", (row.a, row.b, row.c), strict=True)
+        case = ", ".join(
+            f"{name}: {json.dumps(value) if isinstance(value, str) else _text(value)}"
+            for name, value in pick.case.items()
         )
-        extras = {"threads": row.threads, "group_count": row.group_count}
-        case = [f"m: {row.m}, n: {row.n}, k: {row.k}", *operands]
-        case += [f"{name}: {value}" for name, value in extras.items() if value]
-        lines += [
-            f"  - case: {{{', '.join(case)}}}",
-            f"    kernel: {json.dumps(pick.choice.kernel)}",
-            f"    duration_us: {pick.duration_us:.3f}",
-            f"    best_us: {pick.best_us:.3f}",
+        kernel = yaml.safe_dump(pick.kernel, default_style='"', width=math.inf).rstrip()
+        first, *rest = [
+            *([] if pick.is_implied else [f"operation: {pick.operation}"]),
+            f"case: {{{case}}}",
+            f"kernel: {kernel}",
+            f"duration_us: {pick.duration_us:.3f}",
+            f"best_us: {pick.best_us:.3f}",
         ]
+        lines += [f"  - {first}", *(f"    {line}" for line in rest)]
     return "\n".join(lines) + "\n"
+
+
+def _text(value: Value) -> str:
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    return f"{value:.15g}" if isinstance(value, float) else str(value)
 
 
 def read_selection(path: str, catalog: Catalog, diagnostics: Diagnostics) -> Selection:
     kernels: dict[str, Kernel] = {}
     choices = []
     for node in read_document(path, diagnostics, "margin", "shapes").items("shapes"):
-        fields = Fields(node, diagnostics)
-        fields.allow_only("case", "kernel", "duration_us", "best_us")
-        case = fields.section("case", "m", "n", "k", "A", "B", "C", "threads", "group_count")
-        m, n, k = (case.integer(case.node(key), least=0) for key in "mnk")
-        a, b, c = (_operand(case, key) for key in "ABC")
-        threads, groups = (
-            case.integer(case.node(key), 0, 1 << 20) if key in case else 0
-            for key in ("threads", "group_count")
-        )
-        if kernel := _kernel(fields, catalog):
+        row = Fields(node, diagnostics)
+        row.allow_only("operation", "case", "kernel", "duration_us", "best_us")
+        operation = _IMPLIED_OPERATION
+        if "operation" in row:
+            operation = _matching(row, "operation", _NAME, "an operation, such as attention")
+            case = row.section("case")
+        else:
+            case = row.section("case", *_GEMM_FIELDS, *_GEMM_COUNTS)
+        threads = case.integer(case.node("threads"), 0, _MOST_THREADS) if "threads" in case else 0
+        values = _gemm_fields(case) if operation == _IMPLIED_OPERATION else {}
+        for name in case.names():
+            if name not in (*values, *_GEMM_COUNTS):
+                values[name] = _field(case, name)
+        if "group_count" in case and (groups := case.integer(case.node("group_count"), 0, 1 << 20)):
+            values["group_count"] = str(groups)
+        if kernel := _kernel(row, catalog):
             kernels[kernel.name] = kernel
-            choices.append(ShapeChoice(TunerCase(m, n, k, a, b, c, threads, groups), kernel.name))
+            choices.append(ShapeChoice(operation, tuple(values.items()), threads, kernel.name))
     return Selection(tuple(kernels.values()), tuple(choices))
 
 
-def _operand(case: Fields, key: str) -> str:
-    text = case.text(node := case.node(key), "operand")
-    if node and not re.fullmatch(OPERAND, text):
-        case.error(f"expected dtype:layout, such as fp16:row, not '{text}'", node.location)
+def _gemm_fields(case: Fields) -> dict[str, str]:
+    sizes = {name: str(case.integer(case.node(name), least=0)) for name in "mnk"}
+    operand = re.compile(OPERAND)
+    return sizes | {x: _matching(case, x, operand, "dtype:layout, such as fp16:row") for x in "ABC"}
+
+
+def _field(case: Fields, name: str) -> str:
+    """Spelt as the benchmarks spell it, however the file does."""
+    if not _NAME.fullmatch(name):
+        case.error(f"'{name}' is no name for a field")
+    text = _matching(case, name, _VALUE, "a number, or a word such as bf16")
+    if text.lower() in ("true", "false"):
+        return text.lower()
+    return _text(float(text)) if _DECIMAL.fullmatch(text) else text
+
+
+def _matching(fields: Fields, key: str, pattern: re.Pattern[str], expected: str) -> str:
+    text = fields.text(node := fields.node(key), "value")
+    if node and not pattern.fullmatch(text):
+        fields.error(f"expected {expected}, not '{text}'", node.location)
     return text
 
 
 def _kernel(fields: Fields, catalog: Catalog) -> Kernel | None:
     name = fields.text(node := fields.node("kernel"), "kernel name")
-    if not node or not name:
+    if not node:
         return None
     if (kernel := catalog.parse_name(name)) is None:
         fields.error(f"'{name}' is not a kernel name; `list` shows their form", node.location)

@@ -6,10 +6,9 @@ import math
 import re
 import unicodedata
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import NamedTuple
 
 from .diagnostics import Diagnostics, Location, ToolError, nearest
+from .results import OURS, Result, Status, Value
 from .text import TextFile
 
 OPERAND = r"[a-z0-9_]+:[A-Za-z_]+"
@@ -20,39 +19,11 @@ _NO_VALUE = ("", "n/a", "na", "-")
 _HEADER_SEARCH_LINES = 50
 
 
-class TunerCase(NamedTuple):
-    """A problem. Operands are spelt `fp16:row`; 0 stands for a column that is empty or absent."""
-
-    m: int
-    n: int
-    k: int
-    a: str
-    b: str
-    c: str
-    threads: int = 0
-    group_count: int = 0
-
-    def __str__(self) -> str:
-        extras = {"threads": self.threads, "group_count": self.group_count}
-        suffix = "".join(f" {name}={value}" for name, value in extras.items() if value)
-        return f"{self.m}x{self.n}x{self.k} A={self.a} B={self.b} C={self.c}{suffix}"
-
-
-@dataclass(frozen=True)
-class TunerRow:
-    """`duration_us` is None for a refused or failed kernel, which the tuner writes as 0."""
-
-    location: Location
-    kernel: str
-    case: TunerCase
-    duration_us: float | None
-
-
 def looks_like_tuner_csv(source: TextFile) -> bool:
     return "task_duration" in source.raw[:20_000].casefold().replace(" ", "_")
 
 
-def read_tuner_csv(source: TextFile, diagnostics: Diagnostics) -> list[TunerRow]:
+def read_tuner_csv(source: TextFile, diagnostics: Diagnostics) -> list[Result]:
     """Bad rows go to `diagnostics`. Files joined end to end may each keep their header."""
     # Full-width digits and brackets, and no-break spaces, become their plain twins.
     text = unicodedata.normalize("NFKC", source.text)
@@ -103,7 +74,7 @@ def _find_header(text: str, name: str) -> tuple[str, int]:
     )
 
 
-def _row(header: list[str], cells: list[str], place: Location, delimiter: str) -> TunerRow:
+def _row(header: list[str], cells: list[str], place: Location, delimiter: str) -> Result:
     values = dict(zip(header, cells, strict=False))
     if any(cells[len(header) :]) or not all(name in values for name in _REQUIRED):
         raise ValueError(f"this row has {len(cells)} cells, and the header has {len(header)}")
@@ -113,14 +84,26 @@ def _row(header: list[str], cells: list[str], place: Location, delimiter: str) -
         if not re.fullmatch(OPERAND, values[name]):
             raise ValueError(f"{name.upper()} is '{values[name]}'; expected dtype:layout")
     m, n, k = (_whole_number(values, name) for name in "mnk")
-    threads, groups = (
-        _whole_number(values, name) if values.get(name, "").casefold() not in _NO_VALUE else 0
-        for name in ("threads", "group_count")
-    )
-    case = TunerCase(m, n, k, values["a"], values["b"], values["c"], threads, groups)
+    case: dict[str, Value] = {"m": m, "n": n, "k": k, **{x.upper(): values[x] for x in "abc"}}
+    for name in ("threads", "group_count"):
+        given = values.get(name, "").casefold() not in _NO_VALUE
+        if given and (count := _whole_number(values, name)):
+            case[name] = count
     passed = values.get("status", "").casefold() in ("", "passed")
+    # The tuner writes 0 for a kernel that it refused, or that failed.
     duration = _duration(values[_DURATION], delimiter) if passed else None
-    return TunerRow(place, values["description"], case, duration)
+    return Result(
+        "gemm",
+        OURS,
+        case,
+        (duration,) if duration else (),
+        Status.PASSED if duration else Status.UNSUPPORTED,
+        "" if duration else "it was refused or failed",
+        kernel=values["description"],
+        # How a grouped kernel's sizes divide among its groups differs by family.
+        operations=0 if "group_count" in case else 2 * m * n * k,
+        location=place,
+    )
 
 
 def _whole_number(values: Mapping[str, str], name: str) -> int:

@@ -18,7 +18,7 @@ SAMPLE_US = 20e3
 
 def main() -> None:
     # In the bundle, the sweep's worker lies beside this file.
-    peer = importlib.import_module("sweep_torch_worker").Attention()
+    peer = importlib.import_module("worker").Attention()
     results = [
         result
         for path in filter(Path.exists, map(Path, sys.argv[1:]))

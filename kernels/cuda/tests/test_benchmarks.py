@@ -6,8 +6,8 @@ import shutil
 import pytest
 
 from kernels.tests.abi import built
-from tools.bench import sweep_native
 from tools.bench.cli import main
+from tools.bench.sweep import native
 
 from .support import run
 
@@ -88,7 +88,7 @@ def test_attention_takes_the_tile_that_fits_the_block(folder):
 def test_the_sweep_uses_a_gpu_when_there_is_one(
     folder, invoke, monkeypatch, tmp_path, capability, flags, backend, peer
 ):
-    monkeypatch.setattr(sweep_native, "BINARY_FOLDERS", (folder,))
+    monkeypatch.setattr(native, "BINARY_FOLDERS", (folder,))
     monkeypatch.setenv("KW_EMULATED_CAPABILITY", capability)
     done = invoke(main, "sweep", "--gemm=16x16x16", "--repetitions=1", *flags)
     assert done.status == 0, done.err

@@ -3,8 +3,8 @@ import json
 
 import pytest
 
-from .. import figures
 from ..cli import main
+from ..report import figures
 
 
 @pytest.fixture

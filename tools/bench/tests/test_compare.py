@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ..rank_test import probability_of_larger
+from ..analysis.rank_test import probability_of_larger
 from .support import document, gemm, line, log, row, tuner_csv
 
 STEADY = [100 + step / 10 for step in range(9)]

@@ -1,6 +1,5 @@
 """Reading logs and result files, as seen through `speedups`."""
 
-import contextlib
 import json
 
 import pytest
@@ -8,10 +7,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ...common.diagnostics import Diagnostics, ToolError
+from ...common.results import Run, read_json
 from ...common.text import TextFile
-from ..attention_log import read_log
-from ..results import read_json
-from .support import HEADER, attention, document, gemm, line, log, row
+from ...common.tuner_csv import read_tuner_csv
+from ..formats.attention_log import read_log
+from .support import HEADER, attention, document, gemm, line, log, row, tuner_csv
 
 
 def speedups(found):
@@ -200,13 +200,22 @@ def test_columns_are_found_by_name(cases, order, gap, spell):
 @given(st.data(), st.text('0123456789 .,-xeN/A[]{}":\n\x1b\u0663\xb2', max_size=5))
 @pytest.mark.parametrize(
     ("read", "text"),
-    [(read_log, log(*line())), (read_json, document(gemm([1.5]), attention("dense", 0, 2)))],
-    ids=["log", "json"],
+    [
+        (read_log, log(*line())),
+        (read_json, document(gemm([1.5]), attention("dense", 0, 2))),
+        (lambda *given: Run("", {}, read_tuner_csv(*given)), tuner_csv(a=1.5, b=0, c=1234.5)),
+    ],
+    ids=["log", "json", "csv"],
 )
 def test_damage_gives_a_message_or_possible_values(read, text, data, insert):
     start = data.draw(st.integers(0, len(text)))
     damaged = text[:start] + insert + text[start + data.draw(st.integers(0, 4)) :]
-    with contextlib.suppress(ToolError):
-        for result in read(TextFile("damaged", damaged), Diagnostics()).results:
-            assert all(0 < sample < float("inf") for sample in result.samples_us)
-            assert result.operation != "attention" or 0 <= result.case["sparsity"] <= 1
+    diagnostics, results = Diagnostics(), []
+    try:
+        results = read(TextFile("damaged", damaged), diagnostics).results
+    except ToolError as error:
+        diagnostics.extend(error.diagnostics)
+    assert all(problem.location.file == "damaged" for problem in diagnostics.found)
+    for result in results:
+        assert all(0 < sample < float("inf") for sample in result.samples_us)
+        assert result.operation != "attention" or 0 <= result.case["sparsity"] <= 1

@@ -80,6 +80,12 @@ def test_gemm_shows_each_implementations_fastest_kernel(drawn):
     assert [bar.get_width() for bar in drawn(document(*results)).patches] == [64, 32]
 
 
+def test_a_picture_past_the_limit_is_refused(bench):
+    text = log(*(each for s in range(100, 190) for each in line(s=s)))
+    result = bench("plot", "--dpi=1200", stdin=text)
+    assert (result.status, "limit of 400,000,000 pixels" in result.err) == (1, True)
+
+
 def test_the_real_path_is_reported(bench):
     result = bench("plot", "-o", "out", "--dpi", "20", "--title", r"$\oops$", stdin=log(*line()))
     assert (result.status, result.out, result.err) == (0, "", "wrote out.png (1 lines, 3 rows)\n")

@@ -41,3 +41,27 @@ def test_failures_are_on_the_page(bench):
     assert bench("report", "a.csv", "b.log").status == 1
     page = Path("report.html").read_text()
     assert all(text in page for text in ("refused or failed", "Outputs_equal is no", "No plot"))
+
+
+def test_a_jobs_variables_stay_out_of_the_page(bench):
+    job = "HF_TOKEN=secret1\n+ export BACKEND=secret2\nDTYPE=db://user:secret3@host\n"
+    banner = "DTYPE=torch.float16 PASSWORD=secret4\nBACKEND='cuda'"
+    text = job + log(*line(), "REFERENCE=secret5", banner=banner)
+    assert bench("report", stdin=text).status == 0
+    page = Path("report.html").read_text()
+    assert "secret" not in page
+    assert re.findall('"row">(.*?)</th>', page) == ["DTYPE", "BACKEND"]
+
+
+def test_a_new_operation_needs_no_edit(bench, drawn):
+    def softmax(time, implementation="kernelworks"):
+        case = {"rows": 3, "width": 9, "stable": True}
+        return gemm([time], operation="softmax", case=case, implementation=implementation)
+
+    Path("old.json").write_text(old := document(softmax(10), softmax(40, "theirs")))
+    assert bench("report", "old.json").status == 0
+    page = Path("report.html").read_text()
+    assert (column(page, "vs_theirs"), page.count("<img")) == (["4.000"], 1)
+    assert [bar.get_width() for bar in drawn(old).patches] == [64, 16]
+    result = bench("compare", "old.json", "-", stdin=document(softmax(20)))
+    assert (result.status, "rows=3 width=9 stable=True" in result.out) == (1, True)

@@ -9,8 +9,10 @@ import numpy as np
 import pytest
 
 from ...common.tests.plugin import run_python
-from .. import figures, sweep_native, sweep_openblas
 from ..cli import main
+from ..report import figures
+from ..sweep import native
+from ..sweep.peers import openblas
 from .support import document, gemm
 
 GEMM = ("--gemm", "8x24x16", "33x7x5", "--repetitions=2")
@@ -41,8 +43,8 @@ def stored():
 
 @pytest.fixture
 def sweep(bench, monkeypatch):
-    built = sweep_native.BINARY_FOLDERS[-1].parent / "bazel-bin/kernels"
-    monkeypatch.setattr(sweep_native, "BINARY_FOLDERS", (*sweep_native.BINARY_FOLDERS, built))
+    built = native.BINARY_FOLDERS[-1].parent / "bazel-bin/kernels"
+    monkeypatch.setattr(native, "BINARY_FOLDERS", (*native.BINARY_FOLDERS, built))
     if "TEST_SRCDIR" not in os.environ and len(list(built.glob("*_bench"))) < 2:
         pytest.skip("the benchmark binaries are not built")
     monkeypatch.setattr(figures, "picture", lambda *_: b"picture")
@@ -131,7 +133,7 @@ def test_samples_alternate_and_a_crash_loses_nothing_else(sweep, monkeypatch):
         for last; do :; done; cp canned.json "${{last#--json=}}"
         """,
     )
-    monkeypatch.setattr(sweep_native, "BINARY_FOLDERS", [Path.cwd()])
+    monkeypatch.setattr(native, "BINARY_FOLDERS", [Path.cwd()])
 
     def time_peer(calls):
         assert os.sched_getaffinity(0) == {max(cores)}
@@ -139,8 +141,8 @@ def test_samples_alternate_and_a_crash_loses_nothing_else(sweep, monkeypatch):
             order.write("peer\n")
         return 1e6
 
-    prepared = sweep_openblas.Prepared(time_peer, os.getpid(), "", 1)
-    monkeypatch.setattr(sweep_openblas.NumpyGemm, "prepare", lambda *_: prepared)
+    prepared = openblas.Prepared(time_peer, os.getpid(), "", 1)
+    monkeypatch.setattr(openblas.NumpyGemm, "prepare", lambda *_: prepared)
     result = sweep(*GEMM)
     assert result.status == 1
     assert "gemm_bench stopped on 33x7x5: out of memory" in result.err
@@ -148,11 +150,25 @@ def test_samples_alternate_and_a_crash_loses_nothing_else(sweep, monkeypatch):
     assert [each["samples_us"] for each in stored()["results"]] == [[7, 8], [1e6, 1e6]]
 
 
+def test_an_interrupted_sweep_keeps_its_finished_cases(sweep, monkeypatch):
+    prepare = openblas.NumpyGemm.prepare
+
+    def interrupt(peer, case):
+        if case["m"] == 33:
+            raise KeyboardInterrupt
+        return prepare(peer, case)
+
+    monkeypatch.setattr(openblas.NumpyGemm, "prepare", interrupt)
+    result = sweep(*GEMM)
+    assert (result.status, "median_us" in result.out) == (130, True)
+    assert [each["case"]["m"] for each in stored()["results"]] == [8, 8]
+
+
 def test_openblas_chooses_its_own_kernels(sweep):
     program = (
         f"import pathlib; from {main.__module__} import main; "
-        f"import {sweep_native.__name__} as native, {figures.__name__} as figures; "
-        f"native.BINARY_FOLDERS = [pathlib.Path({str(sweep_native.find_binary('gemm').parent)!r})];"
+        f"import {native.__name__} as native, {figures.__name__} as figures; "
+        f"native.BINARY_FOLDERS = [pathlib.Path({str(native.find_binary('gemm').parent)!r})];"
         "figures.picture = lambda *_: b''; main()"
     )
     chosen = []
@@ -166,7 +182,7 @@ def test_openblas_chooses_its_own_kernels(sweep):
 
 
 def test_an_installation_without_binaries(bench, monkeypatch):
-    monkeypatch.setattr(sweep_native, "BINARY_FOLDERS", [Path.cwd()])
+    monkeypatch.setattr(native, "BINARY_FOLDERS", [Path.cwd()])
     result = bench("sweep")
     assert (result.status, result.err.count("\n"), os.listdir()) == (3, 1, [])
     assert "has no gemm_bench" in result.err

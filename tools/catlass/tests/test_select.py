@@ -6,10 +6,15 @@ import subprocess
 from pathlib import Path
 
 import pytest
+import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from ...common.diagnostics import Diagnostics
+from ..backends import catalog
 from ..cli import main
+from ..model import ShapeChoice
+from ..selection import read_selection
 from .helpers import basic
 from .test_generate import registered
 
@@ -130,6 +135,7 @@ def test_a_selection_gives_a_small_library_with_a_table(invoke):
     ("old", "new", "message"),
     [
         (A, basic(40), "best.yaml:6:13: error: this kernel breaks rule 'align'"),
+        (A, "", "best.yaml:6:13: error: '' is not a kernel name"),
         (A, "other", "'other' is not a kernel name"),
         ('A: "fp16:row"', 'A: "x\\"); y"', "expected dtype:layout"),
     ],
@@ -138,3 +144,61 @@ def test_an_edited_selection_is_checked(invoke, old, new, message):
     text = invoke(main, "select", "-", stdin=results({1: {A: 5}})).out
     Path("best.yaml").write_text(text.replace(old, new))
     assert message in invoke(main, "list", "--selection", "best.yaml").err
+
+
+def stored(*rows, operation="softmax"):
+    """From (case, kernel, samples, changes)."""
+    entries = [
+        {"operation": operation, "implementation": "kernelworks", "status": "passed"}
+        | {"case": case, "kernel": kernel, "samples_us": samples}
+        | dict(*changes)
+        for case, kernel, samples, *changes in rows
+    ]
+    return json.dumps({"format_version": 1, "results": entries})
+
+
+def test_any_operation_is_selected_from_result_json(invoke):
+    case = {"rows": 7, "dtype": "bf16", "causal": True, "threads": 2, "share": 0.5, "gap": 0.0}
+    text = stored(
+        (case, A, [1, 9, 9]),
+        (case, B, [5, 6, 7]),
+        (case, C, [1], {"status": "incorrect"}),
+        (case, "theirs", [1], {"implementation": "onednn"}),
+    )
+    times = {"duration_us": 6, "best_us": 6}
+    assert select(invoke, text) == [{"operation": "softmax", **case, "kernel": B, **times}]
+    invoke(main, "select", "-", "-o", "best.yaml", stdin=text)
+    fields = {"rows": "7", "dtype": "bf16", "causal": "true", "share": "0.5", "gap": "0"}
+    expected = (ShapeChoice("softmax", tuple(fields.items()), 2, B),)
+    written = Path("best.yaml").read_text()
+    for text in (written, written.replace("true", "True").replace("0.5", ".50")):
+        Path("best.yaml").write_text(text)
+        assert read_selection("best.yaml", catalog(), Diagnostics()).choices == expected
+
+
+def test_a_gemm_row_is_the_same_from_either_format(invoke):
+    case = {"m": 1, "n": 512, "k": 1024} | dict.fromkeys("ABC", "fp16:row")
+    from_json = invoke(main, "select", "-", stdin=stored((case, A, [5]), operation="gemm")).out
+    assert from_json == invoke(main, "select", "-", stdin=results({1: {A: 5}})).out
+    assert '  - case: {m: 1, n: 512, k: 1024, A: "fp16:row", B: "fp16:row", C: ' in from_json
+
+
+@pytest.mark.parametrize(
+    ("case", "kernel", "message"),
+    [
+        ({"rows": 1}, "", "names no kernel"),
+        ({"a b": 1}, A, "'a b' is no name"),
+        ({"mode": 'x"); y'}, A, "'mode' may hold only"),
+        ({"threads": "two"}, A, "'threads' must be a whole number"),
+    ],
+)
+def test_a_result_that_no_selection_could_hold(invoke, case, kernel, message):
+    result = invoke(main, "select", "-", stdin=stored((case, kernel, [1])))
+    assert (result.status, result.out) == (1, "")
+    assert message in result.err
+
+
+def test_any_kernel_name_gives_valid_yaml(invoke):
+    name = "mine \U0001f600 \\ \x7f: " + "long " * 40 + "#"
+    text = invoke(main, "select", "-", stdin=results({1: {name: 5}})).out
+    assert yaml.safe_load(text)["shapes"][0]["kernel"] == name

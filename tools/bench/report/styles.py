@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from .curves import Curve
-from .results import OURS
+from ...common.results import OURS
+from ..analysis.curves import Curve
 
 _USUAL_SIDES = (128, 256, 512, 1024)
 _COLORS = ("#d62728", "#ff7f0e", "#2ca02c", "#1f77b4", "#666666", "#9467bd", "#17becf", "#8c564b")

@@ -4,9 +4,9 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from ..common.diagnostics import Diagnostics, Location, did_you_mean
-from ..common.text import TextFile
-from .results import LONGEST_US, OURS, REFERENCE, SHORTEST_US, Result, Run, Value
+from ...common.diagnostics import Diagnostics, Location, did_you_mean
+from ...common.results import LONGEST_US, OURS, REFERENCE, SHORTEST_US, Result, Run, Status, Value
+from ...common.text import TextFile
 
 _OUR, _REF, _CHECK = "our_latency_[usec]", "ref_latency_[usec]", "outputs_equal"
 _SIZES = ("b", "h", "s_q", "s_kv", "d")
@@ -14,9 +14,18 @@ _CURRENT = ("block_shape", "h", "b", "s_q", "s_kv", "d", "frame", "sparsity", _C
 # The only block shape that the operator had before the column existed.
 _FIRST_BLOCK_SHAPE = "128x512"
 _NO_VALUE = ("n/a", "na", "-", "none")
-_STATUS = {"no": "incorrect", "false": "incorrect", "infeasible": "unsupported"}
+_STATUS = {"no": Status.INCORRECT, "false": Status.INCORRECT, "infeasible": Status.UNSUPPORTED}
 _PASSED = ("yes", "true", *_NO_VALUE)
 _DTYPES = {"float32": "fp32", "float16": "fp16", "bfloat16": "bf16"}
+
+# A job's log also holds its environment, secrets included, so no other variable is kept.
+_CASE_SETTINGS = ("DTYPE", "THREADS", "CAUSAL", "KV_HEADS")
+# These count only in a banner, which runs from DTYPE to the table.
+_BANNER_SETTINGS = (
+    *("BACKEND", "INPUT_LAYOUT", "SABI_SORTED"),
+    *("REFERENCE", "TORCH_REFERENCE", "ATTENTION_MATRIX"),
+)
+_WORD = re.compile(r"[\w.,-]{1,64}")
 
 _ESCAPE = re.compile(
     r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\)|\([A-Z])|[\ufeff\u200b]"
@@ -53,28 +62,29 @@ def read_log(source: TextFile, diagnostics: Diagnostics) -> Run:
     banner: dict[str, str] = {}
     machine: dict[str, dict[str, None]] = {}
     results: list[Result] = []
-    last_cell_above, banner_in_use = "", False
+    last_cell_above, banner_in_use, in_banner = "", False, False
     for number, raw in enumerate(lines, 1):
         place = Location(source.name, number)
         line = _ESCAPE.sub("", raw).replace("|", " ")
         line = line[prefix.end() if (prefix := _PREFIX.match(line)) else 0 :]
-        for name, value in _SETTING.findall(line):
-            # DTYPE opens a banner. Any other setting may be a stray line of the job's output.
-            banner = {
-                **({} if name == "DTYPE" and banner_in_use else banner),
-                name: value.strip("'"),
-            }
-            banner_in_use = banner_in_use and name != "DTYPE"
-            machine.setdefault(name, {})[banner[name]] = None
+        settings = {name: value.strip("'") for name, value in _SETTING.findall(line)}
+        if "DTYPE" in settings:
+            banner, banner_in_use, in_banner = {} if banner_in_use else banner, False, True
+        for name, value in settings.items():
+            known = name in _CASE_SETTINGS or (in_banner and name in _BANNER_SETTINGS)
+            if known and _WORD.fullmatch(value):
+                banner = {**banner, name: value}
+                machine.setdefault(name, {})[value] = None
         line = _SETTING.sub("", line)
         cells = _SPACED_FRAME.sub(lambda frame: frame[0].replace(" ", ""), line).split()
         if columns := _header(cells):
             table, last_cell_above = _Table(table.number + 1, columns, banner), ""
+            in_banner = False
             _check_header(columns, place, diagnostics)
         elif _is_row(cells, cut=number == len(lines) and bool(results)):
             if len(cells) != len(table.columns) and _is_current(cells):
                 table = _Table(table.number + 1, _CURRENT, banner)
-            table, banner_in_use = replace(table, banner=banner), True
+            table, banner_in_use, in_banner = replace(table, banner=banner), True, False
             if any(" " in frame for frame in _SPACED_FRAME.findall(line)):
                 diagnostics.warning("the frame has spaces in it; read without them", place)
             try:
@@ -143,23 +153,24 @@ def _row(cells: Sequence[str], table: _Table, place: Location) -> list[Result]:
     if verdict not in _STATUS and verdict not in _PASSED:
         raise _UnreadableError(f"Outputs_equal is '{row[_CHECK]}'; expected yes, no or N/A")
     own, reference = _latency(row[_OUR]), _latency(row.get(_REF, "n/a"))
-    status = _STATUS.get(verdict, "passed" if own else "unsupported")
+    status = _STATUS.get(verdict, Status.PASSED if own else Status.UNSUPPORTED)
     reason = f"Outputs_equal is {row[_CHECK]}" if verdict in _STATUS else ""
+    sides = (REFERENCE, reference, Status.PASSED), (OURS, own, status)
     unknown = {name: cell for name, cell in row.items() if name not in (*_CURRENT, *case)}
     return [
         Result(
             "attention" if attention else "other",
             implementation,
             case,
-            (time,) if time and state == "passed" else (),
+            (time,) if time and state is Status.PASSED else (),
             state,
-            "" if state == "passed" else reason or "it has no latency",
+            "" if state is Status.PASSED else reason or "it has no latency",
             backend=table.banner.get("BACKEND", ""),
             details=unknown,
             location=place,
             table=table.number,
         )
-        for implementation, time, state in ((REFERENCE, reference, "passed"), (OURS, own, status))
+        for implementation, time, state in sides
         if time or implementation == OURS
     ]
 

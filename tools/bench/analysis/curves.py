@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from ..common.diagnostics import Diagnostics, Location, ToolError
-from .results import DENSE, OURS, REFERENCE, Result, Run, Value
+from ...common.diagnostics import Diagnostics, Location, ToolError
+from ...common.results import DENSE, OURS, REFERENCE, Result, Run, Value
 from .tables import DENSE_IMPLEMENTATIONS
 
 AGGREGATES: dict[str, Callable[[list[float]], float]] = {"median": statistics.median, "min": min}

@@ -1,12 +1,10 @@
 """Our results as rows, each with the times of the other implementations on the same case."""
 
-import bisect
-from collections import defaultdict
 from collections.abc import Collection, Sequence
 from types import NoneType
 from typing import Any
 
-from .results import DENSE, OURS, REFERENCE, Result, describe
+from ...common.results import DENSE, OURS, REFERENCE, Result, Status, describe
 
 Row = dict[str, Any]
 
@@ -18,44 +16,65 @@ DENSE_IMPLEMENTATIONS = (DENSE, REFERENCE, "sdpa")
 
 def rows_of(results: Sequence[Result]) -> list[Row]:
     """`vs_<name>` is that implementation's time over ours; `scaling` is one thread's over ours."""
-    timed = defaultdict(list)
-    for index, result in enumerate(results):
-        dense = result.implementation in DENSE_IMPLEMENTATIONS
-        if result.median_us and not (dense and result.case.get("sparsity")):
-            timed[_key(result, result.implementation)].append(index)
-
-    def time_of(key: object, index: int) -> float | None:
-        """Where a case is repeated, the last time before `index` belongs to the same run."""
-        if not (found := timed.get(key)):
-            return None
-        return results[found[max(bisect.bisect(found, index) - 1, 0)]].median_us
-
-    names = list(dict.fromkeys(r.implementation for r in results if r.implementation != OURS))
     ours = {i: result for i, result in enumerate(results) if result.implementation == OURS}
+    names = dict.fromkeys(r.implementation for r in results if r.implementation != OURS)
+    timed = [
+        (index, _key(result, result.implementation), time)
+        for index, result in enumerate(results)
+        if (time := result.median_us)
+        and not (result.implementation in DENSE_IMPLEMENTATIONS and result.case.get("sparsity"))
+    ]
+    peers = {name: _join({i: _key(r, name) for i, r in ours.items()}, timed) for name in names}
     threaded = len({result.case.get("threads") for result in ours.values()}) > 1
+    alone = _join({i: _key(r, OURS, threads=1) for i, r in ours.items()}, timed) if threaded else {}
     rows = []
     for index, result in ours.items():
         time = result.median_us
-        row: Row = {**result.case, "kernel": result.kernel or None, "status": result.status}
+        row: Row = {**result.case, "kernel": result.kernel or None, "status": result.status.value}
         if isinstance(achieved := result.details.get("achieved_sparsity"), int | float):
             row["achieved_sparsity"] = achieved
         row["median_us"] = time
         row["gflops"] = _ratio(result.operations / 1e3, time)
-        for name in names:
-            row[f"{name}_us"] = time_of(_key(result, name), index)
-            row[f"vs_{name}"] = _ratio(row[f"{name}_us"], time)
+        for name, times in peers.items():
+            row[f"{name}_us"] = times.get(index)
+            row[f"vs_{name}"] = _ratio(times.get(index), time)
         if threaded:
-            row["scaling"] = _ratio(time_of(_key(result, OURS, threads=1), index), time)
+            row["scaling"] = _ratio(alone.get(index), time)
         rows.append(row)
     return rows
 
 
-def _key(result: Result, implementation: str, **changes: int) -> object:
+def _join(wanted: dict[int, str], timed: Sequence[tuple[int, str, float]]) -> dict[int, float]:
+    """For each place in the file, the time that has the wanted key.
+
+    Where a case is repeated, the last time before that place belongs to the same run.
+    """
+    import pandas as pd
+
+    if not wanted or not timed:
+        return {}
+    left = pd.DataFrame(wanted.items(), columns=["place", "key"])
+    right = pd.DataFrame(timed, columns=["place", "key", "time"])
+    before, after = (
+        pd.merge_asof(left, right, on="place", by="key", direction=side).set_index("place")["time"]
+        for side in ("backward", "forward")
+    )
+    times = before.fillna(after).dropna()
+    return dict(zip(times.index, times, strict=True))
+
+
+def _key(result: Result, implementation: str, **changes: int) -> str:
     ignored = _PATTERN if implementation in DENSE_IMPLEMENTATIONS else ()
-    case = frozenset(item for item in {**result.case, **changes}.items() if item[0] not in ignored)
-    named = implementation == OURS and result.operation == "gemm"
-    kernel = result.kernel if named and not result.details.get("library_choice") else ""
-    return implementation, result.backend, result.table, kernel, case
+    case = sorted(
+        # 0 and 0.0 are one value.
+        (name, value if isinstance(value, str) else float(value))
+        for name, value in {**result.case, **changes}.items()
+        if name not in ignored
+    )
+    # The library's choice may be another kernel on one thread, and is still the same case.
+    named = implementation == OURS and not result.details.get("library_choice")
+    kernel = result.kernel if named and "sparsity" not in result.case else ""
+    return repr((implementation, result.backend, result.table, kernel, case))
 
 
 def _ratio(numerator: float | None, denominator: float | None) -> float | None:
@@ -91,7 +110,10 @@ def shown(rows: Sequence[Row], results: Sequence[Result]) -> tuple[list[Row], st
         for name, value in cases[0].items()
         if name not in always and all(case.get(name) == value for case in cases)
     }
-    hidden = [*shared, *(["status"] if all(row["status"] == "passed" for row in rows) else [])]
+    hidden = [
+        *shared,
+        *(["status"] if all(row["status"] == Status.PASSED.value for row in rows) else []),
+    ]
     if all(row.get("kv_heads") == row.get("h") for row in rows):
         hidden.append("kv_heads")
     return for_reading(rows, hidden), describe(shared)

@@ -1,13 +1,15 @@
-"""The record that every format is read into, and the stored JSON form of it."""
+"""The record that every format of benchmark results is read into, and its stored JSON form."""
 
+import enum
 import json
+import re
 import statistics
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..common.diagnostics import Diagnostics, Location, ToolError, did_you_mean
-from ..common.text import TextFile
+from .diagnostics import Diagnostics, Location, ToolError, did_you_mean
+from .text import TextFile
 
 FORMAT_VERSION = 1
 
@@ -16,28 +18,46 @@ DENSE = "dense"
 # The reference column of an attention table, whoever's kernel that is.
 REFERENCE = "reference"
 
-STATUSES = ("passed", "incorrect", "unsupported", "failed")
 SHORTEST_US, LONGEST_US = 1e-9, 1e15
 
 Value = str | int | float | bool
 Case = Mapping[str, Value]
 
 _JSON_NAMES: dict[type, str] = {str: "a string", dict: "an object", list: "an array"}
+# A log may open with a bracket too, around a timestamp.
+_JSON_START = re.compile(r"\s*(\{|\[\s*[{\]])")
+# Any operation may have a result. These two must have their sizes, which the plots rely on.
 _SIZES = {
     "gemm": ("m", "n", "k"),
     "attention": ("b", "h", "s_q", "s_kv", "d", "block_q", "block_kv"),
 }
 
 
-@dataclass(frozen=True)
+class Status(enum.Enum):
+    PASSED = "passed"
+    INCORRECT = "incorrect"
+    UNSUPPORTED = "unsupported"
+    FAILED = "failed"
+
+    def __str__(self) -> str:
+        return self.value
+
+
+_STATUSES = {status.value: status for status in Status}
+
+
+@dataclass(frozen=True, slots=True)
 class Result:
-    """One implementation on one case. A log's unchecked rows count as passed."""
+    """One implementation on one case: an operation and its fields.
+
+    A log's unchecked rows count as passed.
+    """
 
     operation: str
     implementation: str
     case: Case
     samples_us: tuple[float, ...] = ()
-    status: str = "passed"
+    status: Status = Status.PASSED
     reason: str = ""
     backend: str = ""
     kernel: str = ""
@@ -48,7 +68,7 @@ class Result:
 
     @property
     def median_us(self) -> float | None:
-        timed = self.status == "passed" and self.samples_us
+        timed = self.status is Status.PASSED and self.samples_us
         return statistics.median(self.samples_us) if timed else None
 
     @property
@@ -57,7 +77,7 @@ class Result:
 
     @property
     def is_wrong(self) -> bool:
-        return self.status in ("incorrect", "failed")
+        return self.status in (Status.INCORRECT, Status.FAILED)
 
 
 @dataclass(frozen=True)
@@ -88,11 +108,15 @@ def to_json(run: Run) -> str:
     """One result a line, as the binaries write it."""
     names = "operation backend implementation kernel case status reason operations details"
     lines = (
-        json.dumps({name: getattr(result, name) for name in [*names.split(), "samples_us"]})
+        json.dumps({n: getattr(result, n) for n in [*names.split(), "samples_us"]}, default=str)
         for result in run.results
     )
     head = f'"format_version": {FORMAT_VERSION}, "machine": {json.dumps(run.machine)}'
     return "{" + head + ', "results": [\n' + ",\n".join(lines) + "\n]}\n"
+
+
+def looks_like_json(source: TextFile) -> bool:
+    return bool(_JSON_START.match(source.raw)) or '"samples_us"' in source.raw[:20_000]
 
 
 def read_json(source: TextFile, diagnostics: Diagnostics) -> Run:
@@ -140,8 +164,8 @@ def _result(entry: object, place: Location) -> Result:
         return value
 
     operation, case, status = take("operation", str), take("case", dict), take("status", str)
-    if status not in STATUSES:
-        raise ValueError(f"unknown status '{status}'{did_you_mean(status, STATUSES)}")
+    if status not in _STATUSES:
+        raise ValueError(f"unknown status '{status}'{did_you_mean(status, _STATUSES)}")
     samples = take("samples_us", list)
     for sample in samples:
         if not _within(sample, SHORTEST_US, LONGEST_US):
@@ -153,7 +177,7 @@ def _result(entry: object, place: Location) -> Result:
         take("implementation", str),
         _checked_case(operation, case),
         tuple(samples),
-        status,
+        _STATUSES[status],
         take("reason", str, ""),
         take("backend", str, ""),
         take("kernel", str, ""),

@@ -5,8 +5,8 @@ import os
 import time
 from typing import TYPE_CHECKING, Any
 
-from .results import Case
-from .sweep_peers import PeerError, Prepared
+from ....common.results import Case, Status
+from ..interleave import PeerError, Prepared
 
 if TYPE_CHECKING:
     import numpy as np
@@ -26,6 +26,8 @@ def configure_environment() -> None:
 
 
 class NumpyGemm:
+    operation = "gemm"
+
     def __init__(self) -> None:
         import numpy
         from threadpoolctl import ThreadpoolController
@@ -50,7 +52,7 @@ class NumpyGemm:
         try:
             a, b, c = _aligned(m, k), _aligned(k, n), _aligned(m, n)
         except MemoryError:
-            raise PeerError("failed", "out of memory") from None
+            raise PeerError(Status.FAILED, "out of memory") from None
         generator = np.random.default_rng(11)
         for operand in (a, b):
             generator.random(dtype=np.float32, out=operand)
@@ -60,7 +62,7 @@ class NumpyGemm:
         def time_calls(calls: int) -> float:
             with self._pools.limit(limits=threads):
                 if {pool["num_threads"] for pool in self._pools.info()} != {threads}:
-                    raise PeerError("unsupported", f"it cannot be set to {threads} threads")
+                    raise PeerError(Status.UNSUPPORTED, f"it cannot be set to {threads} threads")
                 start = time.perf_counter()
                 for _ in range(calls):
                     np.matmul(a, b, c)
@@ -92,4 +94,4 @@ def _verify(a: "NDArray[np.float32]", b: "NDArray[np.float32]", c: "NDArray[np.f
     error = abs(c[np.ix_(rows, columns)] - np.einsum("ik,kj->ij", left, right))
     bound = 1e-5 * np.einsum("ik,kj->ij", abs(left), abs(right))
     if not (np.isfinite(c).all() and (error <= bound).all()):
-        raise PeerError("incorrect", "its product differs from the double-precision one")
+        raise PeerError(Status.INCORRECT, "its product differs from the double-precision one")

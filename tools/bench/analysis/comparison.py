@@ -1,16 +1,29 @@
 """Pairs the cases of two runs, and decides which became slower."""
 
+import enum
 import math
 import statistics
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from ...common.results import Result, Run, Status, Value, describe
 from .rank_test import probability_of_larger
-from .results import Result, Run, Value, describe
 
 # With fewer, a single disturbed sample can hide any slowdown from the rank test.
 MIN_SAMPLES = 5
+
+
+class Verdict(enum.Enum):
+    SLOWER = "slower"
+    BROKEN = "broken"
+    SAME = "same"
+    FASTER = "faster"
+    NOISY = "noisy"
+    ADDED = "added"
+    REMOVED = "removed"
+    FIXED = "fixed"
+    UNTIMED = "untimed"
 
 
 @dataclass(frozen=True)
@@ -23,7 +36,7 @@ class Criteria:
 class Comparison:
     result: Result
     kernel: str
-    verdict: str
+    verdict: Verdict
     old_us: float | None = None
     new_us: float | None = None
     p_value: float | None = None
@@ -35,7 +48,7 @@ class Comparison:
     @property
     def is_regression(self) -> bool:
         """A peer that slows down says something about the machine, not about our change."""
-        return self.result.is_ours and self.verdict in ("slower", "broken")
+        return self.result.is_ours and self.verdict in (Verdict.SLOWER, Verdict.BROKEN)
 
     def row(self) -> dict[str, object]:
         return {
@@ -46,7 +59,7 @@ class Comparison:
             "new_us": self.new_us,
             "ratio": self.ratio,
             "p_value": self.p_value,
-            "verdict": self.verdict,
+            "verdict": self.verdict.value,
             "regression": self.is_regression,
             "kernel": self.kernel or None,
         }
@@ -64,6 +77,29 @@ def compare_runs(old: Run, new: Run, criteria: Criteria) -> list[Comparison]:
         for key in {**before, **after}
         for was, now in _pairs(before.get(key, {}), after.get(key, {}))
     ]
+
+
+def summary(ours: Sequence[Comparison], criteria: Criteria) -> list[str]:
+    ratios = [comparison.ratio for comparison in ours if comparison.ratio]
+    verdicts = Counter(comparison.verdict for comparison in ours)
+    lines = []
+    if untested := sum(bool(c.ratio) and c.p_value is None for c in ours):
+        lines.append(
+            f"note: {untested} of {len(ratios)} cases have too few repetitions for the rank test "
+            f"(at least {MIN_SAMPLES} a side); judged by the {criteria.threshold * 100:g}% "
+            "threshold alone"
+        )
+    if verdicts[Verdict.NOISY]:
+        lines.append(
+            "warning: noisy cases passed the threshold but not the rank test; take more samples"
+        )
+    if removed := verdicts[Verdict.REMOVED]:
+        lines.append(f"warning: {removed} cases are missing from the new file")
+    counts = sorted((verdict.value, count) for verdict, count in verdicts.items())
+    total = ", ".join(f"{count} {name}" for name, count in counts)
+    if ratios:
+        total += f"; geometric mean of new / old: {statistics.geometric_mean(ratios):.3f}"
+    return [*lines, total]
 
 
 def _settings(result: Result) -> dict[str, Value]:
@@ -109,29 +145,29 @@ def _pairs(old: _Kernels, new: _Kernels) -> Iterator[tuple[list[Result], list[Re
 
 def _judge(old: Sequence[Result], new: Sequence[Result], criteria: Criteria) -> Comparison:
     before, after = (
-        [sample for result in side if result.status == "passed" for sample in result.samples_us]
+        [sample for r in side if r.status is Status.PASSED for sample in r.samples_us]
         for side in (old, new)
     )
     old_us, new_us = (statistics.median(side) if side else None for side in (before, after))
     kernel = " -> ".join(dict.fromkeys(r.kernel for r in (*old[:1], *new[:1]) if r.kernel))
     p_value = None
     if any(result.is_wrong for result in new) or (new and before and not after):
-        verdict = "broken"
+        verdict = Verdict.BROKEN
     elif not old or not new:
-        verdict = "added" if new else "removed"
+        verdict = Verdict.ADDED if new else Verdict.REMOVED
     elif old_us is None or new_us is None:
-        verdict = "fixed" if after else "untimed"
+        verdict = Verdict.FIXED if after else Verdict.UNTIMED
     else:
         slower = new_us > old_us
         if _testable(len(before), len(after), criteria.alpha):
             low, high = (before, after) if slower else (after, before)
             p_value = probability_of_larger(low, high)
         if max(new_us / old_us, old_us / new_us) <= 1 + criteria.threshold:
-            verdict = "same"
+            verdict = Verdict.SAME
         elif p_value is not None and p_value >= criteria.alpha:
-            verdict = "noisy"
+            verdict = Verdict.NOISY
         else:
-            verdict = "slower" if slower else "faster"
+            verdict = Verdict.SLOWER if slower else Verdict.FASTER
     return Comparison((new or old)[0], kernel, verdict, old_us, new_us, p_value)
 
 

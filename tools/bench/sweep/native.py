@@ -8,13 +8,13 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from ..common.diagnostics import Diagnostics, ToolError, UnavailableError
-from ..common.text import read_text
-from .results import Case, Run, read_json
-from .sweep_plan import Job
+from ...common.diagnostics import Diagnostics, ToolError, UnavailableError
+from ...common.results import Case, Run, read_json
+from ...common.text import read_text
+from .plan import Job
 
 # Not resolved: under Bazel this file is a link out of the runfiles, which hold the binaries.
-_PACKAGE_ROOT = Path(os.path.abspath(__file__)).parent.parent
+_PACKAGE_ROOT = Path(os.path.abspath(__file__)).parents[2]
 BINARY_FOLDERS = (_PACKAGE_ROOT / "native", _PACKAGE_ROOT.parent / "kernels")
 
 
@@ -35,10 +35,9 @@ def has_gpu() -> bool:
     return probe.returncode != 3
 
 
-def run_binary(
-    binary: Path, job: Job, before_sample: Callable[[str, Case, int | None], None]
-) -> Run:
+def run_binary(job: Job, before_sample: Callable[[str, Case, int | None], None]) -> Run:
     """The binary sleeps while `before_sample` runs, with what is to come and its core."""
+    binary = find_binary(job.operation)
     with tempfile.TemporaryDirectory() as folder:
         output, log = Path(folder, "results.json"), Path(folder, "stderr")
         flags = [f"--{name}={value}" for name, value in job.flags.items()]

@@ -12,12 +12,12 @@ from fractions import Fraction
 from pathlib import Path
 from typing import IO, Any
 
-from .results import Case
-from .sweep_peers import PeerError, Prepared
+from ....common.results import Case, Status
+from ..interleave import PeerError, Prepared
 
 
 class Worker:
-    """Talks to sweep_torch_worker.py, one JSON line each way."""
+    """Talks to worker.py, one JSON line each way."""
 
     def __init__(self, process: "subprocess.Popen[bytes]", log: IO[bytes]):
         self._process, self._log = process, log
@@ -34,16 +34,16 @@ class Worker:
             status = self._process.wait()
             self._log.seek(0)
             said = self._log.read().decode(errors="replace").strip().rpartition("\n")[2]
-            raise PeerError("failed", f"the interpreter ended with status {status}: {said}")
+            raise PeerError(Status.FAILED, f"the interpreter ended with status {status}: {said}")
         answer: dict[str, Any] = json.loads(line)
         if answer["status"] != "passed":
-            raise PeerError(answer["status"], answer["reason"])
+            raise PeerError(Status(answer["status"]), answer["reason"])
         return answer
 
 
 @contextlib.contextmanager
 def start_worker(python: str) -> Iterator[Worker]:
-    script = Path(__file__).with_name("sweep_torch_worker.py")
+    script = Path(__file__).with_name("worker.py")
     with (
         tempfile.TemporaryFile("a+b") as log,
         subprocess.Popen(
@@ -79,6 +79,7 @@ def _environment() -> dict[str, str]:
 class Sdpa:
     worker: Worker
     name: str = "sdpa"
+    operation: str = "attention"
 
     def takes(self, case: Case) -> bool:
         return case["sparsity"] == 0
@@ -98,6 +99,7 @@ class Flex:
     # None stands for every block shape.
     block: tuple[int, ...] | None
     name: str = "flex"
+    operation: str = "attention"
     # A failed compilation is slow, and the other sparsities would only repeat it.
     _failure: PeerError | None = None
 
@@ -114,7 +116,7 @@ class Flex:
         try:
             timer = _Timer(self.worker, self.name, {**case, "kept": kept})
         except PeerError as error:
-            self._failure = error if error.status == "failed" else None
+            self._failure = error if error.status is Status.FAILED else None
             raise
         details = {"achieved_sparsity": 1 - kept / columns, "kept_blocks": kept * rows}
         return Prepared(

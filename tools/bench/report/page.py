@@ -7,17 +7,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..common.diagnostics import Diagnostics, ToolError
-from ..common.templates import template_environment
-from . import figures, tables
-from .curves import Baseline, curves_of
-from .results import Result, Run, describe
+from ...common.diagnostics import Diagnostics, ToolError
+from ...common.results import Result, Run, Status, describe
+from ...common.templates import template_environment
+from ..analysis import tables
+from ..analysis.curves import Baseline, curves_of
+from . import figures
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 DEFAULT_TITLE = "Kernelworks benchmark report"
-_NAMES = {"gemm": "GEMM", "attention": "Attention"}
 
 
 @dataclass(frozen=True)
@@ -50,11 +50,11 @@ def sections(run: Run, diagnostics: Diagnostics) -> list[Section]:
             continue
         shown_rows, shared = tables.shown(rows, results)
         backends = ", ".join(dict.fromkeys(r.backend for r in results if r.backend))
-        title = _NAMES.get(operation, operation) + (f" on {backends}" if backends else "")
+        title = figures.name_of(operation) + (f" on {backends}" if backends else "")
         problems = [
             f"{r.kernel or r.implementation}, {describe(r.case)}: {r.status}. {r.reason}"
             for r in results
-            if r.status != "passed"
+            if r.status is not Status.PASSED
         ]
         try:
             figure = _figure(operation, run, results, diagnostics)
@@ -69,11 +69,9 @@ def sections(run: Run, diagnostics: Diagnostics) -> list[Section]:
 
 def _figure(
     operation: str, run: Run, results: Sequence[Result], diagnostics: Diagnostics
-) -> "Figure | None":
-    if operation == "gemm":
-        return figures.gemm_figure([run])
+) -> "Figure":
     if operation != "attention":
-        return None
+        return figures.cases_figure([run], operation)
     dense = {r.implementation for r in results if r.median_us and not r.case["sparsity"]}
     if "sdpa" in dense:
         baseline = Baseline("sdpa")

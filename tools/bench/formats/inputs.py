@@ -1,17 +1,13 @@
 """Reads result files, telling the three formats apart by their content."""
 
-import re
 import sys
 from collections.abc import Sequence
 
-from ..common.diagnostics import Diagnostics, Location, ToolError, UsageError
-from ..common.text import TextFile, read_text
-from ..common.tuner_csv import TunerRow, looks_like_tuner_csv, read_tuner_csv
+from ...common.diagnostics import Diagnostics, Location, ToolError, UsageError
+from ...common.results import Run, looks_like_json, read_json
+from ...common.text import TextFile, read_text
+from ...common.tuner_csv import looks_like_tuner_csv, read_tuner_csv
 from .attention_log import read_log
-from .results import OURS, Case, Result, Run, read_json
-
-# A log may open with a bracket too, around a timestamp.
-_JSON_START = re.compile(r"\s*(\{|\[\s*[{\]])")
 
 
 def read_runs(paths: Sequence[str], diagnostics: Diagnostics) -> list[Run]:
@@ -39,26 +35,8 @@ def read_runs(paths: Sequence[str], diagnostics: Diagnostics) -> list[Run]:
 
 
 def _read(source: TextFile, diagnostics: Diagnostics) -> Run:
-    if _JSON_START.match(source.raw) or '"samples_us"' in source.raw[:20_000]:
+    if looks_like_json(source):
         return read_json(source, diagnostics)
     if looks_like_tuner_csv(source):
-        return Run(source.name, {}, list(map(_from_tuner, read_tuner_csv(source, diagnostics))))
+        return Run(source.name, {}, read_tuner_csv(source, diagnostics))
     return read_log(source, diagnostics)
-
-
-def _from_tuner(row: TunerRow) -> Result:
-    m, n, k, a, b, c, threads, group_count = row.case
-    optional = {"threads": threads, "group_count": group_count}
-    case: Case = {"m": m, "n": n, "k": k, "A": a, "B": b, "C": c}
-    return Result(
-        "gemm",
-        OURS,
-        {**case, **{name: value for name, value in optional.items() if value}},
-        (row.duration_us,) if row.duration_us else (),
-        "passed" if row.duration_us else "unsupported",
-        "" if row.duration_us else "it was refused or failed",
-        kernel=row.kernel,
-        # How a grouped kernel's sizes divide among its groups differs by family.
-        operations=0 if group_count else 2 * m * n * k,
-        location=row.location,
-    )

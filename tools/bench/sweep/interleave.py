@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
-from .results import OURS, Case, Result
+from ...common.results import OURS, Case, Result, Status
 
 _SAMPLE_US = 20e3
 # Longer than any of the thread pools spins before it sleeps.
@@ -18,7 +18,7 @@ _SETTLE_SECONDS = 0.01
 class PeerError(Exception):
     """A peer gave no time. The sweep goes on without it."""
 
-    def __init__(self, status: str, reason: str):
+    def __init__(self, status: Status, reason: str):
         super().__init__(reason)
         self.status = status
 
@@ -36,6 +36,7 @@ class Prepared:
 
 class Peer(Protocol):
     name: str
+    operation: str
 
     def takes(self, case: Case) -> bool: ...
 
@@ -48,7 +49,7 @@ class Interleaver:
 
     def __init__(self, operation: str, peers: Sequence[Peer]):
         self._operation = operation
-        self._peers = peers
+        self._peers = [peer for peer in peers if peer.operation == operation]
         self._prepared: dict[object, Prepared] = {}
         self._results: dict[object, Result] = {}
 
@@ -69,7 +70,7 @@ class Interleaver:
     def _sample(self, peer: Peer, case: Case, core: int | None) -> None:
         key = (peer.name, *case.items())
         result = self._results.get(key, Result(self._operation, peer.name, case))
-        if result.status != "passed":
+        if result.status is not Status.PASSED:
             return
         try:
             if key not in self._prepared:

@@ -1,44 +1,12 @@
-"""The flags of `sweep`, and the calls of the benchmark binaries that they ask for."""
+"""The flags of `sweep`, and the request that they make."""
 
 import argparse
-import math
 import re
-from dataclasses import dataclass
 from pathlib import Path
 
-from ..common.command import Parser, positive_int
-from ..common.diagnostics import did_you_mean
-
-Shape = tuple[int, ...]
-
-GEMM_SETS: dict[str, list[Shape]] = {
-    "square": [(size, size, size) for size in (64, 128, 256, 512, 1024, 2048)],
-    "reference": [
-        *[(size, size, size) for size in (256, 1024, 2048)],
-        (16, 4096, 4096),
-        (4096, 4096, 128),
-    ],
-    # Attention, up and down projections of a model with width 4096 and inner width 11008.
-    "7b": [
-        (tokens, n, k)
-        for n, k in ((4096, 4096), (11008, 4096), (4096, 11008))
-        for tokens in (1, 16, 512)
-    ],
-}
-DEFAULT_ATTENTION: dict[str, Shape] = {"cpu": (1, 2, 2048, 128), "cuda": (1, 8, 16384, 128)}
-_DEFAULT_DTYPES = {"cpu": "fp32", "cuda": "bf16"}
-
-# Above this many operations a call, fewer samples keep the default sweep short.
-_HEAVY_OPERATIONS = 10e9
-
-
-@dataclass(frozen=True)
-class Job:
-    """One call of `<operation>_bench`."""
-
-    operation: str
-    label: str
-    flags: dict[str, object]
+from ...common.command import Parser, positive_int
+from ...common.diagnostics import did_you_mean
+from .plan import DEFAULT_ATTENTION, GEMM_SETS, Shape, SweepRequest, joined
 
 
 def add_flags(command: Parser) -> None:
@@ -63,7 +31,7 @@ def add_flags(command: Parser) -> None:
         type=_attention_shape,
         metavar="B,N,S,D",
         help="attention shapes (default: {}; cuda: {})".format(
-            *map(_joined, DEFAULT_ATTENTION.values())
+            *map(joined, DEFAULT_ATTENTION.values())
         ),
     )
     add(
@@ -110,46 +78,24 @@ def add_flags(command: Parser) -> None:
     command.add_format()
 
 
-def plan(options: argparse.Namespace) -> list[Job]:
-    """`--gemm` or `--attention` alone leaves the other out."""
-    both = options.gemm is None and options.attention is None
-    dtype = options.dtype or _DEFAULT_DTYPES[options.backend]
-    on_gpu = options.backend == "cuda"
-    jobs = []
-
-    def add(operation: str, label: str, operations: int, **flags: object) -> None:
-        flags["backend"] = options.backend
-        flags["threads"] = _joined(options.threads or (1,))
-        heavy = operations > _HEAVY_OPERATIONS and not on_gpu
-        flags["repetitions"] = options.repetitions or (5 if heavy else 9)
-        jobs.append(Job(operation, label, flags))
-
-    if both or options.gemm is not None:
-        sets = options.gemm or GEMM_SETS.values()
-        for m, n, k in dict.fromkeys(shape for shapes in sets for shape in shapes):
-            operands = dict.fromkeys("ABC" if on_gpu else "AB", f"{dtype}:row")
-            add("gemm", f"{m}x{n}x{k}", 2 * m * n * k, m=m, n=n, k=k, kernels="auto", **operands)
-    if both or options.attention is not None:
-        for b, h, s, d in dict.fromkeys(options.attention or [DEFAULT_ATTENTION[options.backend]]):
-            for block in options.block:
-                add(
-                    "attention",
-                    f"BNSD=({b},{h},{s},{d}) block={_joined(block, 'x')}",
-                    4 * math.prod((b, h, s, s, d)),
-                    batch=b,
-                    heads=h,
-                    seq=s,
-                    dim=d,
-                    dtype=dtype,
-                    block=_joined(block, "x"),
-                    sparsity=",".join(options.sparsity),
-                    frame="none",
-                )
-    return jobs
-
-
-def _joined(numbers: Shape, separator: str = ",") -> str:
-    return separator.join(map(str, numbers))
+def request_of(options: argparse.Namespace) -> SweepRequest:
+    """Naming an operation leaves out those that are not named."""
+    gemm, attention = options.gemm, options.attention
+    if gemm is None and attention is None:
+        gemm = attention = []
+    return SweepRequest(
+        backend=options.backend,
+        gemm=None if gemm is None else tuple(shape for shapes in gemm for shape in shapes),
+        attention=None if attention is None else tuple(attention),
+        blocks=tuple(options.block),
+        sparsities=tuple(options.sparsity),
+        dtype=options.dtype,
+        threads=options.threads,
+        repetitions=options.repetitions,
+        python=options.python,
+        flex=options.flex,
+        output=options.output,
+    )
 
 
 def _shape(text: str, count: int, expected: str) -> Shape:

@@ -6,9 +6,9 @@ import warnings
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
-from ..common.diagnostics import ToolError, printable
-from .curves import Curve
-from .results import OURS, Run, describe
+from ...common.diagnostics import ToolError, printable
+from ...common.results import OURS, Run, describe
+from ..analysis.curves import Curve
 from .styles import SAFE_COLORS, labels_of, styles_of
 
 if TYPE_CHECKING:
@@ -16,6 +16,9 @@ if TYPE_CHECKING:
 
 DEFAULT_DPI = 120
 MAX_LINES = 200
+# Four bytes each.
+MAX_PIXELS = 400_000_000
+_VECTOR_FORMATS = ("svg", "pdf", "eps", "ps")
 # Each format, with the metadata to drop so that the same input gives the same bytes.
 FORMATS: dict[str, dict[str, Any]] = {
     "png": {},
@@ -37,6 +40,12 @@ def _settings() -> Iterator[None]:
 
 
 def picture(figure: "Figure", image_format: str, dpi: float = DEFAULT_DPI) -> bytes:
+    width, height = (round(side * dpi) for side in figure.get_size_inches())
+    if width * height > MAX_PIXELS and image_format not in _VECTOR_FORMATS:
+        raise ToolError(
+            f"a picture of {width}x{height} is past the limit of {MAX_PIXELS:,} pixels; "
+            "lower --dpi, or write SVG"
+        )
     buffer = io.BytesIO()
     metadata: dict[str, Any] = {"metadata": FORMATS[image_format]} if FORMATS[image_format] else {}
     with _settings():
@@ -101,26 +110,38 @@ def attention_figure(
     return figure
 
 
-def gemm_figure(runs: Sequence[Run], title: str | None = None) -> "Figure":
-    """GFLOP/s by shape, of each implementation's fastest kernel."""
+def name_of(operation: str) -> str:
+    return "GEMM" if operation == "gemm" else operation.replace("_", " ").capitalize()
+
+
+def cases_figure(runs: Sequence[Run], operation: str, title: str | None = None) -> "Figure":
+    """Bars of each implementation's fastest kernel: GFLOP/s, or times if no case has a count."""
     import pandas as pd
     from matplotlib.figure import Figure
 
+    timed = [
+        (run.name, result, time)
+        for run in runs
+        for result in run.results
+        if result.operation == operation and (time := result.median_us)
+    ]
+    if not timed:
+        raise ToolError("no row has a time")
+    rates = any(result.operations for _, result, _ in timed)
     records = [
         (
             printable(describe(result.case)),
-            printable(result.implementation + (f", {run.name}" if len(runs) > 1 else "")),
-            result.operations / time / 1e3,
+            printable(result.implementation + (f", {file}" if len(runs) > 1 else "")),
+            result.operations / time / 1e3 if rates else time,
         )
-        for run in runs
-        for result in run.results
-        if result.operation == "gemm" and result.operations and (time := result.median_us)
+        for file, result, time in timed
+        if result.operations or not rates
     ]
-    if not records:
-        raise ToolError("no row has both a time and a known count of operations")
-    table = pd.DataFrame(records, columns=["case", "implementation", "gflops"]).pivot_table(
-        "gflops", index="case", columns="implementation", aggfunc="max", sort=False
+    table = pd.DataFrame(records, columns=["case", "implementation", "value"]).pivot_table(
+        "value", "case", "implementation", aggfunc="max" if rates else "min", sort=False
     )
+    if title is None:
+        title = f"{name_of(operation)} {'throughput' if rates else 'latency'} by case"
     _check_size(len(table), "shapes")
     names = sorted(table.columns, key=lambda name: not name.startswith(OURS))
     colors = [SAFE_COLORS[index] for index in (3, 6, 4, 5, 1, 0)]
@@ -136,8 +157,8 @@ def gemm_figure(runs: Sequence[Run], title: str | None = None) -> "Figure":
             axes.bar_label(bars, fmt="%.1f", padding=3, fontsize=8)
         axes.set_yticks(range(len(table)), list(table.index))
         axes.set_ylim(len(table) - 0.4, -0.6)
-        axes.set_xlabel("GFLOP/s at the median time")
-        axes.set_title(printable("GEMM throughput by M x N x K" if title is None else title))
+        axes.set_xlabel("GFLOP/s at the median time" if rates else "median time (µs)")
+        axes.set_title(printable(title))
         axes.grid(axis="x", alpha=0.3)
         axes.set_axisbelow(True)
         axes.legend(loc="upper left", bbox_to_anchor=(1, 1))

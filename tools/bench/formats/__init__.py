@@ -1,0 +1,1 @@
+"""Readers of what benchmarks print and store."""
