@@ -2,6 +2,15 @@
 
 load("@rules_python//python:defs.bzl", "py_binary", "py_test")
 
+# Imports take long enough for a Ctrl-C to land in them.
+_ENTRY_POINT = """import sys
+try:
+    from {} import main
+except KeyboardInterrupt:
+    sys.exit(130)
+main({} + sys.argv[1:])
+"""
+
 def _entry_point_impl(ctx):
     ctx.actions.write(ctx.outputs.out, ctx.attr.text)
 
@@ -23,7 +32,7 @@ def py_command(name, module, subcommand = [], **kwargs):
     _entry_point(
         name = name + "_entry_point",
         out = main,
-        text = "import sys\nfrom {} import main\nmain({} + sys.argv[1:])\n".format(module, subcommand),
+        text = _ENTRY_POINT.format(module, subcommand),
     )
     py_binary(name = name, srcs = [main], main = main, **kwargs)
 

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Protocol, TypeVar
 from ..common.diagnostics import Location
 
 if TYPE_CHECKING:
-    from .fields import Fields
+    from ..common.fields import Fields
 
 
 class Kernel(Protocol):

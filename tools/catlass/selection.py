@@ -11,12 +11,13 @@ from dataclasses import dataclass
 import yaml
 
 from ..common.diagnostics import Diagnostics, ToolError
+from ..common.fields import Fields, open_versioned
+from ..common.format_version import FORMAT_VERSION
 from ..common.results import OURS, Case, Result, Value, describe, looks_like_json, read_json
 from ..common.text import read_text
 from ..common.tuner_csv import OPERAND, read_tuner_csv
 from .catalog import Catalog
 from .cover import smallest_cover
-from .fields import FORMAT_VERSION, Fields, read_document
 from .model import Kernel, ShapeChoice
 
 # A row that names no operation is a GEMM, with the columns of CATLASS's tuner.
@@ -200,7 +201,7 @@ def _text(value: Value) -> str:
 def read_selection(path: str, catalog: Catalog, diagnostics: Diagnostics) -> Selection:
     kernels: dict[str, Kernel] = {}
     choices = []
-    for node in read_document(path, diagnostics, "margin", "shapes").items("shapes"):
+    for node in open_versioned(read_text(path), diagnostics, "margin", "shapes").items("shapes"):
         row = Fields(node, diagnostics)
         row.allow_only("operation", "case", "kernel", "duration_us", "best_us")
         operation = _IMPLIED_OPERATION
@@ -239,15 +240,15 @@ def _field(case: Fields, name: str) -> str:
 
 
 def _matching(fields: Fields, key: str, pattern: re.Pattern[str], expected: str) -> str:
-    text = fields.text(node := fields.node(key), "value")
-    if node and not pattern.fullmatch(text):
+    text = fields.text(node := fields.node(key), expected)
+    if node and text and not pattern.fullmatch(text):
         fields.error(f"expected {expected}, not '{text}'", node.location)
     return text
 
 
 def _kernel(fields: Fields, catalog: Catalog) -> Kernel | None:
-    name = fields.text(node := fields.node("kernel"), "kernel name")
-    if not node:
+    name = fields.text(node := fields.node("kernel"), "a kernel name")
+    if not node or not name:
         return None
     if (kernel := catalog.parse_name(name)) is None:
         fields.error(f"'{name}' is not a kernel name; `list` shows their form", node.location)

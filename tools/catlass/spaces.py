@@ -3,14 +3,15 @@
 from collections.abc import Sequence
 
 from ..common.diagnostics import Diagnostics
+from ..common.fields import Fields, open_versioned
+from ..common.text import read_text
 from .catalog import Catalog
-from .fields import Fields, read_document
 from .model import SpaceEntry
 
 
 def read_spaces(path: str, catalog: Catalog, diagnostics: Diagnostics) -> list[SpaceEntry]:
     entries = []
-    for node in read_document(path, diagnostics, "spaces").items("spaces"):
+    for node in open_versioned(read_text(path), diagnostics, "spaces").items("spaces"):
         fields = Fields(node, diagnostics)
         family = catalog.families[fields.word(fields.node("family"), "family", catalog.families)]
         if fields.failed:

@@ -18,7 +18,7 @@ from ..common.command import Parser, positive_int, run
 from ..common.diagnostics import ToolError
 from ..common.output import print_rows, progress
 from ..common.text import read_text
-from .catalog import ENTRY_SECTIONS
+from .op_plugin.inputs.catalog import ENTRY_SECTIONS
 
 SCALE = 10
 

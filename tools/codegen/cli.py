@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ..common.command import Handler, Parser, positive_int, run
 from ..common.diagnostics import UsageError
-from .versions import tag_of
+from .op_plugin.inputs.versions import tag_of
 
 MAX_SHARDS = 4096
 
@@ -30,7 +30,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
 def _add_generate(parser: Parser) -> None:
     command = parser.add_command(
-        "generate", _handler("generate", "generate"), "write every file for one PyTorch version"
+        "generate",
+        _handler("op_plugin.generate", "generate"),
+        "write every file for one PyTorch version",
     )
     _add_inputs(command, derivatives=True)
     _add_version(command, "--torch-version")
@@ -45,7 +47,9 @@ def _add_generate(parser: Parser) -> None:
 
 def _add_lint(parser: Parser) -> None:
     command = parser.add_command(
-        "lint", _handler("lint", "lint"), "report every problem, for every listed version"
+        "lint",
+        _handler("op_plugin.checks.lint", "lint"),
+        "report every problem, for every listed version",
     )
     _add_inputs(command, derivatives=True)
     _add_optional_version(command, "check this version only")
@@ -66,19 +70,21 @@ def _add_lint(parser: Parser) -> None:
 
 def _add_reports(parser: Parser) -> None:
     explain = parser.add_command(
-        "explain", _handler("reports", "explain"), "show an operator's signature and routing"
+        "explain",
+        _handler("op_plugin.reports", "explain"),
+        "show an operator's signature and routing",
     )
     explain.add_argument(
         "operator", metavar="OP", help="name.overload, or a name for all overloads"
     )
     listing = parser.add_command(
-        "list", _handler("reports", "list_operators"), "list the operators of one version"
+        "list", _handler("op_plugin.reports", "list_operators"), "list the operators of one version"
     )
     for command in (explain, listing):
         _add_inputs(command, derivatives=False)
         _add_optional_version(command, "such as 2.7.1 (default: the newest listed)")
     diff = parser.add_command(
-        "diff", _handler("reports", "diff"), "show what changes between two versions"
+        "diff", _handler("op_plugin.reports", "diff"), "show what changes between two versions"
     )
     diff.add_argument("--ops", metavar="FILE", required=True, help="the operator list")
     for flag, name in (("--from", "old"), ("--to", "new")):
@@ -103,7 +109,9 @@ def _add_dlpack(parser: Parser) -> None:
 
 def _add_stages(parser: Parser) -> None:
     def stage(name: str, function: str, summary: str, *aliases: str) -> Parser:
-        command = parser.add_command(name, _handler("generate", function), summary, aliases=aliases)
+        command = parser.add_command(
+            name, _handler("op_plugin.generate", function), summary, aliases=aliases
+        )
         _add_output(command, "-o", "--output_dir")
         return command
 

@@ -1,18 +1,26 @@
-"""What every command shares: the working folder, streams, flags, and exit statuses."""
+"""What every command shares: the working folder, flags, requests, and exit statuses."""
 
 import argparse
-import io
+import dataclasses
+import enum
 import os
 import sys
+import typing
 from collections.abc import Callable, Sequence
-from typing import Any, NoReturn
+from logging import ERROR, LogRecord
+from typing import Any, NoReturn, TypeVar
 
-from absl import app, flags, logging
+from absl import flags, logging
 from absl.flags import argparse_flags
 
-from .diagnostics import Diagnostic, Location, ToolError, did_you_mean
+from .diagnostics import Diagnostic, Location, ToolError, did_you_mean, printable
+from .interrupts import exit_on_interrupt
+from .streams import guarded_streams
 
-Handler = Callable[[argparse.Namespace], int | None]
+Request = TypeVar("Request")
+Handler = Callable[[Any], int | None]
+
+_VERBOSITIES = ("error", "warning", "info", "debug")
 
 
 class Parser(argparse_flags.ArgumentParser):
@@ -22,14 +30,32 @@ class Parser(argparse_flags.ArgumentParser):
         options.setdefault("formatter_class", argparse.RawDescriptionHelpFormatter)
         options.setdefault("allow_abbrev", False)
         super().__init__(inherited_absl_flags=None, **options)  # type: ignore[no-untyped-call]
+        self.commands: dict[str, Parser] = {}
 
-    def add_command(self, name: str, handler: Handler, summary: str, **options: Any) -> "Parser":
-        """Adds a subcommand. Its handler returns the exit status, or None for 0."""
-        if not hasattr(self, "_commands"):
-            self._commands = self.add_subparsers(metavar="COMMAND", required=True)
+    def add_command(
+        self,
+        name: str,
+        handler: Callable[[Request], int | None],
+        summary: str,
+        request: type[Request] | None = None,
+        **options: Any,
+    ) -> "Parser":
+        """Adds a subcommand. Its handler returns the exit status, or None for 0.
+
+        The handler gets a `request`, a frozen dataclass that `make_request` fills from the flags.
+        """
+        if not self.commands:
+            self._subparsers_action = self.add_subparsers(metavar="COMMAND", required=True)
         options.setdefault("description", summary)
-        command: Parser = self._commands.add_parser(name, help=summary, **options)
-        command.set_defaults(handler=handler)
+        command: Parser = self._subparsers_action.add_parser(name, help=summary, **options)
+        command.set_defaults(handler=handler, request=request)
+        command.add_argument_group("messages").add_argument(
+            "--verbosity",
+            choices=_VERBOSITIES,
+            metavar="LEVEL",
+            help="error hides warnings; info and debug also log the work (default: warning)",
+        )
+        self.commands[name] = command
         return command
 
     def add_format(self, *others: str) -> None:
@@ -46,7 +72,33 @@ class Parser(argparse_flags.ArgumentParser):
             raise argparse.ArgumentError(action, f"unknown value '{value}'{hint}")
 
     def error(self, message: str) -> NoReturn:
-        self.exit(2, f"{self.prog}: error: {message} (see --help)\n")
+        self.exit(2, f"{self.prog}: error: {printable(message)} (see --help)\n")
+
+
+def make_request(kind: type[Request], options: argparse.Namespace) -> Request:
+    """Gives each field the flag of its name, or its default if the command has no such flag.
+
+    A list becomes a tuple, and a word its enum. A field that is a dataclass, and has no flag of
+    its own, is filled from the same flags, so that commands can share a group of them.
+    """
+    values = {}
+    for name, wanted in typing.get_type_hints(kind).items():
+        if name in options:
+            values[name] = _frozen(getattr(options, name), wanted)
+        elif isinstance(wanted, type) and dataclasses.is_dataclass(wanted):
+            values[name] = make_request(wanted, options)
+    return kind(**values)
+
+
+def _frozen(value: Any, wanted: Any) -> Any:
+    if isinstance(value, list):
+        return tuple(_frozen(item, wanted) for item in value)
+    if value is None:
+        return () if typing.get_origin(wanted) is tuple else None
+    for kind in (wanted, *typing.get_args(wanted)):
+        if isinstance(kind, enum.EnumMeta):
+            return kind(value)
+    return value
 
 
 def positive_int(text: str) -> int:
@@ -63,39 +115,54 @@ def note(message: str) -> None:
 
 def run(parser: Parser, arguments: Sequence[str] | None = None) -> NoReturn:
     """Parses the arguments, calls the `handler` that they select, and exits."""
-    # `bazel run` starts a program inside its runfiles. Child processes must not move again.
-    if folder := os.environ.pop("BUILD_WORKING_DIRECTORY", None):
-        os.chdir(folder)
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
-
-    def parse(argv: list[str]) -> argparse.Namespace:
-        flags.FLAGS.mark_as_parsed()
-        return parser.parse_args(argv[1:])
-
-    words = sys.argv[1:] if arguments is None else arguments
-    app.run(_dispatch, [parser.prog, *words], flags_parser=parse)
-    raise AssertionError("app.run always exits")
-
-
-def _dispatch(options: argparse.Namespace) -> int:
-    logging.set_verbosity(logging.INFO if os.environ.get("KERNELWORKS_VERBOSE") else logging.ERROR)
-    try:
-        status: int = options.handler(options) or 0
+    with guarded_streams() as results, exit_on_interrupt():
+        status = _dispatch(parser, sys.argv[1:] if arguments is None else arguments)
         sys.stdout.flush()
+        # A reader that leaves early, such as `head`, has what it wanted. A full disk has not.
+        if results.failure and not isinstance(results.failure, BrokenPipeError):
+            message = f"cannot write it: {results.failure.strerror}"
+            note(str(Diagnostic(message, Location("<stdout>"))))
+            status = status or 1
+    sys.exit(status)
+
+
+def _dispatch(parser: Parser, words: Sequence[str]) -> int:
+    try:
+        # `bazel run` starts a program inside its runfiles. Child processes must not move again.
+        if folder := os.environ.pop("BUILD_WORKING_DIRECTORY", None):
+            os.chdir(folder)
+        options = parser.parse_args(words)
+        _start_logging(getattr(options, "verbosity", None))
+        kind = getattr(options, "request", None)
+        return options.handler(make_request(kind, options) if kind else options) or 0
+    except SystemExit as stop:
+        return int(stop.code or 0)
     except ToolError as error:
         note(str(error))
         return error.exit_status
-    except BrokenPipeError:
-        # The reader, such as `head`, has what it wanted.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 0
     except OSError as error:
         place = Location(str(error.filename)) if error.filename else None
-        note(str(Diagnostic(error.strerror or str(error), place)))
-        return 1
-    except KeyboardInterrupt:
-        note("interrupted")
-        return 130
-    return status
+        problem = Diagnostic(error.strerror or str(error), place)
+    except MemoryError:
+        # Printed below, once the traceback has let go of the memory.
+        problem = _OUT_OF_MEMORY
+    note(str(problem))
+    return 1
+
+
+_OUT_OF_MEMORY = Diagnostic("out of memory; give it less input, or more memory")
+
+
+def _start_logging(verbosity: str | None) -> None:
+    flags.FLAGS.mark_as_parsed()
+    logging.use_absl_handler()
+    handler: Any = logging.get_absl_handler()
+    handler.python_handler.stream = sys.stderr
+    handler.addFilter(_is_ours_or_an_error)
+    default = "info" if os.environ.get("KERNELWORKS_VERBOSE") else "warning"
+    logging.set_verbosity(verbosity or default)
+
+
+def _is_ours_or_an_error(record: LogRecord) -> bool:
+    """Other libraries log font searches, and addresses that may hold a signature."""
+    return record.name == "absl" or record.levelno >= ERROR

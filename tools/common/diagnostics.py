@@ -1,9 +1,16 @@
 """Located messages, and the errors that decide a command's exit status."""
 
+import re
 import sys
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
+
+from absl import logging
+
+# What web pages, word processors and input methods put in place of a space.
+ODD_SPACE = "[\xa0\u2000-\u200b\u202f\u205f\u2060\u3000\ufeff]"
 
 
 @dataclass(frozen=True, order=True, slots=True)
@@ -85,8 +92,9 @@ class Diagnostics:
     def flush(self) -> None:
         """Raises as `raise_errors` does; otherwise prints the warnings and forgets them."""
         self.raise_errors()
-        for item in self.found:
-            print(item, file=sys.stderr)
+        if logging.level_warning():
+            for item in self.found:
+                print(item, file=sys.stderr)
         self._found.clear()
 
 
@@ -102,9 +110,21 @@ def nearest(word: str, choices: Iterable[str], count: int = 1) -> list[str]:
 def did_you_mean(word: str, choices: Iterable[str]) -> str:
     """The end of a message about an unknown word: a near choice, else a short list of them."""
     known = list(choices)
+    if hint := odd_space_hint(word):
+        return hint
     if close := nearest(word, known):
         return f"; did you mean '{close[0]}'?"
     return f"; expected one of: {', '.join(known)}" if 0 < len(known) <= 16 else ""
+
+
+def odd_space_hint(text: str) -> str:
+    """The end of a message about `text`, if that holds a space that only looks like one."""
+    found = re.search(ODD_SPACE, text)
+    return f"; replace its {character_name(found[0])} with a plain space" if found else ""
+
+
+def character_name(character: str) -> str:
+    return f"{unicodedata.name(character).lower()} (U+{ord(character):04X})"
 
 
 def printable(text: str) -> str:

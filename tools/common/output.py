@@ -1,5 +1,6 @@
 """Prints results as an aligned table or as JSON, and shows progress."""
 
+import enum
 import json
 import sys
 import unicodedata
@@ -9,6 +10,15 @@ from typing import Any, TypeVar
 from .diagnostics import printable
 
 Item = TypeVar("Item")
+
+
+class Format(str, enum.Enum):
+    """The values of `--format`. Each command offers the first two, and some a further one."""
+
+    TABLE = "table"
+    JSON = "json"
+    MARKDOWN = "markdown"
+    NAMES = "names"
 
 
 def print_rows(rows: Sequence[Mapping[str, Any]], output_format: str) -> None:

@@ -1,21 +1,21 @@
 """Reads users' text files the same way whatever saved them."""
 
-import codecs
+import io
 import os
+import re
 import sys
+from contextlib import nullcontext
 from dataclasses import dataclass
+from functools import cached_property
+
+import webencodings
+from absl import logging
 
 from .diagnostics import Location, ToolError
 
 MAX_INPUT_BYTES = 256 << 20
 
-_BYTE_ORDER_MARKS = (
-    (codecs.BOM_UTF8, "utf-8"),
-    (codecs.BOM_UTF32_LE, "utf-32-le"),
-    (codecs.BOM_UTF32_BE, "utf-32-be"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
-)
+_CHUNK_BYTES = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -32,49 +32,63 @@ class TextFile:
         """The content with every line end as LF."""
         return self.raw.replace("\r\n", "\n").replace("\r", "\n")
 
+    @cached_property
+    def yaml_lines(self) -> list[str]:
+        """The lines as YAML counts them, which is with three more line ends."""
+        return re.split("[\n\x85\u2028\u2029]", self.text)
+
     def encode(self, edited: str) -> bytes:
         """`edited` in this file's encoding."""
         return self.byte_order_mark + edited.encode(self.encoding)
 
 
 def decode(data: bytes, name: str) -> TextFile:
-    """Decodes UTF-8, or what a byte order mark announces."""
-    mark, encoding = next(
-        (pair for pair in _BYTE_ORDER_MARKS if data.startswith(pair[0])), (b"", "utf-8")
-    )
-    body = data[len(mark) :]
+    """Decodes UTF-8, or the UTF-16 that a byte order mark announces."""
     try:
-        raw = body.decode(encoding)
+        raw, encoding = webencodings.decode(data, webencodings.UTF8, errors="strict")
     except UnicodeDecodeError as error:
-        before = body[: error.start].decode(encoding, "replace")
         raise ToolError(
-            f"byte 0x{body[error.start]:02x} is not valid {encoding.upper()}; "
+            f"byte 0x{error.object[error.start]:02x} is not valid {error.encoding.upper()}; "
             "save the file as UTF-8",
-            _end_of(before, name),
+            _end_of(error.object[: error.start].decode(error.encoding), name),
         ) from None
     if "\0" in raw:
         raise ToolError(
-            "found a NUL byte: this is a binary file, or UTF-16 without a byte order mark; "
-            "save it as UTF-8",
+            "found a NUL byte: this is a binary file, UTF-32, or UTF-16 without a byte order "
+            "mark; save it as UTF-8",
             _end_of(raw[: raw.index("\0")], name),
         )
-    return TextFile(name, raw, encoding, mark)
+    mark = "\ufeff".encode(encoding.codec_info.name)
+    return TextFile(name, raw, encoding.codec_info.name, mark if data.startswith(mark) else b"")
+
+
+def read_bytes(path: str | os.PathLike[str], max_bytes: int = MAX_INPUT_BYTES) -> bytes:
+    """Reads a file, or standard input for `-`, taking only the memory that it needs."""
+    place, data = Location(_input_name(path)), io.BytesIO()
+    try:
+        with nullcontext(sys.stdin.buffer) if os.fspath(path) == "-" else open(path, "rb") as file:
+            while data.tell() <= max_bytes and (chunk := file.read(_CHUNK_BYTES)):
+                data.write(chunk)
+    except OSError as error:
+        raise ToolError(f"cannot read it: {error.strerror}", place) from None
+    if data.tell() > max_bytes:
+        raise ToolError(f"larger than the limit of {max_bytes / 2**20:g} MiB", place)
+    logging.info("read %s: %d bytes", place, data.tell())
+    return data.getvalue()
 
 
 def read_text(path: str | os.PathLike[str], max_bytes: int = MAX_INPUT_BYTES) -> TextFile:
     """Reads a file, or standard input for `-`."""
-    name = os.fspath(path)
-    try:
-        if name == "-":
-            name, data = "<stdin>", sys.stdin.buffer.read(max_bytes + 1)
-        else:
-            with open(name, "rb") as file:
-                data = file.read(max_bytes + 1)
-    except OSError as error:
-        raise ToolError(f"cannot read it: {error.strerror}", Location(name)) from None
-    if len(data) > max_bytes:
-        raise ToolError(f"larger than the limit of {max_bytes / 2**20:g} MiB", Location(name))
-    return decode(data, name)
+    return decode(read_bytes(path, max_bytes), _input_name(path))
+
+
+def readable_name(path: str | os.PathLike[str]) -> str:
+    """A path or an argument as text for a report, the same under any locale."""
+    return os.fspath(path).encode(errors="surrogateescape").decode(errors="replace")
+
+
+def _input_name(path: str | os.PathLike[str]) -> str:
+    return "<stdin>" if os.fspath(path) == "-" else os.fspath(path)
 
 
 def _end_of(text: str, name: str) -> Location:

@@ -2,12 +2,20 @@
 
 import contextlib
 import os
+import re
 import stat
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from absl import logging
+
 from .diagnostics import Diagnostics, Location, ToolError
+from .interrupts import uninterrupted
+from .locks import locked
+from .text import TextFile
+
+_TEMPORARY = re.compile(r"\.kernelworks-[0-9a-f]{12}\.tmp")
 
 
 @dataclass(frozen=True)
@@ -41,24 +49,24 @@ def write_files(
     *,
     stale: Iterable[Path] = (),
     root: Path | None = None,
+    based_on: Mapping[Path, bytes | None] | None = None,
     dry_run: bool = False,
 ) -> Changes:
     """Makes `files` hold the given content, and removes those of `stale` that are not among them.
 
     A symbolic link is refused in place of a file, and in place of any folder below `root`.
+    `based_on` gives what files held when they were read (None if absent); if one has changed
+    since, nothing is written. Files are replaced in the order given.
     """
-    contents = {
-        path: content.encode() if isinstance(content, str) else content
-        for path, content in files.items()
-    }
+    contents = {path: _as_bytes(path, content) for path, content in files.items()}
     removed = tuple(sorted({p for p in stale if p not in contents and os.path.lexists(p)}))
     try:
         _check_targets(contents, removed, root)
-        changed = {path: data for path, data in contents.items() if not _holds(path, data)}
-        if not dry_run:
-            _replace(changed)
-            for path in removed:
-                path.unlink()
+        with contextlib.nullcontext() if dry_run else _turn_to_write(contents, root):
+            _check_unchanged(based_on or {})
+            changed = {path: data for path, data in contents.items() if not _holds(path, data)}
+            if not dry_run:
+                _replace(changed, removed)
     except OSError as error:
         place = Location(str(error.filename2 or error.filename or root or "output"))
         raise ToolError(f"cannot write it: {error.strerror}", place) from None
@@ -67,6 +75,48 @@ def write_files(
 
 def write_file(path: Path, content: str | bytes, *, dry_run: bool = False) -> Changes:
     return write_files({path: content}, dry_run=dry_run)
+
+
+def write_back(source: TextFile, edited: str, *, dry_run: bool = False) -> Changes:
+    """Saves an edit in the file's own encoding, unless the file has changed since it was read.
+
+    To wait for another run instead of failing, hold `locked(folder)` from before the read.
+    """
+    path = Path(source.name)
+    before = {path: source.encode(source.raw)}
+    return write_files({path: source.encode(edited)}, based_on=before, dry_run=dry_run)
+
+
+def _as_bytes(path: Path, content: str | bytes) -> bytes:
+    try:
+        # A path that is not UTF-8 keeps its bytes, so that it still names its file.
+        return content.encode(errors="surrogateescape") if isinstance(content, str) else content
+    except UnicodeEncodeError as error:
+        half = ascii(error.object[error.start])
+        message = f"cannot write it: the input holds {half}, which is half of a character"
+        raise ToolError(message, Location(str(path))) from None
+
+
+@contextlib.contextmanager
+def _turn_to_write(files: Iterable[Path], root: Path | None) -> Iterator[None]:
+    guarded: dict[Path, list[Path]] = {}
+    for folder in {path.parent for path in files}:
+        guard = root if root is not None and root in folder.parents else folder
+        guarded.setdefault(guard, []).append(folder)
+    with contextlib.ExitStack() as locks:
+        # Every run takes them in one order, so that two cannot wait for each other.
+        for guard in sorted(guarded, key=os.path.realpath):
+            guard.mkdir(parents=True, exist_ok=True)
+            if locks.enter_context(locked(guard)):
+                _remove_leftovers(guarded[guard])
+        yield
+
+
+def _check_unchanged(expected: Mapping[Path, bytes | None]) -> None:
+    for path, data in expected.items():
+        if os.path.lexists(path) if data is None else not _holds(path, data):
+            message = "changed while this command ran, so nothing was written; run it again"
+            raise ToolError(message, Location(str(path)))
 
 
 def _check_targets(files: Iterable[Path], removed: Iterable[Path], root: Path | None) -> None:
@@ -90,25 +140,38 @@ def _holds(path: Path, data: bytes) -> bool:
     return path.is_file() and path.stat().st_size == len(data) and path.read_bytes() == data
 
 
-def _replace(files: Mapping[Path, bytes]) -> None:
+def _replace(files: Mapping[Path, bytes], removed: Iterable[Path]) -> None:
     """Stages every file before renaming any, so that a full disk changes nothing."""
     staged: dict[Path, Path] = {}
     try:
         for path, data in files.items():
             path.parent.mkdir(parents=True, exist_ok=True)
-            temporary = path.with_name(f".kernelworks-{os.urandom(6).hex()}.tmp")
+            staged[path] = temporary = path.with_name(f".kernelworks-{os.urandom(6).hex()}.tmp")
             try:
                 with open(temporary, "xb") as file:
-                    staged[path] = temporary
                     file.write(data)
             except OSError as error:
                 raise OSError(error.errno, error.strerror, str(path)) from None
             # Users' own modes survive; the read-only modes of other generators do not.
             if path.exists() and (mode := stat.S_IMODE(path.stat().st_mode)) & stat.S_IWUSR:
                 temporary.chmod(mode)
-        for path, temporary in staged.items():
-            temporary.replace(path)
+        with uninterrupted():
+            for path, temporary in staged.items():
+                temporary.replace(path)
+                logging.info("wrote %s", path)
+            for path in removed:
+                path.unlink(missing_ok=True)
+                logging.info("removed %s", path)
     finally:
-        for temporary in staged.values():
-            with contextlib.suppress(FileNotFoundError):
-                temporary.unlink()
+        with uninterrupted():
+            for temporary in staged.values():
+                with contextlib.suppress(OSError):
+                    temporary.unlink()
+
+
+def _remove_leftovers(folders: Iterable[Path]) -> None:
+    """Under the lock, a temporary file can only be that of a run that was killed."""
+    for folder in folders:
+        with contextlib.suppress(OSError):
+            for name in filter(_TEMPORARY.fullmatch, os.listdir(folder)):
+                (folder / name).unlink()

@@ -4,12 +4,21 @@ The tree is built from the C parser's events: PyYAML's own composer recurses wit
 its constructor lets a repeated key win in silence.
 """
 
+import re
 from dataclasses import dataclass, field
 from typing import Any
 
 import yaml
 
-from .diagnostics import Diagnostics, Location, ToolError, did_you_mean
+from .diagnostics import (
+    ODD_SPACE,
+    Diagnostics,
+    Location,
+    ToolError,
+    character_name,
+    did_you_mean,
+    odd_space_hint,
+)
 from .text import TextFile
 
 MAX_DEPTH = 100
@@ -17,6 +26,8 @@ MAX_ALIASED_NODES = 1_000_000
 
 _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _TYPED_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("null", "bool", "int", "float")}
+# Where YAML needs a plain space or colon: in the indent, after a dash, and after a key.
+_LOOKALIKE = re.compile(rf"[ -]*(?:[\w\"'.-]+ *:?)?({ODD_SPACE}|\uff1a)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,7 +37,8 @@ class Scalar:
     location: Location
     text: str
     value: str | int | float | bool | None
-    style: str = ""
+    style: str
+    source: TextFile = field(compare=False, repr=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,28 +68,40 @@ def parse_yaml(source: TextFile, diagnostics: Diagnostics) -> Node:
     """Parses one document. Repeated keys go to `diagnostics`; broken syntax raises."""
     text = source.text
     try:
-        return _Builder(source.name, text, diagnostics).document()
+        return _Builder(source, diagnostics).document()
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
         place = Location(source.name, *((mark.line + 1, mark.column + 1) if mark else ()))
         context = ""
         if error.context and error.context_mark:
             context = f" ({error.context}, from line {error.context_mark.line + 1})"
-        hint = _hint(text, place.line)
+        hint = _hint(source.yaml_lines, place.line)
         raise ToolError(f"invalid YAML: {error.problem}{context}{hint}", place) from None
     except yaml.reader.ReaderError as error:
         line = text.count("\n", 0, max(text.find(chr(error.character)), 0)) + 1
         raise ToolError(f"invalid YAML: {error.reason}", Location(source.name, line)) from None
 
 
-def _hint(text: str, line: int) -> str:
+def _hint(lines: list[str], line: int) -> str:
     """Names the causes that the parser's message does not, and that are hard to see."""
-    near = text.split("\n", line)[max(line - 2, 0) : line]
+    near = lines[max(line - 2, 0) : line]
     if any("\t" in row[: len(row) - len(row.lstrip())] for row in near):
         return "; indent with spaces, not tabs"
-    if any("\xa0" in row for row in near):
-        return "; replace the no-break space (U+00A0) here or on the line above with a plain one"
+    # Such a line reads as the start of a long value, so the parser fails further down.
+    for number in range(min(line, len(lines)), max(line - 100, 0), -1):
+        row = lines[number - 1][:1000]
+        found = _LOOKALIKE.match(row) or (number >= line - 1 and re.search(f"({ODD_SPACE})", row))
+        if found:
+            where = f"line {number}, column {found.start(1) + 1}"
+            return f"; replace the {character_name(found[1])} at {where} with a plain one"
     return "; remove the Markdown fence" if near and near[-1].startswith("```") else ""
+
+
+def describe(node: Node) -> str:
+    """What a message says that it found."""
+    if not isinstance(node, Scalar):
+        return "a list" if isinstance(node, Sequence) else "a mapping"
+    return "nothing" if node.value is None else f"'{node.text[:60]}'{odd_space_hint(node.text)}"
 
 
 def is_null(node: Node) -> bool:
@@ -94,9 +118,9 @@ def to_plain(node: Node) -> Any:
 
 
 class _Builder:
-    def __init__(self, name: str, text: str, diagnostics: Diagnostics):
-        self._name = name
-        self._loader: Any = _Loader(text)
+    def __init__(self, source: TextFile, diagnostics: Diagnostics):
+        self._source, self._name = source, source.name
+        self._loader: Any = _Loader(source.text)
         self._diagnostics = diagnostics
         self._anchors: dict[str, tuple[Node, int, int]] = {}
         self._nodes = 0
@@ -107,7 +131,7 @@ class _Builder:
         next_event = self._loader.get_event
         next_event()
         if isinstance(next_event(), yaml.StreamEndEvent):
-            return Scalar(Location(self._name, 1, 1), "", None)
+            return Scalar(Location(self._name, 1, 1), "", None, "", self._source)
         root = self._node(next_event(), 0)
         next_event()
         while not isinstance(event := next_event(), yaml.StreamEndEvent):
@@ -129,7 +153,8 @@ class _Builder:
         self._nodes += 1
         node: Node
         if isinstance(event, yaml.ScalarEvent):
-            node = Scalar(place, event.value, self._value(event, place), event.style or "")
+            value = self._value(event, place)
+            node = Scalar(place, event.value, value, event.style or "", self._source)
         elif isinstance(event, yaml.SequenceStartEvent):
             node = Sequence(place)
             while not isinstance(item := self._loader.get_event(), yaml.SequenceEndEvent):

@@ -21,5 +21,5 @@ def test_help_needs_no_heavy_package(tool):
     assert result.status == 0
     assert result.out.startswith(f"usage: kernelworks {tool}")
     imported = {line.rpartition("|")[2].strip() for line in result.err.splitlines()}
-    assert "absl.app" in imported
+    assert "absl.logging" in imported
     assert not imported & {"docutils", "httpx", "matplotlib", "numpy", "pandas"}

@@ -94,7 +94,7 @@ def test_the_long_form_and_its_order(invoke):
         ({"swizzle": "[3]"}, "'swizzle' takes 2 values: [offset, direction]"),
         ({"swizzle": "[3, 2]"}, "from 0 to 1, not '2'"),
         ({"step": 24}, "a multiple of 16"),
-        ({"l1": None}, "missing key 'l1'"),
+        ({"l1": None}, "'l1' is missing"),
         ({"l1": "{m: [64, 32], n: 128, k: 128}"}, "first <= last"),
         ({"l1": "{m: 1.5, n: 128, k: 128}"}, "whole number"),
         ({"l1": "{m: 256, n: 256, k: 128}"}, "rule 'l0c' rejects all 1"),

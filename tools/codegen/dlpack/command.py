@@ -6,8 +6,8 @@ from pathlib import Path
 from ...common.diagnostics import Diagnostics, ToolError
 from ...common.templates import template_environment
 from .. import cpp
-from ..generate import write_outputs
-from ..project import load
+from ..files import load
+from ..op_plugin.generate import write_outputs
 from . import python_text
 from .cpp_text import CppOperator, type_name
 from .entries import read_library

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from .. import cpp
-from ..schema import Base, ListOf, OptionalOf, Type
+from ..schema.model import Base, ListOf, OptionalOf, Type
 from .model import Layout, Operand, Operator, is_fixed, is_tensor
 
 _TENSOR = "::kw::ops::Tensor"

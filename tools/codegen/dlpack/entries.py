@@ -3,10 +3,11 @@
 import re
 
 from ...common.diagnostics import Diagnostics, Location
+from ...common.fields import IDENTIFIER, Reader, open_versioned
 from ...common.text import TextFile
 from ...common.yaml_input import Mapping
 from .. import cpp
-from ..reading import IDENTIFIER, Reader, open_document
+from ..schema.reading import read_schema
 from .model import DEVICES, Library, Operator
 from .operands import OperandReader
 from .rules import name_fault, obstacles
@@ -19,13 +20,10 @@ _TAKEN_NAMESPACES = ("std", "kw", "aten", "prim", "prims")
 
 def read_library(source: TextFile, diagnostics: Diagnostics) -> Library:
     """The result is whole only if `diagnostics` got no error."""
-    reader, root = open_document(source, diagnostics, "format_version, namespace and operators")
-    root.reject_unknown_keys(("format_version", "namespace", "operators"), diagnostics)
-    version = reader.required_text(root, "format_version", "the value 1")
-    if version and version.text != "1":
-        reader.error(f"this release reads format_version 1, not {version.text}", version)
+    reader = open_versioned(source, diagnostics, "namespace", "operators", version_required=True)
+    root = reader.own
     namespace = _namespace(reader, root)
-    items = reader.items(root.values.get("operators"), "operators")
+    items = reader.sequence(root.values.get("operators"), "operators")
     if not items:
         reader.error("there is no operator; list one under 'operators'", root)
     places: dict[str, Location] = {}
@@ -43,7 +41,7 @@ def read_library(source: TextFile, diagnostics: Diagnostics) -> Library:
 
 def _namespace(reader: Reader, root: Mapping) -> str:
     what = "a name for C++ and torch.ops"
-    if not (name := reader.name(reader.required_text(root, "namespace", what), what)):
+    if not (name := reader.identifier(reader.required_snippet(root, "namespace", what), what)):
         return ""
     if name.text in _TAKEN_NAMESPACES:
         reader.error(f"the namespace '{name.text}' is taken; choose another", name)
@@ -54,15 +52,15 @@ def _namespace(reader: Reader, root: Mapping) -> str:
 
 def _operator(reader: Reader, entry: Mapping) -> Operator | None:
     entry.reject_unknown_keys(_ENTRY_KEYS, reader.diagnostics)
-    doc = reader.text(entry.values.get("doc"), "text")
-    deprecated = reader.text(entry.values.get("deprecated"), "what to use instead")
-    backward = reader.text(entry.values.get("backward"), "module.function")
+    doc = reader.snippet(entry.values.get("doc"), "text")
+    deprecated = reader.snippet(entry.values.get("deprecated"), "what to use instead")
+    backward = reader.snippet(entry.values.get("backward"), "module.function")
     if backward and not _FUNCTION_PATH.fullmatch(backward.text):
         reader.error(f"expected module.function, found '{backward.text}'", backward)
     kernels = _kernels(reader, entry)
     tensors = _required_mapping(reader, entry, "tensors", "each tensor's shape and dtype")
-    func = reader.required_text(entry, "func", "the operator's schema")
-    if not func or not (schema := reader.schema(func)):
+    func = reader.required_snippet(entry, "func", "the operator's schema")
+    if not func or not (schema := read_schema(reader, func)):
         return None
     faults = list(obstacles(schema))
     for fault in faults:
@@ -90,7 +88,7 @@ def _kernels(reader: Reader, entry: Mapping) -> dict[str, str]:
         reader.error(f"expected {what}", node)
     kernels = {}
     for device, value in node.values.items():
-        if name := reader.name(reader.text(value, "a C++ name"), "a C++ name"):
+        if name := reader.identifier(reader.snippet(value, "a C++ name"), "a C++ name"):
             if name.text in cpp.RESERVED:
                 reader.error(f"'{name.text}' is reserved in C++; rename it", name)
             kernels[device] = name.text

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ..schema import Base, OptionalOf, Schema, Value, base_of
+from ..schema.model import Base, OptionalOf, Schema, Value, base_of
 
 DEVICES = ("cpu", "cuda")
 DTYPES = (

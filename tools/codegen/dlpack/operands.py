@@ -4,9 +4,10 @@ import re
 from dataclasses import replace
 
 from ...common.diagnostics import did_you_mean
+from ...common.fields import IDENTIFIER, Reader
+from ...common.snippet import Snippet
 from ...common.yaml_input import Mapping, Node, Sequence
-from ..reading import IDENTIFIER, Reader, Snippet
-from ..schema import Base, Schema, Value
+from ..schema.model import Base, Schema, Value
 from .model import DTYPES, MAX_RANK, Layout, Operand, is_fixed, is_tensor
 
 _AXIS = re.compile(rf"{IDENTIFIER.pattern}\??|0|[1-9][0-9]{{0,17}}")
@@ -42,7 +43,7 @@ class OperandReader:
             return None
         keys = ("shape", "dtype", "when") if is_result else ("shape", "dtype")
         fields.reject_unknown_keys(keys, reader.diagnostics)
-        shape = reader.required_text(fields, "shape", "axes, as in (m, n)")
+        shape = reader.required_snippet(fields, "shape", "axes, as in (m, n)")
         layout = self._layout(shape, is_result) if shape else None
         dtypes, like = self._dtypes(fields, is_result)
         when = self._when(fields) if is_result else None
@@ -92,9 +93,11 @@ class OperandReader:
         reader, node = self._reader, fields.values.get("dtype")
         sources = [item.name for item in self.inputs if not item.is_optional]
         if isinstance(node, Sequence) and node.items and not is_result:
-            words, sources = [reader.text(item, "a dtype") for item in node.items], []
+            words, sources = [reader.snippet(item, "a dtype") for item in node.items], []
         else:
-            words = [reader.required_text(fields, "dtype", "a dtype, or an earlier tensor's name")]
+            words = [
+                reader.required_snippet(fields, "dtype", "a dtype, or an earlier tensor's name")
+            ]
         found = [word for word in words if word]
         if found and found[0].text in sources:
             return (), found[0].text
@@ -105,7 +108,7 @@ class OperandReader:
         return tuple(dict.fromkeys(word.text for word in found)), None
 
     def _when(self, fields: Mapping) -> str | None:
-        when = self._reader.text(fields.values.get("when"), "a bool argument")
+        when = self._reader.snippet(fields.values.get("when"), "a bool argument")
         previous = self.results[-1].when if self.results else None
         if previous and (not when or when.text != previous):
             self._reader.error(f"the results after an optional one need 'when: {previous}'", fields)

@@ -3,7 +3,7 @@
 import textwrap
 from dataclasses import replace
 
-from ..schema import (
+from ..schema.model import (
     Base,
     Constant,
     Default,

@@ -4,8 +4,8 @@ import keyword
 from collections.abc import Iterator
 
 from .. import cpp
-from ..schema import Base, Constant, Items, ListOf, Schema, Value, required
-from ..schema_parser import SchemaError
+from ..schema.model import Base, Constant, Items, ListOf, Schema, Value, required
+from ..schema.parser import SchemaError
 from .model import is_tensor
 
 _BASES = (Base.TENSOR, Base.INT, Base.FLOAT, Base.BOOL, Base.STR)

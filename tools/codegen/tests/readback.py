@@ -47,9 +47,11 @@ def dispatcher_facts(body):
         ("op_api",): "op_api_checked" if checked else "op_api_any_format",
         ("acl_op", "aclnn_only"): "acl_op",
     }[
-        *(name for name in calls if name != "lazy_fusion"),
-        *["jit"] * ("jit_disabled" in terms),
-        *["aclnn_only"] * ("TORCH_CHECK(!c10_npu::IsAclnnOnly()" in body),
+        (
+            *(name for name in calls if name != "lazy_fusion"),
+            *["jit"] * ("jit_disabled" in terms),
+            *["aclnn_only"] * ("TORCH_CHECK(!c10_npu::IsAclnnOnly()" in body),
+        )
     ]
     (kernel,) = set(calls.values())
     replacement = re.search(r'TORCH_WARN_ONCE\(".* Use (.*) instead\."\)', body)

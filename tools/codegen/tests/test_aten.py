@@ -5,8 +5,8 @@ from pathlib import Path
 
 import yaml
 
-from ..schema_parser import parse_schema
-from ..schema_rules import CONSTANTS
+from ..schema.parser import parse_schema
+from ..schema.rules import CONSTANTS
 from .spellings import PARAMETERS, RETURNS
 from .support import FIXTURE, load_yaml, write_schemas
 

@@ -100,7 +100,7 @@ def test_files_and_check(dlpack):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("version: 1", "version: 2", "1:17: error: this release reads format_version 1"),
+        ("version: 1", "version: 2", "1:17: error: format_version 2 is newer"),
         ("mine", "aten", "2:12: error: the namespace 'aten' is taken"),
         ("scale(", "scale.two(", "4:11: error: a Python function has no overloads"),
         ("scale(", "lambda(", "4:11: error: 'lambda' is reserved"),

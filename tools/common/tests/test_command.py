@@ -1,12 +1,15 @@
 import json
 import os
 import sys
+from dataclasses import dataclass
 
 import pytest
 
 from ..command import Parser, run
-from ..diagnostics import Location, ToolError, UnavailableError
-from ..output import print_rows
+from ..diagnostics import Diagnostics, Location, ToolError, UnavailableError
+from ..output import Format, print_rows
+from ..text import read_text
+from .plugin import run_python
 
 
 def command(handler):
@@ -19,6 +22,8 @@ def command(handler):
     ("error", "status", "message"),
     [
         (ToolError("bad \x1b[0m", Location("f", 2, 3)), 1, "f:2:3: error: bad \\x1b[0m\n"),
+        (MemoryError(), 1, "error: out of memory; give it less input, or more memory\n"),
+        (KeyboardInterrupt(), 130, "interrupted\n"),
         (UnavailableError("down"), 3, "error: down\n"),
         (PermissionError(13, "Permission denied", "f"), 1, "f: error: Permission denied\n"),
     ],
@@ -55,3 +60,48 @@ def test_only_declared_packages_can_be_imported():
     assert sys.version_info[:2] == (3, 11)
     with pytest.raises(ModuleNotFoundError):
         __import__("pandas")
+
+
+def test_flags_become_a_frozen_request(invoke):
+    @dataclass(frozen=True)
+    class Shared:
+        format: Format
+        unused: int = 7
+
+    @dataclass(frozen=True)
+    class Request:
+        shared: Shared
+        files: tuple[str, ...]
+
+    seen = []
+    parser = Parser(prog="tool")
+    show = parser.add_command("show", seen.append, "shows", Request)
+    show.add_argument("files", nargs="*")
+    show.add_format()
+    invoke(lambda words: run(parser, words), "show", "a", "b", "--format", "json")
+    assert seen == [Request(Shared(Format.JSON), ("a", "b"))]
+    assert seen[0].shared.format is Format.JSON
+
+
+def test_verbosity(invoke, tmp_path):
+    def handler(_):
+        diagnostics = Diagnostics()
+        diagnostics.warning(read_text("f").text)
+        diagnostics.flush()
+
+    (tmp_path / "f").write_text("odd")
+    assert invoke(command(handler), "show", "--verbosity", "error").err == ""
+    assert "read f: 3 bytes" in invoke(command(handler), "show", "--verbosity", "info").err
+    assert invoke(command(handler), "show").err == "warning: odd\n"
+
+
+def test_a_small_file_needs_little_memory(tmp_path):
+    (tmp_path / "f").write_text("small")
+    script = """
+import resource
+from tools.common.text import read_text
+used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+resource.setrlimit(resource.RLIMIT_AS, (used + (16 << 20),) * 2)
+print(read_text("f").text)
+"""
+    assert run_python("-c", script, cwd=tmp_path).out == "small\n"

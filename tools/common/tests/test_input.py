@@ -5,9 +5,12 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ..diagnostics import Diagnostics, ToolError
+from ..diagnostics import Diagnostics, Location, ToolError
+from ..fields import open_versioned
+from ..format_version import check_format_version
 from ..text import TextFile, decode, read_text
 from ..yaml_input import parse_yaml, to_plain
+from .mutation import check_mutants
 
 
 def load(text):
@@ -83,6 +86,9 @@ CHAIN = "a0: &a0 []\n" + "".join(f"a{i + 1}: &a{i + 1} [*a{i}]\n" for i in range
         ("a: 1\nb: \x01\n", "in.yaml:2: error: invalid YAML"),
         ("a:\n\t- 1\n", "indent with spaces"),
         ("a: 1\nb:\xa02\nc: 3\n", "no-break space"),
+        ("a:\xa01\n\n# c\nb: 2\n", r"no-break space \(U\+00A0\) at line 1, column 3"),
+        ("- a:\u202f1\n\n  b: 2\n", r"narrow no-break space \(U\+202F\) at line 1"),
+        ("a\uff1a1\nb: 2\n", "fullwidth colon"),
         ("```yaml\na: 1\n```\n", "Markdown fence"),
         ("a: !!int x\n", "not a valid int"),
         pytest.param("[" * 200 + "]" * 200, "nested deeper", id="deep"),
@@ -93,3 +99,45 @@ CHAIN = "a0: &a0 []\n" + "".join(f"a{i + 1}: &a{i + 1} [*a{i}]\n" for i in range
 def test_bad_yaml_is_located(text, message):
     with pytest.raises(ToolError, match=message):
         load(text)
+
+
+def read_sizes(source, diagnostics):
+    top = open_versioned(source, diagnostics, "size", "tiles")
+    return top.integer(top.node("size")), top.shapes("tiles", "MxN")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (
+            "format_version: 2\nnew: 1\n",
+            "^f:1:17: error: format_version 2 is newer [^\n]*$",
+        ),
+        ("format_version: one\n", "f:1:17: error: expected format_version 1, found 'one'"),
+        ("size:\xa01\n", r"f:1:1: .*no-break space \(U\+00A0\)"),
+        ("size\xa0: 1\n", r"f:1:1: error: unknown key .*no-break space \(U\+00A0\)"),
+        (
+            "size: x\ntiles: [1x]\n",
+            "f:1:7: error: expected .*\nf:2:9: error: 'tiles' takes",
+        ),
+    ],
+)
+def test_typed_values_are_located(text, message):
+    def read():
+        read_sizes(TextFile("f", text), diagnostics := Diagnostics())
+        diagnostics.raise_errors()
+
+    with pytest.raises(ToolError, match=message):
+        read()
+
+
+def test_format_version_in_json():
+    assert check_format_version({"format_version": 1.0}, Location("f")) == 1
+    assert check_format_version({"format_version": 2}, Location("f"), newest=2) == 2
+    for document in ({}, {"format_version": 2}, {"format_version": None}, {"format_version": 0}):
+        with pytest.raises(ToolError, match=r"f: error: .*format_version"):
+            check_format_version(document, Location("f"), required=True)
+
+
+def test_damaged_yaml_gives_a_result_or_a_located_error():
+    check_mutants(read_sizes, "format_version: 1\n<<: &a {size: !!int 4}\ntiles:\n- '1x2'\n", 2000)

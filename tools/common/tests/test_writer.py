@@ -1,7 +1,13 @@
+import os
+import signal
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from ..diagnostics import ToolError
-from ..writer import write_file, write_files
+from ..text import read_text
+from ..writer import write_back, write_file, write_files
+from .plugin import run_python
 
 
 def test_only_differences_are_touched(tmp_path):
@@ -40,3 +46,62 @@ def test_one_bad_target_stops_every_write(tmp_path, target):
         write_files({tmp_path / "good": "1", tmp_path / target: "2"}, root=tmp_path)
     assert not (tmp_path / "good").exists()
     assert (tmp_path / "folder/f").read_text() == "mine"
+
+
+def test_an_edit_never_replaces_another_runs_change(tmp_path):
+    (path := tmp_path / "f").write_bytes("a\r\n".encode("utf-16"))
+    first, second = read_text(path), read_text(path)
+    write_back(first, first.raw + "b\r\n")
+    with pytest.raises(ToolError, match="changed while this command ran"):
+        write_back(second, second.raw + "c\r\n")
+    assert path.read_bytes() == "a\r\nb\r\n".encode("utf-16")
+
+
+def test_runs_that_hold_the_lock_take_turns(tmp_path):
+    (tmp_path / "f").write_text("")
+    script = """
+import sys, time, pathlib
+from tools.common import locks, text, writer
+with locks.locked(pathlib.Path()):
+    source = text.read_text("f")
+    time.sleep(0.3)
+    writer.write_back(source, source.raw + sys.argv[1])
+"""
+    with ThreadPoolExecutor() as pool:
+        runs = list(pool.map(lambda word: run_python("-c", script, word, cwd=tmp_path), "abc"))
+    assert [run.err for run in runs] == [""] * 3
+    assert sorted((tmp_path / "f").read_text()) == ["a", "b", "c"]
+
+
+@pytest.mark.parametrize(
+    ("event", "number", "status", "contents"),
+    [
+        ("os.chmod", signal.SIGTERM, 143, "000"),
+        ("os.rename", signal.SIGTERM, 143, "111"),
+        ("os.rename", signal.SIGINT, 130, "111"),
+        ("os.rename", signal.SIGKILL, -9, "100"),
+    ],
+)
+def test_a_signal_leaves_whole_files(tmp_path, event, number, status, contents):
+    paths = [tmp_path / name for name in "abc"]
+    write_files(dict.fromkeys(paths, "0"))
+    script = f"""
+import itertools, pathlib, signal, sys
+from tools.common import interrupts, writer
+signal.signal(signal.SIGINT, signal.SIG_DFL)
+calls = itertools.count(1)
+sys.addaudithook(lambda e, _: e == {event!r} and next(calls) == 2 and signal.raise_signal({number}))
+with interrupts.exit_on_interrupt():
+    writer.write_files({{pathlib.Path(name): "1" for name in "abc"}})
+"""
+    assert run_python("-c", script, cwd=tmp_path).status == status
+    assert "".join(path.read_text() for path in paths) == contents
+    if number == signal.SIGKILL:
+        assert len(os.listdir(tmp_path)) == 5
+        write_files(dict.fromkeys(paths, "1"))
+    assert sorted(os.listdir(tmp_path)) == ["a", "b", "c"]
+
+
+def test_a_path_that_is_not_utf8_keeps_its_bytes(tmp_path):
+    write_file(tmp_path / "list", "caf\udce9")
+    assert (tmp_path / "list").read_bytes() == b"caf\xe9"

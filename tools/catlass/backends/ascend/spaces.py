@@ -1,6 +1,6 @@
 """One entry of a search-space file. The short form is the long one with keys left out."""
 
-from ...fields import Fields
+from ....common.fields import Fields
 from ...model import Space, round_up
 from .kernel import AscendKernel
 from .vocabulary import ALIGNMENT_BYTES, BYTES, FRACTAL, LAYOUTS

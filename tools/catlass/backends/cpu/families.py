@@ -3,7 +3,7 @@
 import re
 from functools import partial
 
-from ...fields import Fields
+from ....common.fields import Fields
 from ...model import Estimate, Family, Problem, Rule, Space, budget, ceil_div, round_up
 from .kernel import ATTENTION, DOT, INSTRUCTION_SETS, PACKED, STREAM, CpuKernel
 

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from ...fields import Fields
+from ....common.fields import Fields
 from ...model import Family, Rule, Space, budget
 from .vocabulary import (
     DTYPE,

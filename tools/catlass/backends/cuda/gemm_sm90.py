@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from ...fields import Fields
+from ....common.fields import Fields
 from ...model import Estimate, Family, Problem, Rule, Space, budget
 from .gemm import Gemm, estimate_tiles
 from .vocabulary import (

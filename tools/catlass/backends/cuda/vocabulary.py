@@ -2,7 +2,7 @@
 
 from typing import Protocol
 
-from ...fields import Fields
+from ....common.fields import Fields
 
 DTYPES = {"bf16": "KW_BF16", "fp16": "KW_FP16"}
 LAYOUTS = {"row": "Layout::kRow", "column": "Layout::kColumn"}

@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass
 
-from ..common.diagnostics import did_you_mean, nearest
-from ..common.yaml_input import Mapping, Node, Scalar, is_null
-from . import cpp
-from .reading import Reader, Snippet
+from ....common.diagnostics import did_you_mean, nearest
+from ....common.fields import Reader
+from ....common.snippet import Snippet
+from ....common.yaml_input import Mapping, Node, Scalar, is_null
+from ... import cpp
 
 _KEYS = (
     "exec",
@@ -48,13 +49,13 @@ def read_recipe(key: Scalar, node: Node, reader: Reader) -> Recipe | None:
     values = mapping.values
     if "exec" not in values and "structured_inherit" not in values:
         reader.error("gen_opapi needs 'exec' or 'structured_inherit'; add one", key)
-    call = reader.text(values.get("exec"), "an aclnn function, then optionally its arguments")
+    call = reader.snippet(values.get("exec"), "an aclnn function, then optionally its arguments")
     first, *rest = call.split() if call else [None]
-    function = reader.name(first, "an aclnn function")
-    arguments = [reader.name(a, "a name (give a literal one in new_params)") for a in rest]
+    function = reader.identifier(first, "an aclnn function")
+    arguments = [reader.identifier(a, "a name (give a literal one in new_params)") for a in rest]
     copied = [
-        reader.text(item, "a parameter")
-        for item in reader.items(values.get("cpu_scalar_h2d"), "parameters")
+        reader.snippet(item, "a parameter")
+        for item in reader.sequence(values.get("cpu_scalar_h2d"), "parameters")
     ]
     results = [
         _result(mapping.keys[name], value, reader)
@@ -64,11 +65,11 @@ def read_recipe(key: Scalar, node: Node, reader: Reader) -> Recipe | None:
     return Recipe(
         key=key,
         keys=tuple(mapping.keys.values()),
-        inherit=reader.text(values.get("structured_inherit"), "an operator's name.overload"),
+        inherit=reader.snippet(values.get("structured_inherit"), "an operator's name.overload"),
         function=function.text if function else "",
         arguments=tuple(filter(None, arguments)),
         new_params=_new_params(values.get("new_params"), reader),
-        integral_identity=reader.text(values.get("integral_identity_tensor"), "a parameter"),
+        integral_identity=reader.snippet(values.get("integral_identity_tensor"), "a parameter"),
         copied_to_device=tuple(dict.fromkeys(filter(None, copied))),
         scalar_functions=_scalar_functions(values.get("cpu_scalar_op"), reader),
         results=tuple(filter(None, results)),
@@ -89,12 +90,12 @@ def _new_params(node: Node | None, reader: Reader) -> tuple[tuple[Snippet, str],
 
 def _scalar_functions(node: Node | None, reader: Reader) -> tuple[tuple[Snippet, str], ...]:
     found = []
-    for item in reader.items(node, "{param, exec} mappings"):
+    for item in reader.sequence(node, "{param, exec} mappings"):
         if mapping := reader.mapping(item, "a mapping with 'param' and 'exec'"):
             mapping.reject_unknown_keys(("param", "exec"), reader.diagnostics)
-            parameter = reader.required_text(mapping, "param", "a parameter")
-            call = reader.required_text(mapping, "exec", "an aclnn function")
-            function = reader.name(call, "an aclnn function alone")
+            parameter = reader.required_snippet(mapping, "param", "a parameter")
+            call = reader.required_snippet(mapping, "exec", "an aclnn function")
+            function = reader.identifier(call, "an aclnn function alone")
             if parameter and function:
                 found.append((parameter, function.text))
     return tuple(found)
@@ -111,7 +112,7 @@ def _result(key: Scalar, node: Node, reader: Reader) -> ResultRecipe | None:
         return None
     mapping.reject_unknown_keys(_RESULT_KEYS, reader.diagnostics)
     size, dtype = (_expression(mapping.values.get(part), reader) for part in ("size", "dtype"))
-    sources = reader.text(mapping.values.get("name"), "comma-separated tensors")
+    sources = reader.snippet(mapping.values.get("name"), "comma-separated tensors")
     if not (name := _local_name(key, reader)):
         return None
     return ResultRecipe(name, size, dtype, tuple(sources.split()) if sources else ())
@@ -120,12 +121,12 @@ def _result(key: Scalar, node: Node, reader: Reader) -> ResultRecipe | None:
 def _local_name(key: Scalar, reader: Reader) -> Snippet | None:
     if key.text in cpp.RESERVED:
         reader.error(f"'{key.text}' is reserved in C++; rename it", key)
-    return reader.name(reader.text(key, "a name"), "a C++ name")
+    return reader.identifier(reader.snippet(key, "a name"), "a C++ name")
 
 
 def _expression(node: Node | None, reader: Reader) -> str | None:
     if not (
-        snippet := reader.text(node, "a C++ expression (quote one that starts with a bracket)")
+        snippet := reader.snippet(node, "a C++ expression (quote one that starts with a bracket)")
     ):
         return None
     text = snippet.text.rstrip().removesuffix(";")

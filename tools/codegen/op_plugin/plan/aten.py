@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import assert_never
 
-from . import cpp
-from .schema import (
+from ... import cpp
+from ...schema.model import (
     NONE,
     Base,
     Constant,
@@ -23,7 +23,7 @@ from .schema import (
     is_tensor_list,
     required,
 )
-from .schema_parser import SchemaError
+from ...schema.parser import SchemaError
 
 TENSOR_LIST_REF = "const at::ITensorListRef &"
 

@@ -4,14 +4,15 @@ import argparse
 from collections.abc import Iterator
 from typing import Any, assert_never
 
-from ..common.command import note
-from ..common.diagnostics import Diagnostics, ToolError, did_you_mean
-from ..common.output import print_rows
-from .adapters import Adapter, Forwarder
-from .catalog import GENERATED_SECTIONS, Catalog, read_catalog
+from ...common.command import note
+from ...common.diagnostics import Diagnostics, ToolError, did_you_mean
+from ...common.output import print_rows
+from ..files import load
 from .generate import is_extension, load_plan
-from .operators import Operator, Route
-from .project import Plan, load, make_plan
+from .inputs.catalog import GENERATED_SECTIONS, Catalog, read_catalog
+from .plan.adapters import Adapter, Forwarder
+from .plan.operators import Operator, Route
+from .plan.project import Plan, make_plan
 
 _TABLE_COLUMNS = ("operator", "section", "route", "adapter", "dvm", "sparse", "deprecated")
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from ..common.diagnostics import Location, ToolError
+from ...common.diagnostics import Location, ToolError
 from .render import ADAPTERS, BANNER, DISPATCHERS, FOR_READING
 
 OPERATORS_FILE = "op_plugin_functions.yaml"

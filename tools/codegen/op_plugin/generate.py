@@ -6,17 +6,18 @@ from collections.abc import Iterable, Mapping
 from functools import partial
 from pathlib import Path
 
-from ..common.command import note
-from ..common.diagnostics import Diagnostics, ToolError, UsageError
-from ..common.writer import write_files
+from ...common.command import note
+from ...common.diagnostics import Diagnostics, ToolError, UsageError
+from ...common.writer import write_files
+from ..files import load
 from . import placement
-from .adapters import plan_adapters
-from .catalog import Catalog, read_catalog
-from .deprecations import read_deprecations
-from .derivatives import read_derivatives
-from .filtered import filter_catalog, read_filtered
+from .inputs.catalog import Catalog, read_catalog
+from .inputs.deprecations import read_deprecations
+from .inputs.derivatives import read_derivatives
+from .inputs.filtered import filter_catalog, read_filtered
 from .placement import DERIVATIVES_FILE, OPERATORS_FILE
-from .project import Plan, load, make_plan, require_operators, warn_of_unused
+from .plan.adapters import plan_adapters
+from .plan.project import Plan, make_plan, require_operators, warn_of_unused
 from .render import Renderer, render_yaml
 
 

@@ -3,14 +3,14 @@
 from collections.abc import Callable, Mapping, Sequence
 from itertools import zip_longest
 
-from ..common.diagnostics import Diagnostics, ToolError, did_you_mean
-from ..common.text import TextFile
-from ..common.yaml_input import Mapping as MappingNode
-from ..common.yaml_input import Scalar, parse_yaml
-from ..common.yaml_input import Sequence as SequenceNode
-from .catalog import Entry
-from .schema import Default, Items, Number, Schema, String, Value
-from .schema_parser import SchemaError, loose_name, parse_schema
+from ....common.diagnostics import Diagnostics, ToolError, did_you_mean
+from ....common.text import TextFile
+from ....common.yaml_input import Mapping as MappingNode
+from ....common.yaml_input import Scalar, parse_yaml
+from ....common.yaml_input import Sequence as SequenceNode
+from ...schema.model import Default, Items, Number, Schema, String, Value
+from ...schema.parser import SchemaError, loose_name, parse_schema
+from ..inputs.catalog import Entry
 
 
 def read_native_functions(source: TextFile, _: Diagnostics) -> dict[str, Scalar]:

@@ -1,19 +1,13 @@
 """The input files together, and what one version makes of them."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
 
-from ..common.diagnostics import Diagnostics, ToolError, did_you_mean
-from ..common.text import TextFile, read_text
+from ....common.diagnostics import Diagnostics, did_you_mean
+from ..inputs.catalog import GENERATED_SECTIONS, KERNEL_KEYS, Catalog, Entry
+from ..inputs.deprecations import Deprecation
 from .adapters import Adapter, plan_adapters
-from .catalog import GENERATED_SECTIONS, KERNEL_KEYS, Catalog, Entry
-from .deprecations import Deprecation
 from .operators import Operator, select_operators
-
-MAX_INPUT_BYTES = 64 << 20
-
-Content = TypeVar("Content")
 
 
 @dataclass(frozen=True)
@@ -23,19 +17,6 @@ class Plan:
     tag: str
     operators: list[Operator]
     adapters: list[Adapter]
-
-
-def load(
-    path: str | None, read: Callable[[TextFile, Diagnostics], Content], diagnostics: Diagnostics
-) -> Content | None:
-    """Reads a file, if there is one. An unreadable file does not hide the others' errors."""
-    if path is None:
-        return None
-    try:
-        return read(read_text(path, MAX_INPUT_BYTES), diagnostics)
-    except ToolError as error:
-        diagnostics.extend(error.diagnostics)
-        return None
 
 
 def make_plan(

@@ -7,13 +7,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ..common.diagnostics import Diagnostics, Location, ToolError
-from ..common.text import decode
-from . import cpp
-from .adapters import Launcher
-from .operators import Operator
-from .placement import is_generated_source
-from .project import Plan
+from ....common.diagnostics import Diagnostics, Location, ToolError
+from ....common.text import decode
+from ... import cpp
+from ..placement import is_generated_source
+from ..plan.adapters import Launcher
+from ..plan.operators import Operator
+from ..plan.project import Plan
 
 _SUFFIXES = (".cpp", ".cc", ".cxx", ".cu", ".h", ".hpp", ".inc")
 _TOKEN = re.compile(

@@ -4,12 +4,12 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
-from ..common.diagnostics import Diagnostics, Location
+from ....common.diagnostics import Diagnostics, Location
+from ...schema.model import Base, Schema, base_of
+from ..inputs.catalog import GENERATED_SECTIONS, Catalog, Entry
+from ..inputs.deprecations import Deprecation
+from ..inputs.versions import release
 from . import aten
-from .catalog import GENERATED_SECTIONS, Catalog, Entry
-from .deprecations import Deprecation
-from .schema import Base, Schema, base_of
-from .versions import release
 
 _TENSOR_LIST_REF_OPERATORS = ("_scaled_mm_v2", "_scaled_grouped_mm_v2")
 

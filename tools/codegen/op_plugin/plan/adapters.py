@@ -3,13 +3,14 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from ..common.diagnostics import Diagnostics, Location, did_you_mean
-from . import aten, cpp
-from .catalog import Catalog
+from ....common.diagnostics import Diagnostics, Location, did_you_mean
+from ....common.snippet import Snippet
+from ... import cpp
+from ...schema.model import Base, Kind, is_tensor_list, required
+from ..inputs.catalog import Catalog
+from ..inputs.recipe import Recipe, ResultRecipe
+from . import aten
 from .operators import Operator
-from .reading import Snippet
-from .recipe import Recipe, ResultRecipe
-from .schema import Base, Kind, is_tensor_list, required
 
 MAX_INHERITANCE = 16
 

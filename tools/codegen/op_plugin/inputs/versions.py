@@ -1,13 +1,15 @@
 """Version tags such as `v2.7`, and the sets of them that entries name."""
 
 import re
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from itertools import groupby
 
-from ..common.diagnostics import Diagnostics, Location, ToolError, did_you_mean
-from ..common.yaml_input import Mapping, Node, Sequence
-from .reading import Reader, Snippet
+from ....common.diagnostics import Diagnostics, Location, ToolError, did_you_mean
+from ....common.fields import Reader
+from ....common.snippet import Snippet
+from ....common.yaml_input import Mapping, Node, Sequence
 
 MAX_VERSIONS = 256
 
@@ -56,7 +58,7 @@ class Versions:
     def read_set(self, node: Node, reader: Reader) -> frozenset[str]:
         if isinstance(node, Sequence):
             return self._read_range(node, reader)
-        if not (text := reader.text(node, _FORMS)):
+        if not (text := reader.snippet(node, _FORMS)):
             return frozenset()
         if text.text == "all_version":
             return frozenset(self.tags)
@@ -74,7 +76,9 @@ class Versions:
             return frozenset()
         ends = []
         for item, keyword in zip(node.items, [(), ("newest",)], strict=True):
-            if (tag := reader.text(item, "a version tag")) and self._is_known(tag, keyword, reader):
+            if (tag := reader.snippet(item, "a version tag")) and self._is_known(
+                tag, keyword, reader
+            ):
                 ends.append(
                     len(self.tags) - 1 if tag.text in keyword else self.tags.index(tag.text)
                 )
@@ -100,8 +104,8 @@ def read_versions(root: Mapping, reader: Reader) -> Versions:
     """Reads `all_version`. Nothing else in a file makes sense without it, so this may raise."""
     node = root.values.get("all_version")
     tags: dict[str, None] = {}
-    for item in reader.items(node, "version tags"):
-        if not (text := reader.text(item, "a version tag")):
+    for item in reader.sequence(node, "version tags"):
+        if not (text := reader.snippet(item, "a version tag")):
             continue
         tag = tag_of(text.text)
         if tag != text.text:
@@ -118,3 +122,14 @@ def read_versions(root: Mapping, reader: Reader) -> Versions:
     if len(tags) > MAX_VERSIONS:
         raise ToolError(f"more versions than the limit of {MAX_VERSIONS}", node.location)
     return Versions(tuple(tags), node.location)
+
+
+@contextmanager
+def reader_for(reader: Reader, tags: Collection[str], target: str | None) -> Iterator[Reader]:
+    """A reader of what only `tags` use. For any other `target`, its errors are warnings."""
+    own = Reader(Diagnostics())
+    yield own
+    found = own.diagnostics.found
+    if target and target not in tags:
+        found = [replace(item, severity="warning") for item in found]
+    reader.diagnostics.extend(found)

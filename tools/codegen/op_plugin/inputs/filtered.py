@@ -2,9 +2,10 @@
 
 from typing import Any
 
-from ..common.diagnostics import Diagnostics, ToolError, did_you_mean
-from ..common.text import TextFile
-from ..common.yaml_input import Mapping, Scalar, to_plain
+from ....common.diagnostics import Diagnostics, ToolError, did_you_mean
+from ....common.fields import Reader, open_document
+from ....common.text import TextFile
+from ....common.yaml_input import Mapping, Scalar, to_plain
 from .catalog import (
     ENTRY_SECTIONS,
     NAME_SECTIONS,
@@ -15,7 +16,6 @@ from .catalog import (
     has_section,
     read_entries,
 )
-from .reading import Reader, open_document
 from .versions import Versions
 
 _SECTIONS = ("official", "custom", "symint", "tocpu", "unsupported", "quant", "autograd")
@@ -48,7 +48,8 @@ def _filter_entry(entry: Entry, tag: str) -> dict[str, Any]:
 
 def read_filtered(source: TextFile, diagnostics: Diagnostics, tag: str) -> Catalog:
     """A filtered list, as a catalog of the one version `tag`."""
-    reader, root = open_document(source, diagnostics, "sections of operators")
+    reader = open_document(source, diagnostics, "sections of operators")
+    root = reader.own
     if key := root.keys.get("all_version"):
         raise ToolError(
             "this list covers several versions; pass the output of gen_op_plugin_functions",
@@ -67,12 +68,12 @@ def read_filtered(source: TextFile, diagnostics: Diagnostics, tag: str) -> Catal
 def _active_keys(entry: Mapping, reader: Reader) -> list[str]:
     entry.reject_unknown_keys((*PLAIN_KEYS, *_WHEN_ACTIVE, "impl_ns"), reader.diagnostics)
     active = [key for key in _FLAGS if reader.flag(entry.values.get(key))]
-    if reader.text(entry.values.get("sparse"), "'op_api'"):
+    if reader.snippet(entry.values.get("sparse"), "'op_api'"):
         active.append("sparse")
     node = entry.values.get("impl_ns")
     if isinstance(node, Scalar) and not node.value:
         return active
-    if names := reader.text(node, "comma-separated namespaces"):
+    if names := reader.snippet(node, "comma-separated namespaces"):
         for name in names.split():
             if name.text not in _NAMESPACES:
                 hint = did_you_mean(name.text, _NAMESPACES)

@@ -3,14 +3,16 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from ..common.diagnostics import Diagnostics
-from ..common.text import TextFile
-from ..common.yaml_input import Mapping, Node
-from .reading import Reader, Snippet, open_document
+from ....common.diagnostics import Diagnostics
+from ....common.fields import Reader, open_document
+from ....common.snippet import Snippet
+from ....common.text import TextFile
+from ....common.yaml_input import Mapping, Node
+from ...schema.model import Schema
+from ...schema.parser import loose_name
+from ...schema.reading import read_schema
 from .recipe import Recipe, read_recipe
-from .schema import Schema
-from .schema_parser import loose_name
-from .versions import Versions, read_versions
+from .versions import Versions, read_versions, reader_for
 
 GENERATED_SECTIONS = ("official", "custom", "quant")
 ENTRY_SECTIONS = (*GENERATED_SECTIONS, "symint", "autograd")
@@ -79,7 +81,8 @@ def has_section(section: str, tag: str) -> bool:
 
 def read_catalog(source: TextFile, diagnostics: Diagnostics, target: str | None = None) -> Catalog:
     """With a `target`, a bad schema or recipe that only other versions use is a warning."""
-    reader, root = open_document(source, diagnostics, "'all_version' and sections of operators")
+    reader = open_document(source, diagnostics, "'all_version' and sections of operators")
+    root = reader.own
     root.reject_unknown_keys(("all_version", *ENTRY_SECTIONS, *NAME_SECTIONS), diagnostics)
     versions = read_versions(root, reader)
 
@@ -105,17 +108,17 @@ def read_entries(
     """The sound entries of every section, and the names of the others."""
     entries, faulty = [], set()
     for section in ENTRY_SECTIONS:
-        for item in reader.items(root.values.get(section), "entries"):
+        for item in reader.sequence(root.values.get(section), "entries"):
             if not (node := reader.mapping(item, "an entry, as in '- func: <schema>'")):
                 continue
             availability = read_availability(node)
-            if not (func := reader.required_text(node, "func", "the operator's schema")):
+            if not (func := reader.required_snippet(node, "func", "the operator's schema")):
                 continue
             tags = (tag for key in KERNEL_KEYS for tag in availability.get(key, ()))
             kept = frozenset(tags)
             if section == "quant":
                 kept = kept.difference(_WITHOUT_QUANT)
-            with reader.for_versions(kept, target) as own:
+            with reader_for(reader, kept, target) as own:
                 if entry := _entry(section, func, availability, kept, node, own):
                     entries.append(entry)
                 if own.diagnostics.has_errors and (not target or target in kept):
@@ -137,14 +140,14 @@ def _entry(
         recipe = read_recipe(node.keys["gen_opapi"], values["gen_opapi"], reader)
         if reader.diagnostics.has_errors:
             recipe = None
-    impl_name = reader.name(reader.text(values.get("impl_name"), "a name"), "a C++ name")
+    impl_name = reader.identifier(reader.snippet(values.get("impl_name"), "a name"), "a C++ name")
     const_mutable_tensors = reader.flag(values.get("use_const_ref_for_mutable_tensors"))
     structured = reader.flag(values.get("structured"))
-    delegate = reader.text(values.get("structured_delegate"), "an operator's name.overload")
+    delegate = reader.snippet(values.get("structured_delegate"), "an operator's name.overload")
     if delegate and recipe:
         reader.error("structured_delegate forbids gen_opapi; move it to the delegate", recipe.key)
         recipe = None
-    if not (schema := reader.schema(func)):
+    if not (schema := read_schema(reader, func)):
         return None
     return Entry(
         section=section,
@@ -165,10 +168,10 @@ def _names(
     section: Node | None, versions: Versions, reader: Reader
 ) -> list[tuple[str, frozenset[str]]]:
     names = []
-    for item in reader.items(section, "{func, version} mappings"):
+    for item in reader.sequence(section, "{func, version} mappings"):
         if node := reader.mapping(item, "a mapping with 'func' and 'version'"):
             node.reject_unknown_keys(("func", "version"), reader.diagnostics)
-            func = reader.required_text(node, "func", "the operator's name")
+            func = reader.required_snippet(node, "func", "the operator's name")
             tags = versions.read_required(node, reader)
             if func:
                 names.append((func.text, tags))

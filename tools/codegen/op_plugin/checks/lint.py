@@ -3,14 +3,15 @@
 import argparse
 from dataclasses import replace
 
-from ..common.command import note
-from ..common.diagnostics import Diagnostic, Diagnostics, Location, ToolError
-from ..common.output import print_rows
-from .catalog import GENERATED_SECTIONS, Catalog, Entry, read_catalog
-from .deprecations import Deprecation, read_deprecations
-from .derivatives import Derivatives, read_derivatives
+from ....common.command import note
+from ....common.diagnostics import Diagnostic, Diagnostics, Location, ToolError
+from ....common.output import print_rows
+from ...files import load
+from ..inputs.catalog import GENERATED_SECTIONS, Catalog, Entry, read_catalog
+from ..inputs.deprecations import Deprecation, read_deprecations
+from ..inputs.derivatives import Derivatives, read_derivatives
+from ..plan.project import Plan, make_plan, require_operators, warn_of_unused
 from .drift import check_drift, read_native_functions
-from .project import Plan, load, make_plan, require_operators, warn_of_unused
 from .sources import Definitions, check_kernels, find_definitions
 
 

@@ -3,8 +3,8 @@
 import math
 from collections.abc import Iterator
 
-from ..common.diagnostics import did_you_mean
-from .schema import (
+from ...common.diagnostics import did_you_mean
+from .model import (
     NONE,
     Base,
     Constant,
@@ -19,7 +19,7 @@ from .schema import (
     Type,
     is_tensor_list,
 )
-from .schema_parser import SchemaError
+from .parser import SchemaError
 
 _TRUTH_VALUES = ("True", "False")
 _INTEGER_TYPES = (

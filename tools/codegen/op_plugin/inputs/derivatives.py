@@ -3,12 +3,14 @@
 from dataclasses import dataclass
 from typing import Any
 
-from ..common.diagnostics import Diagnostics, did_you_mean
-from ..common.text import TextFile
-from ..common.yaml_input import Mapping, is_null, to_plain
-from .reading import Reader, Snippet, open_document
-from .schema import Schema
-from .versions import Versions, read_versions
+from ....common.diagnostics import Diagnostics, did_you_mean
+from ....common.fields import Reader, open_document
+from ....common.snippet import Snippet
+from ....common.text import TextFile
+from ....common.yaml_input import Mapping, is_null, to_plain
+from ...schema.model import Schema
+from ...schema.reading import read_schema
+from .versions import Versions, read_versions, reader_for
 
 _KEYS = ("name", "version", "output_differentiability", "dispatch", "result")
 
@@ -38,24 +40,25 @@ def read_derivatives(
     source: TextFile, diagnostics: Diagnostics, target: str | None = None
 ) -> Derivatives:
     """With a `target`, a mistake that only other versions meet is a warning."""
-    reader, root = open_document(source, diagnostics, "'all_version' and 'backward'")
+    reader = open_document(source, diagnostics, "'all_version' and 'backward'")
+    root = reader.own
     root.reject_unknown_keys(("all_version", "backward"), diagnostics)
     versions = read_versions(root, reader)
     if "backward" not in root.values:
         reader.error("'backward' is missing; add it, with a list of derivatives", root)
     entries = []
     first_in: dict[tuple[str, str], Derivative] = {}
-    for item in reader.items(root.values.get("backward"), "derivatives"):
+    for item in reader.sequence(root.values.get("backward"), "derivatives"):
         if not (node := reader.mapping(item, "a derivative, as in '- name: <schema>'")):
             continue
         tags = versions.read_required(node, reader)
-        name = reader.required_text(node, "name", "the operator's schema")
-        with reader.for_versions(tags, target) as own:
-            schema = own.schema(name) if name else None
+        name = reader.required_snippet(node, "name", "the operator's schema")
+        with reader_for(reader, tags, target) as own:
+            schema = read_schema(own, name) if name else None
         if not name or not schema:
             continue
         entry = Derivative(name, schema, tags, node)
-        with reader.for_versions(tags, target) as own:
+        with reader_for(reader, tags, target) as own:
             _check_keys(entry, own)
         entries.append(entry)
         shared: dict[int, list[str]] = {}
@@ -63,7 +66,7 @@ def read_derivatives(
             if (first := first_in.setdefault((schema.full_name, tag), entry)) is not entry:
                 shared.setdefault(first.name.location.line, []).append(tag)
         for line, overlap in shared.items():
-            with reader.for_versions(overlap, target) as own:
+            with reader_for(reader, overlap, target) as own:
                 own.error(
                     f"'{schema.full_name}' already has a derivative for "
                     f"{versions.describe(overlap)} on line {line}; "
@@ -83,7 +86,7 @@ def _check_keys(entry: Derivative, reader: Reader) -> None:
     for text, key in entry.node.keys.items():
         if text != "version" and is_null(entry.node.values[text]):
             reader.error(f"'{text}' has no value; give it one, or remove it", key)
-        for name in Snippet(text, key, reader.lines).split():
+        for name in Snippet(text, key).split():
             if name.text not in known:
                 reader.diagnostics.warning(
                     f"'{name.text}' is no argument or result of '{schema.full_name}'"

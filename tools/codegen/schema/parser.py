@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable
 from typing import NoReturn, TypeVar
 
-from ..common.diagnostics import did_you_mean
-from .schema import (
+from ...common.diagnostics import did_you_mean
+from .model import (
     Alias,
     Base,
     Constant,

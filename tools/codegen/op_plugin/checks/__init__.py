@@ -1,0 +1,1 @@
+"""What `lint` compares an operator list with."""

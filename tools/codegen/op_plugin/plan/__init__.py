@@ -1,0 +1,1 @@
+"""Decides what one PyTorch version gets: signatures, routes and adapters."""

@@ -1,0 +1,1 @@
+"""The language of operator schemas: its model, parser and rules."""
