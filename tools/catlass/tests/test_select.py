@@ -135,7 +135,7 @@ def test_a_selection_gives_a_small_library_with_a_table(invoke):
     ("old", "new", "message"),
     [
         (A, basic(40), "best.yaml:6:13: error: this kernel breaks rule 'align'"),
-        (A, "", "best.yaml:6:13: error: '' is not a kernel name"),
+        (A, "", "best.yaml:6:13: error: expected a kernel name"),
         (A, "other", "'other' is not a kernel name"),
         ('A: "fp16:row"', 'A: "x\\"); y"', "expected dtype:layout"),
     ],
