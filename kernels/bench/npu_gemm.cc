@@ -4,8 +4,8 @@
 #include "kernels/bench/backend.h"
 #include "kernels/bench/gemm_case.h"
 #include "kernels/bench/reference.h"
-#include "kernels/npu/host_model.h"
-#include "kernels/npu/operands.h"
+#include "kernels/gemm/ascend/host_model.h"
+#include "kernels/gemm/ascend/operands.h"
 #include "kernels/runtime/random.h"
 
 namespace kw::bench {

@@ -10,10 +10,11 @@ from ....common.diagnostics import Location, ToolError, UnavailableError
 from ....common.output import progress
 from ....common.writer import write_files
 from ...model import CheckOptions, Plan, ceil_div
+from ..files import backend_file
 from .render import render
 from .vocabulary import ARCHS, RECIPES, headers_for
 
-_STAND_INS = Path(__file__).with_name("include")
+_STAND_INS = backend_file("ascend/include")
 _CHECKOUT_FOLDERS = ("tools/library/include", "tools/library/src", "include")
 _KERNELS_PER_FILE = 200
 _REPORTED_LINES = 40

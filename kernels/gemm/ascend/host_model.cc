@@ -1,6 +1,6 @@
 // Walks an instance's tiles as a cube core would, on the host. It gives results and byte counts;
 // it knows nothing of time.
-#include "kernels/npu/host_model.h"
+#include "kernels/gemm/ascend/host_model.h"
 
 #include <algorithm>
 #include <cmath>
@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "kernel_types.h"
-#include "kernels/npu/operands.h"
+#include "kernels/gemm/ascend/operands.h"
 #include "kernels/runtime/error.h"
 
 namespace kw::npu {

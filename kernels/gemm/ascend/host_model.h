@@ -1,6 +1,6 @@
 // The interface of the NPU host model's libraries, for gemm_bench and the tests. Not public.
-#ifndef KERNELS_NPU_HOST_MODEL_H_
-#define KERNELS_NPU_HOST_MODEL_H_
+#ifndef KERNELS_GEMM_ASCEND_HOST_MODEL_H_
+#define KERNELS_GEMM_ASCEND_HOST_MODEL_H_
 
 #include "description.h"
 #include "kernels/kernelworks.h"
@@ -33,4 +33,4 @@ KW_API kw_status kw_npu_run(size_t index, const kw_npu_args* args, kw_npu_counts
 KW_API const char* kw_npu_last_error();
 }
 
-#endif  // KERNELS_NPU_HOST_MODEL_H_
+#endif  // KERNELS_GEMM_ASCEND_HOST_MODEL_H_

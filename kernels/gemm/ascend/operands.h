@@ -1,6 +1,6 @@
 // Where an element of an Ascend operand lies, and its value.
-#ifndef KERNELS_NPU_OPERANDS_H_
-#define KERNELS_NPU_OPERANDS_H_
+#ifndef KERNELS_GEMM_ASCEND_OPERANDS_H_
+#define KERNELS_GEMM_ASCEND_OPERANDS_H_
 
 #include "description.h"
 #include "kernels/runtime/numbers.h"
@@ -90,4 +90,4 @@ static_assert(int(Dtype::kFp32) == KW_FP32 && int(Dtype::kFp16) == KW_FP16 &&
 
 }  // namespace kw::npu
 
-#endif  // KERNELS_NPU_OPERANDS_H_
+#endif  // KERNELS_GEMM_ASCEND_OPERANDS_H_
