@@ -1,6 +1,8 @@
 """Adds what Bazel builds to the wheel. docs/building.md lists the switches."""
 
+import importlib.metadata
 import os
+import re
 import shutil
 import subprocess
 import sysconfig
@@ -16,10 +18,24 @@ def _switch(name: str) -> bool:
 
 
 class BazelHook(BuildHookInterface):  # type: ignore[misc]
+    def dependencies(self) -> list[str]:
+        """Without Bazel, DLPack's header comes from the same pinned wheel through pip."""
+        lock = Path(self.root, "third_party/python/dlpack_lock.txt").read_text(encoding="utf-8")
+        return re.findall(r"\S+==\S+", lock) if _switch("KERNELWORKS_PURE_PYTHON") else []
+
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         if _switch("KERNELWORKS_PURE_PYTHON"):
+            # A build without isolation may lack it. `codegen include-dir` then says so.
+            for package in importlib.metadata.distributions(name="apache-tvm-ffi"):
+                header = str(package.locate_file("tvm_ffi/include/dlpack/dlpack.h"))
+                build_data["force_include"][header] = "kernelworks/native/dlpack/dlpack.h"
+                break
             return
-        folders = {"//tools/ops:built": "ops", "//kernels:native": "native"}
+        folders = {
+            "//tools/ops:built": "ops",
+            "//kernels:native": "native",
+            "@kernelworks_dlpack//:header": "native/dlpack",
+        }
         config = ["--config=nocuda"]
         if _switch("KERNELWORKS_CUDA"):
             folders["//kernels:cuda_backend"], config = "native", []

@@ -1,4 +1,4 @@
-# The operators of kernelworks.ops. An entry here and its kernel in ops/operators/ make a new one.
+# The operators of kernelworks.ops. An entry here and its kernel in python/operators/ make a new one.
 format_version: 1
 namespace: kernelworks
 operators:
@@ -21,6 +21,7 @@ operators:
         dtype: a
     dispatch: {cpu: Matmul, cuda: Matmul}
     backward: _gradients.matmul
+    autocast: mixed
 
   - func: >-
       block_sparse_attention(Tensor q, Tensor k, Tensor v, Tensor? sabi=None, *,

@@ -6,16 +6,16 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NoReturn, TypeVar
 
-from ..common.command import Handler, Parser, note, positive_int, run
-from ..common.diagnostics import Diagnostics, did_you_mean, printable
-from ..common.output import format_table, print_rows
-from ..common.results import LONGEST_US, REFERENCE, SHORTEST_US
+from ..common.command import Parser, note, positive_int, run
+from ..common.diagnostics import Diagnostics, ToolError, did_you_mean, printable
+from ..common.output import Format, format_table, print_rows
+from ..common.results import LONGEST_US, SHORTEST_US
 from . import commands
-from .analysis.comparison import Criteria
-from .analysis.curves import AGGREGATES, BASELINE_SOURCES, Baseline
+from .analysis.curves import AGGREGATES, BASELINE_SOURCES
 from .outcome import Outcome
 from .report import figures, page
 from .sweep import flags as sweep_flags
+from .sweep.plan import SweepRequest
 from .sweep.run import sweep
 
 Request = TypeVar("Request")
@@ -30,19 +30,21 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     run(parser, arguments)
 
 
-def _handler(
-    command: Callable[[Request, Diagnostics], Outcome],
-    request_of: Callable[[argparse.Namespace], Request],
-) -> Handler:
-    def handle(options: argparse.Namespace) -> int:
+def _printing(command: Callable[[Request, Diagnostics], Outcome]) -> Callable[[Request], int]:
+    def handle(request: Request) -> int:
         diagnostics = Diagnostics()
-        outcome = command(request_of(options), diagnostics)
-        if outcome.tables and options.format == "json":
-            print_rows([row for table in outcome.tables for row in table.rows], "json")
+        outcome = command(request, diagnostics)
+        if outcome.tables and getattr(request, "format", None) is Format.JSON:
+            print_rows([row for table in outcome.tables for row in table.rows], Format.JSON)
         elif outcome.tables:
             parts = ([*t.above, format_table(t.for_reading()), *t.below] for t in outcome.tables)
             print("\n\n".join("\n".join(lines) for lines in parts))
-        for line in (*map(str, diagnostics.found), *outcome.notes):
+        # A sweep's errors come after the tables and files of the cases that went well.
+        if diagnostics.has_errors:
+            note(str(ToolError(diagnostics.found)))
+        else:
+            diagnostics.flush()
+        for line in outcome.notes:
             note(printable(line))
         if outcome.interruption:
             raise outcome.interruption
@@ -54,24 +56,16 @@ def _handler(
 def _add_sweep(parser: Parser) -> None:
     summary = "time our kernels against other libraries, and write a report"
     description = f"{summary}\n\nNaming an operation, as --gemm does, leaves the others out."
-    handler = _handler(sweep, sweep_flags.request_of)
-    sweep_flags.add_flags(parser.add_command("sweep", handler, summary, description=description))
+    sweep_flags.add_flags(
+        parser.add_command(
+            "sweep", _printing(sweep), summary, SweepRequest, description=description
+        )
+    )
 
 
 def _add_plot(parser: Parser) -> None:
-    def request(options: argparse.Namespace) -> commands.PlotRequest:
-        return commands.PlotRequest(
-            _curve_request(options),
-            output=options.output,
-            operation=options.operation,
-            title=options.title,
-            dpi=options.dpi,
-            ideal=options.ideal,
-            colorblind=options.colorblind,
-        )
-
-    handler = _handler(commands.plot, request)
-    command = parser.add_command("plot", handler, "draw speedup against sparsity")
+    summary = "draw speedup against sparsity"
+    command = parser.add_command("plot", _printing(commands.plot), summary, commands.PlotRequest)
     _add_files(command)
     add = command.add_argument
     add(
@@ -100,29 +94,24 @@ def _add_plot(parser: Parser) -> None:
 
 
 def _add_speedups(parser: Parser) -> None:
-    handler = _handler(commands.speedups, _curve_request)
-    command = parser.add_command("speedups", handler, "print the plotted numbers")
+    handler, summary = _printing(commands.speedups), "print the plotted numbers"
+    command = parser.add_command("speedups", handler, summary, commands.CurveRequest)
     _add_files(command)
     _add_curve_flags(command)
     command.add_format()
 
 
 def _add_compare(parser: Parser) -> None:
-    def request(options: argparse.Namespace) -> commands.CompareRequest:
-        criteria = Criteria(options.threshold / 100, options.alpha)
-        return commands.CompareRequest(options.old, options.new, criteria)
-
-    handler = _handler(commands.compare, request)
-    command = parser.add_command(
-        "compare", handler, "compare two runs case by case; exit 1 on a regression"
-    )
+    summary = "compare two runs case by case; exit 1 on a regression"
+    handler = _printing(commands.compare)
+    command = parser.add_command("compare", handler, summary, commands.CompareRequest)
     add = command.add_argument
     add("old", metavar="OLD", help="result JSON, an attention log or a tuner CSV")
     add("new", metavar="NEW", help="likewise")
     add(
         "--threshold",
         type=_percentage,
-        default=10,
+        default="10",
         metavar="PERCENT",
         help="the slowdown of a median that is tolerated (default: %(default)s%%)",
     )
@@ -136,11 +125,8 @@ def _add_compare(parser: Parser) -> None:
 
 
 def _add_report(parser: Parser) -> None:
-    def request(options: argparse.Namespace) -> commands.ReportRequest:
-        return commands.ReportRequest(tuple(options.files), options.output, options.title)
-
-    handler = _handler(commands.report, request)
-    command = parser.add_command("report", handler, "write one self-contained HTML page")
+    handler, summary = _printing(commands.report), "write one self-contained HTML page"
+    command = parser.add_command("report", handler, summary, commands.ReportRequest)
     _add_files(command)
     command.add_argument(
         "-o",
@@ -163,6 +149,8 @@ def _add_curve_flags(command: Parser) -> None:
     scale = command.add_mutually_exclusive_group()
     scale.add_argument(
         "--baseline",
+        dest="baselines",
+        metavar="BASELINE",
         type=_baseline,
         action="append",
         default=[],
@@ -173,13 +161,6 @@ def _add_curve_flags(command: Parser) -> None:
     command.add_argument(
         "--aggregate", choices=tuple(AGGREGATES), help="merge repeated runs (default: a line each)"
     )
-
-
-def _curve_request(options: argparse.Namespace) -> commands.CurveRequest:
-    sources = [given for given in options.baseline if isinstance(given, str)]
-    times = dict(given for given in options.baseline if not isinstance(given, str))
-    baseline = None if options.latency else Baseline(sources[-1] if sources else REFERENCE, times)
-    return commands.CurveRequest(tuple(options.files), baseline, options.aggregate)
 
 
 def _number(least: float, most: float) -> Callable[[str], float]:
@@ -201,7 +182,7 @@ def _percentage(text: str) -> float:
         raise argparse.ArgumentTypeError(
             f"'{text}' is ambiguous; write {value * 100:g}% or {text}%"
         )
-    return value
+    return value / 100
 
 
 def _baseline(text: str) -> str | tuple[tuple[int, ...], float]:

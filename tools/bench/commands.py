@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..common.diagnostics import Diagnostics, Location, ToolError, UsageError, did_you_mean
-from ..common.results import Run, describe
+from ..common.output import Format
+from ..common.results import REFERENCE, Run, describe
 from ..common.writer import write_file
 from .analysis import tables
 from .analysis.comparison import Criteria, compare_runs, summary
@@ -17,11 +18,19 @@ from .report import figures, page
 
 @dataclass(frozen=True)
 class CurveRequest:
-    """With no baseline, the curves are of latencies."""
+    """Each of `baselines` is a source's name, or a shape and its dense time."""
 
     files: tuple[str, ...]
-    baseline: Baseline | None
+    baselines: tuple[str | tuple[tuple[int, ...], float], ...]
+    latency: bool
     aggregate: str | None
+    format: Format = Format.TABLE
+
+    @property
+    def baseline(self) -> Baseline | None:
+        sources = [given for given in self.baselines if isinstance(given, str)]
+        times = dict(given for given in self.baselines if not isinstance(given, str))
+        return None if self.latency else Baseline(sources[-1] if sources else REFERENCE, times)
 
 
 @dataclass(frozen=True)
@@ -40,6 +49,7 @@ class CompareRequest:
     old: str
     new: str
     criteria: Criteria
+    format: Format
 
 
 @dataclass(frozen=True)

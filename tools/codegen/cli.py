@@ -10,6 +10,7 @@ from pathlib import Path
 
 from ..common.command import Handler, Parser, positive_int, run
 from ..common.diagnostics import UsageError
+from .dlpack.include import IncludeRequest, include_dir
 from .op_plugin.inputs.versions import tag_of
 
 MAX_SHARDS = 4096
@@ -105,6 +106,8 @@ def _add_dlpack(parser: Parser) -> None:
         "--name", type=_module_name, required=True, help="the module's name, and its files' stem"
     )
     _add_output(command, "--output-dir")
+    summary = "print the folder of the headers that dlpack's output includes"
+    parser.add_command("include-dir", lambda _: print(include_dir()), summary, IncludeRequest)
 
 
 def _add_stages(parser: Parser) -> None:

@@ -2,7 +2,7 @@
 
 load("@rules_cc//cc:defs.bzl", "cc_library")
 load("@rules_python//python:defs.bzl", "py_library")
-load("//kernels/ops:defs.bzl", "python_extension")
+load("//kernels/python:defs.bzl", "python_extension")
 
 _HEADERS = [
     "AclOpsInterface.h",

@@ -9,9 +9,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from .diagnostics import Diagnostics, Location, ToolError, did_you_mean
+from .format_version import FORMAT_VERSION, check_format_version
 from .text import TextFile
-
-FORMAT_VERSION = 1
 
 OURS = "kernelworks"
 DENSE = "dense"
@@ -133,12 +132,7 @@ def read_json(source: TextFile, diagnostics: Diagnostics) -> Run:
         document = {"format_version": FORMAT_VERSION, "results": document}
     if not isinstance(document, dict) or "format_version" not in document:
         raise ToolError("no format_version: expected what sweep or a binary's --json wrote", place)
-    if document["format_version"] != FORMAT_VERSION:
-        raise ToolError(
-            f"format_version is {document['format_version']!r}; this release reads only the number "
-            f"{FORMAT_VERSION}",
-            place,
-        )
+    check_format_version(document, place)
     machine, entries = document.get("machine", {}), document.get("results")
     if not isinstance(machine, dict):
         raise ToolError("'machine' must be an object", place)

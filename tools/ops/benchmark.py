@@ -29,7 +29,7 @@ def _compare(
 def main(arguments: Sequence[str] = ()) -> None:
     if arguments:
         raise SystemExit(f"{__doc__} It takes no arguments.")
-    matmul = importlib.import_module(str(__package__)).matmul
+    matmul = importlib.import_module("kernelworks.ops").matmul
     a, b = np.random.default_rng(0).standard_normal((2, _SIZE, _SIZE), np.float32)
     print(f"{f'{_SIZE}x{_SIZE} float32 matmul':<36}{'ours, us':>8}{'peer, us':>9}{'ratio':>7}")
     _compare("NumPy arrays", matmul, np.matmul, a, b)

@@ -2,17 +2,18 @@
 
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
 
 from ...common.diagnostics import Diagnostics, Location, ToolError, UsageError
 from ...common.results import Run, looks_like_json, read_json
-from ...common.text import TextFile, read_text
+from ...common.text import TextFile, read_text, readable_name
 from ...common.tuner_csv import looks_like_tuner_csv, read_tuner_csv
 from .attention_log import read_log
 
 
 def read_runs(paths: Sequence[str], diagnostics: Diagnostics) -> list[Run]:
     """Standard input if there is no path. Raises the errors of all the files together."""
-    if not paths and sys.stdin.isatty():
+    if not paths and sys.stdin and sys.stdin.isatty():
         raise UsageError("name a file, or pipe a benchmark's output in")
     if paths.count("-") > 1:
         raise UsageError("standard input can be read only once")
@@ -20,7 +21,8 @@ def read_runs(paths: Sequence[str], diagnostics: Diagnostics) -> list[Run]:
     for path in paths or ["-"]:
         found = Diagnostics()
         try:
-            runs.append(run := _read(read_text(path), found))
+            run = _read(read_text(path), found)
+            runs.append(replace(run, name=readable_name(run.name)))
             if not run.results and not found.has_errors:
                 raise ToolError(
                     "no benchmark row found; expected an attention table, a tuner CSV, "

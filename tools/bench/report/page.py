@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from ...common.diagnostics import Diagnostics, ToolError
 from ...common.results import Result, Run, Status, describe
 from ...common.templates import template_environment
+from ...common.text import readable_name
 from ..analysis import tables
 from ..analysis.curves import Baseline, curves_of
 from . import figures
@@ -86,4 +87,5 @@ def _figure(
 def render(runs: Sequence[tuple[Run, list[Section]]], title: str = DEFAULT_TITLE) -> str:
     environment = template_environment(Path(__file__).with_name("templates"))
     environment.tests["numeric"] = lambda cell: re.fullmatch(r" *(-|[0-9.]+)", str(cell))
+    environment.filters["readable"] = readable_name
     return environment.get_template("report.html.j2").render(title=title, runs=runs)

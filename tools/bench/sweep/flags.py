@@ -1,4 +1,4 @@
-"""The flags of `sweep`, and the request that they make."""
+"""The flags of `sweep`."""
 
 import argparse
 import re
@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ...common.command import Parser, positive_int
 from ...common.diagnostics import did_you_mean
-from .plan import DEFAULT_ATTENTION, GEMM_SETS, Shape, SweepRequest, joined
+from .plan import DEFAULT_ATTENTION, GEMM_SETS, Shape, joined
 
 
 def add_flags(command: Parser) -> None:
@@ -76,26 +76,6 @@ def add_flags(command: Parser) -> None:
         help="where the results, plots and report go (default: %(default)s)",
     )
     command.add_format()
-
-
-def request_of(options: argparse.Namespace) -> SweepRequest:
-    """Naming an operation leaves out those that are not named."""
-    gemm, attention = options.gemm, options.attention
-    if gemm is None and attention is None:
-        gemm = attention = []
-    return SweepRequest(
-        backend=options.backend,
-        gemm=None if gemm is None else tuple(shape for shapes in gemm for shape in shapes),
-        attention=None if attention is None else tuple(attention),
-        blocks=tuple(options.block),
-        sparsities=tuple(options.sparsity),
-        dtype=options.dtype,
-        threads=options.threads,
-        repetitions=options.repetitions,
-        python=options.python,
-        flex=options.flex,
-        output=options.output,
-    )
 
 
 def _shape(text: str, count: int, expected: str) -> Shape:

@@ -1,8 +1,10 @@
 """What a sweep is asked for, and the calls of the benchmark binaries that this takes."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+
+from ...common.output import Format
 
 OPERATIONS = ("gemm", "attention")
 
@@ -43,19 +45,22 @@ class SweepRequest:
     """An operation's shapes are None to leave it out, and empty for its usual ones."""
 
     backend: str | None
-    gemm: tuple[Shape, ...] | None
+    gemm: tuple[tuple[Shape, ...], ...] | None
     attention: tuple[Shape, ...] | None
-    blocks: tuple[Shape, ...]
-    sparsities: tuple[str, ...]
+    block: tuple[Shape, ...]
+    sparsity: tuple[str, ...]
     dtype: str | None
     threads: Shape | None
     repetitions: int | None
     python: str | None
     flex: str
     output: Path
+    format: Format
 
 
 def plan(request: SweepRequest) -> list[Job]:
+    if request.gemm is None and request.attention is None:
+        request = replace(request, gemm=(), attention=())
     assert request.backend
     dtype = request.dtype or _DEFAULT_DTYPES[request.backend]
     on_gpu = request.backend == "cuda"
@@ -69,13 +74,13 @@ def plan(request: SweepRequest) -> list[Job]:
         jobs.append(Job(operation, label, flags))
 
     if request.gemm is not None:
-        usual = (shape for shapes in GEMM_SETS.values() for shape in shapes)
-        for m, n, k in dict.fromkeys(request.gemm or usual):
+        sets = request.gemm or GEMM_SETS.values()
+        for m, n, k in dict.fromkeys(shape for shapes in sets for shape in shapes):
             operands = dict.fromkeys("ABC" if on_gpu else "AB", f"{dtype}:row")
             add("gemm", f"{m}x{n}x{k}", 2 * m * n * k, m=m, n=n, k=k, kernels="auto", **operands)
     if request.attention is not None:
         for b, h, s, d in dict.fromkeys(request.attention or [DEFAULT_ATTENTION[request.backend]]):
-            for block in request.blocks:
+            for block in request.block:
                 add(
                     "attention",
                     f"BNSD=({b},{h},{s},{d}) block={joined(block, 'x')}",
@@ -86,7 +91,7 @@ def plan(request: SweepRequest) -> list[Job]:
                     dim=d,
                     dtype=dtype,
                     block=joined(block, "x"),
-                    sparsity=",".join(request.sparsities),
+                    sparsity=",".join(request.sparsity),
                     frame="none",
                 )
     return jobs

@@ -79,7 +79,7 @@ def _measure(jobs: Sequence[Job], request: SweepRequest, diagnostics: Diagnostic
         if worker:
             peers.append(pytorch.Sdpa(worker))
             if request.flex != "none":
-                block = request.blocks[0] if request.flex == "first" else None
+                block = request.block[0] if request.flex == "first" else None
                 peers.append(pytorch.Flex(worker, block))
         for job in progress(jobs, "sweep"):
             interleaver = Interleaver(job.operation, peers)

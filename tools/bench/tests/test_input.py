@@ -3,11 +3,12 @@
 import json
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
-from ...common.diagnostics import Diagnostics, ToolError
+from ...common.diagnostics import Diagnostics
 from ...common.results import Run, read_json
+from ...common.tests.mutation import check_mutants
 from ...common.text import TextFile
 from ...common.tuner_csv import read_tuner_csv
 from ..formats.attention_log import read_log
@@ -165,7 +166,7 @@ def test_a_cut_last_row_is_never_a_point(bench):
         (log(*line(), header=HEADER.replace(" D ", " E ")), ":4: error: the header has no column"),
         ("N Seq_len Ref_Latency_[usec] Our_Latency_[usec]\n1 2 3.00 4.00\n", "sparsity column"),
         ('{"results": [\n}', "<stdin>:2:1: error: invalid JSON"),
-        ('{"format_version": 2}', "this release reads only the number 1"),
+        ('{"format_version": 2}', "2 is newer than 1"),
         (document(), "at least one result"),
         (document(gemm([1]), gemm([float("nan")])), "result 2: a sample is nan"),
         (document(gemm([1], status="pased")), "did you mean 'passed'"),
@@ -196,8 +197,6 @@ def test_columns_are_found_by_name(cases, order, gap, spell):
     assert found == [(3, 1, p / 100, time / 100) for p, time in cases]
 
 
-@settings(max_examples=200)
-@given(st.data(), st.text('0123456789 .,-xeN/A[]{}":\n\x1b\u0663\xb2', max_size=5))
 @pytest.mark.parametrize(
     ("read", "text"),
     [
@@ -207,15 +206,10 @@ def test_columns_are_found_by_name(cases, order, gap, spell):
     ],
     ids=["log", "json", "csv"],
 )
-def test_damage_gives_a_message_or_possible_values(read, text, data, insert):
-    start = data.draw(st.integers(0, len(text)))
-    damaged = text[:start] + insert + text[start + data.draw(st.integers(0, 4)) :]
-    diagnostics, results = Diagnostics(), []
-    try:
-        results = read(TextFile("damaged", damaged), diagnostics).results
-    except ToolError as error:
-        diagnostics.extend(error.diagnostics)
-    assert all(problem.location.file == "damaged" for problem in diagnostics.found)
-    for result in results:
-        assert all(0 < sample < float("inf") for sample in result.samples_us)
-        assert result.operation != "attention" or 0 <= result.case["sparsity"] <= 1
+def test_damage_gives_a_located_error_or_possible_values(read, text):
+    def check(source, diagnostics):
+        for result in read(source, diagnostics).results:
+            assert all(0 < sample < float("inf") for sample in result.samples_us)
+            assert result.operation != "attention" or 0 <= result.case["sparsity"] <= 1
+
+    check_mutants(check, text, count=600)

@@ -65,3 +65,9 @@ def test_a_new_operation_needs_no_edit(bench, drawn):
     assert [bar.get_width() for bar in drawn(old).patches] == [64, 16]
     result = bench("compare", "old.json", "-", stdin=document(softmax(20)))
     assert (result.status, "rows=3 width=9 stable=True" in result.out) == (1, True)
+
+
+def test_a_file_name_that_is_not_utf_8(bench):
+    Path(name := "caf\udce9.log").write_text(log(*line()))
+    assert bench("report", name).status == 0
+    assert "<h2>caf\ufffd.log</h2>" in Path("report.html").read_text(encoding="utf-8")

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from .. import cpp
 from ..schema.model import Base, ListOf, OptionalOf, Type
-from .model import Layout, Operand, Operator, is_fixed, is_tensor
+from .model import Extent, Layout, Mark, Operand, Operator, is_fixed, is_tensor
 
 _TENSOR = "::kw::ops::Tensor"
 _TYPES = {
@@ -20,7 +20,8 @@ def type_name(type_: Type) -> str:
     if isinstance(type_, OptionalOf):
         return f"std::optional<{type_name(type_.element)}>"
     if isinstance(type_, ListOf):
-        return f"std::array<int64_t, {type_.size}>" if type_.size else "std::vector<int64_t>"
+        item = type_name(type_.element)
+        return f"std::array<{item}, {type_.size}>" if type_.size else f"std::vector<{item}>"
     return _TYPES[type_]
 
 
@@ -31,6 +32,11 @@ def _read_only(type_: Type) -> str:
 
 def _dtype(name: str) -> str:
     return f"::kw::ops::DType::k{name.capitalize()}"
+
+
+def _choice(kind: str, argument: str, values: dict[str, str]) -> str:
+    rows = ",".join(f'\n      {{"{word}", {value}}}' for word, value in values.items())
+    return f'::kw::ops::Choose<::kw::ops::{kind}>("{argument}", {argument}, {{{rows}}})'
 
 
 @dataclass(frozen=True)
@@ -83,12 +89,29 @@ class CppOperator:
             return f'::kw::ops::FixedAxis("{axis}", {axis}, "this call")'
         return f'{{"{axis}"}}'
 
-    def layout(self, layout: Layout) -> str:
-        axes = ", ".join(f"&{self.axes}[{self.operator.axes.index(axis)}]" for axis in layout.axes)
-        fields = [cpp.string_literal(str(layout)), str(layout.stacked).lower(), f"{{{axes}}}"]
-        if layout.optional:
-            fields.append(str(layout.axes.index(layout.optional)))
+    def _extent(self, extent: Extent) -> str:
+        fields = [f"&{self.axes}[{self.operator.axes.index(extent.axis)}]"]
+        if extent.mark is not Mark.EXACT:
+            fields.append(f"::kw::ops::Extent::k{extent.mark.name.title().replace('_', '')}")
+        if extent.number:
+            fields += [extent.number, f'"{extent.number.partition("[")[0]}"']
         return f"{{{', '.join(fields)}}}"
+
+    def _layout(self, layout: Layout, text: str = "") -> str:
+        extents = ", ".join(map(self._extent, layout.extents))
+        literal = cpp.string_literal(text or str(layout))
+        return f"{{{literal}, {str(layout.stacked).lower()}, {{{extents}}}}}"
+
+    def layout(self, operand: Operand) -> str:
+        shapes = operand.shapes
+        chosen = self._layout(shapes.usual)
+        if shapes.chooser:
+            layouts = {word: self._layout(layout) for word, layout in shapes.layouts.items()}
+            chosen = _choice("Layout", shapes.chooser, layouts)
+        if operand.packed:
+            text = f"{shapes.usual}, or packed as {operand.packed}"
+            return f"{chosen},\n      {self._layout(operand.packed, text)}"
+        return chosen
 
     def view(self, operand: Operand) -> str:
         return f"*{operand.name}" if operand.is_optional else operand.name
@@ -96,17 +119,20 @@ class CppOperator:
     def checks(self, operand: Operand) -> list[str]:
         subject, first = f'"{operand.name}", {self.view(operand)}', self.operator.inputs[0].name
         device = f'::kw::ops::CheckSameDevice({subject}, "{first}", {first}.device)'
-        if like := operand.like:
-            dtype = f'::kw::ops::CheckSameDType({subject}, "{like}", {like}.dtype)'
+        allowed = f"{{{', '.join(map(_dtype, operand.dtypes.names))}}}"
+        if like := operand.dtypes.like:
+            dtype = f'::kw::ops::CheckSameDType({subject}, "{like}", {like}.dtype, {allowed})'
         else:
-            allowed = ", ".join(map(_dtype, operand.dtypes))
-            dtype = f"::kw::ops::CheckDType({subject}, {{{allowed}}})"
-        shape = f"{self.shapes}.Match({subject}, {self.layout(operand.layout)})"
+            dtype = f"::kw::ops::CheckDType({subject}, {allowed})"
+        shape = f"{self.shapes}.Match({subject}, {self.layout(operand)})"
         return [dtype, shape] if operand.name == first else [device, dtype, shape]
 
     def result_dtype(self, result: Operand) -> str:
-        return f"{result.like}.dtype" if result.like else _dtype(result.dtypes[0])
+        dtypes = result.dtypes
+        if dtypes.chooser:
+            return _choice("DType", dtypes.chooser, {name: _dtype(name) for name in dtypes.names})
+        return f"{dtypes.like}.dtype" if dtypes.like else _dtype(dtypes.names[0])
 
     def new_result(self, result: Operand) -> str:
-        dtype, layout = self.result_dtype(result), self.layout(result.layout)
+        dtype, layout = self.result_dtype(result), self.layout(result)
         return f"{self.shapes}.NewResult({self.caller}, {dtype}, {layout})"

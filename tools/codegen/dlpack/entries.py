@@ -1,19 +1,17 @@
 """Reads a list of DLPack operators."""
 
-import re
-
 from ...common.diagnostics import Diagnostics, Location
-from ...common.fields import IDENTIFIER, Reader, open_versioned
+from ...common.fields import Reader, open_versioned
 from ...common.text import TextFile
 from ...common.yaml_input import Mapping
 from .. import cpp
 from ..schema.reading import read_schema
-from .model import DEVICES, Library, Operator
+from .gradients import mismatches, read_backward
+from .model import DEVICES, Autocast, Library, Operator
 from .operands import OperandReader
 from .rules import name_fault, obstacles
 
-_ENTRY_KEYS = ("func", "doc", "tensors", "dispatch", "backward", "deprecated")
-_FUNCTION_PATH = re.compile(rf"{IDENTIFIER.pattern}\.{IDENTIFIER.pattern}")
+_ENTRY_KEYS = ("func", "doc", "tensors", "dispatch", "backward", "autocast", "deprecated")
 # Generated C++ uses the first two, and PyTorch's own operators the others.
 _TAKEN_NAMESPACES = ("std", "kw", "aten", "prim", "prims")
 
@@ -36,6 +34,12 @@ def read_library(source: TextFile, diagnostics: Diagnostics) -> Library:
             reader.error(f"'{operator.name}' is already on line {first.line}; keep one", entry)
         places.setdefault(operator.name, entry.location)
         operators.append(operator)
+    # An entry that could not be read would be reported again here, as missing.
+    by_name = {operator.name: operator for operator in operators}
+    for operator in operators if len(operators) == len(items) else ():
+        if operator.backward and operator.backward.operator:
+            for fault in mismatches(operator, by_name):
+                reader.error(f"backward: {fault}", places[operator.name])
     return Library(namespace, tuple(operators))
 
 
@@ -54,9 +58,9 @@ def _operator(reader: Reader, entry: Mapping) -> Operator | None:
     entry.reject_unknown_keys(_ENTRY_KEYS, reader.diagnostics)
     doc = reader.snippet(entry.values.get("doc"), "text")
     deprecated = reader.snippet(entry.values.get("deprecated"), "what to use instead")
-    backward = reader.snippet(entry.values.get("backward"), "module.function")
-    if backward and not _FUNCTION_PATH.fullmatch(backward.text):
-        reader.error(f"expected module.function, found '{backward.text}'", backward)
+    autocast = None
+    if rule := entry.values.get("autocast"):
+        autocast = Autocast(reader.word(rule, "rule", [item.value for item in Autocast]))
     kernels = _kernels(reader, entry)
     tensors = _required_mapping(reader, entry, "tensors", "each tensor's shape and dtype")
     func = reader.required_snippet(entry, "func", "the operator's schema")
@@ -65,8 +69,11 @@ def _operator(reader: Reader, entry: Mapping) -> Operator | None:
     faults = list(obstacles(schema))
     for fault in faults:
         reader.diagnostics.error(str(fault), func.at(fault.offset))
+    if faults:
+        return None
+    backward = read_backward(reader, entry.values.get("backward"), schema)
     operands = OperandReader(reader, schema)
-    if faults or not tensors or not operands.read(tensors):
+    if not tensors or not operands.read(tensors):
         return None
     return Operator(
         schema=schema,
@@ -74,7 +81,8 @@ def _operator(reader: Reader, entry: Mapping) -> Operator | None:
         inputs=tuple(operands.inputs),
         results=tuple(operands.results),
         kernels=kernels,
-        backward=backward.text if backward else None,
+        backward=backward,
+        autocast=autocast,
         deprecated=" ".join(deprecated.text.split()) if deprecated else None,
     )
 

@@ -1,5 +1,6 @@
 """An operator library: schemas, with the shapes and dtypes that their tensors must have."""
 
+import enum
 from dataclasses import dataclass
 
 from ..schema.model import Base, OptionalOf, Schema, Value, base_of
@@ -12,32 +13,88 @@ DTYPES = (
 MAX_RANK = 12
 
 
+class Mark(enum.Enum):
+    """What follows an axis in a shape."""
+
+    EXACT = ""
+    OPTIONAL = "?"
+    OR_ONE = "|1"
+    PLUS = "+"
+    PER = "/"
+
+
+class Contiguous(enum.Enum):
+    ROWS = "rows"
+    ALL = "all"
+
+
+class Autocast(enum.Enum):
+    ALWAYS = "always"
+    MIXED = "mixed"
+
+
+@dataclass(frozen=True)
+class Extent:
+    """`m?`, `n+16` or `n/block[0]`. An axis is a name or a number."""
+
+    axis: str
+    mark: Mark = Mark.EXACT
+    number: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.axis}{self.mark.value}{self.number}"
+
+
 @dataclass(frozen=True)
 class Layout:
-    """`(..., m?, k)`. An axis is a name or a number; the `optional` one may be left out."""
+    """`(..., m?, k)`"""
 
     stacked: bool
-    axes: tuple[str, ...]
-    optional: str | None = None
+    extents: tuple[Extent, ...]
 
     @property
     def words(self) -> tuple[str, ...]:
-        axes = (f"{axis}?" if axis == self.optional else axis for axis in self.axes)
-        return ("...", *axes) if self.stacked else tuple(axes)
+        return ("...",) * self.stacked + tuple(map(str, self.extents))
+
+    def axes(self, *marks: Mark) -> list[str]:
+        """All of them, or those with one of `marks`."""
+        return [item.axis for item in self.extents if not marks or item.mark in marks]
 
     def __str__(self) -> str:
         return f"({', '.join(self.words)})"
 
 
 @dataclass(frozen=True)
+class Shapes:
+    """One layout, or one for each value of the string argument `chooser`."""
+
+    layouts: dict[str, Layout]
+    chooser: str | None = None
+
+    @property
+    def usual(self) -> Layout:
+        return next(iter(self.layouts.values()))
+
+
+@dataclass(frozen=True)
+class DTypes:
+    """One of `names`, or the dtype of the tensor `like`. `chooser`, a string, picks a name."""
+
+    names: tuple[str, ...] = ()
+    like: str | None = None
+    chooser: str | None = None
+
+
+@dataclass(frozen=True)
 class Operand:
-    """A tensor argument or result. It has one of `dtypes`, or that of the argument `like`."""
+    """A tensor argument or result. `packed` is a second, opaque form, told apart by its rank."""
 
     value: Value
-    layout: Layout
-    dtypes: tuple[str, ...]
-    like: str | None
-    when: str | None
+    shapes: Shapes
+    dtypes: DTypes
+    when: str | None = None
+    contiguous: Contiguous | None = None
+    packed: Layout | None = None
 
     @property
     def name(self) -> str:
@@ -47,6 +104,20 @@ class Operand:
     def is_optional(self) -> bool:
         return isinstance(self.value.type, OptionalOf) or self.when is not None
 
+    @property
+    def layouts(self) -> list[Layout]:
+        return [*self.shapes.layouts.values(), *([self.packed] if self.packed else [])]
+
+
+@dataclass(frozen=True)
+class Backward:
+    """A Python `function` or another `operator`. With neither, the results are constants."""
+
+    function: str | None = None
+    operator: str | None = None
+    saves: tuple[str, ...] = ()
+    without: tuple[str, ...] = ()
+
 
 @dataclass(frozen=True)
 class Operator:
@@ -55,7 +126,8 @@ class Operator:
     inputs: tuple[Operand, ...]
     results: tuple[Operand, ...]
     kernels: dict[str, str]
-    backward: str | None
+    backward: Backward | None
+    autocast: Autocast | None
     deprecated: str | None
 
     @property
@@ -69,8 +141,11 @@ class Operator:
 
     @property
     def axes(self) -> list[str]:
-        operands = (*self.inputs, *self.results)
-        return list(dict.fromkeys(axis for item in operands for axis in item.layout.axes))
+        layouts = (layout for item in (*self.inputs, *self.results) for layout in item.layouts)
+        return list(dict.fromkeys(axis for layout in layouts for axis in layout.axes()))
+
+    def input(self, name: str) -> Operand | None:
+        return next((item for item in self.inputs if item.name == name), None)
 
 
 @dataclass(frozen=True)

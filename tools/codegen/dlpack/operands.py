@@ -1,16 +1,11 @@
 """Reads an entry's `tensors`: the shape and dtype of each tensor argument and result."""
 
-import re
-from dataclasses import replace
-
 from ...common.diagnostics import did_you_mean
-from ...common.fields import IDENTIFIER, Reader
-from ...common.snippet import Snippet
-from ...common.yaml_input import Mapping, Node, Sequence
+from ...common.fields import Reader
+from ...common.yaml_input import Mapping, Node, Scalar, Sequence
 from ..schema.model import Base, Schema, Value
-from .model import DTYPES, MAX_RANK, Layout, Operand, is_fixed, is_tensor
-
-_AXIS = re.compile(rf"{IDENTIFIER.pattern}\??|0|[1-9][0-9]{{0,17}}")
+from .model import DTYPES, Contiguous, DTypes, Layout, Mark, Operand, Shapes, is_tensor
+from .shapes import ShapeReader, is_string
 
 
 class OperandReader:
@@ -41,71 +36,47 @@ class OperandReader:
         reader = self._reader
         if not (fields := reader.mapping(node, "a mapping with 'shape' and 'dtype'")):
             return None
-        keys = ("shape", "dtype", "when") if is_result else ("shape", "dtype")
-        fields.reject_unknown_keys(keys, reader.diagnostics)
-        shape = reader.required_snippet(fields, "shape", "axes, as in (m, n)")
-        layout = self._layout(shape, is_result) if shape else None
-        dtypes, like = self._dtypes(fields, is_result)
-        when = self._when(fields) if is_result else None
-        return Operand(value, layout, dtypes, like, when) if layout else None
-
-    def _layout(self, shape: Snippet, is_result: bool) -> Layout | None:
-        if not (shape.text.startswith("(") and shape.text.endswith(")")):
-            self._reader.error("expected axes in parentheses, as in (m, n)", shape)
+        shape = reader.required(fields, "shape", "axes, as in (m, n)")
+        # Inside { }, YAML ends the shape at its first comma, and takes the other axes for keys.
+        cut = isinstance(shape, Scalar) and shape.text.startswith("(") and ")" not in shape.text
+        if shape and cut and any(key.endswith(")") for key in fields.values):
+            reader.error('inside { }, YAML splits a shape at its commas; quote it: "(m, n)"', shape)
             return None
-        inner = replace(shape, text=shape.text[1:-1].rstrip().removesuffix(","), start=1)
-        words = inner.split() if inner.text else []
-        stacked = bool(words) and words[0].text == "..."
-        if stacked and is_result and not any(item.layout.stacked for item in self.inputs):
-            self._reader.error("no argument has '...', so a result cannot; remove it", words[0])
-        layout = Layout(stacked, ())
-        for word in words[stacked:]:
-            if fault := self._axis_fault(word.text, layout, is_result):
-                self._reader.error(fault, word)
-                return None
-            axis = word.text.removesuffix("?")
-            optional = axis if axis != word.text else layout.optional
-            layout = Layout(stacked, (*layout.axes, axis), optional)
-        return layout
-
-    def _axis_fault(self, word: str, before: Layout, is_result: bool) -> str | None:
-        if not _AXIS.fullmatch(word):
-            return f"expected an axis name or a size, found '{word}'; only the first may be '...'"
-        if len(before.axes) == MAX_RANK:
-            return f"a tensor may have {MAX_RANK} axes at most"
-        axis, fixed = word.removesuffix("?"), is_fixed(word.removesuffix("?"), self._schema)
+        keys = ("when",) if is_result else ("contiguous", "packed")
+        fields.reject_unknown_keys(("shape", "dtype", *keys), reader.diagnostics)
+        shape_reader = ShapeReader(reader, self._schema, self.inputs, is_result)
+        shapes = shape_reader.shapes(shape)
+        dtypes = self._dtypes(fields, is_result)
         if is_result:
-            known = [a for item in self.inputs if not item.is_optional for a in item.layout.axes]
-            if axis != word:
-                return f"a result lacks this axis whenever its argument does; write '{axis}'"
-            if not fixed and axis not in known:
-                return f"no required argument sets '{axis}'{did_you_mean(axis, known)}"
-            return None
-        layouts = [*(item.layout for item in self.inputs), before]
-        if axis != word and before.optional:
-            return f"'{before.optional}' is already optional, and only one axis of a tensor can be"
-        shared = fixed or any(axis in item.axes for item in layouts)
-        if shared and (axis != word or any(axis == item.optional for item in layouts)):
-            return f"'{axis}' is optional, so only one argument may have it, and only once"
-        return None
+            when = self._when(fields)
+            return Operand(value, shapes, dtypes, when) if shapes else None
+        contiguous = None
+        if needs := fields.values.get("contiguous"):
+            contiguous = Contiguous(reader.word(needs, "value", [c.value for c in Contiguous]))
+        packed = shape_reader.layout(fields.values.get("packed"))
+        if shapes and packed and not _can_stand_in(packed, shapes):
+            message = "a packed shape has the plain one's axes, another rank, and no '...', ? or |1"
+            reader.error(message, fields.values["packed"])
+        return Operand(value, shapes, dtypes, None, contiguous, packed) if shapes else None
 
-    def _dtypes(self, fields: Mapping, is_result: bool) -> tuple[tuple[str, ...], str | None]:
-        reader, node = self._reader, fields.values.get("dtype")
+    def _dtypes(self, fields: Mapping, is_result: bool) -> DTypes:
+        reader = self._reader
+        what = "a dtype, or an earlier tensor's name"
+        node, chooser = reader.required(fields, "dtype", what), None
         sources = [item.name for item in self.inputs if not item.is_optional]
-        if isinstance(node, Sequence) and node.items and not is_result:
-            words, sources = [reader.snippet(item, "a dtype") for item in node.items], []
-        else:
-            words = [
-                reader.required_snippet(fields, "dtype", "a dtype, or an earlier tensor's name")
-            ]
-        found = [word for word in words if word]
-        if found and found[0].text in sources:
-            return (), found[0].text
-        for word in found:
+        if isinstance(node, Mapping) and len(node.values) == 1 and is_result:
+            ((chooser, node),), sources = node.values.items(), []
+            if not is_string(chooser, self._schema):
+                reader.error(f"'{chooser}' is not a str argument", node)
+        listed = isinstance(node, Sequence) and (chooser or not is_result)
+        items = node.items if listed and isinstance(node, Sequence) and node.items else [node]
+        words = [word for item in items if (word := reader.snippet(item, what))]
+        like = words.pop(0).text if words and words[0].text in sources else None
+        for word in words:
             if word.text not in DTYPES:
                 hint = did_you_mean(word.text, [*DTYPES, *sources])
                 reader.error(f"'{word.text}' is no dtype, nor an earlier tensor{hint}", word)
-        return tuple(dict.fromkeys(word.text for word in found)), None
+        return DTypes(tuple(dict.fromkeys(word.text for word in words)), like, chooser)
 
     def _when(self, fields: Mapping) -> str | None:
         when = self._reader.snippet(fields.values.get("when"), "a bool argument")
@@ -125,3 +96,10 @@ class OperandReader:
         elif not self.results:
             self._reader.error("the first result is always returned; remove 'when'", when)
         return when.text
+
+
+def _can_stand_in(packed: Layout, shapes: Shapes) -> bool:
+    plain = shapes.usual
+    if any(item.stacked or item.axes(Mark.OPTIONAL, Mark.OR_ONE) for item in (packed, plain)):
+        return False
+    return len(packed.extents) != len(plain.extents) and set(plain.axes()) <= set(packed.axes())

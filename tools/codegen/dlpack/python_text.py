@@ -1,7 +1,8 @@
 """How an operator is spelt in Python."""
 
 import textwrap
-from dataclasses import replace
+from collections.abc import Mapping
+from dataclasses import asdict, replace
 
 from ..schema.model import (
     Base,
@@ -22,7 +23,7 @@ def _annotation(type_: Type) -> str:
     if isinstance(type_, OptionalOf):
         return f"{_annotation(type_.element)} | None"
     if isinstance(type_, ListOf):
-        return "int | _abc.Sequence[int]" if type_.size else "_abc.Sequence[int]"
+        return ("int | " if type_.size else "") + f"_abc.Sequence[{_annotation(type_.element)}]"
     return "_Tensor" if type_ is Base.TENSOR else str(type_)
 
 
@@ -89,10 +90,40 @@ def torch_schema(operator: Operator) -> str:
     return str(replace(operator.schema, arguments=tuple(arguments)))
 
 
+def operand(item: Operand) -> str:
+    """The bridge's record of a tensor."""
+    fields: dict[str, object] = {
+        "name": item.name,
+        "shapes": {word: layout.words for word, layout in item.shapes.layouts.items()},
+        "shape_chooser": item.shapes.chooser,
+        "packed": item.packed and item.packed.words,
+        "dtypes": item.dtypes.names,
+        "like": item.dtypes.like,
+        "dtype_chooser": item.dtypes.chooser,
+        "when": item.when,
+    }
+    return _record("Operand", fields)
+
+
+def backward(operator: Operator) -> str:
+    return _record("Backward", asdict(operator.backward)) if operator.backward else "None"
+
+
+def _record(kind: str, fields: Mapping[str, object]) -> str:
+    given = ", ".join(f"{name}={value!a}" for name, value in fields.items() if value)
+    return f"_torch.{kind}({given})"
+
+
 def _describe(operand: Operand) -> str:
-    dtype = f"the dtype of {operand.like}" if operand.like else " or ".join(operand.dtypes)
+    shapes, dtypes = operand.shapes, operand.dtypes
+    shape = ", or ".join(
+        f"{layout} with {shapes.chooser}={word!r}" if index else str(layout)
+        for index, (word, layout) in enumerate(shapes.layouts.items())
+    ) + (" or packed" if operand.packed else "")
+    dtype = " or ".join([*([f"the dtype of {dtypes.like}"] if dtypes.like else []), *dtypes.names])
+    dtype += f", as {dtypes.chooser} says" if dtypes.chooser else ""
     when = f"; only with {operand.when}" if operand.when else ""
-    return f"    {operand.name}: {operand.layout}, {dtype}{when}."
+    return f"    {operand.name}: {shape}, {dtype}{when}."
 
 
 def docstring(operator: Operator) -> str:

@@ -4,9 +4,8 @@ import keyword
 from collections.abc import Iterator
 
 from .. import cpp
-from ..schema.model import Base, Constant, Items, ListOf, Schema, Value, required
+from ..schema.model import Base, Constant, Items, ListOf, OptionalOf, Schema, Value, required
 from ..schema.parser import SchemaError
-from .model import is_tensor
 
 _BASES = (Base.TENSOR, Base.INT, Base.FLOAT, Base.BOOL, Base.STR)
 _MAX_LIST_SIZE = 64
@@ -58,14 +57,15 @@ def _argument_fault(argument: Value, after_default: bool) -> str | None:
             return f"a list's size must be from 1 to {_MAX_LIST_SIZE}; or write 'int[]'"
         if isinstance(default, Items) and type_.size not in (None, len(items)):
             return f"the default of '{argument.name}' must have {type_.size} values"
+    elif type_ == ListOf(OptionalOf(Base.INT), None):
+        if default not in (None, Constant("None")):
+            return f"the default of '{argument.name}' can only be None"
     elif type_ not in _BASES:
         return f"'{argument.type}' is not supported; use Tensor, int, int[], float, bool or str"
     if Constant("Mean") in items:
         return "'Mean' exists only in ATen; write a number"
     if argument.alias:
         return f"'{argument.name}' cannot be aliased or written to; return a new tensor"
-    if is_tensor(argument) and argument.keyword_only:
-        return f"PyTorch has no gradients for keyword-only tensors; put '{argument.name}' before *"
     if argument.keyword_only and argument.name in _PYTORCH_KEYWORDS:
         return f"PyTorch cannot pass on a keyword named '{argument.name}'; rename it"
     if after_default and default is None and not argument.keyword_only:

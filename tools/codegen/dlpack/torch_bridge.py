@@ -1,24 +1,44 @@
 """Registers a generated library's operators with PyTorch, as soon as anyone imports it."""
 
+import ctypes
 import importlib
 import inspect
+import os
 import sys
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from importlib.machinery import ModuleSpec
+from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, NamedTuple
+
+Arguments = dict[str, Any]
 
 
 @dataclass(frozen=True)
 class Operand:
-    """`dtypes` holds dtypes' names, or that of the argument whose dtype this one has."""
+    """A tensor's entry in the operator list. A chooser is the name of a string argument."""
 
     name: str
-    axes: tuple[str, ...]
-    dtypes: tuple[str, ...]
+    shapes: dict[str, tuple[str, ...]]
+    shape_chooser: str | None = None
+    packed: tuple[str, ...] | None = None
+    dtypes: tuple[str, ...] = ()
+    like: str | None = None
+    dtype_chooser: str | None = None
     when: str | None = None
+
+    def is_packed(self, tensor: Any) -> bool:
+        return self.packed is not None and tensor is not None and tensor.ndim == len(self.packed)
+
+
+@dataclass(frozen=True)
+class Backward:
+    function: str | None = None
+    operator: str | None = None
+    saves: tuple[str, ...] = ()
+    without: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -28,15 +48,28 @@ class Operator:
     schema: str
     inputs: tuple[Operand, ...]
     results: tuple[Operand, ...]
-    backward: str | None
+    backward: Backward | None
+    autocast: str | None
+
+
+class Framework(NamedTuple):
+    """How the extension handles tensors. FrameworkTensors reads it by position."""
+
+    tensor_class: type
+    to_dlpack: Callable[[Any], Any]
+    exchange_api: Any
+    new_empty: Callable[[Any, Sequence[int], str], Any]
+    copy: Callable[[Any], Any]
+    thread_count: Callable[[], int]
+    parallel: int
 
 
 class Bridge:
     def __init__(self, namespace: str, package: str | None):
+        self.package = package
         self._namespace = namespace
-        self._package = package
-        self._torch: Any = None
-        # Both stay None until PyTorch is imported. See PythonCall for the second.
+        # These stay None until PyTorch is imported.
+        self.torch: Any = None
         self.operators: Any = None
         self.framework: Any = None
 
@@ -48,7 +81,7 @@ class Bridge:
 
     def needs_dispatcher(self, *tensors: Any) -> bool:
         """Whether PyTorch has to see a call. Its dispatcher costs more than a small kernel."""
-        torch = self._torch
+        torch = self.torch
         if torch is None or not isinstance(tensors[0], torch.Tensor):
             return False
         needed: bool = (
@@ -57,6 +90,7 @@ class Bridge:
             or torch._C._is_torch_function_mode_enabled()
             or torch._C._are_functorch_transforms_active()
             or torch._C._is_tracing()
+            or torch.is_autocast_enabled("cpu")
             or torch.autograd.forward_ad._current_level >= 0
         )
         for tensor in tensors:
@@ -80,102 +114,197 @@ class Bridge:
             torch = importlib.import_module("torch")
             self._library = torch.library.Library(self._namespace, "FRAGMENT")
             dtypes = vars(torch)
-            framework = (
+            self.framework = Framework(
                 torch.Tensor,
                 lambda tensor: torch.utils.dlpack.to_dlpack(tensor),
+                getattr(torch.Tensor, "__dlpack_c_exchange_api__", None),
                 lambda like, shape, dtype: like.new_empty(shape, dtype=dtypes[dtype]),
+                lambda tensor: tensor.clone(memory_format=torch.contiguous_format),
+                torch.get_num_threads,
+                _openmp_entry(torch),
             )
-            for operator in operators:
-                _TorchOperator(torch, operator, framework, self._package).add_to(self._library)
+            by_name = {
+                item.function.__name__: _TorchOperator(self, torch, item) for item in operators
+            }
+            for operator in by_name.values():
+                operator.add_to(self._library, by_name)
         except (AttributeError, ImportError, RuntimeError, TypeError) as error:
             warnings.warn(f"cannot register torch.ops.{self._namespace}: {error}", stacklevel=2)
             return
+        os.register_at_fork(after_in_child=self._leave_openmp)
         self.operators = getattr(torch.ops, self._namespace)
-        self.framework = framework
-        self._torch = torch
+        self.torch = torch
+
+    def _leave_openmp(self) -> None:
+        self.framework = self.framework._replace(parallel=0)
+
+
+def _openmp_entry(torch: Any) -> int:
+    """GOMP_parallel's address. 0 in a forked child, where OpenMP would await its lost threads."""
+    forked_without_exec = 0x40
+    try:
+        flags = int(Path("/proc/self/stat").read_bytes().rpartition(b")")[2].split()[6])
+        entry = ctypes.CDLL(torch._C.__file__).GOMP_parallel
+    except (AttributeError, OSError):
+        return 0
+    return 0 if flags & forked_without_exec else ctypes.cast(entry, ctypes.c_void_p).value or 0
 
 
 class _TorchOperator:
-    """What PyTorch calls: the kernels, the shape function and the gradient."""
+    """What PyTorch calls: the kernels, the shape function, autocast and autograd."""
 
-    def __init__(self, torch: Any, operator: Operator, framework: object, package: str | None):
-        self._torch = torch
-        self._operator = operator
-        self._framework = framework
-        self._package = package
-        self._name = operator.function.__name__
-        parameters = inspect.signature(operator.function).parameters
-        self._defaults = {name: parameter.default for name, parameter in parameters.items()}
+    def __init__(self, bridge: Bridge, torch: Any, entry: Operator):
+        self.bridge, self.torch, self.entry = bridge, torch, entry
+        self.name = entry.function.__name__
+        parameters = inspect.signature(entry.function).parameters
+        self.defaults = {name: parameter.default for name, parameter in parameters.items()}
 
-    def add_to(self, library: Any) -> None:
-        torch, full_name = self._torch, f"{library.ns}::{self._name}"
-        library.define(self._operator.schema, tags=[torch.Tag.pt2_compliant_tag])
-        library.impl(self._name, self._on_cpu, "CPU")
-        library.impl(self._name, self._on_cuda, "CUDA")
-        torch.library.register_fake(full_name, self._fake, lib=library)
-        torch.library.register_autograd(
-            full_name, self._backward, setup_context=self._save, lib=library
-        )
+    def add_to(self, library: Any, others: dict[str, "_TorchOperator"]) -> None:
+        torch = self.torch
+        library.define(self.entry.schema, tags=[torch.Tag.pt2_compliant_tag])
+        self.overload = getattr(getattr(torch.ops, library.ns), self.name).default
+        library.impl(self.name, self._on_cpu, "CPU")
+        library.impl(self.name, self._on_cuda, "CUDA")
+        library.impl(self.name, _Autograd(self, others), "Autograd", with_keyset=True)
+        torch.library.register_fake(self.overload, self._fake, lib=library)
+        for key in ("AutocastCPU", "AutocastCUDA") if self.entry.autocast else ():
+            library.impl(self.name, self._autocast, key)
 
-    def _bind(self, positional: Sequence[Any], keywords: dict[str, Any]) -> dict[str, Any]:
+    def bind(self, positional: Sequence[Any], keywords: Arguments) -> Arguments:
         """Every argument, in order. PyTorch leaves out those that have their defaults."""
-        return self._defaults | dict(zip(self._defaults, positional, strict=False)) | keywords
+        return self.defaults | dict(zip(self.defaults, positional, strict=False)) | keywords
 
-    def _run(self, stream: int, positional: Sequence[Any], keywords: dict[str, Any]) -> Any:
+    def _run(self, framework: Framework, stream: int, arguments: Arguments) -> Any:
         # PyTorch would drop the tangents in silence.
-        if self._torch.autograd.forward_ad._current_level >= 0:
-            raise NotImplementedError(f"{self._name}: forward-mode gradients are not supported")
-        return self._operator.native(
-            self._framework, stream, *self._bind(positional, keywords).values()
-        )
+        if self.torch.autograd.forward_ad._current_level >= 0:
+            raise NotImplementedError(f"{self.name}: forward-mode gradients are not supported")
+        return self.entry.native(framework, stream, *arguments.values())
 
     def _on_cpu(self, /, *positional: Any, **keywords: Any) -> Any:
-        return self._run(0, positional, keywords)
+        return self._run(self.bridge.framework, 0, self.bind(positional, keywords))
 
     def _on_cuda(self, /, *positional: Any, **keywords: Any) -> Any:
-        cuda = self._torch.cuda
+        cuda, arguments = self.torch.cuda, self.bind(positional, keywords)
         with cuda.device(positional[0].get_device()):
-            return self._run(cuda.current_stream().cuda_stream, positional, keywords)
+            return self._run(self.bridge.framework, cuda.current_stream().cuda_stream, arguments)
 
     def _fake(self, /, *positional: Any, **keywords: Any) -> Any:
-        arguments = self._bind(positional, keywords)
-        shapes = _Shapes(self._torch, self._name, arguments)
-        for operand in self._operator.inputs:
+        arguments = self.bind(positional, keywords)
+        shapes = _Shapes(self.torch, self.name, arguments)
+        for operand in self.entry.inputs:
             if arguments[operand.name] is not None:
                 shapes.match(operand, positional[0].device)
         results = tuple(
             positional[0].new_empty(shapes.shape_of(result), dtype=shapes.dtypes_of(result)[0])
-            for result in self._operator.results
+            for result in self.entry.results
         )
         return results if len(results) > 1 else results[0]
 
-    def _save(
-        self, ctx: Any, inputs: Sequence[Any], output: Any, keyword_only_inputs: Any = None
-    ) -> None:
-        if self._operator.backward:
-            ctx.arguments = self._bind(inputs, keyword_only_inputs or {})
-            ctx.save_for_backward(*(ctx.arguments.pop(item.name) for item in self._operator.inputs))
+    def _autocast(self, /, *positional: Any, **keywords: Any) -> Any:
+        """Converts the first tensor, and those that are declared to have its dtype."""
+        torch, arguments = self.torch, self.bind(positional, keywords)
+        first, *others = self.entry.inputs
+        operands = [first, *(item for item in others if item.like == first.name)]
+        tensors = {
+            item.name: tensor
+            for item in operands
+            if (tensor := arguments[item.name]) is not None
+            and tensor.dtype in (torch.float32, torch.float16, torch.bfloat16)
+        }
+        device = positional[0].device.type
+        wanted = torch.get_autocast_dtype(device)
+        # A packed tensor cannot be converted, so the operator runs in its dtype.
+        packed = [arguments[item.name] for item in operands if item.is_packed(arguments[item.name])]
+        dtype = packed[0].dtype if packed and packed[0].is_floating_point() else wanted
+        if self.entry.autocast == "mixed" and len({t.dtype for t in tensors.values()}) < 2:
+            tensors = {}
+        keys = torch.DispatchKeySet(torch.DispatchKey.AutocastCPU).add(
+            torch.DispatchKey.AutocastCUDA
+        )
+        with torch._C._ExcludeDispatchKeyGuard(keys):
+            result = self.overload(**arguments | {n: t.to(dtype) for n, t in tensors.items()})
+            return result.to(wanted) if packed and torch.is_tensor(result) else result
+
+
+class _Autograd:
+    """PyTorch's own register_autograd refuses keyword-only tensors, and cannot ask for a result."""
+
+    def __init__(self, operator: _TorchOperator, others: dict[str, _TorchOperator]):
+        self._operator, self._torch, self._rule = operator, operator.torch, operator.entry.backward
+        self._inputs = [item.name for item in operator.entry.inputs]
+        self._results = [item.name for item in operator.entry.results]
+        self._gradient = others.get(self._rule.operator or "") if self._rule else None
+        self._saves = self._rule.saves if self._rule else ()
+        if self._gradient:
+            self._saves = tuple(name for name in self._results if name in self._gradient.defaults)
+        methods = {"forward": staticmethod(self._forward), "backward": staticmethod(self._backward)}
+        self._function: Any = type(operator.name, (self._torch.autograd.Function,), methods)
+
+    def __call__(self, keyset: Any, /, *positional: Any, **keywords: Any) -> Any:
+        torch, operator = self._torch, self._operator
+        tracked = torch.is_grad_enabled() and torch._C._any_requires_grad(*positional, **keywords)
+        if not tracked or self._rule == Backward():
+            return self._below(keyset, positional, keywords)
+        arguments = operator.bind(positional, keywords)
+        tensors = [arguments.pop(name) for name in self._inputs]
+        if self._gradient:
+            given = [result.name for result in self._gradient.entry.results]
+            for name, tensor in zip(self._inputs, tensors, strict=True):
+                if tensor is not None and tensor.requires_grad and f"d_{name}" not in given:
+                    raise NotImplementedError(
+                        f"{operator.name}: {name}: it has no gradient; detach it"
+                    )
+        optional = [result for result in operator.entry.results if result.when]
+        switch = next((item.when for item in optional if item.name in self._saves), None)
+        if switch is None or arguments[switch]:
+            return self._function.apply(keyset, arguments, *tensors)
+        # The backward needs a result that the caller did not ask for.
+        results = self._function.apply(keyset, arguments | {switch: True}, *tensors)
+        asked = len(results) - len(optional)
+        return *results[:asked], *(result.new_empty(0) for result in results[asked:])
+
+    def _below(self, keyset: Any, positional: Sequence[Any], keywords: Arguments) -> Any:
+        rest = keyset & self._torch._C._after_autograd_keyset
+        with self._torch._C._AutoDispatchBelowAutograd():
+            return self._operator.overload.redispatch(rest, *positional, **keywords)
+
+    def _forward(self, ctx: Any, keyset: Any, arguments: Arguments, *tensors: Any) -> Any:
+        result = self._below(keyset, (), arguments | dict(zip(self._inputs, tensors, strict=True)))
+        if self._rule:
+            results = result if len(self._results) > 1 else (result,)
+            ctx.arguments = arguments
+            ctx.save_for_backward(*tensors, *(results[self._results.index(n)] for n in self._saves))
+        return result
 
     def _backward(self, ctx: Any, *gradients: Any) -> tuple[Any, ...]:
-        if not self._operator.backward:
+        if not self._rule:
             raise NotImplementedError(
-                f"{self._name} has no gradient; call it under torch.no_grad(), or detach its inputs"
+                f"{self._operator.name} has no gradient; "
+                "call it under torch.no_grad(), or detach its inputs"
             )
-        module, function = self._operator.backward.split(".")
-        module = f"{self._package}.{module}" if self._package else module
-        names = [item.name for item in self._operator.inputs]
-        saved = dict(zip(names, ctx.saved_tensors, strict=True))
-        found = getattr(importlib.import_module(module), function)(
-            *gradients, **saved, **ctx.arguments
-        )
-        by_name = dict(zip(names, found, strict=True))
-        return tuple(by_name.get(name) for name in self._defaults)[: len(ctx.needs_input_grad)]
+        known = dict(zip([*self._inputs, *self._saves], ctx.saved_tensors, strict=True))
+        known |= ctx.arguments
+        if not self._gradient:
+            module, function = str(self._rule.function).split(".")
+            package = self._operator.bridge.package
+            module = f"{package}.{module}" if package else module
+            return (
+                None,
+                None,
+                *getattr(importlib.import_module(module), function)(*gradients, **known),
+            )
+        known |= {f"d_{name}": value for name, value in zip(self._results, gradients, strict=True)}
+        wanted = self._gradient.defaults.keys() - self._rule.without
+        found = self._gradient.overload(**{n: value for n, value in known.items() if n in wanted})
+        names = [result.name for result in self._gradient.entry.results]
+        by_name = dict(zip(names, found if len(names) > 1 else (found,), strict=True))
+        return None, None, *(by_name.get(f"d_{name}") for name in self._inputs)
 
 
 class _Shapes:
     """The dispatcher's checks, for tensors that have no memory and may have symbolic sizes."""
 
-    def __init__(self, torch: Any, function: str, arguments: dict[str, Any]):
+    def __init__(self, torch: Any, function: str, arguments: Arguments):
         self._torch = torch
         self._function = function
         self._arguments = arguments
@@ -185,11 +314,21 @@ class _Shapes:
             name: value for name, value in arguments.items() if type(value) is int
         }
 
+    def _chosen(self, chooser: str, words: Sequence[str]) -> str:
+        if (word := self._arguments[chooser]) not in words:
+            expected = " or ".join(map(repr, words))
+            raise ValueError(f"{self._function}: {chooser}: expected {expected}, not {word!r}")
+        return str(word)
+
+    def _words(self, operand: Operand) -> tuple[str, ...]:
+        chooser = operand.shape_chooser
+        return operand.shapes[self._chosen(chooser, list(operand.shapes)) if chooser else ""]
+
     def dtypes_of(self, operand: Operand) -> list[Any]:
-        like = self._arguments.get(operand.dtypes[0])
-        if isinstance(like, self._torch.Tensor):
-            return [like.dtype]
-        return [getattr(self._torch, name) for name in operand.dtypes]
+        chooser = operand.dtype_chooser
+        names = [self._chosen(chooser, operand.dtypes)] if chooser else operand.dtypes
+        like = [self._arguments[operand.like].dtype] if operand.like else []
+        return like + [getattr(self._torch, name) for name in names]
 
     def match(self, operand: Operand, device: Any) -> None:
         tensor, place = self._arguments[operand.name], f"{self._function}: {operand.name}"
@@ -198,28 +337,50 @@ class _Shapes:
         if tensor.dtype not in (dtypes := self.dtypes_of(operand)):
             expected = " or ".join(map(str, dtypes))
             raise TypeError(f"{place}: expected dtype {expected}, not {tensor.dtype}")
+        words = (
+            operand.packed if operand.packed and operand.is_packed(tensor) else self._words(operand)
+        )
 
         def misfit() -> str:
-            return f"{place}: expected shape ({', '.join(operand.axes)}), not {tuple(tensor.shape)}"
+            return f"{place}: expected shape ({', '.join(words)}), not {tuple(tensor.shape)}"
 
-        axes = [axis for axis in operand.axes if axis != "..."]
+        axes = [word for word in words if word != "..."]
         if tensor.ndim == len(axes) - 1:
             self._sizes |= {axis[:-1]: None for axis in axes if axis.endswith("?")}
             axes = [axis for axis in axes if not axis.endswith("?")]
+        if all(axis.endswith("|1") for axis in axes):
+            axes = axes[max(len(axes) - tensor.ndim, 0) :]
         leading = tensor.ndim - len(axes)
-        if leading < 0 or (leading and "..." not in operand.axes):
+        if leading < 0 or (leading and "..." not in words):
             raise ValueError(misfit())
         self._stack = self._torch.broadcast_shapes(self._stack, tensor.shape[:leading])
-        for axis, size in zip(axes, tensor.shape[leading:], strict=True):
-            known = int(axis) if axis.isdigit() else self._sizes.setdefault(axis.rstrip("?"), size)
+        for word, size in zip(axes, tensor.shape[leading:], strict=True):
+            if word.endswith("|1") and size == 1:
+                continue
+            axis, _, extra = word.removesuffix("|1").rstrip("?").partition("+")
+            size = size - int(extra or 0)
+            known = int(axis) if axis.isdigit() else self._sizes.setdefault(axis, size)
             self._torch._check_value(size == known, misfit)
 
     def shape_of(self, result: Operand) -> list[Any]:
         if result.when and not self._arguments[result.when]:
             return [0]
-        shape = list(self._stack) if "..." in result.axes else []
-        sizes = (int(a) if a.isdigit() else self._sizes[a] for a in result.axes if a != "...")
-        return shape + [size for size in sizes if size is not None]
+        words = self._words(result)
+        sizes = (self._size(word) for word in words if word != "...")
+        return [*(self._stack if "..." in words else ()), *(s for s in sizes if s is not None)]
+
+    def _size(self, word: str) -> Any:
+        if "+" in word:
+            return sum(map(self._size, word.split("+")))
+        if "/" in word:
+            size, divisor = map(self._size, word.split("/"))
+            if divisor <= 0:
+                raise ValueError(f"{self._function}: the divisor of {word} must be above 0")
+            return (size + divisor - 1) // divisor
+        name, _, index = word.removesuffix("]").partition("[")
+        if index:
+            return self._arguments[name][int(index)]
+        return int(word) if word.isdigit() else self._sizes[word]
 
 
 class _TorchWatcher:

@@ -1,5 +1,7 @@
+#include <cmath>
 #include <cstring>
 
+#include "kernels/ops/tensor.h"
 #include "tools/codegen/dlpack_fixture.h"
 
 namespace fixture::kernels {
@@ -45,6 +47,22 @@ void Echo(const Launch&, const Tensor&, const std::vector<int64_t>& shapes,
 
 void Old(const Launch&, const Tensor& self, const Tensor&) {
   if (!self.empty()) throw std::logic_error("the kernel's own failure");
+}
+
+void Exponential(const Launch&, const Tensor& x, const Tensor& out) {
+  for (int64_t i = 0; i < x.size(0); ++i) {
+    static_cast<double*>(out.data)[i] = std::exp(static_cast<const double*>(x.data)[i]);
+  }
+}
+
+void Shapes(const Launch&, const Tensor& grid, const Tensor& shared, const std::string&,
+            const std::array<int64_t, 2>&, const std::string&,
+            const std::optional<std::vector<std::optional<int64_t>>>& gaps, const Tensor& out,
+            const Tensor& seen) {
+  std::memset(out.data, 0, out.size(0) * out.size(1) * kw::ops::ElementBytes(out.dtype));
+  const int64_t facts[] = {grid.stride(-1), shared.size(0), shared.stride(0),
+                           gaps ? gaps->at(0).value_or(-1) : 0};
+  std::memcpy(seen.data, facts, sizeof facts);
 }
 
 }  // namespace fixture::kernels

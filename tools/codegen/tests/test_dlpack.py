@@ -62,6 +62,31 @@ def test_broadcasting_fixed_axes_and_optional_results():
         fixture.repeat(np.ones((1,) * 11 + (3,)), 1)
 
 
+def test_chosen_packed_shared_and_computed_shapes():
+    grid = np.ones((5, 6))
+    out, seen = fixture.shapes(grid[:, ::2], grid[0, :3], gaps=(None, 2))
+    assert (out.shape, out.dtype, seen.tolist()) == ((3, 4), "int32", [1, 5, 0, -1])
+    out, seen = fixture.shapes(grid, np.ones((6, 1), bool), order="cr", block=6, kind="int64")
+    assert (out.shape, out.dtype, seen.tolist()) == ((1, 6), "int64", [1, 6, 1, 0])
+    assert fixture.shapes(grid[None], np.array(True), block=1)[0].shape == (3, 7)
+
+
+@pytest.mark.parametrize(
+    ("changes", "error", "message"),
+    [
+        ({"order": "r"}, ValueError, "order: expected 'rc' or 'cr', not 'r'"),
+        ({"kind": "int8"}, ValueError, "kind: expected 'int32' or 'int64', not 'int8'"),
+        ({"block": 0}, ValueError, "block: must be above 0"),
+        ({"shared": np.ones(2)}, ValueError, "shared: .* columns is 3 in grid"),
+        ({"shared": np.ones(3, "f")}, TypeError, "shared: .* float64 like grid, or bool, not"),
+        ({"grid": np.ones((1, 1, 3))}, ValueError, r"grid: .*, or packed as \(1, rows\+2"),
+    ],
+)
+def test_what_does_not_fit_those_shapes(changes, error, message):
+    with pytest.raises(error, match=message):
+        fixture.shapes(**{"grid": np.ones((2, 3)), "shared": np.ones(3)} | changes)
+
+
 def test_a_deprecation_points_at_the_caller():
     with pytest.warns(DeprecationWarning, match='old is deprecated: use "echo" 100%s of') as caught:
         fixture.old(np.ones(0, "int32"))
@@ -106,7 +131,6 @@ def test_files_and_check(dlpack):
         ("scale(", "lambda(", "4:11: error: 'lambda' is reserved"),
         ("(Tensor x", "(int n, Tensor x", "4:11: error: the first argument must be a Tensor"),
         ("Tensor x", "Tensor(a) x", "4:17: error: 'x' cannot be aliased"),
-        ("Tensor? y=None, *", "*, Tensor? y=None", "4:30: error: PyTorch has no gradients for"),
         (", *,", ", int n, *,", "4:43: error: 'n' follows an argument with a default"),
         ("bool more=False", "Scalar more=1", "4:46: error: 'Scalar' is not supported"),
         ("bool more=False", "int[2] n=[1]", "4:46: error: the default of 'n' must have 2 values"),
@@ -117,6 +141,23 @@ def test_files_and_check(dlpack):
         ("rows?, columns", "rows?, columns?", "7:29: error: 'rows' is already optional"),
         ("..., rows?", "rows?, ...", "7:24: error: expected an axis name or a size, found '...'"),
         ("(other)", "(rows)", "9:19: error: 'rows' is optional, so only one argument"),
+        ("(other)", "(other, columns)", "9:18: error: inside { }, YAML splits a shape at its"),
+        ("(other)", "(other|1)", "9:19: error: no required argument sets 'other'"),
+        ("(other)", "(columns/2)", "9:19: error: only a result's axis can be divided"),
+        ("(columns)", "(columns/more)", "10:21: error: 'more' is not a number, an int argument"),
+        ("(columns)", "{more=a: (columns)}", "10:29: error: expected a value of one str argument"),
+        ("(other)", "(other), packed: (other)", "9:35: error: a packed shape has the plain one's"),
+        ("Scale}", "Scale}\n    backward: {operator: scal}", "4:5: error: backward: there is no"),
+        (
+            "Scale}",
+            "Scale}\n    backward: {operator: scale}",
+            "4:5: error: backward: 'scale' takes",
+        ),
+        (
+            "Scale}",
+            "Scale}\n    backward: {function: a.b, saves: [x]}",
+            "13:39: error: unknown res",
+        ),
         ("(other)", "other", "9:18: error: expected axes in parentheses"),
         ("(columns)", "(colums)", "10:21: error: no required argument sets 'colums'; did you mean"),
         ("(columns)", "(other)", "10:21: error: no required argument sets 'other'"),

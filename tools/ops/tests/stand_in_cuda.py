@@ -26,5 +26,9 @@ class DeviceTensor:
 FRAMEWORK = (
     DeviceTensor,
     lambda tensor: relabel(tensor.array.__dlpack__(), *tensor.device),
+    None,
     lambda like, shape, dtype: DeviceTensor(np.empty(shape, dtype), like.device),
+    lambda tensor: DeviceTensor(tensor.array.copy(), tensor.device),
+    lambda: 1,
+    0,
 )

@@ -52,6 +52,12 @@ def test_a_large_product(threads):
     np.testing.assert_allclose(matmul(a, b, threads=threads), a.astype(float) @ b, atol=2e-4)
 
 
+def test_unaligned_elements_are_copied():
+    shifted, spaced = np.zeros(17, "u1")[1:].view("f4"), np.zeros(4, "f4,u1")["f0"]
+    shifted[:], spaced[:] = [1, 2, 3, 4], [5, 6, 7, 8]
+    assert matmul(shifted, spaced) == 70
+
+
 def test_no_input_is_copied():
     a, b = np.ones((2000, 1000), "float32")[::-2].T, np.ones(1000, "float32")
     tracemalloc.start()
@@ -82,8 +88,6 @@ def test_no_input_is_copied():
             for dtype in ("O", "c8", "g", "V2", "V0", "U1", "T", "M8[s]", "f2,f2")
         ),
         ({"b": SQUARE.astype(">f4")}, ValueError, "b: its byte order"),
-        ({"b": np.zeros(17, "u1")[1:].view("f4")}, ValueError, "b: its elements are not aligned"),
-        ({"b": np.zeros(4, "f4,u1")["f0"]}, ValueError, "b: its elements are not aligned"),
         ({"b": np.ma.array(SQUARE, mask=True)}, TypeError, "b: its mask would be ignored"),
         ({"a": np.ones((), "f4")}, ValueError, r"a: expected shape \(..., m\?, k\), not \(\)"),
         ({"b": SQUARE[:3]}, ValueError, r"b: expected shape .*, not \(3, 4\): k is 4 in a"),

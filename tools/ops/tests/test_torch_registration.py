@@ -11,7 +11,7 @@ from torch.fx.experimental.proxy_tensor import make_fx
 from torch.testing import assert_close
 
 from ...codegen import dlpack_fixture
-from .. import block_sparse_attention, index_list_from_mask, matmul
+from .. import _operators, block_sparse_attention, index_list_from_mask, matmul
 from .stand_in_cuda import CUDA, LIBRARY, relabel
 
 PACKAGE = __package__.removesuffix(".tests")
@@ -46,11 +46,20 @@ def test_opcheck_of_the_rest_of_the_schema_language():
     for operator, inputs, options in [
         (torch.ops.fixture.repeat, (points, 5), {}),
         (torch.ops.fixture.repeat, (points, 2, points[0, 0]), {"extras": False}),
+        (torch.ops.fixture.shapes, (points[0], points[0, :, 0]), {"order": "cr", "kind": "int64"}),
         (torch.ops.fixture.echo, (torch.tensor(True),), {"last": 1}),
     ]:
         assert set(torch.library.opcheck(operator.default, inputs, options).values()) == {"SUCCESS"}
     flag = torch.tensor(True)
     assert_close(torch.ops.fixture.echo(flag, last=1), dlpack_fixture.echo(flag, last=1))
+
+
+def test_a_backward_gets_the_results_that_it_saves(monkeypatch):
+    module = SimpleNamespace(exponential=lambda gradient, x, out: (gradient * out,))
+    monkeypatch.setitem(sys.modules, f"{dlpack_fixture.__package__}.gradients", module)
+    x = torch.randn(5, dtype=torch.float64, requires_grad=True)
+    assert torch.autograd.gradcheck(dlpack_fixture.exponential, x)
+    assert set(torch.library.opcheck(torch.ops.fixture.exponential, (x,)).values()) == {"SUCCESS"}
 
 
 def test_compile_makes_one_graph_for_every_length():
@@ -95,7 +104,10 @@ def test_the_cuda_kernel_passes_the_current_stream(monkeypatch):
     """Everything of CUDA's is a stand-in here."""
     to_dlpack = torch.utils.dlpack.to_dlpack
     monkeypatch.setenv("KERNELWORKS_CUDA_LIBRARY", str(LIBRARY))
-    monkeypatch.setattr(torch.utils.dlpack, "to_dlpack", lambda x: relabel(to_dlpack(x), CUDA))
+    framework = _operators._bridge.framework._replace(
+        to_dlpack=lambda x: relabel(to_dlpack(x), CUDA), exchange_api=None
+    )
+    monkeypatch.setattr(_operators._bridge, "framework", framework)
     monkeypatch.setattr(torch.cuda, "device", contextlib.nullcontext)
     monkeypatch.setattr(torch.cuda, "current_stream", lambda: SimpleNamespace(cuda_stream=0x77))
     a, b = torch.ones(2, 3, 3)

@@ -34,3 +34,29 @@ operators:
       self: {shape: (n), dtype: float32}
       out: {shape: (n), dtype: self}
     dispatch: {cuda: Old}
+
+  - func: exponential(Tensor x) -> Tensor out
+    tensors:
+      x: {shape: (n), dtype: float64, contiguous: all}
+      out: {shape: (n), dtype: x}
+    dispatch: {cpu: Exponential}
+    backward: {function: gradients.exponential, saves: [out]}
+
+  - func: >-
+      shapes(Tensor grid, Tensor shared, *, str order="rc", int[2] block=[2, 3], str kind="int32",
+      int?[]? gaps=None) -> (Tensor out, Tensor seen)
+    tensors:
+      grid:
+        shape:
+          order=rc: (rows, columns)
+          order=cr: (columns, rows)
+        packed: (1, rows+2, columns)
+        dtype: float64
+        contiguous: rows
+      shared: {shape: "(rows|1, columns|1)", dtype: [grid, bool]}
+      out:
+        shape: (rows/block[0], columns+1)
+        dtype: {kind: [int32, int64]}
+      seen: {shape: (4), dtype: int64}
+    dispatch: {cpu: Shapes}
+    backward: none

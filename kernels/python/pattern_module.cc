@@ -1,7 +1,7 @@
 // The extension behind kernelworks.ops.random_index_list.
 #include "kernels/attention/pattern.h"
-#include "kernels/ops/block_shape.h"
-#include "kernels/ops/python_objects.h"
+#include "kernels/python/block_shape.h"
+#include "kernels/python/objects.h"
 
 namespace kw::ops {
 namespace {

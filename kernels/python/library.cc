@@ -1,4 +1,4 @@
-#include "kernels/ops/library.h"
+#include "kernels/python/library.h"
 
 #include <dlfcn.h>
 #include <unistd.h>

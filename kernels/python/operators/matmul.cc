@@ -1,4 +1,4 @@
-#include "kernels/ops/library.h"
+#include "kernels/python/library.h"
 #include "tools/ops/_operators.h"
 
 namespace kernelworks::kernels {

@@ -1,12 +1,12 @@
 // The kernel library that serves a device, behind the C ABI.
-#ifndef KERNELS_OPS_LIBRARY_H_
-#define KERNELS_OPS_LIBRARY_H_
+#ifndef KERNELS_PYTHON_LIBRARY_H_
+#define KERNELS_PYTHON_LIBRARY_H_
 
 #include <optional>
 #include <string>
 
 #include "kernels/kernelworks.h"
-#include "kernels/ops/tensor.h"
+#include "kernels/python/tensor.h"
 
 namespace kw::ops {
 
@@ -30,4 +30,4 @@ kw_dtype AbiDType(DType dtype);
 
 }  // namespace kw::ops
 
-#endif  // KERNELS_OPS_LIBRARY_H_
+#endif  // KERNELS_PYTHON_LIBRARY_H_

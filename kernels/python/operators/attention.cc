@@ -1,7 +1,7 @@
 #include <cmath>
 
-#include "kernels/ops/block_shape.h"
-#include "kernels/ops/library.h"
+#include "kernels/python/block_shape.h"
+#include "kernels/python/library.h"
 #include "tools/ops/_operators.h"
 
 namespace kernelworks::kernels {

@@ -1,5 +1,5 @@
-#ifndef KERNELS_OPS_BLOCK_SHAPE_H_
-#define KERNELS_OPS_BLOCK_SHAPE_H_
+#ifndef KERNELS_PYTHON_BLOCK_SHAPE_H_
+#define KERNELS_PYTHON_BLOCK_SHAPE_H_
 
 #include <array>
 
@@ -20,4 +20,4 @@ inline std::array<int64_t, 2> BlockGrid(int64_t s_q, int64_t s_kv,
 
 }  // namespace kw::ops
 
-#endif  // KERNELS_OPS_BLOCK_SHAPE_H_
+#endif  // KERNELS_PYTHON_BLOCK_SHAPE_H_

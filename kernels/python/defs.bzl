@@ -9,6 +9,6 @@ def python_extension(name, linkopts = [], deps = [], **kwargs):
         # A thread pool outlives any dlclose, and another library's kw_gemm must not replace ours.
         linkopts = ["-Wl,-z,nodelete", "-Wl,-Bsymbolic"] + linkopts,
         linkshared = True,
-        deps = deps + [Label("//kernels/ops:python")],
+        deps = deps + [Label("//kernels/python:call")],
         **kwargs
     )

@@ -1,0 +1,128 @@
+// One call of a generated dispatcher from Python.
+#ifndef KERNELS_PYTHON_CALL_H_
+#define KERNELS_PYTHON_CALL_H_
+
+#include <optional>
+
+#include "kernels/python/arrays.h"
+#include "kernels/python/dispatch.h"
+
+namespace kw::ops {
+
+// What a kernel needs of a tensor, beyond aligned elements. One that falls short is copied.
+enum class Contiguous { kNothing, kRows, kAll };
+
+// Python passes `framework, stream, *arguments`, and the first of the arguments is a tensor.
+// `framework` is None until PyTorch is imported.
+class PythonCall final : public Caller {
+ public:
+  // `body` reads each of the operator's `expected` arguments, and then calls its dispatcher.
+  static PyObject* Serve(const char* function, PyObject* const* given, Py_ssize_t count,
+                         int expected, void (*body)(PythonCall&)) {
+    return Translated(function, [&] {
+      if (count != expected + 2) throw TypeError(Join("expected ", expected + 2, " arguments"));
+      PythonCall call(given);
+      body(call);
+      return call.Results();
+    });
+  }
+
+  template <class Value>
+  Value Next(const char* name, Contiguous needs = Contiguous::kNothing) {
+    Value value{};
+    Take(name, *next_++, needs, value);
+    return value;
+  }
+
+  Tensor NewResult(const Shape& shape, DType dtype) override {
+    const Reference sizes = Own(PyTuple_New(shape.rank));
+    for (int axis = 0; axis < shape.rank; ++axis) {
+      PyTuple_SetItem(sizes.get(), axis, Own(PyLong_FromLongLong(shape.sizes[axis])).release());
+    }
+    results_.push_back(numpy_ ? numpy_->New(sizes.get(), dtype)
+                              : framework_.New(first_, sizes.get(), dtype));
+    return View("the result", results_.back().get()).view;
+  }
+
+  void WarnDeprecated(const char* message) override {
+    // Level 1 is the generated entry point.
+    if (PyErr_WarnEx(PyExc_DeprecationWarning, message, 2)) throw PythonError();
+  }
+
+  void RunKernel(const std::function<void()>& kernel) override { WithoutGil(kernel); }
+
+  Launch LaunchOn(Device device) override {
+    return {device, stream_, numpy_ ? HostThreads{} : framework_.Threads()};
+  }
+
+ private:
+  explicit PythonCall(PyObject* const* given)
+      : framework_(given[0]),
+        first_(given[2]),
+        next_(given + 2),
+        stream_(PyLong_AsVoidPtr(given[1])) {
+    if (PyErr_Occurred()) throw PythonError();
+    if (!framework_.Holds(first_)) numpy_.emplace();
+  }
+
+  template <class Value>
+  void Take(const char* name, PyObject* object, Contiguous, Value& value) {
+    Read(name, object, value);
+  }
+
+  template <class Value>
+  void Take(const char* name, PyObject* object, Contiguous needs, std::optional<Value>& value) {
+    if (object != Py_None) Take(name, object, needs, value.emplace());
+  }
+
+  void Take(const char* name, PyObject* object, Contiguous needs, Tensor& tensor) {
+    if (!(numpy_ ? numpy_->Holds(object) : framework_.Holds(object))) {
+      const std::string expected =
+          !first_name_ ? "a NumPy array or a PyTorch tensor"
+                       : Join(numpy_ ? "a NumPy array" : "a PyTorch tensor", " like ", first_name_);
+      throw TypeError(Join(name, ": expected ", expected, ", not ", TypeNameOf(object)));
+    }
+    if (!first_name_) first_name_ = name;
+    Export found = View(name, object);
+    if (!found.view.empty() && !(found.aligned && Meets(found.view, needs))) {
+      kept_.push_back(numpy_ ? numpy_->Copy(object) : framework_.Copy(object));
+      found = View(name, kept_.back().get());
+    }
+    if (found.owner) kept_.push_back(std::move(found.owner));
+    tensor = found.view;
+  }
+
+  static bool Meets(const Tensor& tensor, Contiguous needs) {
+    if (needs == Contiguous::kNothing || tensor.rank() == 0) return true;
+    if (needs == Contiguous::kRows) return tensor.stride(-1) == 1 || tensor.size(-1) == 1;
+    return tensor.contiguous();
+  }
+
+  Export View(const char* name, PyObject* object) const {
+    return numpy_ ? numpy_->View(name, object) : framework_.View(name, object);
+  }
+
+  Reference Results() {
+    if (results_.size() == 1) return std::move(results_[0]);
+    Reference tuple = Own(PyTuple_New(results_.size()));
+    for (size_t i = 0; i < results_.size(); ++i) {
+      PyTuple_SetItem(tuple.get(), i, results_[i].release());
+    }
+    return tuple;
+  }
+
+  const FrameworkTensors framework_;
+  std::optional<NumpyArrays> numpy_;  // Set unless the first tensor is the framework's.
+  // Borrowed from the Python caller.
+  PyObject* const first_;
+  PyObject* const* next_;
+
+  void* const stream_;
+  const char* first_name_ = nullptr;
+  std::vector<Reference> kept_;  // They keep the views' memory alive.
+  std::vector<Reference> results_;
+};
+
+}  // namespace kw::ops
+
+#endif  // KERNELS_PYTHON_CALL_H_

@@ -1,0 +1,116 @@
+// What an operator's kernel sees. See docs/python.md.
+#ifndef KERNELS_PYTHON_TENSOR_H_
+#define KERNELS_PYTHON_TENSOR_H_
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <ostream>
+#include <utility>
+
+#include "kernels/runtime/error.h"
+
+namespace kw::ops {
+
+// DLPack's type code in the high byte, and the number of bits in the low one.
+enum class DType : uint16_t {
+  kInt8 = 0x008,
+  kInt16 = 0x010,
+  kInt32 = 0x020,
+  kInt64 = 0x040,
+  kUint8 = 0x108,
+  kUint16 = 0x110,
+  kUint32 = 0x120,
+  kUint64 = 0x140,
+  kFloat16 = 0x210,
+  kFloat32 = 0x220,
+  kFloat64 = 0x240,
+  kBfloat16 = 0x410,
+  kBool = 0x608,
+};
+
+// As NumPy and PyTorch spell it, or null for a value that is not listed above.
+inline const char* DTypeName(DType dtype) {
+  static constexpr std::pair<DType, const char*> kNames[] = {
+      {DType::kFloat32, "float32"}, {DType::kFloat16, "float16"}, {DType::kBfloat16, "bfloat16"},
+      {DType::kFloat64, "float64"}, {DType::kInt8, "int8"},       {DType::kInt16, "int16"},
+      {DType::kInt32, "int32"},     {DType::kInt64, "int64"},     {DType::kUint8, "uint8"},
+      {DType::kUint16, "uint16"},   {DType::kUint32, "uint32"},   {DType::kUint64, "uint64"},
+      {DType::kBool, "bool"}};
+  for (const auto& [known, name] : kNames) {
+    if (known == dtype) return name;
+  }
+  return nullptr;
+}
+
+inline int ElementBytes(DType dtype) { return (static_cast<int>(dtype) & 0xFF) / 8; }
+
+struct Device {
+  enum Type : int32_t { kCpu = 1, kCuda = 2 };  // DLPack's numbers.
+  Type type = kCpu;
+  int32_t index = 0;
+};
+
+inline std::ostream& operator<<(std::ostream& text, const Device& device) {
+  if (device.type == Device::kCpu) return text << "cpu";
+  if (device.type == Device::kCuda) return text << "cuda:" << device.index;
+  return text << "DLPack device type " << static_cast<int>(device.type);
+}
+
+inline constexpr int kMaxRank = 12;
+
+struct Shape {
+  int rank = 0;
+  std::array<int64_t, kMaxRank> sizes{};
+};
+
+inline std::ostream& operator<<(std::ostream& text, const Shape& shape) {
+  text << '(';
+  for (int axis = 0; axis < shape.rank; ++axis) text << (axis ? ", " : "") << shape.sizes[axis];
+  return text << (shape.rank == 1 ? ",)" : ")");
+}
+
+// A view of the caller's memory. Strides count elements, and may be zero or negative.
+struct Tensor {
+  void* data = nullptr;
+  Device device;
+  DType dtype = DType::kFloat32;
+  Shape shape;
+  std::array<int64_t, kMaxRank> strides{};
+
+  int rank() const { return shape.rank; }
+  // A negative axis counts from the end.
+  int64_t size(int axis) const { return shape.sizes[axis < 0 ? axis + rank() : axis]; }
+  int64_t stride(int axis) const { return strides[axis < 0 ? axis + rank() : axis]; }
+  bool empty() const { return std::count(shape.sizes.data(), shape.sizes.data() + rank(), 0); }
+  bool contiguous() const {
+    int64_t expected = 1;
+    for (int axis = rank() - 1; axis >= 0; expected *= size(axis--)) {
+      if (size(axis) != 1 && stride(axis) != expected) return empty();
+    }
+    return true;
+  }
+};
+
+// PyTorch's CPU threads. They spin between its operators, so another pool would fight them.
+struct HostThreads {
+  int64_t count = 0;  // 0: the tensors are not PyTorch's.
+  // OpenMP's GOMP_parallel, or null where it cannot be used.
+  void (*parallel)(void (*work)(void*), void* job, unsigned threads, unsigned flags) = nullptr;
+};
+
+// Where a kernel must run.
+struct Launch {
+  Device device;
+  void* stream = nullptr;  // On CUDA, the caller's cudaStream_t.
+  HostThreads host{};
+};
+
+// An argument of the wrong type or dtype. Any other bad argument is a plain kw::Error.
+struct TypeError : Error {
+  explicit TypeError(const std::string& message) : Error(KW_INVALID_ARGUMENT, message) {}
+};
+
+}  // namespace kw::ops
+
+#endif  // KERNELS_PYTHON_TENSOR_H_
