@@ -1,24 +1,24 @@
 """A client for GitHub's REST API that never mistakes a failure for "not found"."""
 
-import base64
-import json
 import math
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from email.utils import parsedate_to_datetime
-from typing import Any, Self, TypeVar
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
 from urllib.parse import quote
 
 import httpx
+from absl import logging
 
-from .command import note
-from .diagnostics import UnavailableError, UsageError, printable
+from . import github_replies as replies
+from .diagnostics import Diagnostics, UnavailableError, UsageError, printable
 from .github_cache import Reply, ReplyCache
 
 MAX_BODY_BYTES = 100 << 20
 MAX_PAGES = 1000
 MAX_REDIRECTS = 5
+# Each divides the one before, so that a smaller page can start where a larger one ended.
+PAGE_SIZES = (100, 50, 10, 5, 1)
 
 _JSON = "application/vnd.github+json"
 _RAW = "application/vnd.github.raw+json"
@@ -37,6 +37,14 @@ class AccessError(GitHubError):
 
 class NotFoundError(GitHubError):
     """The server answered 404, which it also does for private repositories."""
+
+
+class _TooSlowError(GitHubError):
+    """The server could not put the reply together in time."""
+
+
+class _UnprocessableError(GitHubError):
+    """The server answered 422."""
 
 
 @dataclass(frozen=True)
@@ -81,7 +89,7 @@ class GitHub:
         # A proxy named in the environment cannot reach this machine's loopback.
         self._http = httpx.Client(timeout=timeout, trust_env=not local)
 
-    def __enter__(self) -> Self:
+    def __enter__(self) -> "GitHub":
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -89,19 +97,45 @@ class GitHub:
 
     def get(self, path: str, **query: str) -> Any:
         """The JSON at `path`, such as `/repos/OWNER/NAME`, whose parts the caller has quoted."""
-        return self._get(self._url(path, query), _JSON, _json)
+        return self._get(self._url(path, query), _JSON, replies.read_json)
 
     def get_all(self, path: str, **query: str) -> Iterator[Any]:
         """The items of every page of a list."""
-        url = self._url(path, {"per_page": "100", **query})
+        size, *smaller = PAGE_SIZES
+        received = 0
+
+        def next_by_number() -> httpx.URL:
+            page = {"page": str(received // size + 1)} if received else {}
+            return self._url(path, {**query, "per_page": str(size), **page})
+
+        url = next_by_number()
         seen: set[httpx.URL] = set()
         while url not in seen and len(seen) < MAX_PAGES:
             seen.add(url)
-            items, next_page = self._get(url, _JSON, _page)
-            yield from items
-            if not next_page:
+            try:
+                can_shrink = bool(smaller) and received % size == 0
+                items, reply = self._get(url, _JSON, replies.read_page, can_shrink)
+            except _TooSlowError as error:
+                if not can_shrink:
+                    raise
+                size = smaller.pop(0)
+                _warn(f"{error.diagnostics[0].message}; trying pages of {size}")
+                url = next_by_number()
+                continue
+            except _UnprocessableError:
+                if not received:
+                    raise
+                _warn(f"GitHub lists only the first {received:,} of {path}; the rest are left out")
                 return
-            url = httpx.URL(next_page)
+            yield from items
+            received += len(items)
+            if reply.next_page:
+                url = httpx.URL(reply.next_page)
+            elif len(items) == size and not reply.link_is_current:
+                # A full last page keeps its ETag when the list grows behind it.
+                url = next_by_number()
+            else:
+                return
         raise GitHubError(f"GET {path}: the pages loop, or pass the limit of {MAX_PAGES}")
 
     def releases(self, repository: str) -> Iterator[Any]:
@@ -122,7 +156,7 @@ class GitHub:
         """A file and its blob SHA; None if the repository, the ref or the path does not exist."""
         url = self._url(f"/repos/{quote(repository)}/contents/{quote(path)}", {"ref": ref})
         try:
-            entry = self._get(url, _JSON, _entry)
+            entry = self._get(url, _JSON, replies.read_entry)
         except NotFoundError:
             return None
         if entry.kind != "file":
@@ -136,7 +170,13 @@ class GitHub:
     def _url(self, path: str, query: dict[str, str]) -> httpx.URL:
         return httpx.URL(f"{str(self._api).rstrip('/')}/{path.lstrip('/')}", params=query or None)
 
-    def _get(self, url: httpx.URL, accept: str, parse: Callable[[Reply], Parsed]) -> Parsed:
+    def _get(
+        self,
+        url: httpx.URL,
+        accept: str,
+        parse: Callable[[Reply], Parsed],
+        can_shrink: bool = False,
+    ) -> Parsed:
         """Only a reply that `parse` accepts is cached; one that it refuses is asked for again."""
         key = f"{accept} {url}"
         cached = self._cache.load(key) if self._cache else None
@@ -147,11 +187,14 @@ class GitHub:
                 response, body = self._exchange(url, accept, cached)
                 if response.status_code == 304 and cached:
                     stored, cached = cached, None
+                    # The ETag covers the body alone, so the links may have changed.
+                    if "link" in response.headers:
+                        following = replies.next_page(response)
+                        stored = replace(stored, next_page=following, link_is_current=True)
                     return parse(stored)
                 if response.status_code == 200:
-                    link = response.links.get("next", {}).get("url")
-                    next_page = str(response.url.join(link)) if link else ""
-                    reply = Reply(body, response.headers.get("etag", ""), next_page)
+                    etag = response.headers.get("etag", "")
+                    reply = Reply(body, etag, replies.next_page(response))
                     parsed = parse(reply)
                     if self._cache:
                         self._cache.store(key, reply)
@@ -160,10 +203,13 @@ class GitHub:
             except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
                 setback = _Setback(f"cannot connect ({error})", backoff, AccessError)
             except httpx.TimeoutException:
-                setback = _Setback(f"timed out (--timeout is {self._timeout:g} s)", backoff)
+                cause = f"timed out (--timeout is {self._timeout:g} s)"
+                setback = _Setback(cause, backoff, _TooSlowError)
             except (httpx.HTTPError, httpx.InvalidURL, ValueError, RecursionError) as error:
                 setback = _Setback(f"broken reply ({error})", backoff)
             problem = self._describe(url, setback.cause)
+            if can_shrink and setback.error is _TooSlowError:
+                raise _TooSlowError(problem)
             attempt += 1
             waited += setback.wait
             if attempt > self._retries:
@@ -173,7 +219,7 @@ class GitHub:
                     f"{problem}; the next attempt is due in {math.ceil(setback.wait)} s, "
                     f"past --max-wait {self._max_wait:g}"
                 )
-            note(f"{problem}; trying again in {round(setback.wait, 1):g} s")
+            _warn(f"{problem}; trying again in {round(setback.wait, 1):g} s")
             self._sleep(setback.wait)
 
     def _exchange(
@@ -195,6 +241,7 @@ class GitHub:
                 headers["Authorization"] = f"Bearer {self._token}"
             if cached:
                 headers["If-None-Match"] = cached.etag
+            logging.info("GET %s%s", target.host, printable(target.path))
             with self._http.stream("GET", target, headers=headers) as response:
                 if not response.has_redirect_location:
                     return response, self._body(url, response)
@@ -217,18 +264,23 @@ class GitHub:
         self, url: httpx.URL, response: httpx.Response, body: bytes, attempt: int
     ) -> _Setback:
         """Raises instead, if another attempt would get the same answer."""
-        status, message = response.status_code, _message(body)
+        status, message = response.status_code, replies.error_message(body)
         cause = f"HTTP {status} ({self._redact(message or response.reason_phrase)[:200]})"
-        asked = _requested_wait(response)
+        asked = replies.requested_wait(response)
         if status == 429 or (
             status == 403
-            and (asked is not None or _spent(response) or "rate limit" in message.lower())
+            and (
+                asked is not None
+                or replies.limit_is_spent(response)
+                or "rate limit" in message.lower()
+            )
         ):
             hint = "" if self._token else "; GITHUB_TOKEN raises the limit"
             wait = 60 * 2.0**attempt if asked is None else asked
             return _Setback(f"rate limit reached: {cause}{hint}", wait, AccessError)
         if status >= 500 or status == 408:
-            return _Setback(cause, 2.0**attempt / 2 if asked is None else asked)
+            error = _TooSlowError if status in (502, 504) and asked is None else GitHubError
+            return _Setback(cause, 2.0**attempt / 2 if asked is None else asked, error)
         if status == 401:
             advice = "the token is wrong or expired" if self._token else "set GITHUB_TOKEN"
             raise AccessError(self._describe(url, f"{cause}; {advice}"))
@@ -237,7 +289,7 @@ class GitHub:
         if status == 404:
             advice = "check the name; a private repository needs a token that can read it"
             raise NotFoundError(self._describe(url, f"{cause}; {advice}"))
-        raise GitHubError(self._describe(url, cause))
+        raise (_UnprocessableError if status == 422 else GitHubError)(self._describe(url, cause))
 
     def _describe(self, url: httpx.URL, cause: str) -> str:
         return printable(self._redact(f"GET {url}: {cause}"))
@@ -246,77 +298,10 @@ class GitHub:
         return text.replace(self._token, "***") if self._token else text
 
 
-@dataclass(frozen=True)
-class _Entry:
-    """What the contents API says of a path. A file over 1 MB comes without its content."""
-
-    kind: str
-    sha: str = ""
-    size: int = 0
-    content: bytes | None = None
-
-    def whole_body(self, reply: Reply) -> bytes:
-        if len(reply.body) != self.size:
-            raise ValueError(f"got {len(reply.body)} of {self.size} bytes")
-        return reply.body
-
-
-def _json(reply: Reply) -> Any:
-    try:
-        return json.loads(reply.body)
-    except ValueError:
-        raise ValueError("it is not JSON, or is cut short") from None
-
-
-def _page(reply: Reply) -> tuple[list[Any], str]:
-    if not isinstance(items := _json(reply), list):
-        raise ValueError("expected a list")
-    return items, reply.next_page
-
-
-def _entry(reply: Reply) -> _Entry:
-    match _json(reply):
-        case list() | {"type": "dir"}:
-            return _Entry("directory")
-        case {"type": "symlink" | "submodule" as kind}:
-            return _Entry(kind)
-        case {"sha": str(sha), "size": int(size), "content": ""} if size:
-            return _Entry("file", sha, size)
-        case {"sha": str(sha), "encoding": "base64", "content": str(content)}:
-            return _Entry("file", sha, content=base64.b64decode(content))
-    raise ValueError("it does not describe a file")
-
-
-def _message(body: bytes) -> str:
-    try:
-        return str(json.loads(body)["message"])
-    except (ValueError, TypeError, KeyError):
-        return ""
-
-
-def _spent(response: httpx.Response) -> bool:
-    return bool(response.headers.get("x-ratelimit-remaining") == "0")
-
-
-def _requested_wait(response: httpx.Response) -> float | None:
-    """The seconds that the server asks for. Its own clock is used, since ours may be off."""
-    now = _timestamp(response.headers.get("date", "")) or time.time()
-    retry_after = response.headers.get("retry-after", "")
-    reset = response.headers.get("x-ratelimit-reset", "")
-    if retry_after.isdecimal():
-        return float(retry_after[:12])
-    if until := _timestamp(retry_after):
-        return max(until - now, 0)
-    if _spent(response) and reset.isdecimal():
-        return max(float(reset[:12]) - now, 0) + 1
-    return None
-
-
-def _timestamp(http_date: str) -> float | None:
-    try:
-        return parsedate_to_datetime(http_date).timestamp()
-    except ValueError:
-        return None
+def _warn(message: str) -> None:
+    warnings = Diagnostics()
+    warnings.warning(message)
+    warnings.flush()
 
 
 def _origin(url: httpx.URL) -> tuple[str, str, int | None]:

@@ -5,16 +5,18 @@ import json
 from dataclasses import dataclass
 from pathlib import Path
 
-from .command import note
-from .diagnostics import Diagnostic, Location, ToolError
+from .diagnostics import Diagnostics, Location, ToolError
 from .writer import write_file
 
 
 @dataclass(frozen=True)
 class Reply:
+    """`link_is_current` is false if `next_page` is only what the cache remembers."""
+
     body: bytes
     etag: str = ""
     next_page: str = ""
+    link_is_current: bool = True
 
 
 class ReplyCache:
@@ -30,7 +32,8 @@ class ReplyCache:
             etag, next_page, digest = map(str, json.loads(head))
         except (OSError, ValueError, TypeError):
             return None
-        return Reply(body, etag, next_page) if digest == _digest(body) else None
+        whole = digest == _digest(body)
+        return Reply(body, etag, next_page, link_is_current=False) if whole else None
 
     def store(self, key: str, reply: Reply) -> None:
         if not (self._writable and reply.etag and reply.etag.isascii()):
@@ -43,7 +46,9 @@ class ReplyCache:
         except (OSError, ToolError):
             self._writable = False
             message = "cannot write to this cache folder; going on without it"
-            note(str(Diagnostic(message, Location(str(self._folder)), "warning")))
+            warnings = Diagnostics()
+            warnings.warning(message, Location(str(self._folder)))
+            warnings.flush()
 
     def _path(self, key: str) -> Path:
         return self._folder / _digest(key.encode())

@@ -3,6 +3,7 @@
 import argparse
 import math
 import os
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,6 +11,33 @@ if TYPE_CHECKING:
     from .github import GitHub
 
 PUBLIC_API = "https://api.github.com"
+
+
+@dataclass(frozen=True)
+class GitHubSettings:
+    """The values of the flags below, as part of a request."""
+
+    token: str | None = field(repr=False)
+    api_url: str
+    cache_dir: Path | None
+    timeout: float
+    retries: int
+    max_wait: float
+
+    def connect(self) -> "GitHub":
+        """The client, for a `with` statement."""
+        from .github import GitHub
+        from .github_cache import ReplyCache
+
+        user_cache = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"))
+        return GitHub(
+            self.api_url,
+            self.token or os.environ.get("GITHUB_TOKEN"),
+            cache=ReplyCache(self.cache_dir or user_cache / "kernelworks" / "github"),
+            timeout=self.timeout,
+            retries=self.retries,
+            max_wait=self.max_wait,
+        )
 
 
 def add_github_flags(parser: argparse.ArgumentParser, *token_aliases: str) -> None:
@@ -43,22 +71,6 @@ def add_github_flags(parser: argparse.ArgumentParser, *token_aliases: str) -> No
         default=300,
         metavar="SECONDS",
         help="how long one request may wait for retries and rate limits (default: %(default)s)",
-    )
-
-
-def connect(options: argparse.Namespace) -> "GitHub":
-    """The client that the flags describe, for a `with` statement."""
-    from .github import GitHub
-    from .github_cache import ReplyCache
-
-    user_cache = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"))
-    return GitHub(
-        options.api_url,
-        options.token or os.environ.get("GITHUB_TOKEN"),
-        cache=ReplyCache(options.cache_dir or user_cache / "kernelworks" / "github"),
-        timeout=options.timeout,
-        retries=options.retries,
-        max_wait=options.max_wait,
     )
 
 

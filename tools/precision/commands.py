@@ -8,9 +8,9 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from ..common.command import note
+from ..common.command import make_request, note
 from ..common.diagnostics import Diagnostic, Diagnostics, UsageError, did_you_mean
-from ..common.github_flags import connect
+from ..common.github_flags import GitHubSettings
 from ..common.output import print_rows
 from ..common.text import decode, read_text
 from .audit import Audit, audit_file, audit_snapshot, short_path
@@ -133,7 +133,11 @@ def _releases(options: Namespace) -> Iterator[Callable[[Version], Release]]:
     warnings = Diagnostics()
     with ExitStack() as stack:
         local = options.checkouts
-        store = Checkouts(local) if local else stack.enter_context(connect(options))
+        store = (
+            Checkouts(local)
+            if local
+            else stack.enter_context(make_request(GitHubSettings, options).connect())
+        )
         stack.callback(warnings.flush)
         yield lambda version: Release(version, store, web_url, warnings)
 

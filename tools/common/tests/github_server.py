@@ -45,6 +45,7 @@ class GitHubServer:
         self.documents = {}
         self.trees = {}
         self.requests = []
+        self.links_on_304 = False
         self._faults = []
         self._closing = threading.Event()
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
@@ -93,7 +94,7 @@ class GitHubServer:
         if answer.status == 200:
             answer.headers["ETag"] = f'W/"{blob_sha(_encode(answer.body))}"'
             if headers.get("if-none-match") == answer.headers["ETag"]:
-                return Answer(304)
+                return Answer(304, headers=answer.headers if self.links_on_304 else {})
         return answer
 
     def _route(self, path, query, headers):

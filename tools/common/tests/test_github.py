@@ -2,10 +2,11 @@ import argparse
 
 import pytest
 
+from ..command import make_request
 from ..diagnostics import UsageError
 from ..github import AccessError, GitHub, GitHubError, NotFoundError
 from ..github_cache import ReplyCache
-from ..github_flags import add_github_flags, connect
+from ..github_flags import GitHubSettings, add_github_flags
 from . import github_server
 from .github_server import Answer, blob_sha
 
@@ -76,6 +77,39 @@ def test_lists_are_paged_also_from_the_cache(client, github):
     assert [request.status for request in github.requests] == [200] * 3 + [304] * 3
 
 
+@pytest.mark.parametrize("slow", ["per_page=100", "per_page=100&page=2"])
+@pytest.mark.parametrize("status", [502, 504])
+def test_pages_shrink_until_the_server_can_build_them(client, github, waits, slow, status):
+    releases = github.documents["/repos/o/r/releases"] = [{"id": n} for n in range(135)]
+    github.fail(Answer(status), slow)
+    github.fail(Answer(status), "per_page=50")
+    assert (list(client.releases("o/r")), waits) == (releases, [])
+
+
+def test_a_list_that_is_too_slow_at_any_size_fails(client, github):
+    github.fail(Answer(504))
+    with pytest.raises(GitHubError, match=r"per_page=1: HTTP 504.*gave up"):
+        list(client.releases("o/r"))
+
+
+def test_a_422_ends_a_list_but_is_never_an_empty_one(client, github, capsys):
+    releases = github.documents["/repos/o/r/releases"] = [{"id": n} for n in range(250)]
+    github.fail(Answer(422), "page=3")
+    assert list(client.releases("o/r")) == releases[:200]
+    assert "warning: GitHub lists only the first 200" in capsys.readouterr().err
+    github.fail(Answer(422))
+    with pytest.raises(GitHubError, match="HTTP 422"):
+        list(client.releases("o/r"))
+
+
+@pytest.mark.parametrize("links_on_304", [False, True])
+def test_a_list_may_grow_and_shrink_behind_a_cached_page(client, github, links_on_304):
+    github.links_on_304 = links_on_304
+    for count in (100, 101, 200, 201, 100):
+        releases = github.documents["/repos/o/r/releases"] = [{"id": n} for n in range(count)]
+        assert list(client.releases("o/r")) == releases
+
+
 def test_pages_that_loop_are_refused(client, github):
     github.fail(Answer(200, [1], {"Link": '</again>; rel="next"'}))
     with pytest.raises(GitHubError, match="loop"):
@@ -94,6 +128,9 @@ def test_pages_that_loop_are_refused(client, github):
         (Answer(403, headers=SPENT), [41, 41]),
         (Answer(403, {"message": "You have exceeded a secondary rate limit"}), [60, 120]),
         (Answer(429), [60, 120]),
+        (Answer(503, headers={"Retry-After": f"Thu, 01 Jan {'9' * 20} 12:00:09 GMT"}), [0.5, 1]),
+        (Answer(500, b"[" * 100_000), [0.5, 1]),
+        (Answer(200, {"sha": "a", "size": 5, "encoding": "base64", "content": "aGVs"}), [0.5, 1]),
     ],
 )
 def test_setbacks_are_waited_out(client, github, waits, answer, expected):
@@ -171,7 +208,8 @@ def test_flags_take_the_token_from_the_environment(github, monkeypatch):
     add_github_flags(parser, "-t")
     monkeypatch.setenv("GITHUB_TOKEN", "environment\n")
     for flags in ([], ["-t", "flag"]):
-        with connect(parser.parse_args(["--api-url", f"{github.url}/api/v3/", *flags])) as client:
+        options = parser.parse_args(["--api-url", f"{github.url}/api/v3/", *flags])
+        with make_request(GitHubSettings, options).connect() as client:
             client.get("/a")
     assert [(r.headers["authorization"], r.status) for r in github.requests] == [
         ("Bearer environment", 200),
