@@ -38,7 +38,6 @@ def _compare(options: Namespace) -> None:
         for _ in range(options.runs):
             our_seconds, our_result = _update(options.ours, text, options.assets)
             peer_seconds, peer_result = _update(options.peer, text, options.assets)
-            # The two differ on purpose in the order of version headings.
             if sorted(our_result) != sorted(peer_result):
                 raise ToolError("the two commands wrote different lines, so timing is pointless")
             ours.append(our_seconds)

@@ -1,15 +1,18 @@
-"""The flags of `kernelworks wheels`."""
+"""`kernelworks wheels`. Each command imports only the libraries that it needs."""
 
-import argparse
-import re
-from collections.abc import Sequence
-from pathlib import Path
+import sys
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import NoReturn
 
-from ..common.command import Parser, run
-from ..common.github_flags import add_github_flags
-from . import commands
-from .label import ACCELERATORS
+from ..common.command import Parser, note, run
+from ..common.diagnostics import Diagnostics, ToolError, printable
+from ..common.output import Format, print_rows
+from ..common.text import read_text
+from . import flags, requests
+
+ACTIONS_MATRIX_LIMIT = 256
 
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
@@ -17,118 +20,105 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
         prog="kernelworks wheels",
         description="From a release's assets to README tables, an index, and the right wheel.",
     )
-    for add in (_add_readme, _add_parse, _add_pick, _add_index, _add_missing, _add_notes):
-        add(parser)
+    summary = "merge wheels into the tables of a README's Packages section"
+    flags.add_readme(parser.add_command("readme", _readme, summary, requests.ReadmeRequest))
+    summary = "show what wheels' names say"
+    flags.add_parse(parser.add_command("parse", _parse, summary, requests.ParseRequest))
+    summary = "print the pip command for the wheel that suits an environment"
+    flags.add_pick(parser.add_command("pick", _pick, summary, requests.PickRequest))
+    summary = "write static pages from which pip and uv install"
+    flags.add_index(parser.add_command("index", _index, summary, requests.IndexRequest))
+    summary = "list the cells of a build matrix that have no wheel"
+    flags.add_missing(parser.add_command("missing", _missing, summary, requests.MissingRequest))
+    summary = "summarize one release in Markdown"
+    flags.add_notes(parser.add_command("notes", _notes, summary, requests.NotesRequest))
     run(parser, arguments)
 
 
-def _add_readme(parser: Parser) -> None:
-    command = parser.add_command(
-        "readme", commands.readme, "merge wheels into the tables of a README's Packages section"
-    )
-    _add_sources(command)
-    command.add_argument("--readme", metavar="FILE", help="the README (default: README.md)")
-    command.add_argument("--update", action="store_true", help="rewrite it instead of printing")
-    _add_check(command)
+def _readme(request: requests.ReadmeRequest) -> None:
+    from .readme.command import readme
+
+    with _reported() as diagnostics:
+        text = readme(request, diagnostics)
+    sys.stdout.write(text)
 
 
-def _add_parse(parser: Parser) -> None:
-    command = parser.add_command("parse", commands.parse, "show what wheels' names say")
-    command.add_argument(
-        "names", nargs="+", metavar="NAME", help="a file name, path or address; - reads lines"
-    )
-    command.add_format()
+def _parse(request: requests.ParseRequest) -> None:
+    from .parse import describe_all
+
+    with _reported() as diagnostics:
+        print_rows(describe_all(request.names, diagnostics), request.format)
 
 
-def _add_pick(parser: Parser) -> None:
-    command = parser.add_command(
-        "pick", commands.pick, "print the pip command for the wheel that suits an environment"
-    )
-    command.add_argument(
-        "requirement", nargs="?", help="such as flash-attn or 'flash-attn<2.8' (default: each one)"
-    )
-    _add_sources(command)
-    command.add_format()
-    group = command.add_argument_group(
-        "environment",
-        "Each flag overrides what is probed. With --python-version, --platform and --torch,\n"
-        "and no --python, nothing is probed.",
-    )
-    group.add_argument("--python", metavar="PATH", help="the Python to probe (default: python3)")
-    group.add_argument("--python-version", metavar="X.Y", help="such as 3.12 or 3.13t")
-    group.add_argument("--platform", metavar="TAG", help="such as linux_x86_64 or win_amd64")
-    group.add_argument("--glibc", metavar="X.Y", help="such as 2.28")
-    group.add_argument("--torch", metavar="VERSION", help="such as 2.9, 2.9.1+cu128 or none")
-    accelerators = group.add_mutually_exclusive_group()
-    for kind, name in ACCELERATORS.items():
-        accelerators.add_argument(f"--{kind}", metavar="VERSION", help=f"torch's {name} version")
-    group.add_argument(
-        "--cxx11abi", type=str.lower, choices=("true", "false"), help="torch's C++ ABI"
-    )
+def _pick(request: requests.PickRequest) -> int:
+    from .pick.answer import answer
+    from .pick.command import pick
+
+    with _reported() as diagnostics:
+        environment, choices = pick(request, diagnostics)
+    found = answer(choices, request.stated.python)
+    as_json = request.format is Format.JSON
+    details = [] if as_json else found.details
+    for line in (f"picking for {environment}", *found.problems, *details, *found.hints):
+        note(printable(line))
+    if as_json:
+        print_rows(found.rows, request.format)
+    else:
+        sys.stdout.writelines(f"{row['command']}\n" for row in found.rows if row["command"])
+    return 0 if found.is_decided else 1
 
 
-def _add_index(parser: Parser) -> None:
-    command = parser.add_command(
-        "index", commands.index, "write static pages from which pip and uv install"
-    )
-    _add_sources(command)
-    command.add_argument("--output", metavar="FOLDER", type=Path, required=True, help="the site")
-    command.add_argument(
-        "--wheels",
-        metavar="FOLDER",
-        type=Path,
-        help="downloaded assets; those renamed after their build are copied under a name pip takes",
-    )
-    command.add_argument(
-        "--redirects",
-        action="store_true",
-        help="offer such names through a _redirects file, with no downloads or copies",
-    )
-    _add_check(command)
-    command.add_format()
+def _index(request: requests.IndexRequest) -> None:
+    from .index.command import index
+
+    with _reported() as diagnostics:
+        site, changes = index(request, diagnostics)
+    note(f"{request.output}: {changes}")
+    print_rows([{"index": name, "wheels": n} for name, n in site.indexes.items()], request.format)
 
 
-def _add_missing(parser: Parser) -> None:
-    command = parser.add_command(
-        "missing", commands.missing, "list the cells of a build matrix that have no wheel"
-    )
-    command.add_argument("--matrix", metavar="FILE", required=True, help="the matrix, in YAML")
-    _add_sources(command)
-    command.add_argument("--all", action="store_true", help="list present and excluded cells too")
-    command.add_argument("--exit-zero", action="store_true", help="exit 0 though some are missing")
-    command.add_format()
+def _missing(request: requests.MissingRequest) -> int:
+    from .missing.coverage import Status, compare
+    from .missing.matrix import Axis, read_matrix
+    from .sources.load import load_assets
+
+    with _reported() as diagnostics:
+        matrix = read_matrix(read_text(request.matrix), diagnostics)
+        results = compare(matrix, load_assets(request.sources, diagnostics), diagnostics)
+    rows: list[dict[str, str | None]] = []
+    for cell, status in results.items():
+        if request.all or status is Status.MISSING:
+            rows.append({axis.value: value for axis, value in cell})
+        if request.all:
+            rows[-1]["status"] = status.value
+    if request.format is Format.TABLE:
+        used = set().union(*rows)
+        columns = [name for name in (*(axis.value for axis in Axis), "status") if name in used]
+        rows = [{name: row.get(name) for name in columns} for row in rows]
+    elif len(rows) > ACTIONS_MATRIX_LIMIT and not request.all:
+        note(f"warning: GitHub Actions takes at most {ACTIONS_MATRIX_LIMIT} jobs in one matrix")
+    print_rows(rows, request.format)
+    counts = Counter(results.values())
+    note(", ".join(f"{counts[status]} {status.value}" for status in Status))
+    return int(counts[Status.MISSING] > 0 and not request.exit_zero)
 
 
-def _add_notes(parser: Parser) -> None:
-    command = parser.add_command("notes", commands.notes, "summarize one release in Markdown")
-    _add_sources(command)
-    command.add_argument("--tag", help="the release, if the assets come from several")
-    command.add_argument("--history", action="store_true", help="print it as a History entry")
-    command.add_argument("--output", metavar="FILE", help="put that entry into the file's History")
-    _add_check(command)
+def _notes(request: requests.NotesRequest) -> None:
+    from .notes.command import notes
+
+    with _reported() as diagnostics:
+        text = notes(request, diagnostics)
+    sys.stdout.write(text)
 
 
-def _add_sources(command: Parser) -> None:
-    command.add_argument(
-        "--assets",
-        metavar="FILE",
-        nargs="+",
-        action="extend",
-        help="JSON from gh or GitHub's API; - is standard input (default: assets.json)",
-    )
-    command.add_argument(
-        "--repo", metavar="OWNER/NAME", type=_repository, help="read its releases from GitHub"
-    )
-    add_github_flags(command)
-
-
-def _add_check(command: Parser) -> None:
-    command.add_argument(
-        "--check", action="store_true", help="write nothing, and exit 1 if a file would change"
-    )
-
-
-def _repository(text: str) -> str:
-    if not re.fullmatch(r"[\w-][\w.-]*/(?!\.\.?$)[\w.-]+", text, re.ASCII):
-        raise argparse.ArgumentTypeError(f"expected OWNER/NAME, not '{text}'")
-    return text
+@contextmanager
+def _reported() -> Iterator[Diagnostics]:
+    """Prints the warnings that the work collects, even if it then fails."""
+    diagnostics = Diagnostics()
+    try:
+        yield diagnostics
+    except ToolError:
+        if not diagnostics.has_errors:
+            diagnostics.flush()
+        raise
+    diagnostics.flush()

@@ -4,6 +4,10 @@ from pathlib import Path
 import pytest
 
 from tools.common.tests.github_server import Answer
+from tools.common.tests.mutation import check_mutants
+from tools.wheels.index.folder import read_manifest
+from tools.wheels.model.assets import with_context
+from tools.wheels.sources.listing import read_assets
 
 from .support import address, name, page, release, rows, save
 
@@ -59,14 +63,24 @@ def test_each_skipped_asset_is_reported_with_its_reason(wheels):
         ('{"message": "Not Found"}', "an error reply, not a release: Not Found"),
         ('{"tag_name": "v1", "name": "v1"}', "did not find a list of 'assets' at the top level"),
         ('{"assets": [{"name": 3}]}', "an asset with a 'name' at .assets[0]"),
+        ("[" + "1," * 200_000 + "1]", "the limit of 200,000 releases and assets"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_bad_json(wheels, text, message):
     Path("assets.json").write_text(text)
     result = wheels("readme")
     assert (result.status, result.out) == (1, "")
     assert message in result.err
+
+
+def test_damaged_json_gives_a_result_or_a_located_error():
+    listing = release("v1-cu128", name(), name("pt210cpu"), published_at="2026-01-02T03:04:05Z")
+    listing["assets"][0] |= {"size": 5, "created_at": "0001-01-01T00:00:00+01:00"}
+    text = json.dumps(listing, indent=1)
+    check_mutants(lambda source, found: with_context(read_assets(source, found)), text, 1000)
+    manifest = json.dumps({"format_version": 1, "files": ["index.html", "a/index.json"]})
+    check_mutants(lambda source, _: read_manifest(source), manifest)
 
 
 def test_repo_reads_every_page(wheels, github):

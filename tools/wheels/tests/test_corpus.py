@@ -2,7 +2,6 @@
 
 import csv
 import json
-import re
 import shutil
 from collections import defaultdict
 from pathlib import Path
@@ -29,14 +28,9 @@ def all_assets(corpus, wheels):
 
 
 @pytest.mark.parametrize("assets", ["assets.json", "releases-rest.json"])
-def test_the_update_matches_but_for_the_order_of_post_releases(wheels, corpus, assets):
+def test_the_update_is_that_of_the_publisher_s_script(wheels, corpus, assets):
     folder = corpus / "wheels"
-    expected, swaps = re.subn(
-        r"(?s)(#### \S+ 2\.7\.4\n.*?)(#### \S+ 2\.7\.4\.post1\n.*?)(?=####)",
-        r"\2\1",
-        (folder / "readme-after.md").read_text(encoding="utf-8"),
-    )
-    assert swaps == 1
+    expected = (folder / "readme-after.md").read_text(encoding="utf-8")
     shutil.copyfile(folder / "readme-before.md", "README.md")
     for verdict in ("updated README.md\n", "README.md is up to date\n"):
         result = wheels("readme", "--assets", folder / assets, "--update")
@@ -58,11 +52,17 @@ def test_every_asset_has_the_row_that_its_publisher_gave_it(wheels, corpus, all_
     assert ours == {(*link[:-1], f"{RELEASES}/tag/{link[-1]}") for link in links}
 
 
-def test_a_standalone_page_loses_nothing(wheels, corpus, all_assets):
-    shutil.copyfile(source := corpus / "wheels/packages-later-format.md", "README.md")
+def test_a_standalone_page_gets_back_the_rows_that_were_taken_out(wheels, corpus, all_assets):
+    whole = (corpus / "wheels/packages-later-format.md").read_text(encoding="utf-8").splitlines()
+    single = [line for line in whole if line.count("[Download") == 1]
+    taken = set(single[3::7])
+    Path("README.md").write_text("".join(f"{line}\n" for line in whole if line not in taken))
     assert wheels("readme", "--update").status == 0
-    before, after = (path.read_text(encoding="utf-8") for path in (source, Path("README.md")))
-    assert sorted(after.splitlines()) == sorted(before.splitlines())
+    after = Path("README.md").read_text(encoding="utf-8").splitlines()
+    assert len(taken) > 150
+    assert sorted(after) == sorted(whole)
+    # The publisher mixes the rows of 3.13t with those of 3.13, which we put after them.
+    assert [a for a in after if "t | " not in a] == [b for b in whole if "t | " not in b]
 
 
 def test_names(wheels, corpus):
@@ -76,4 +76,4 @@ def test_names(wheels, corpus):
     for row, ours in zip(expected, found, strict=True):
         del row["origin"]
         ours["valid"] = "yes" if ours["valid"] else "no"
-        assert {field: as_text(value) for field, value in ours.items()} == row
+        assert {field: as_text(ours[field]) for field in row} == row

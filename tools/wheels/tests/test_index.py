@@ -2,10 +2,14 @@ import functools
 import hashlib
 import json
 import os
+import shutil
+import subprocess
+import sys
 import threading
 import zipfile
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from typing import ClassVar
 
 import pytest
 
@@ -17,7 +21,13 @@ from .support import address, name, release, save
 class StaticHost(SimpleHTTPRequestHandler):
     """Serves files, and follows a `_redirects` file as the hosts that know it do."""
 
+    served: ClassVar[list] = []
+
     def do_GET(self):
+        self.served.append(self.path)
+        # As a host that negotiates does, for an installer that accepts JSON.
+        if Path(self.directory, "negotiate").exists() and self.path.endswith("/"):
+            self.path += "index.json"
         rules = Path(self.directory, "_redirects")
         for rule in rules.read_text().splitlines() if rules.exists() else []:
             source, target, status = rule.split()
@@ -27,12 +37,17 @@ class StaticHost(SimpleHTTPRequestHandler):
                 return self.end_headers()
         return super().do_GET()
 
+    def guess_type(self, path):
+        is_json = path.endswith(".json")
+        return "application/vnd.pypi.simple.v1+json" if is_json else super().guess_type(path)
+
     def log_message(self, *_):
         pass
 
 
 @pytest.fixture
 def host(tmp_path):
+    StaticHost.served.clear()
     handler = functools.partial(StaticHost, directory=tmp_path / "site")
     with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
@@ -41,9 +56,9 @@ def host(tmp_path):
 
 
 def publish(host, version_inside, digest=None):
-    """Builds two wheels, for CUDA 12.8 and 13.0, and serves them as a release."""
+    """Builds two wheels, for CUDA 12.8 and for the CPU, and serves them as a release."""
     (folder := Path("site/releases/download/v1")).mkdir(parents=True)
-    locals_ = ["cu128torch2.9", "cu130torch2.9"]
+    locals_ = ["cu128torch2.9", "cpu"]
     names = [name(local, "py3-none", "any", "My_Attn-1.0") for local in locals_]
     listing = release("v1", *names, base=f"{host}/releases")
     for local, asset in zip(locals_, listing["assets"], strict=True):
@@ -58,16 +73,170 @@ def publish(host, version_inside, digest=None):
             wheel.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n")
             wheel.writestr(f"{info}/RECORD", "")
         asset["digest"] = f"sha256:{digest or hashlib.sha256(path.read_bytes()).hexdigest()}"
+        asset["created_at"] = "2026-01-02T03:04:05+01:00"
     save(listing)
     return folder
 
 
-def pip_install(host):
+def pip_install(host, index="cu128-torch2.9"):
     return run_python(
         *("-m", "pip", "--isolated", "--disable-pip-version-check", "--no-cache-dir", "install"),
-        *("--index-url", f"{host}/cu128-torch2.9/", "--target", "installed", "my-attn"),
+        *("--index-url", f"{host}/{index}/", "--target", "installed", "my-attn"),
         env={"PIP_CONFIG_FILE": os.devnull, "no_proxy": "127.0.0.1"},
     )
+
+
+def uv(host, index, *words):
+    if not (program := shutil.which("uv")):
+        pytest.skip("uv is not installed")
+    flags = ["--no-cache", "--python", sys.executable, "--index-url", f"{host}/{index}/"]
+    environment = {"PATH": os.defpath, "no_proxy": "127.0.0.1", "HOME": os.getcwd()}
+    command = [program, "--no-config", "pip", *words, *flags]
+    subprocess.run(command, env=environment, check=True, capture_output=True)
+
+
+SERVING = [("1.0", []), ("1.0", ["--redirects"]), ("1.0+{}", ["--copy-all"])]
+
+
+@pytest.mark.parametrize("negotiate", [False, True])
+@pytest.mark.parametrize(("version_inside", "flags"), SERVING)
+def test_uv_resolves_without_a_wheel_and_installs_the_right_one(
+    wheels, host, version_inside, flags, negotiate
+):
+    folder = publish(host, version_inside)
+    assert wheels("index", "--output", "site", "--wheels", folder, *flags).status == 0
+    if negotiate:
+        Path("site/negotiate").touch()
+    Path("wanted.txt").write_text("my-attn")
+    uv(host, "cu128-torch2.9", "compile", "wanted.txt", "--exclude-newer", "2026-02-01")
+    assert [path.rpartition(".")[2] for path in StaticHost.served[1:]] == ["metadata"]
+    uv(host, "cpu", "install", "--target", "a", "my-attn")
+    uv(host, "cu128-torch2.9", "install", "--target", "b", "my-attn==1.0+cu128torch2.9")
+    assert [Path(each, "my_attn.py").read_text() for each in "ab"] == ["# cpu", "# cu128torch2.9"]
+
+
+def test_pip_reads_the_json_and_downloads_one_wheel(wheels, host):
+    wheels("index", "--output", "site", "--wheels", publish(host, "1.0"))
+    Path("site/negotiate").touch()
+    assert pip_install(host, "cpu").status == 0
+    assert Path("installed/my_attn.py").read_text() == "# cpu"
+    assert sum(path.endswith(".whl") for path in StaticHost.served) == 1
+
+
+def test_json_has_sizes_and_dates_and_metadata_only_where_it_can_be_fetched(wheels):
+    folder = publish("https://example.com", "1.0+{}")
+    file = next(folder.glob("*cpu*"))
+
+    def page_with(*flags):
+        wheels("index", "--output", "out", *flags)
+        html = Path("out/cpu/my-attn/index.html").read_text()
+        page = json.loads(Path("out/cpu/my-attn/index.json").read_text())
+        assert ("data-core-metadata" in html) == ("core-metadata" in page["files"][0])
+        return page
+
+    assert page_with()["meta"] == {"api-version": "1.0"}
+    assert page_with("--wheels", folder) == {
+        "meta": {"api-version": "1.1"},
+        "name": "my-attn",
+        "versions": ["1.0+cpu"],
+        "files": [
+            {
+                "filename": file.name,
+                "url": address("v1", file.name, "https://example.com/releases"),
+                "hashes": {"sha256": hashlib.sha256(file.read_bytes()).hexdigest()},
+                "requires-python": ">=3",
+                "size": file.stat().st_size,
+                "upload-time": "2026-01-02T02:04:05Z",
+            }
+        ],
+    }
+    (served,) = page_with("--wheels", folder, "--copy-all")["files"]
+    metadata = Path(f"out/files/cpu/{file.name}.metadata").read_bytes()
+    assert served["core-metadata"] == {"sha256": hashlib.sha256(metadata).hexdigest()}
+
+
+def linked(index, project="attn"):
+    page = json.loads(Path("site", index, project, "index.json").read_text())
+    return [file["url"] for file in page["files"]]
+
+
+def test_kinds_never_share_a_page_and_a_short_address_serves_one_kind(wheels):
+    plain, cpu, arch = name(""), name("pt28cpu", of="ops-1"), name("cu128sm86", of="fast-1")
+    both = [name(f"cu128sm{number}", of="two-1") for number in (86, 90)]
+    save(release("v1", plain, cpu, arch, *both), release("v1-rocm7.0", plain))
+    wheels("index", "--output", "site")
+    assert (linked("any"), linked("rocm7.0")) == (
+        [address("v1", plain)],
+        [address("v1-rocm7.0", plain)],
+    )
+    assert linked("cpu-torch2.8", "ops") == linked("torch2.8", "ops") == [address("v1", cpu)]
+    assert linked("cu128-sm86", "fast") == linked("cu128", "fast") == [address("v1", arch)]
+    assert linked("cu128-sm90", "two") == [address("v1", both[1])]
+    assert not Path("site/cu128/two").exists()
+
+
+def test_a_file_that_another_of_its_name_hides_is_reported(wheels):
+    old, new = (
+        release("v9", name(), published_at="2026-01-01"),
+        release("v1", name(), published_at="2026-02-01"),
+    )
+    old["assets"][0]["size"], new["assets"][0]["size"] = 5, 6
+    save(old, new)
+    assert (
+        "is listed from v1; another file has that name in v9"
+        in wheels("index", "--output", "site").err
+    )
+    assert linked("cu128-torch2.9") == [address("v1", name())]
+
+
+def test_a_download_is_never_guessed_to_be_one_of_two_builds(wheels):
+    file = next(publish("https://example.com", "1.0").glob("*cpu*"))
+    Path("dl/v1-cpu").mkdir(parents=True)
+    plain = file.name.replace("+cpu", "")
+    save(release("v1-cpu", plain), release("v1-cu124", plain))
+    shutil.copy(file, f"dl/{plain}")
+    flags = ("index", "--output", "out", "--wheels", "dl", "--copy-all")
+    assert "put it in a folder named by its tag" in wheels(*flags).err
+    shutil.move(f"dl/{plain}", "dl/v1-cpu")
+    assert wheels(*flags).status == 0
+    assert os.listdir("out/files") == ["cpu"]
+
+
+def test_a_damaged_wheel_is_read_or_named(wheels):
+    folder = publish("https://example.com", "1.0")
+    file = next(folder.glob("*cpu*"))
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr(
+            "a.dist-info/METADATA", "Version: 1.0\nRequires-Dist: torch==2.9; os_name\n"
+        )
+    save(release("v1", file.name))
+    whole, refused = file.read_bytes(), 0
+    for place in range(0, len(whole), 2):
+        file.write_bytes(whole[:place] + b"\x09" + whole[place + 1 :])
+        result = wheels("index", "--output", "out", "--wheels", folder)
+        refused += result.status
+        assert result.status == 0 or result.err.startswith(f"{file}: error: not a usable wheel")
+    assert refused > 20
+
+
+@pytest.mark.parametrize("renames", range(1, 8))
+def test_a_killed_run_blocks_no_other(wheels, monkeypatch, renames):
+    save(release("v1", name("cu126torch2.9")))
+    wheels("index", "--output", "site")
+    save(release("v1", name()))
+    left, rename = iter(range(renames)), Path.replace
+
+    def dying(source, target):
+        if next(left, None) is None:
+            raise OSError(5, "killed")
+        return rename(source, target)
+
+    with monkeypatch.context() as patched:
+        patched.setattr(Path, "replace", dying)
+        wheels("index", "--output", "site")
+    save(release("v1", name(), name(of="attn-2")))
+    assert wheels("index", "--output", "site").status == 0
+    assert not Path("site/cu126-torch2.9").exists()
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,10 @@ from pathlib import Path
 
 import pytest
 
+from tools.common.tests.mutation import check_mutants
+from tools.wheels.missing.coverage import compare
+from tools.wheels.missing.matrix import read_matrix
+
 from .support import name, release, save
 
 MATRIX = """
@@ -58,21 +62,47 @@ def test_what_covers_a_cell(missing, axes, status):
 
 def test_every_mistake_is_reported_at_once(missing):
     result = missing(
-        "format_version: 2\nmatrix:\n  - pyhton: 3.12\n    torch: [new]\n    cuda: []\n"
+        "format_version: 1\nmatrix:\n  - pyhton: 3.12\n    torch: [new]\n    cuda: []\n"
         "    rocm: 7\n    platform: linux\nexclude: [{version: 9}]\n",
         [name()],
     )
     assert (result.status, result.out) == (1, "")
     for message in (
-        "matrix.yaml:1:17: error: this program reads format_version 1",
         "matrix.yaml:3:5: error: unknown key 'pyhton'; did you mean 'python'?",
         "matrix.yaml:4:13: error: torch: expected a version",
-        "'cuda' has no values",
+        "'cuda' is empty",
         "a wheel has one accelerator",
         "expected a platform tag",
-        "this rule excludes nothing",
     ):
         assert message in result.err
+
+
+def test_a_rule_matches_every_spelling_and_is_reported_if_it_matches_nothing(missing):
+    matrix = "matrix: {package: a_b, torch: [2.9.1, 2.8], cuda: 12.8}\nexclude:\n"
+    rules = (
+        "- {package: A-B, torch: 2.9, cuda: 128}\n- {torch: 2.8.1}\n- {python: 3.9}\n- {cuda: 13}"
+    )
+    result = missing(matrix + rules, [])
+    assert result.err.splitlines() == [
+        "matrix.yaml:5:3: warning: this rule excludes nothing",
+        "matrix.yaml:6:3: warning: this rule excludes nothing",
+        "0 present, 0 missing, 2 excluded",
+    ]
+
+
+def test_only_a_build_for_the_cell_covers_it_wherever_that_is_said(wheels):
+    Path("m.yaml").write_text(
+        "matrix:\n- {cuda: [12.4, 12.6], gpu: [sm80, 8.6]}\n"
+        "- accelerator: [cpu, xpu]\n- variant: avx2"
+    )
+    save(release("v1-cu124", name("sm80")), release("v1-cpu", name("avx2")))
+    result = wheels("missing", "--matrix", "m.yaml", "--all", "--format", "json")
+    present = [row for row in json.loads(result.out) if row.pop("status") == "present"]
+    assert present == [{"cuda": "12.4", "gpu": "sm80"}, {"accelerator": "cpu"}, {"variant": "avx2"}]
+
+
+def test_a_damaged_matrix_gives_a_result_or_a_located_error():
+    check_mutants(lambda source, found: compare(read_matrix(source, found), [], found), MATRIX)
 
 
 def test_a_huge_matrix_is_refused(missing):

@@ -2,13 +2,14 @@ import json
 from itertools import product
 from pathlib import Path
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from tools.common.diagnostics import Diagnostics
 from tools.common.text import TextFile
-from tools.wheels.assets import read_assets
-from tools.wheels.notes import release_notes
+from tools.wheels.notes.summary import release_notes
+from tools.wheels.sources.listing import read_assets
 
 from .support import MARKDOWN, name, page, release, save
 
@@ -50,6 +51,16 @@ def test_a_new_entry_goes_first_and_a_repeated_one_is_replaced(wheels):
         assert wheels("notes", "--tag", tag, *flags, path).status == 0
     assert path.read_bytes() == page_of(entry("v2"), noted.replace("3.12", "3.11, 3.12"))
     assert wheels("notes", "--tag", "v1", *flags, path, "--check").status == 0
+
+
+@pytest.mark.parametrize("remark", ["Needs driver 550.", "Either A | B works.", "| Rebuilt. |"])
+def test_a_line_right_under_a_table_stays(wheels, remark):
+    save(release("v1", name(), name(python="cp311-cp311")))
+    Path("README.md").write_text(f"## History\n\n{entry('v1')}{remark}\n")
+    for _ in range(2):
+        assert wheels("notes", "--output", "README.md").status == 0
+        text = Path("README.md").read_text()
+        assert text == f"## History\n\n{entry('v1', '3.11, 3.12')}\n{remark}\n"
 
 
 def test_the_release_must_be_clear(wheels):

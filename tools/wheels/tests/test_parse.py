@@ -4,8 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tools.wheels.label import Label, read_label
-from tools.wheels.names import parse_name
+from tools.wheels.model.facts import Accelerator, Needs, Runtime
+from tools.wheels.model.label import read_label
+from tools.wheels.model.names import parse_name
 
 from .support import address, name, release, rows, save
 
@@ -32,6 +33,8 @@ def test_every_field(wheels):
         "accelerator_version": "12",
         "torch": "2.6",
         "cxx11abi": False,
+        "gpus": None,
+        "variant": None,
     }
 
 
@@ -46,7 +49,7 @@ def test_every_field(wheels):
         ("torch210cu13py311", ("cuda", "13", "2.10", None)),
         ("torch1131cu117", ("cuda", "11.7", "1.13.1", None)),
         ("pt113cu117", ("cuda", "11.7", "1.13", None)),
-        ("pt24cpu", (None, None, "2.4", None)),
+        ("pt24cpu", ("cpu", None, "2.4", None)),
         ("075158apt2.6.0cu126", ("cuda", "12.6", "2.6.0", None)),
         ("gite2743abcu124", ("cuda", "12.4", None, None)),
         ("d20260328cu130torch2.11.0cxx11abi1", ("cuda", "13.0", "2.11.0", True)),
@@ -60,6 +63,14 @@ def test_every_field(wheels):
         ("cu13torch2509", ("cuda", "13", "25.09", None)),
         ("rocm641", ("rocm", "6.4.1", None, None)),
         ("cann8.0.rc1torch2.1", ("cann", "8.0", "2.1", None)),
+        ("pt210cpu", ("cpu", None, "2.10", None)),
+        ("torch210cpu", ("cpu", None, "2.10", None)),
+        ("cpuavx2", ("cpu", None, None, None)),
+        ("vulkan", ("vulkan", None, None, None)),
+        ("gfx1151", ("rocm", None, None, None)),
+        ("torch2.1.0cpu.cann8.0", ("cann", "8.0", "2.1.0", None)),
+        ("cu130torch2.9.0a0.nv25.9", ("cuda", "13.0", "25.09", None)),
+        ("cpuinfo.hipster", (None, None, None, None)),
         ("opt24", (None, None, None, None)),
         ("git9cu124a", (None, None, None, None)),
         ("a1cu12b3", (None, None, None, None)),
@@ -106,6 +117,29 @@ def test_platform_headings(wheels, tag, headings):
     assert [row[0] for row in rows(wheels("readme").out)] == headings
 
 
+@pytest.mark.parametrize(
+    ("local", "gpus"),
+    [
+        ("cuda12.8.sm86.ampere", ["sm86"]),
+        ("cu128sm90a", ["sm90a"]),
+        ("cu128.sm_80.sm_89torch2.9", ["sm80", "sm89"]),
+        ("cu130.blackwell", ["sm100", "sm120"]),
+        ("rocm7.0.gfx110X", ["gfx110x"]),
+        ("cann8.5.910b", ["910b"]),
+        ("git910bsm86", None),
+    ],
+)
+def test_gpus(wheels, local, gpus):
+    assert parsed(wheels, name(local))["gpus"] == gpus
+
+
+@pytest.mark.parametrize("of", ["attn-1.0", "attn-1.0-3"])
+def test_a_variant_label(wheels, of):
+    row = parsed(wheels, name("", platform="linux_x86_64-rocm7.0", of=of))
+    assert (row["variant"], row["accelerator"]) == ("rocm7.0", "rocm")
+    assert row["platform_tags"] == ["linux_x86_64"]
+
+
 def test_bad_names_get_a_row_a_reason_and_status_1(wheels):
     names = f"torch-scatter-2.1-cp39-cp39-any.whl\r\n\r\n{name()}\r\nx-1.whl\r\n"
     result = wheels("parse", "-", "--format", "json", stdin=names)
@@ -134,7 +168,9 @@ def test_pieces_in_any_order_and_case(accelerator, torch, abi, variant, commit, 
     pieces = [accelerator[0], torch[0], f"cxx11abi{abi}", variant]
     random.shuffle(pieces)
     local = random.choice([str.upper, str.lower])(f"{dot.join(pieces)}.{commit}")
-    assert read_label(local) == Label(*accelerator[1:], torch[1], abi)
+    runtime = Runtime(Accelerator(accelerator[1]), accelerator[2])
+    variants = ("triton",) * (variant == "triton")
+    assert read_label(local) == Needs(runtime, (), torch[1], abi, variants)
 
 
 @given(st.lists(st.text("acputorch0123._+|é ", max_size=12), min_size=4, max_size=6))

@@ -39,6 +39,24 @@ def pick(wheels):
         (["--torch", "25.09", "--cuda", "13"], name("cu13torch25.09"), name("cu13torch2.9")),
         (["--torch", "2.7.1"], name("", of="torch_npu-2.7.1"), name("", of="torch_npu-2.8.0")),
         (["--rocm", "7.0.2"], name("rocm7.0torch2.9"), name()),
+        ([], name("cu126torch2.9"), name("cu129torch2.9", of="attn-2")),
+        (["--cuda", "12.1"], name("cu123torch2.9"), name("cu126torch2.9")),
+        ([], name(), name("cu128torch2.9triton")),
+        (["--variant", "Triton"], name("cu128torch2.9triton"), name()),
+        (["--gpu", "sm89"], name("cu128sm86"), name("cu128sm80")),
+        (["--gpu", "sm86"], name("cu128sm86"), name("cu128")),
+        ([], name("cu128"), name("cu128sm86")),
+        (["--rocm", "7.0", "--gpu", "gfx1101"], name("gfx110x"), name("gfx1100")),
+        (["--cpu"], name("cpu"), name("")),
+        (["--vulkan"], name("vulkan"), name("cu128")),
+        (["--torch", "2.10.0+cpu"], name("pt210cpu"), name("pt21cpu")),
+        (["--torch", "2.6.0+cu126"], name("cu126torch2.6"), name("cu124torch2.6", of="attn-2")),
+        (
+            ["--torch", "2.6.0a0+df5b.nv24.11", "--cuda", "12.6"],
+            name("torch24.11"),
+            name("torch2.6"),
+        ),
+        ([], name("", of="attn_cu12x-1"), name("", of="attn_cu118-1")),
         (["attn<2"], name(), name(of="attn-2")),
         (["--platform", "macosx_14_0_arm64"], name(platform="macosx_11_0_universal2"), name()),
     ],
@@ -65,7 +83,17 @@ def test_preference(pick, flags, best, worse):
         ([], name("cu128torch2.10.0andhigher"), "torch >=2.10.0, not 2.9.1"),
         ([], name("cu128torch25.09"), "the torch of NVIDIA container 25.09"),
         ([], name("cu118torch2.9"), "CUDA 11.8, not 12.8"),
-        ([], name("cu129torch2.9"), "CUDA 12.9, not 12.8"),
+        ([], name("cu130torch2.9"), "CUDA 13.0, not 12.8"),
+        ([], name("cpu.torch2.9"), "a CPU-only installation, not CUDA 12.8"),
+        (["--gpu", "12.0"], name("cu128sm100"), "GPU sm100, not sm120"),
+        (["--gpu", "sm_80"], name("cu128sm86"), "GPU sm86, not sm80"),
+        (["--gpu", "sm103"], name("cu128sm100a"), "GPU sm100a, not sm103"),
+        (["--gpu", "sm86,sm90"], name("cu128sm86"), "GPU sm86, not sm90"),
+        (
+            ["--torch", "2.6.0+cu124"],
+            name("cu126torch2.6"),
+            "cxx11abi TRUE, not FALSE (as in PyTorch's own build of that version)",
+        ),
         ([], name("rocm7.0torch2.9"), "ROCm 7.0, not CUDA 12.8"),
         (["--cxx11abi", "FALSE"], name("cu12torch2.9cxx11abiTRUE"), "cxx11abi TRUE, not FALSE"),
     ],
@@ -95,13 +123,14 @@ def test_the_command_pins_the_newest_upload_and_is_quoted(wheels):
 
 @pytest.fixture
 def python_with(tmp_path):
-    """A real interpreter that finds the given text as its torch."""
+    """A real interpreter that finds the given text as its torch, and no program of this machine."""
 
     def make(torch_source):
         (folder := tmp_path / "an environment").mkdir()
         if torch_source:
             (folder / "torch.py").write_text(torch_source)
-        command = f"PYTHONPATH={shlex.quote(str(folder))} exec {shlex.quote(sys.executable)} -S"
+        here = shlex.quote(str(folder))
+        command = f"PATH={here} PYTHONPATH={here} exec {shlex.quote(sys.executable)} -S"
         (python := folder / "python3").write_text(f'#!/bin/sh\n{command} "$@"\n')
         python.chmod(0o755)
         return python
@@ -141,6 +170,24 @@ def test_an_absent_or_broken_torch(wheels, python_with, source, message):
     assert message in result.err
 
 
+def test_a_gpu_is_found_without_torch(wheels, python_with):
+    python = python_with(None)
+
+    def program(name, output):
+        (path := python.with_name(name)).write_text(f"#!/bin/sh\necho '{output}'\n")
+        path.chmod(0o755)
+
+    locals_ = ["cpu", "cu124sm86", "cu124sm90", "cu130sm86"]
+    save(release("v1", *(name(local, "py3-none", "any") for local in locals_)))
+    program("nvidia-smi", "8.6")
+    result = wheels("pick", "--python", python)
+    assert (result.status, result.out) == (1, "")
+    assert "--cuda VERSION would decide" in result.err
+    program("nvcc", "Cuda compilation tools, release 12.4, V12.4.131")
+    assert "cu124sm86" in wheels("pick", "--python", python).out
+    assert "cpu" in wheels("pick", "--python", python, "--cpu").out
+
+
 def test_probing_cann(wheels, python_with, monkeypatch, tmp_path):
     (tmp_path / "version.cfg").write_text("toolkit_running_version=[7.6.0.1.220:8.0.0]\n")
     monkeypatch.setenv("ASCEND_TOOLKIT_HOME", str(tmp_path))
@@ -155,6 +202,9 @@ def test_probing_cann(wheels, python_with, monkeypatch, tmp_path):
         (["--platform", "linux"], 2, "expected a platform tag"),
         (["--python-version", "3"], 2, "expected a Python version"),
         (["--cuda", "latest"], 2, "--cuda takes a version number"),
+        (["--gpu", "rtx4090"], 2, "expected a GPU architecture"),
+        (["--gpu", "gfx942"], 2, "is not a device of CUDA"),
+        (["--tag", "v11"], 1, "did you mean 'v1'?"),
         (["atn"], 1, "did you mean 'attn'?"),
         (["attn==3"], 1, "the versions are 1.0"),
     ],

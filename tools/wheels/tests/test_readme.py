@@ -1,3 +1,4 @@
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -5,7 +6,7 @@ import pytest
 from tools.common.tests.plugin import run_command
 from tools.wheels.cli import main
 
-from .support import MARKDOWN, block, name, page, readme, release, rows, save
+from .support import MARKDOWN, address, block, name, page, readme, release, rows, save
 
 LINUX = "### Linux x86_64\n"
 OLD = f"| 3.11 | 2.9 | 12.8 | [Release1]({page('v1')}) |"
@@ -61,6 +62,7 @@ def test_the_example_serves_only_a_bare_call(wheels):
     [
         (None, "README.md: error: cannot read it"),
         ("### Packages we like\n\n```\n## Packages\n```\n", "no '## Packages' heading"),
+        pytest.param("\n" * 400_001, "the limit of 400,000 lines", id="long"),
         ("## Packages\n\n```sh\npip install\n", "README.md:3: error: this code fence"),
     ],
 )
@@ -80,10 +82,10 @@ def test_no_rows_is_said_and_is_no_failure(wheels):
     assert "no wheels" in result.err
 
 
-def test_order_of_headings_and_rows(update):
+def test_order_of_new_headings_and_rows(update):
     versions = ["1.0.post1", "1.0", "1.0rc1", "0.10", "0.9"]
     patch = f"| 3.12 | 2.9.1 | 12.8 | [Release1]({page('v1')}) |"
-    before = readme(LINUX, *(block(f"attn {v}", patch) for v in ("0.9", "1.0", "1.0.post1")))
+    before = readme(LINUX, *(block(f"attn {v}", patch) for v in ("1.0", "0.9")))
     others = [name(python="cp39-cp39"), name("cu128torch2.10"), name(platform="linux_aarch64")]
     after = rows(update(before, *(name(of=f"attn-{v}") for v in versions), *others))
     assert after[0][0] == "Linux arm64"
@@ -94,6 +96,76 @@ def test_order_of_headings_and_rows(update):
         ("3.12", "2.9.1"),
         ("3.9", "2.9"),
     ]
+
+
+@pytest.mark.parametrize(
+    "style",
+    ["[Get{n}({tag})]({file})", "[{tag}]({page})", "[wheel]({file})", "[{name}]({file})"],
+)
+def test_a_page_keeps_its_order_and_its_style_of_link(update, style):
+    def row(minor, *tags, of="attn-1.0"):
+        file = name(python=f"cp3{minor}-cp3{minor}", of=of)
+        links = (
+            style.format(n=n, tag=tag, name=file, page=page(tag), file=address(tag, file))
+            for n, tag in enumerate(tags, 1)
+        )
+        return f"| 3.{minor} | 2.9 | 12.8 | {'<br>'.join(links).replace('%2B', '+')} |"
+
+    def page_of(*blocks):
+        older = block("attn 0.9", row(9, "v1", of="attn-0.9"))
+        return readme("### Windows x86_64\n", older, LINUX, older, *blocks)
+
+    before = page_of(block("attn 1.0", row(9, "v1", "v3"), row(11, "v1"), row(13, "v1")))
+    added = [name(python="cp39-cp39"), name(), name(of="attn-1.1")]
+    added.append(name(python="cp39-cp39", of="attn-1.1"))
+    assert update(before, *added) == page_of(
+        block("attn 1.0", row(9, "v1", "v2", "v3"), row(11, "v1"), row(12, "v2"), row(13, "v1")),
+        block("attn 1.1", row(9, "v2", of="attn-1.1"), row(12, "v2", of="attn-1.1")),
+    )
+
+
+def test_an_aligned_table_gains_one_aligned_line(update):
+    width = len(link := f"[Release1]({page('v1')})")
+    header = f"| Python | PyTorch | CUDA | {'package':{width}} |"
+    old = f"| 3.11   | 2.9     | 12.8 | {link} |"
+    before = readme(LINUX, block("attn 1.0", old, header=header))
+    new = old.replace("3.11", "3.12").replace("v1", "v2")
+    assert update(before) == before.replace(old, f"{new}\n{old}")
+
+
+def test_a_sentence_under_a_table_is_not_a_row(update):
+    before = readme(LINUX, block("attn 1.0", NEW, "Needs driver 550."))
+    assert update(before, name(python="cp311-cp311")) == before.replace(
+        NEW, f"{NEW}\n{NEW.replace('3.12', '3.11')}"
+    )
+
+
+def test_builds_that_differ_never_share_a_row(wheels):
+    plain = name("")
+    save(
+        *(release(tag, plain) for tag in ("v1", "v1-cu121", "v1-cpu")),
+        release("v2", name("cu121sm86")),
+    )
+    assert "| Python | CUDA | GPU arch | Variant | package |" in (out := wheels("readme").out)
+    assert {row[3:] for row in rows(out)} == {
+        ("-", "-", "-", (page("v1"),)),
+        ("12.1", "-", "-", (page("v1-cu121"),)),
+        ("-", "-", "CPU", (page("v1-cpu"),)),
+        ("12.1", "sm86", "-", (page("v2"),)),
+    }
+
+
+def test_runs_at_the_same_time_lose_no_release(tmp_path):
+    (tmp_path / "README.md").write_text(readme(LINUX, block("attn 1.0", *[OLD] * 3000)))
+
+    def add(tag):
+        save(release(tag, name()), path=tmp_path / tag)
+        return run_command(main, "readme", "--update", "--assets", tag, cwd=tmp_path).status
+
+    with ThreadPoolExecutor(3) as runs:
+        assert list(runs.map(add, ["v2", "v3", "v4"])) == [0, 0, 0]
+    text = (tmp_path / "README.md").read_text()
+    assert all(page(tag) in text for tag in ("v2", "v3", "v4"))
 
 
 @pytest.mark.parametrize("heading", ["Linux aarch64", "🐧 Linux arm64", "**linux_aarch64**"])
@@ -111,14 +183,7 @@ def test_notes_keep_their_heading_and_the_footer_its_place(update):
 
     noted = block("attn 0.9", OLD) + "\n> 0.9 is slow.\n"
     newer, added = block("attn 1.1", OLD), block("attn 1.0", NEW)
-    assert update(page_of(noted, newer)) == page_of(newer, added, noted)
-
-
-def test_notes_are_never_put_in_another_order(update):
-    first, second = (f"{block(f'attn {v}', OLD)}\nAbout {v}.\n" for v in ("0.8", "0.9"))
-    last = block("attn 0.1", OLD)
-    after = update(readme(LINUX, first, second, last))
-    assert after == readme(LINUX, block("attn 1.0", NEW), first, second, last)
+    assert update(page_of(newer, noted)) == page_of(newer, added, noted)
 
 
 def test_a_waiting_platform_heading_is_filled(update):

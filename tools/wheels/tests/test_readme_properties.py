@@ -7,9 +7,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tools.common.diagnostics import Diagnostics
+from tools.common.tests.mutation import check_mutants
 from tools.common.text import TextFile
-from tools.wheels.assets import read_assets
-from tools.wheels.readme import update_readme
+from tools.wheels.notes.summary import history_entry, update_history
+from tools.wheels.readme.section import update_readme
+from tools.wheels.sources.listing import read_assets
 
 from .support import block, name, page, release, rows
 
@@ -117,3 +119,16 @@ def test_any_rows_settle_in_one_run(lines):
     after = update_readme(TextFile("README.md", before), assets, Diagnostics())
     assert page("v2") in after
     assert update_readme(TextFile("README.md", after), assets, Diagnostics()) == after
+
+
+def test_a_damaged_page_gives_a_result_or_a_located_error():
+    assets = read_assets(TextFile("assets", json.dumps(release("v2", name()))), Diagnostics())
+    links = f"[Get1(v1)]({page('v1')}), [Get2(v0)]({page('v0')})"
+    tables = block("attn 1.0", f"| 3.12 | 2.9 | 12.8 | {links} |", "| 3.9 | 2.9 | 12.8 | - |")
+    entry = history_entry(assets[0].release, assets)
+
+    def edit(source, diagnostics):
+        update_readme(source, assets, diagnostics)
+        update_history(source, assets[0].release, assets)
+
+    check_mutants(edit, f"## Packages\n\n### Linux x86_64\n\n{tables}\n## History\n\n{entry}", 500)

@@ -1,0 +1,158 @@
+"""Static pages in the simple repository format, as HTML and as JSON, for pip and uv.
+
+pip discards a file whose name has a local label that its metadata lacks, so such a wheel is also
+offered under the name that its metadata gives: as a copy, or as a redirect.
+"""
+
+import hashlib
+import json
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from enum import Enum, auto
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from ...common.templates import template_environment
+from ..model.assets import Asset, WheelFile, pinned
+from ..model.versions import numbers
+from .addresses import by_page, index_name
+
+
+class Hosting(Enum):
+    """What the site does for wheels that need an address on it."""
+
+    COPY_RENAMED = auto()
+    COPY_ALL = auto()
+    REDIRECT = auto()
+
+
+@dataclass(frozen=True)
+class Link:
+    """`metadata` is the hash of the file at this address plus `.metadata`, if there is one."""
+
+    text: str
+    url: str
+    sha256: str | None = None
+    size: int | None = None
+    uploaded: str = ""
+    requires_python: str = ""
+    metadata: str = ""
+
+    @property
+    def address(self) -> str:
+        return pinned(self.url, self.sha256)
+
+
+@dataclass
+class Site:
+    """`files` and `copies` are keyed by a path inside the site; `indexes` count their wheels."""
+
+    files: dict[str, str | bytes] = field(default_factory=dict)
+    copies: dict[str, Path] = field(default_factory=dict)
+    redirects: dict[str, str] = field(default_factory=dict)
+    indexes: dict[str, int] = field(default_factory=dict)
+
+
+def build_site(assets: Sequence[Asset], files: Mapping[str, WheelFile], hosting: Hosting) -> Site:
+    """`assets` has one upload of each build."""
+    site = Site()
+    environment = template_environment(Path(__file__).with_name("templates"))
+    render = environment.get_template("links.html.j2").render
+    projects: dict[str, list[str]] = defaultdict(list)
+    for (index, project), listed in by_page(assets).items():
+        projects[index].append(project)
+        site.indexes[index] = site.indexes.get(index, 0) + len(listed)
+        # Where two wheels have one name without their labels, the later rebuild gets it.
+        ordered = sorted(
+            listed, key=lambda asset: (asset.recency, numbers(asset.wheel.local or ""))
+        )
+        offered = {
+            link.text: link
+            for asset in ordered
+            for link in _links(asset, files.get(asset.address), hosting, site)
+        }
+        links = [offered[name] for name in sorted(offered)]
+        page = f"{index}/{project}/index"
+        site.files[f"{page}.html"] = render(title=f"{project} for {index}", links=links)
+        site.files[f"{page}.json"] = _project_json(project, links)
+    for index, names in projects.items():
+        site.files[f"{index}/index.html"] = render(title=index, links=_folders(names))
+        listing = {"meta": {"api-version": "1.1"}, "projects": [{"name": name} for name in names]}
+        site.files[f"{index}/index.json"] = _json(listing)
+    own = {index_name(asset.needs) for asset in assets}
+    links = _folders(index for index in projects if index in own)
+    site.files["index.html"] = render(title="Package indexes", links=links, is_root=True)
+    if site.redirects:
+        site.files["_redirects"] = "".join(f"/{a} {b} 302\n" for a, b in site.redirects.items())
+    return site
+
+
+def _links(asset: Asset, file: WheelFile | None, hosting: Hosting, site: Site) -> list[Link]:
+    """The wheel under its own name, and under a plain one if pip needs that."""
+    wheel = asset.wheel
+    link = Link(wheel.name, asset.address, asset.sha256, asset.size, asset.uploaded)
+    if file:
+        python = file.needs.requires_python
+        link = replace(link, sha256=file.sha256, size=file.size, requires_python=python)
+    may_be_renamed = file.renamed if file else hosting is Hosting.REDIRECT
+    plain = wheel.name.replace(f"+{wheel.local}", "", 1) if may_be_renamed else wheel.name
+    if wheel.variant and (file or hosting is Hosting.REDIRECT):
+        plain = plain.removesuffix(f"-{wheel.variant}.whl") + ".whl"
+
+    def on_site(name: str) -> Link:
+        name = re.sub(r"[^A-Za-z0-9._!+-]", "_", name)
+        path = f"files/{_folder(asset)}/{name}"
+        if file and hosting is not Hosting.REDIRECT:
+            site.copies[path] = file.path
+        else:
+            # Hosts differ in whether they decode a `+` before they match a rule.
+            site.redirects.update(dict.fromkeys((path, quote(path, safe="/!")), asset.address))
+        metadata = ""
+        if file:
+            site.files[f"{path}.metadata"] = file.metadata
+            metadata = hashlib.sha256(file.metadata).hexdigest()
+        return replace(link, text=name, url=f"../../{quote(path, safe='/!')}", metadata=metadata)
+
+    if plain == wheel.name:
+        return [on_site(plain) if file and hosting is Hosting.COPY_ALL else link]
+    # uv prefers the name with the label, and only on the site can that have its metadata.
+    return [on_site(wheel.name) if file and not wheel.variant else link, on_site(plain)]
+
+
+def _folder(asset: Asset) -> str:
+    """Apart for the builds that have one file name."""
+    wheel, local = asset.wheel, (asset.wheel.local or "").strip()
+    by_name_alone = local and asset.needs == wheel.needs and not wheel.variant
+    return local if by_name_alone else "-".join(filter(None, (index_name(asset.needs), local)))
+
+
+def _folders(names: Iterable[str]) -> list[Link]:
+    return [Link(name, f"{name}/") for name in names]
+
+
+def _project_json(project: str, links: Sequence[Link]) -> str:
+    files = []
+    for link in links:
+        optional = {
+            "requires-python": link.requires_python,
+            "size": link.size,
+            "upload-time": link.uploaded,
+            "core-metadata": link.metadata and {"sha256": link.metadata},
+        }
+        hashes = {"sha256": link.sha256} if link.sha256 else {}
+        known = {key: value for key, value in optional.items() if value}
+        files.append({"filename": link.text, "url": link.url, "hashes": hashes, **known})
+    # Version 1.1 promises the size of every file.
+    api = "1.1" if all(link.size for link in links) else "1.0"
+    versions = list(dict.fromkeys(link.text.split("-")[1].lower() for link in links))
+    return _json(
+        {"meta": {"api-version": api}, "name": project, "versions": versions, "files": files}
+    )
+
+
+def _json(content: dict[str, Any]) -> str:
+    """A line for each file, so that a site in git changes by lines."""
+    return json.dumps(content).replace(', {"filename"', ',\n{"filename"') + "\n"

@@ -1,0 +1,1 @@
+"""Reading and editing Markdown in place, for `readme` and `notes`."""

@@ -1,0 +1,184 @@
+"""Reads a label such as `cu128torch2.9cxx11abiTRUE`, which no standard defines."""
+
+import re
+from collections import defaultdict
+from dataclasses import replace
+from functools import lru_cache
+
+from .facts import VERSIONED, Accelerator, Needs, Runtime
+from .gpus import FAMILIES, accelerator_of
+from .versions import at_least, numbers
+
+_ACCELERATOR_WORDS = {
+    word: accelerator
+    for accelerator, words in {
+        Accelerator.CUDA: "cuda cublas",
+        Accelerator.ROCM: "rocm hipblas hip radeon",
+        Accelerator.CANN: "cann",
+        Accelerator.XPU: "xpu sycl",
+        Accelerator.METAL: "metal mps",
+        Accelerator.VULKAN: "vulkan",
+        Accelerator.CPU: "cpuonly cpu.only cpu nocuda no.cuda nogpu no.gpu",
+    }.items()
+    for word in words.split()
+}
+_VARIANTS = r"avx512(?:vnni|bf16)?|avxvnni|avx2?|noavx2?|basic|openblas|tensorcores|triton|debug"
+_PROVENANCE = {"git", "dirty", "nightly", "stable", "release", "post", "dev", "local", "all"}
+
+# A date or a hash after a dot is not a further number of the version.
+_FURTHER = r"\.(?=\d\d?d\d{8}|(?![0-9a-f]{6}))\d\d?(?!\d)"
+_NUMBER = rf"(?:\d\.\d\d?(?!\d)|\d\d{_FURTHER})(?:{_FURTHER})?|\d{{1,4}}(?!\d)"
+_NOT_IN_A_HASH = r"(?!(?!d\d{8})[a-f]+(?:\d|\b))"
+_NEXT = r"cu\d|cuda|cxx|cann|rocm|torch|pytorch|pt\d|sm\d|gfx\d|cpu"
+_WORD_END = rf"(?=\b|{_NEXT}|{_VARIANTS}|git|py\d|cp\d|abi|d\d{{8}})"
+_PIECE = re.compile(
+    rf"""
+      (?:cuda\.?|cu)(?=\d\d|\d\.)(?P<cuda>{_NUMBER}){_NOT_IN_A_HASH}x?
+    | rocm\.?(?P<rocm>{_NUMBER})
+    | cann\.?(?P<cann>{_NUMBER})
+    | (?:(?:py)?torch\.?|pyt|(?P<short>pt))(?=\d\d|\d\.)(?P<torch>{_NUMBER})(?P<bound>\.?andhigher)?
+    | (?:cxx11\.?abi|abi)\.?(?P<abi>true|false|[01](?!\d))
+    | (?:nv|ngc)(?P<container>\d\d\.\d\d?)(?!\d)
+    | sm\.?(?P<sm>(?:[5-9]|1\d)\d[af]?(?:\.(?:[5-9]|1\d)\d[af]?\b)*){_WORD_END}
+    | (?P<gpu>gfx\d{{2,3}}[0-9a-fx]|[39]10[bp]){_WORD_END}
+    | (?P<family>{"|".join(FAMILIES)})\b
+    | (?P<word>{"|".join(map(re.escape, _ACCELERATOR_WORDS))}){_WORD_END}
+    | (?P<variant>{_VARIANTS}){_WORD_END}
+    """,
+    re.VERBOSE,
+)
+# What lies between pieces is passed over whole, so that no piece is found inside a hash or a word.
+_FILLER = re.compile(
+    rf"""
+      (?:git|g)?[0-9a-f]{{6,}}?(?={_NEXT}|triton)
+    | git[0-9a-z]*
+    | nightly
+    | [a-z]+?(?=(?:torch|rocm|cuda)\d|cxx11abi)
+    | (?:py|cp|post|dev|rc|a|b)\d+a?(?={_NEXT})
+    | [0-9a-z]+?(?=(?:torch|rocm|cuda)\d|cxx11abi|cu\d{{3}}(?:\b|torch|pt|cxx))
+    | [0-9a-z]+
+    | .
+    """,
+    re.VERBOSE | re.DOTALL,
+)
+
+_Pieces = dict[str, list[str]]
+
+
+@lru_cache(maxsize=1024)
+def read_label(label: str) -> Needs:
+    return _needs(_pieces(label))
+
+
+@lru_cache(maxsize=1024)
+def read_tag(tag: str) -> Needs:
+    """A tag speaks for a whole release, so one that names two of a kind says nothing of either."""
+    # Unlike a dot, a hyphen ends a number: `cu12-2.1` is not CUDA 12.2.1.
+    pieces = _pieces(re.sub(r"(?<=\d)-", "+", tag[:255]))
+    needs, runtimes = _needs(pieces), set(_runtimes(pieces))
+    if any(a != b and not a.refines(b) and not b.refines(a) for a in runtimes for b in runtimes):
+        needs = replace(needs, runtime=None, gpus=())
+    if len(set(pieces["torch"])) > 1:
+        needs = replace(needs, torch=None, other_torch=None)
+    return needs
+
+
+@lru_cache(maxsize=1024)
+def unknown_words(label: str) -> frozenset[str]:
+    """The words that are neither a known piece nor a hash, and so may name a variant."""
+    words = (word for word in _pieces(label)["filler"] if re.fullmatch("[a-z]{2,}", word))
+    return frozenset(word for word in words if re.search("[g-z]", word)) - _PROVENANCE
+
+
+def container_release(label: str) -> str | None:
+    """`25.09` of the label in NVIDIA's `2.9.0a0+50eac811a6.nv25.09`."""
+    found = _pieces(label)["container"]
+    return "{}.{:02}".format(*numbers(found[0])) if found else None
+
+
+def accelerator_version(accelerator: Accelerator, digits: str) -> str:
+    """Puts the dots back: CUDA `128` is 12.8, `92` is 9.2 and `12` stays; ROCm `641` is 6.4.1."""
+    if "." in digits:
+        return digits
+    major = 2 if digits[0] in ("12" if accelerator is Accelerator.CUDA else "1") else 1
+    return ".".join([digits[:major], *digits[major:]])
+
+
+def is_container_release(torch: str) -> bool:
+    """NVIDIA's containers are numbered by year and month, as in 25.09."""
+    return numbers(torch) >= (18,)
+
+
+def _pieces(label: str) -> _Pieces:
+    text = re.sub("[-_]", ".", label.lower())
+    found: _Pieces = defaultdict(list)
+    position = 0
+    while position < len(text):
+        match = _PIECE.match(text, position) or _FILLER.match(text, position)
+        assert match, "the filler takes any character"
+        for kind, value in (match.groupdict() or {"filler": match[0]}).items():
+            if value:
+                found[kind].append(value)
+        position = match.end()
+    return found
+
+
+def _needs(pieces: _Pieces) -> Needs:
+    runtime = next(iter(_runtimes(pieces)), None)
+    gpus = [f"sm{number}" for each in pieces["sm"] for number in each.split(".")] + pieces["gpu"]
+    if not gpus and runtime and runtime.accelerator is Accelerator.CUDA:
+        gpus = [gpu for family in pieces["family"] for gpu in FAMILIES[family]]
+    if gpus and not runtime:
+        runtime = Runtime(accelerator_of(gpus[0]))
+    torch, other_torch = _torch(pieces, runtime)
+    return Needs(
+        runtime=runtime,
+        gpus=tuple(dict.fromkeys(gpus)),
+        torch=torch,
+        other_torch=other_torch,
+        cxx11abi=pieces["abi"][0] in ("true", "1") if pieces["abi"] else None,
+        variants=tuple(sorted(set(pieces["variant"]))),
+    )
+
+
+def _runtimes(pieces: _Pieces) -> list[Runtime]:
+    """Those with a version first, and the CPU last: an NPU's torch is a CPU build."""
+    kinds = {accelerator.value: accelerator for accelerator in VERSIONED}
+    versioned = [
+        Runtime(kinds[kind], accelerator_version(kinds[kind], digits))
+        for kind, found in pieces.items()
+        if kind in kinds
+        for digits in found
+    ]
+    named = (Runtime(_ACCELERATOR_WORDS[word]) for word in pieces["word"])
+    return versioned + sorted(named, key=lambda each: each.accelerator is Accelerator.CPU)
+
+
+def _torch(pieces: _Pieces, runtime: Runtime | None) -> tuple[str | None, str | None]:
+    """The likelier reading, and the other one if the label allows two."""
+    if not pieces["torch"]:
+        return None, None
+    if pieces["container"]:
+        return container_release(f"nv{pieces['container'][0]}"), None
+    digits, bound = pieces["torch"][0], ">=" * bool(pieces["bound"])
+    if digits not in ("210", "211", "212"):
+        return bound + _dotted_torch(digits), None
+    # `210` is published for both 2.1.0 and 2.10. Torch 2.1 ended at 2.1.2, CUDA 12.1 and ROCm 5.
+    old, recent = bound + ".".join(digits), f"{bound}2.{digits[1:]}"
+    if runtime and runtime.version:
+        first = "12.2" if runtime.accelerator is Accelerator.CUDA else "6"
+        return recent if at_least(runtime.version, first) else old, None
+    # Those who write `pt` leave the patch number out.
+    return (recent, old) if pieces["short"] else (old, recent)
+
+
+def _dotted_torch(digits: str) -> str:
+    if "." in digits:
+        return digits
+    if len(digits) == 4 and digits[1] != "1" and "01" <= digits[2:] <= "12":
+        return f"{digits[:2]}.{digits[2:]}"
+    if len(digits) == 4:
+        return f"{digits[0]}.{digits[1:3]}.{digits[3]}"
+    if len(digits) == 3 and digits[1] == "1" and (digits[0] == "1" or digits[2] > "2"):
+        return f"{digits[0]}.{digits[1:]}"
+    return ".".join(digits)

@@ -1,0 +1,33 @@
+"""From a request to the text that `notes` prints."""
+
+from dataclasses import replace
+
+from ...common.diagnostics import Diagnostics, ToolError, UsageError, did_you_mean
+from ...common.text import readable_name
+from ..markdown.editing import edit_file
+from ..requests import NotesRequest
+from ..sources.load import require_assets
+from .summary import history_entry, release_notes, update_history
+
+
+def notes(request: NotesRequest, diagnostics: Diagnostics) -> str:
+    # The replaced script takes --repo beside --assets, only to spell the release's address.
+    sources = replace(request.sources, repo=None) if request.sources.assets else request.sources
+    asked = request.tag and readable_name(request.tag)
+    assets = require_assets(sources, diagnostics, asked)
+    tags = sorted({asset.release.tag for asset in assets})
+    if asked is None and len(tags) > 1:
+        raise UsageError(f"the assets come from {len(tags)} releases; choose one with --tag")
+    tag = tags[0] if asked is None else asked
+    if not (assets := [asset for asset in assets if asset.release.tag in (tag, "")]):
+        raise ToolError(f"no wheels in release '{tag}'{did_you_mean(tag, tags)}")
+    if not (request.history or request.output):
+        return release_notes(assets)
+    if not tag.strip():
+        raise UsageError("the assets do not name their release; give --tag")
+    release = replace(assets[0].release, tag=tag)
+    if not request.output:
+        return history_entry(release, assets)
+    return edit_file(
+        request.output, lambda file: update_history(file, release, assets), request.check
+    )

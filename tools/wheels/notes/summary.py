@@ -1,0 +1,123 @@
+"""Summarizes one release: as release notes, and as an entry of a README's History section."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from packaging.version import Version
+
+from ...common.text import TextFile
+from ..markdown.columns import ABI, ABSENT, KEY_COLUMNS, Key, column_names, row_keys
+from ..markdown.document import Document, Section, escape, format_header, format_row, split_row
+from ..markdown.outline import Outline
+from ..model.assets import Asset, Release
+from ..model.versions import numbers
+
+_Product = tuple[frozenset[str], ...]
+_RELEASE_LINK = re.compile(r"\[Release\]\(\S+\)\s*")
+
+
+def release_notes(assets: Sequence[Asset], level: int = 2) -> str:
+    """A table for each platform and package. Every combination that a row suggests exists."""
+    platforms: dict[str, dict[str, set[Key]]] = defaultdict(lambda: defaultdict(set))
+    for asset in assets:
+        wheel = asset.wheel
+        for heading in wheel.platform_headings:
+            keys = ((str(wheel.version), *key) for key in row_keys(asset))
+            platforms[heading][wheel.title].update(keys)
+    parts = []
+    for heading in sorted(platforms, key=str.casefold):
+        parts.append(f"{'#' * level} {escape(heading)}\n")
+        parts += [_table(title, keys) for title, keys in sorted(platforms[heading].items())]
+    return "\n".join(parts)
+
+
+def history_entry(release: Release, assets: Sequence[Asset], level: int = 3) -> str:
+    return f"{_entry_head(release, level)}\n{release_notes(assets, level + 1)}"
+
+
+def update_history(source: TextFile, release: Release, assets: Sequence[Asset]) -> str:
+    """The file with the release's entry: first in History, or in place of its earlier self."""
+    document = Document(source)
+    section = document.require_section("History")
+    level = section.heading.level + 1
+    intro, entries = section.split(level)
+    old = next((entry for entry in entries if entry.heading.title == release.tag), None)
+    outline = Outline(document)
+    pieces = [outline.cut(old.heading.start if old else intro.end)]
+    pieces.append(outline.new(_entry_head(release, level)))
+    tables = [outline.new(release_notes(assets, level + 1))]
+    # Whatever else stood in the old entry stays: above the tables, or below them.
+    for start, end, is_table in _generated_lines(document, old) if old else ():
+        pieces.append(outline.cut(start))
+        outline.cut(end)
+        if is_table:
+            pieces += tables
+            tables = []
+    if old:
+        pieces.append(outline.cut(old.end))
+    return document.finish(outline.join([*pieces, *tables, outline.cut_rest()]))
+
+
+def _entry_head(release: Release, level: int) -> str:
+    return f"{'#' * level} {escape(release.tag)}\n\n[Release]({release.page})\n"
+
+
+def _generated_lines(document: Document, entry: Section) -> Iterable[tuple[int, int, bool]]:
+    """The line ranges of an entry that this command writes, and whether each is in the tables."""
+    yield entry.heading.start, entry.heading.end, False
+    intro, platforms = entry.split(entry.heading.level + 1)
+    for block in intro.blocks:
+        if _RELEASE_LINK.fullmatch(document.text(block.start, block.end)):
+            yield block.start, block.end, False
+    for platform in platforms:
+        tables = []
+        for block in platform.blocks:
+            if block.kind == "table":
+                names = column_names(document.lines[block.start], document)
+                if names[1:2] == ["Python"] and all(name in KEY_COLUMNS for name in names[1:]):
+                    tables.append(block)
+        if tables:
+            yield platform.heading.start, platform.heading.end, True
+        for table in tables:
+            # A line of another width was added by hand.
+            widths = [len(split_row(line)) for line in document.lines[table.start : table.end]]
+            for line, width in enumerate(widths, table.start):
+                if width == widths[0]:
+                    yield line, line + 1, True
+
+
+def _table(title: str, keys: set[Key]) -> str:
+    names = [escape(title), *KEY_COLUMNS]
+    values = [set(column) for column in zip(*keys, strict=True)]
+    shown = [
+        n
+        for n, name in enumerate(names)
+        if len(values[n]) > 1 or (name != ABI and values[n] != {ABSENT})
+    ]
+    rows = [
+        [sorted(row[0], key=_version_order), *(sorted(cell, key=_value_order) for cell in row[1:])]
+        for row in _products(keys)
+    ]
+    rows.sort(key=lambda row: [list(map(_value_order, cell)) for cell in row])
+    lines = (format_row([", ".join(map(escape, row[n])) for n in shown]) for row in rows)
+    return format_header([names[n] for n in shown]) + "".join(lines)
+
+
+def _products(keys: set[Key]) -> list[_Product]:
+    """Joins rows that differ in one column only, column by column."""
+    rows: list[_Product] = [tuple(frozenset([value]) for value in key) for key in keys]
+    for column in reversed(range(1 + len(KEY_COLUMNS))):
+        joined: dict[_Product, set[str]] = defaultdict(set)
+        for row in rows:
+            joined[row[:column] + row[column + 1 :]] |= row[column]
+        rows = [(*rest[:column], frozenset(cell), *rest[column:]) for rest, cell in joined.items()]
+    return rows
+
+
+def _version_order(text: str) -> tuple[Version, str]:
+    return Version(text), text
+
+
+def _value_order(text: str) -> tuple[tuple[int, ...], str]:
+    return numbers(text), text

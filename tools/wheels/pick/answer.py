@@ -1,0 +1,132 @@
+"""Puts the choices into words, and into the objects of the JSON output."""
+
+import shlex
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from ..model.assets import pinned
+from ..model.facts import CPU, Needs
+from ..model.rules import Fit
+from ..model.versions import dotted
+from .choice import NEAREST_WHEELS, Choice, Verdict
+
+_SUITING = (Fit.EXACT, Fit.NEAR, Fit.LAST_RESORT)
+
+
+@dataclass(frozen=True)
+class Answer:
+    """`details` say to a reader what `rows` say in JSON."""
+
+    rows: list[dict[str, Any]]
+    problems: list[str]
+    details: list[str]
+    hints: list[str]
+    is_decided: bool
+
+
+def answer(choices: Sequence[Choice], python: str | None) -> Answer:
+    chosen = [choice.verdicts[0] for choice in choices if choice.fit in _SUITING]
+    undecided = [choice for choice in choices if choice.fit is Fit.OPEN]
+    refused = [choice for choice in choices if choice.fit is Fit.REFUSED]
+    shown = chosen + [verdict for choice in undecided for verdict in choice.verdicts]
+    problems = [_question(choice) for choice in undecided]
+    if shown:
+        problems += [
+            f"note: no wheel of {c.project} suits; the nearest {_obstacles(c.verdicts[0])}"
+            for c in refused
+        ]
+    else:
+        verdicts = (verdict for choice in refused for verdict in choice.verdicts)
+        shown = sorted(verdicts, key=lambda verdict: verdict.cost)[:NEAREST_WHEELS]
+        problems.append("error: no wheel suits; these are the nearest")
+    rows = [_row(verdict, python, verdict in chosen) for verdict in shown]
+    hints = [hint for choice in choices for hint in _hints(choice)]
+    return Answer(
+        rows, problems, list(_details(shown, chosen)), hints, bool(chosen and not undecided)
+    )
+
+
+def _hints(choice: Choice) -> Iterator[str]:
+    """Someone who got a build for their accelerator need not hear of the one for the CPU."""
+    served = choice.fit in _SUITING and choice.verdicts[0].candidate.needs.runtime not in (
+        None,
+        CPU,
+    )
+    if (other := choice.passed_over) and not served:
+        flags = " ".join(difference.flag for difference in other.differences(Fit.REFUSED))
+        kind = other.candidate.needs.runtime or CPU
+        yield f"note: there is a {kind} build, {_title(other)}; {flags} would take it"
+
+
+def _question(choice: Choice) -> str:
+    flags = {d.flag: None for verdict in choice.verdicts for d in verdict.differences(Fit.OPEN)}
+    text = f"error: which wheel of {choice.project} suits depends on what was not given"
+    hint = ""
+    if "--cuda VERSION" in flags:
+        hint = " (--torch also takes the accelerator, as in 2.9.1+cu128)"
+    return f"{text}; {' or '.join(flags)} would decide{hint}"
+
+
+def _details(shown: Sequence[Verdict], chosen: Sequence[Verdict]) -> Iterator[str]:
+    reasons = {}
+    for verdict in shown:
+        if verdict in chosen:
+            notes = verdict.differences(*_SUITING)
+            yield from (f"note: {verdict.asset.wheel.name}: {note.text}" for note in notes)
+        else:
+            yield f"  {_title(verdict)}\n    {_obstacles(verdict)}"
+            reasons.update({r.name: r.reason for r, d in verdict.findings if d.fit is Fit.REFUSED})
+    yield from (f"note: {name}: {reason}" for name, reason in reasons.items())
+
+
+def _title(verdict: Verdict) -> str:
+    tag = verdict.asset.release.tag
+    return f"{verdict.asset.wheel.name} in {tag}" if tag else verdict.asset.wheel.name
+
+
+def _obstacles(verdict: Verdict) -> str:
+    if refusals := verdict.differences(Fit.REFUSED):
+        return "needs " + "; ".join(difference.text for difference in refusals)
+    return "; ".join(d.text for d in verdict.differences(Fit.OPEN)) or "says less of what it needs"
+
+
+def _row(verdict: Verdict, python: str | None, is_chosen: bool) -> dict[str, Any]:
+    asset = verdict.asset
+    pip = [python, "-m", "pip"] if python else ["pip"]
+    obstacles = verdict.differences(Fit.OPEN, Fit.REFUSED)
+    return {
+        "name": asset.wheel.name,
+        "release": asset.release.tag,
+        "url": asset.address,
+        "sha256": asset.sha256,
+        "suits": is_chosen,
+        "command": shlex.join([*pip, "install", pinned(asset.address, asset.sha256)])
+        if is_chosen
+        else None,
+        "differences": [difference.text for difference in obstacles],
+        "notes": [difference.text for difference in verdict.differences(*_SUITING)],
+        "flags": list(
+            dict.fromkeys(difference.flag for difference in obstacles if difference.flag)
+        ),
+        "needs": _needs(verdict.candidate.needs),
+    }
+
+
+def _needs(needs: Needs) -> dict[str, Any]:
+    runtime = needs.runtime
+    facts = (
+        ("accelerator", "runtime", runtime and runtime.accelerator.value),
+        ("accelerator_version", "runtime", runtime and runtime.version),
+        ("gpus", "gpus", needs.gpus or None),
+        ("torch", "torch", needs.torch),
+        ("cxx11abi", "cxx11abi", needs.cxx11abi),
+        ("variants", "variants", needs.variants or None),
+        ("glibc", "glibc", dotted(needs.glibc) or None),
+        ("requires_python", "requires_python", needs.requires_python or None),
+    )
+    return {
+        key: {"value": value, "source": needs.source(fact).value}
+        for key, fact, value in facts
+        if value is not None
+    }

@@ -1,0 +1,200 @@
+"""Weighs wheels against an environment, and chooses one where the facts decide."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from math import inf
+
+from ..model.assets import Asset
+from ..model.environment import Environment
+from ..model.facts import CPU
+from ..model.gpus import is_built_for
+from ..model.rules import PYTHON, RULES, TORCH, VARIANT, Candidate, Difference, Fit, Rule
+from ..model.tags import python_rank
+from ..model.versions import numbers
+
+NEAREST_WHEELS = 5
+
+
+@dataclass(frozen=True)
+class Verdict:
+    candidate: Candidate
+    findings: tuple[tuple[Rule, Difference], ...]
+
+    @property
+    def asset(self) -> Asset:
+        return self.candidate.asset
+
+    @property
+    def fit(self) -> Fit:
+        return max((difference.fit for _, difference in self.findings), default=Fit.EXACT)
+
+    def differences(self, *fits: Fit) -> list[Difference]:
+        return [difference for _, difference in self.findings if difference.fit in fits]
+
+    @property
+    def cost(self) -> float:
+        return sum(difference.distance for difference in self.differences(Fit.REFUSED))
+
+    def noting(self, fit: Fit, text: str, flag: str = "") -> "Verdict":
+        return replace(self, findings=(*self.findings, (VARIANT, Difference(fit, text, 0, flag))))
+
+
+@dataclass(frozen=True)
+class Choice:
+    """For one distribution: the wheel that suits, the candidates, or those refused, nearest first.
+
+    `passed_over` is the best wheel that was refused, but that one flag would take.
+    """
+
+    project: str
+    verdicts: list[Verdict]
+    passed_over: Verdict | None
+
+    @property
+    def fit(self) -> Fit:
+        return self.verdicts[0].fit
+
+
+def choose(candidates: Sequence[Candidate], environment: Environment) -> list[Choice]:
+    projects: dict[str, list[Candidate]] = defaultdict(list)
+    for candidate in sorted(candidates, key=lambda c: (c.asset.wheel.name, c.asset.address)):
+        projects[candidate.asset.wheel.project].append(candidate)
+    choices = []
+    for project, wheels in sorted(projects.items()):
+        # Most wheels are for another Python or torch, and matter only if none suits.
+        likely = [wheel for wheel in wheels if not _is_refused(wheel, environment, PYTHON, TORCH)]
+        verdicts = _ranked(likely, environment)
+        if not verdicts or verdicts[0].fit is Fit.REFUSED:
+            verdicts = _ranked(wheels, environment)
+        usable = [verdict for verdict in verdicts if verdict.fit is not Fit.REFUSED]
+        a_flag_away = (
+            verdict
+            for verdict in verdicts[len(usable) :]
+            if all(difference.flag for difference in verdict.differences(Fit.REFUSED))
+        )
+        shortlist = _shortlist(usable) if usable else _one_of_each_build(verdicts)
+        choices.append(Choice(project, shortlist, next(a_flag_away, None)))
+    return choices
+
+
+def _is_refused(candidate: Candidate, environment: Environment, *rules: Rule) -> bool:
+    return any(d.fit is Fit.REFUSED for rule in rules for d in rule.check(candidate, environment))
+
+
+def _ranked(candidates: Sequence[Candidate], environment: Environment) -> list[Verdict]:
+    verdicts = [
+        Verdict(each, tuple((rule, d) for rule in RULES for d in rule.check(each, environment)))
+        for each in candidates
+    ]
+    verdicts.sort(key=lambda verdict: verdict.cost)
+    # Those that are far from suiting are never shown, and need no finer order.
+    cutoff = verdicts[NEAREST_WHEELS * 10].cost if len(verdicts) > NEAREST_WHEELS * 10 else inf
+    near = [verdict for verdict in verdicts if verdict.cost <= cutoff]
+    near.sort(key=lambda verdict: _preference(verdict, environment), reverse=True)
+    return near + verdicts[len(near) :]
+
+
+def _preference(verdict: Verdict, environment: Environment) -> tuple[object, ...]:
+    asset, needs = verdict.asset, verdict.candidate.needs
+    wheel, python, host = asset.wheel, environment.python, environment.platform
+    near = verdict.differences(Fit.NEAR, Fit.LAST_RESORT)
+    return (
+        -verdict.cost,
+        not _is_prerelease(asset),
+        # A name that promises to fit beats one that says nothing, even of a newer version.
+        (needs.torch is not None) + (needs.runtime is not None),
+        -max(verdict.fit, Fit.NEAR),
+        -len(verdict.differences(Fit.LAST_RESORT)),
+        wheel.version,
+        needs.runtime != CPU,
+        -len(near),
+        any(is_built_for(target, gpu) for target in needs.gpus for gpu in environment.gpus),
+        needs.torch is not None and not needs.torch.startswith(">="),
+        numbers(needs.torch or "")[:2],
+        -sum(difference.distance for difference in near),
+        len(numbers((needs.runtime and needs.runtime.version) or "")),
+        numbers(needs.torch or ""),
+        max(map(numbers, needs.gpus), default=()),
+        -len(verdict.candidate.words),
+        asset.needs.cxx11abi is not None,
+        -((python and python_rank(wheel.python_tag, wheel.abi_tag, python)) or 0),
+        max((p.level or () for p in wheel.platforms if host and p.runs_on(host)), default=()),
+        wheel.build,
+        asset.recency,
+        # Of two rebuilds, such as `.post2` and `.post4`, the later.
+        numbers(wheel.local or ""),
+        -len(wheel.name),
+    )
+
+
+def _shortlist(usable: list[Verdict]) -> list[Verdict]:
+    """The best wheel with its notes; or, if the facts do not decide, the best of each kind."""
+    best = usable[0]
+    if best.fit is Fit.OPEN:
+        kinds: dict[object, Verdict] = {}
+        for verdict in usable:
+            if verdict.fit is Fit.OPEN or verdict.asset.wheel.version == best.asset.wheel.version:
+                kinds.setdefault(replace(verdict.asset.needs, torch=None), verdict)
+        return list(kinds.values())
+    equals = [verdict for verdict in usable if _is_equally_good(verdict, best)]
+    by_words = {frozenset(verdict.candidate.words): verdict for verdict in reversed(equals)}
+    if any(not words >= best.candidate.words for words in by_words):
+        shared = frozenset.intersection(*by_words)
+        return [
+            verdict.noting(Fit.OPEN, f"the {', '.join(own)} variant", f"--variant {own[0]}")
+            for words, verdict in reversed(by_words.items())
+            if (own := sorted(words - shared))
+        ]
+    uploads = [verdict for verdict in equals if verdict.asset.build == best.asset.build]
+    others = [each.asset for each in uploads if not each.asset.is_same_file(best.asset)]
+    if any(other.recency == best.asset.recency for other in others):
+        text = "the list does not tell which of the files with this name is the newest"
+        tags = {verdict.asset.release.tag: verdict for verdict in uploads}
+        if len(tags) > 1:
+            return [verdict.noting(Fit.OPEN, text, f"--tag {tag}") for tag, verdict in tags.items()]
+    alternatives = sorted(set().union(*by_words) - best.candidate.words)
+    for text in _notes(best, usable, others, alternatives):
+        best = best.noting(Fit.EXACT, text)
+    return [best]
+
+
+def _is_equally_good(verdict: Verdict, best: Verdict) -> bool:
+    """Whether they differ in nothing that the environment could decide."""
+    ours, theirs = (
+        (
+            each.asset.wheel.version,
+            each.fit,
+            _is_prerelease(each.asset),
+            replace(each.candidate.needs, variants=()),
+        )
+        for each in (verdict, best)
+    )
+    return ours == theirs
+
+
+def _notes(
+    best: Verdict, usable: list[Verdict], uploads: list[Asset], variants: list[str]
+) -> Iterator[str]:
+    asset = best.asset
+    if _is_prerelease(asset):
+        yield "this is a prerelease; nothing else suits as well"
+    if differing := [other.release.tag for other in uploads if other.is_same_file(asset) is False]:
+        yield f"an older, different file has this name in {', '.join(differing)}; --tag takes it"
+    if variants:
+        yield f"other variants exist ({', '.join(variants)}); --variant takes one"
+    marked = (each for each in usable if each.candidate.needs.runtime)
+    newer = (each for each in marked if each.asset.wheel.version >= asset.wheel.version)
+    if flags := {d.flag: None for each in newer for d in each.differences(Fit.OPEN)}:
+        yield f"another build may suit better; {' or '.join(flags)} would decide"
+
+
+def _is_prerelease(asset: Asset) -> bool:
+    return asset.release.prerelease or asset.wheel.version.is_prerelease
+
+
+def _one_of_each_build(verdicts: list[Verdict]) -> list[Verdict]:
+    builds: dict[object, Verdict] = {}
+    for verdict in verdicts:
+        builds.setdefault(verdict.asset.build, verdict)
+    return list(builds.values())

@@ -1,0 +1,52 @@
+"""From a request to a choice for each distribution."""
+
+from dataclasses import replace
+
+from packaging.utils import canonicalize_name
+
+from ...common.diagnostics import Diagnostics, ToolError, UsageError, did_you_mean
+from ..model.environment import Environment
+from ..model.rules import Candidate
+from ..requests import PickRequest
+from ..sources.load import load_files, require_assets
+from .candidates import candidates
+from .choice import Choice, choose
+from .environment import environment_from
+
+
+def pick(request: PickRequest, diagnostics: Diagnostics) -> tuple[Environment, list[Choice]]:
+    assets = require_assets(request.sources, diagnostics)
+    files = load_files(request.wheels, assets, diagnostics)
+    found = candidates(assets, {address: file.needs for address, file in files.items()})
+    if request.tag is not None:
+        found = _in_release(found, request.tag)
+    if request.requirement:
+        found = _matching(found, request.requirement)
+    environment = environment_from(request.stated, diagnostics)
+    return environment, choose(found, environment)
+
+
+def _in_release(found: list[Candidate], tag: str) -> list[Candidate]:
+    if tag not in (tags := {each.asset.release.tag for each in found}):
+        raise ToolError(f"no wheels in release '{tag}'{did_you_mean(tag, sorted(tags))}")
+    return [replace(each, name_is_reused=False) for each in found if each.asset.release.tag == tag]
+
+
+def _matching(found: list[Candidate], text: str) -> list[Candidate]:
+    from packaging.requirements import InvalidRequirement, Requirement
+
+    try:
+        requirement = Requirement(text)
+    except InvalidRequirement:
+        raise UsageError(f"'{text}' is not a requirement such as 'flash-attn>=2.8'") from None
+    project = canonicalize_name(requirement.name)
+    if not (named := [each for each in found if each.asset.wheel.project == project]):
+        projects = sorted({each.asset.wheel.project for each in found})
+        raise ToolError(f"no wheels of '{project}'{did_you_mean(project, projects)}")
+    accepts = requirement.specifier.contains
+    if found := [
+        each for each in named if accepts(each.asset.wheel.full_version, prereleases=True)
+    ]:
+        return found
+    versions = sorted({each.asset.wheel.version for each in named}, reverse=True)
+    raise ToolError(f"no wheel matches '{text}'; the versions are {', '.join(map(str, versions))}")

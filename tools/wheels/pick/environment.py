@@ -1,0 +1,106 @@
+"""The environment that `pick` is asked about: what is probed, overridden by flags."""
+
+import re
+
+from ...common.diagnostics import Diagnostics, UsageError
+from ..model.environment import Environment
+from ..model.facts import CPU, VERSIONED, Accelerator, Runtime, Source
+from ..model.gpus import accelerator_of, parse_gpu
+from ..model.label import accelerator_version, container_release, is_container_release, read_label
+from ..model.rules import usual_abi
+from ..model.tags import Platform, Python, parse_platform, read_platform
+from ..model.versions import agree
+from ..requests import StatedFacts
+from .probing import probe, release_number
+
+
+def environment_from(stated: StatedFacts, diagnostics: Diagnostics) -> Environment:
+    try:
+        python = Python.parse(stated.python_version) if stated.python_version else None
+        platform = parse_platform(stated.platform) if stated.platform else None
+        gpus = [parse_gpu(gpu) for each in stated.gpu for gpu in re.split("[,;]", each)]
+    except ValueError as error:
+        raise UsageError(str(error)) from None
+    found = Environment(variants=tuple(word.lower() for word in stated.variant))
+    if stated.python or not (python and platform and stated.torch):
+        probed = probe(stated.python or "python3", diagnostics)
+        found = probed.told(Source.FLAG, variants=found.variants)
+    if python:
+        found = found.told(Source.FLAG, python=python)
+    if stated.glibc:
+        platform = _with_glibc(platform or found.platform, stated.glibc)
+    if platform:
+        found = found.told(Source.FLAG, platform=platform)
+    if stated.torch:
+        found = _with_torch(found, stated.torch)
+    if runtime := _stated_runtime(stated):
+        found = found.told(Source.FLAG, runtime=runtime)
+    if stated.cxx11abi:
+        found = found.told(Source.FLAG, cxx11abi=stated.cxx11abi == "true")
+    return _with_assumptions(_with_gpus(found, gpus, wants_cpu=runtime == CPU))
+
+
+def _with_glibc(platform: Platform | None, text: str) -> Platform:
+    if not (platform and platform.system == "linux" and re.fullmatch(r"[0-9]\.[0-9]{1,3}", text)):
+        raise UsageError("--glibc takes a version such as 2.28, and goes with Linux only")
+    return read_platform(f"manylinux_{text.replace('.', '_')}_{platform.machine}")
+
+
+def _with_torch(found: Environment, text: str) -> Environment:
+    """Takes `torch.__version__` as it prints. The probed ABI holds for the probed torch only."""
+    torch = None if text.lower() == "none" else _number("torch", text)
+    if torch and "." not in torch:
+        raise UsageError(f"--torch needs a minor version too, as in 2.9, not '{text}'")
+    if not (torch and found.torch and agree(torch, found.torch, 2)):
+        found = found.told(Source.FLAG, cxx11abi=None, container=None)
+    if torch and is_container_release(torch):
+        return found.told(Source.FLAG, torch=None, container=torch)
+    label = text.partition("+")[2]
+    if runtime := read_label(label).runtime:
+        found = found.told(Source.FLAG, runtime=runtime)
+    return found.told(
+        Source.FLAG, torch=torch, container=container_release(label) or found.container
+    )
+
+
+def _stated_runtime(stated: StatedFacts) -> Runtime | None:
+    for kind in VERSIONED:
+        if text := getattr(stated, kind.value):
+            return Runtime(kind, accelerator_version(kind, _number(kind.value, text)))
+    return Runtime(Accelerator(stated.accelerator)) if stated.accelerator else None
+
+
+def _with_gpus(found: Environment, gpus: list[str], wants_cpu: bool) -> Environment:
+    if wants_cpu:
+        return found.told(Source.FLAG, gpus=())
+    kind = found.runtime.accelerator if found.runtime else None
+    if not gpus:
+        # The probed GPUs are of no use to an accelerator that a flag put in place of theirs.
+        usable = (gpu for gpu in found.gpus if kind in (accelerator_of(gpu), Accelerator.CPU))
+        return found.told(Source.PROBE, gpus=tuple(usable))
+    if kind is None or (kind is Accelerator.CPU and not found.torch):
+        kind = accelerator_of(gpus[0])
+        found = found.told(Source.FLAG, runtime=Runtime(kind))
+    if kind in VERSIONED and (foreign := [gpu for gpu in gpus if accelerator_of(gpu) is not kind]):
+        raise UsageError(f"--gpu {foreign[0]} is not a device of {kind}")
+    return found.told(Source.FLAG, gpus=tuple(dict.fromkeys(gpus)))
+
+
+def _with_assumptions(found: Environment) -> Environment:
+    system = found.platform.system if found.platform else ""
+    if found.runtime is None and found.container:
+        found = found.told(Source.ASSUMED, runtime=Runtime(Accelerator.CUDA))
+    elif found.runtime is None and (system == "macosx" or not found.torch):
+        found = found.told(Source.ASSUMED, runtime=CPU)
+    if found.cxx11abi is None and system == "linux" and (found.torch or found.container):
+        abi: bool | None = True
+        if found.torch and not found.container:
+            abi = usual_abi(found.torch, found.runtime, found.platform)
+        found = found.told(Source.ASSUMED, cxx11abi=abi)
+    return found
+
+
+def _number(flag: str, text: str) -> str:
+    if not (number := release_number(text)):
+        raise UsageError(f"--{flag} takes a version number, not '{text}'")
+    return number

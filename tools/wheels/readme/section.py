@@ -1,0 +1,260 @@
+"""Merges assets into a README's Packages section, and leaves all other text as it is.
+
+A piece of the outline is a heading with all that stands under it, so a note keeps its heading.
+"""
+
+import html
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
+from operator import attrgetter
+
+from packaging.utils import canonicalize_name
+from packaging.version import InvalidVersion, Version
+
+from ...common.diagnostics import Diagnostics
+from ...common.text import TextFile
+from ..markdown.columns import ABSENT, LINKS, column_names
+from ..markdown.document import Block, Document, Section, escape
+from ..markdown.outline import Outline, Piece
+from ..model.assets import Asset
+from ..model.tags import heading_key
+from .links import LinkStyle, learn_style
+from .order import Votes, inserted
+from .table import Habits, Table
+
+# While a table has no ABI column, this is the only record of which ABI its rows have.
+_ABI_COMMENT = re.compile(
+    r"(?:\r\n?|\n)? {0,3}<!--\s*cxx11abi(TRUE|FALSE)\s*-->[ \t]*(?:\r\n?|\n)?"
+)
+# A page's habits are learnt from this many tables, and this many lines of each.
+_SAMPLE = 12, 30
+
+
+@dataclass(frozen=True)
+class _PackageVersion:
+    """`text` tells 2.5 from 2.5.0."""
+
+    name: str
+    version: Version
+    text: str
+
+
+@dataclass
+class _PlatformAssets:
+    heading: str
+    versions: dict[_PackageVersion, list[Asset]] = field(default_factory=dict)
+
+
+def update_readme(source: TextFile, assets: Sequence[Asset], diagnostics: Diagnostics) -> str:
+    """The whole file, with the assets merged in."""
+    return _Editor(Document(source), assets, diagnostics).file_text()
+
+
+def render_tables(
+    source: TextFile | None, assets: Sequence[Asset], diagnostics: Diagnostics
+) -> str:
+    """The merged section, from its first platform through its last table; empty without any."""
+    document = Document(source) if source else None
+    if not document or not document.find_section("Packages"):
+        document = Document(TextFile("", "## Packages\n"))
+    editor = _Editor(document, assets, diagnostics)
+    return TextFile("", editor.tables_text()).text.lstrip("\n")
+
+
+class _Editor:
+    def __init__(self, document: Document, assets: Sequence[Asset], diagnostics: Diagnostics):
+        self._document = document
+        self._pending = _group(assets)
+        self._diagnostics = diagnostics
+        self.outline = Outline(document)
+
+        section = document.require_section("Packages")
+        self._level = section.heading.level
+        intro, platforms = self._without_footer(section).split(self._level + 1)
+        self._habits = self._learn_habits(section)
+        self._oldest_first = _ascending_steps(self._version_keys(platforms)) > 0
+        self._intro = self._introduction(intro)
+        existing = [self._platform(platform) for platform in platforms]
+        self._rest = self.outline.cut_rest()
+        added = [self._new_platform(platform) for platform in self._pending.values()]
+        self._platforms = inserted(existing, added, attrgetter("key"))
+        if added and not existing and self._rest.text.strip():
+            self._rest.gap += document.newline * (2 - len(self._rest.gap.splitlines()))
+
+    def file_text(self) -> str:
+        return self._document.finish(self.outline.join([self._intro, *self._platforms, self._rest]))
+
+    def tables_text(self) -> str:
+        ours = [n for n, piece in enumerate(self._platforms) if piece.key]
+        return self.outline.join(self._platforms[ours[0] : ours[-1] + 1]) if ours else ""
+
+    def _learn_habits(self, section: Section) -> Habits:
+        count, length = _SAMPLE
+        blocks = [block for block in section.blocks if block.kind == "table"][:count]
+        samples = (
+            self._document.lines[b.start : b.end][:length] for b in blocks if self._is_our_table(b)
+        )
+        tables = [Table(self._document, lines) for lines in samples]
+        steps: Votes = Counter()
+        for table in tables:
+            steps.update(table.steps)
+        cells = (cell for table in tables for cell in table.link_cells)
+        return Habits(steps, learn_style(cells, LinkStyle()))
+
+    def _version_keys(self, platforms: Sequence[Section]) -> Iterable[_PackageVersion | None]:
+        for platform in platforms:
+            for version in platform.split(self._level + 2)[1]:
+                yield _read_version_heading(version.heading.title)
+            yield None
+
+    def _with_versions(
+        self, existing: list[Piece], pending: dict[_PackageVersion, list[Asset]]
+    ) -> list[Piece]:
+        """Names are in alphabetical order, and versions run the way that the page has them."""
+        added = list(map(self._new_version, pending.items()))
+        versions = {piece.key.version for piece in (*existing, *added) if piece.key}
+        ranks = {v: n for n, v in enumerate(sorted(versions, reverse=not self._oldest_first))}
+
+        def order(piece: Piece) -> tuple[str, int, str] | None:
+            key = piece.key
+            return (key.name, ranks[key.version], key.text) if key else None
+
+        # A new version joins the others of its name, wherever the page has put them.
+        for name in sorted({piece.key.name for piece in added}):
+            new = [piece for piece in added if piece.key.name == name]
+            places = [n for n, piece in enumerate(existing) if piece.key and piece.key.name == name]
+            start, end = (places[0], places[-1] + 1) if places else (0, len(existing))
+            existing[start:end] = inserted(existing[start:end], new, order)
+        return existing
+
+    def _without_footer(self, section: Section) -> Section:
+        """What follows our last table is about the whole section, and stays at its end."""
+        tables = [block for block in section.blocks if self._is_our_table(block)]
+        if not tables:
+            return section
+        end = tables[-1].end
+        tail = replace(section, blocks=[block for block in section.blocks if block.start >= end])
+        for block in tail.split(6)[0].blocks:
+            text = self._document.text(block.start, block.end)
+            if block.kind == "html_block" and "</details>" in text:
+                end = block.end
+                break
+            if _ABI_COMMENT.match(text):
+                end = block.end
+        for later in tail.split(self._level + 1)[1]:
+            if heading_key(later.heading.title) in self._pending:
+                end = later.end
+        return Section(section.heading, [b for b in section.blocks if b.start < end], end)
+
+    def _is_our_table(self, block: Block) -> bool:
+        if block.kind != "table":
+            return False
+        names = column_names(self._document.lines[block.start], self._document)
+        return "Python" in names and LINKS in names
+
+    def _introduction(self, section: Section) -> Piece:
+        for block in filter(self._is_our_table, section.blocks):
+            self._warn("left this table as it is: it needs a platform and a version heading", block)
+        return self.outline.cut(section.end)
+
+    def _platform(self, section: Section) -> Piece:
+        key = heading_key(section.heading.title)
+        pending = self._pending.pop(key).versions if key in self._pending else {}
+        intro, versions = section.split(self._level + 2)
+        piece = self._introduction(intro)
+        existing = [self._version(version, pending) for version in versions]
+        piece.children = self._with_versions(existing, pending)
+        if any(child.key for child in piece.children):
+            piece.key = _platform_order(section.heading.title)
+        return piece
+
+    def _version(self, section: Section, pending: dict[_PackageVersion, list[Asset]]) -> Piece:
+        document, heading = self._document, section.heading
+        piece = self.outline.cut(section.end)
+        key = _read_version_heading(heading.title)
+        block = next(filter(self._is_our_table, section.blocks), None)
+        if not key or not block:
+            if block or "<summary>Packages for " in piece.text:
+                cause = "it is not NAME VERSION" if block else "no table with Python and package"
+                self._warn(f"left the heading '{heading.title}' as it is: {cause}", heading)
+            return piece
+        piece.key = key
+        if key not in pending:
+            return piece
+
+        after = document.text(block.end, self.outline.cursor)
+        comment = _ABI_COMMENT.search(after)
+        old_abi = comment[1] if comment else ABSENT
+        table = Table(document, document.lines[block.start : block.end], old_abi)
+        table.add(pending.pop(key), self._habits)
+        if table.shared_abi != old_abi:
+            after = document.native(_abi_comment(table)) + _ABI_COMMENT.sub("", after, 1)
+        piece.text = document.text(heading.start, block.start) + table.render() + after
+        return piece
+
+    def _new_platform(self, platform: _PlatformAssets) -> Piece:
+        heading = f"{'#' * (self._level + 1)} {escape(platform.heading)}\n"
+        piece = self.outline.new(heading, _platform_order(platform.heading))
+        piece.children = self._with_versions([], platform.versions)
+        return piece
+
+    def _new_version(self, group: tuple[_PackageVersion, list[Asset]]) -> Piece:
+        key, assets = group
+        title = f"{min(asset.wheel.title for asset in assets)} {key.text}"
+        table = Table(self._document)
+        table.add(assets, self._habits)
+        piece = self.outline.new(
+            f"{'#' * (self._level + 2)} {escape(title)}\n\n"
+            f"<details>\n<summary>Packages for {html.escape(title)}</summary>\n\n",
+            key,
+        )
+        piece.text += table.render() + self._document.native(f"{_abi_comment(table)}\n</details>\n")
+        return piece
+
+    def _warn(self, message: str, block: Block) -> None:
+        self._diagnostics.warning(message, self._document.place(block.start))
+
+
+def _group(assets: Sequence[Asset]) -> dict[str, _PlatformAssets]:
+    platforms: dict[str, _PlatformAssets] = {}
+    for asset in assets:
+        key = _package_version(asset.wheel.title, asset.wheel.version)
+        for heading in asset.wheel.platform_headings:
+            platform = platforms.setdefault(heading_key(heading), _PlatformAssets(heading))
+            platform.versions.setdefault(key, []).append(asset)
+    return platforms
+
+
+def _package_version(title: str, version: Version) -> _PackageVersion:
+    return _PackageVersion(canonicalize_name(title.replace(" ", "-")), version, str(version))
+
+
+def _read_version_heading(title: str) -> _PackageVersion | None:
+    """Reads `NAME VERSION`, with a leading emoji or a trailing remark such as `(latest)`."""
+    words = re.sub(r"^\W+|\(.*", "", title[:300]).split()
+    for index in reversed(range(1, len(words))):
+        try:
+            return _package_version(" ".join(words[:index]), Version(words[index]))
+        except InvalidVersion:
+            continue
+    return None
+
+
+def _ascending_steps(keys: Iterable[_PackageVersion | None]) -> int:
+    """How many more neighbours go up than down. Pages disagree on where a post-release belongs."""
+    return sum(
+        (a.version.release < b.version.release) - (a.version.release > b.version.release)
+        for a, b in pairwise(keys)
+        if a and b and a.name == b.name
+    )
+
+
+def _platform_order(heading: str) -> tuple[str]:
+    return (re.sub(r"^\W+", "", heading).casefold(),)
+
+
+def _abi_comment(table: Table) -> str:
+    return "" if table.shared_abi == ABSENT else f"\n<!-- cxx11abi{table.shared_abi} -->\n"

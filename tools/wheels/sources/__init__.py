@@ -1,0 +1,1 @@
+"""Where the wheels are learnt from: lists of assets, and downloaded files."""
