@@ -55,9 +55,10 @@ class Wheel:
         if self.project == "torch-npu":
             torch = ".".join(map(str, self.version.release[:3]))
             return needs.adding(Needs(torch=torch), Source.NAME)
-        # As in `cupy-cuda12x` and `faiss-cpu`.
-        stem, _, suffix = self.project.rpartition("-")
-        if stem and (runtime := read_label(suffix).runtime):
+        # As in `cupy-cuda12x`, `jax-rocm7-plugin` and `faiss-cpu`, but not `nvidia-cuda-tools`.
+        _, *words = self.project.split("-")
+        runtime = read_label(".".join(words)).runtime
+        if runtime and (runtime.version or read_label(words[-1]).runtime):
             return needs.adding(Needs(runtime), Source.NAME)
         return needs
 

@@ -56,7 +56,7 @@ def pick(wheels):
             name("torch24.11"),
             name("torch2.6"),
         ),
-        ([], name("", of="attn_cu12x-1"), name("", of="attn_cu118-1")),
+        ([], name("", of="attn_cu12x-1"), name("", of="attn_rocm7_plugin-1")),
         (["attn<2"], name(), name(of="attn-2")),
         (["--platform", "macosx_14_0_arm64"], name(platform="macosx_11_0_universal2"), name()),
     ],
