@@ -57,7 +57,7 @@ def pytest_test(name, srcs, deps = [], data = [], corpus = False, tags = [], siz
         main = main,
         args = ["$(rootpath {})".format(source) for source in srcs],
         data = data + [Label("//:pyproject.toml")],
-        env_inherit = ["KERNELWORKS_CORPUS"] if corpus else [],
+        env_inherit = kwargs.pop("env_inherit", []) + (["KERNELWORKS_CORPUS"] if corpus else []),
         tags = tags + (["corpus"] if corpus else []),
         deps = deps + [Label("//tools/common:testing")],
         **kwargs

@@ -44,7 +44,7 @@ def multiply(document: dict[str, Any], times: int) -> dict[str, Any]:
         return text.replace(name, renamed, 1)
 
     larger = copy.deepcopy(document)
-    for section in ENTRY_SECTIONS:
+    for section in map(str, ENTRY_SECTIONS):
         for number in range(1, times):
             for entry in copy.deepcopy(document.get(section) or []):
                 entry["func"] = rename(entry["func"], number)

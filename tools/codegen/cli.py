@@ -1,59 +1,157 @@
 """Generates C++ declarations, dispatchers and adapters from a YAML list of operator schemas."""
 
-import argparse
 import gc
-import importlib
-import keyword
 import os
+import sys
 from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
-from ..common.command import Handler, Parser, positive_int, run
-from ..common.diagnostics import UsageError
+from ..common.command import Parser, note, run
+from ..common.diagnostics import Diagnostic, Diagnostics, Location, ToolError
+from ..common.output import Format, print_rows
+from . import flags
 from .dlpack.include import IncludeRequest, include_dir
-from .op_plugin.inputs.versions import tag_of
-
-MAX_SHARDS = 4096
-
-_INPUT_FLAGS = ("ops", "filtered", "deprecated", "derivatives", "native_functions")
+from .files import Generated, write_generated
+from .op_plugin import placement
+from .op_plugin.failed_stage import spoil_outputs
+from .requests import Describe, Diff, Dlpack, Generate, Lint, Output
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
     parser = Parser(prog="kernelworks codegen", description=__doc__)
-    parser.set_defaults(deprecated=None, extension=False)
     _add_generate(parser)
     _add_lint(parser)
     _add_reports(parser)
     _add_dlpack(parser)
     _add_stages(parser)
-    run(parser, arguments)
+    # The model has no cycles and lives to the end, so collecting would only rescan it.
+    gc.disable()
+    try:
+        run(parser, arguments)
+    finally:
+        gc.enable()
+
+
+# Each handler imports what it runs, so that --help answers at once.
+
+
+def _generate(request: Generate, function: str = "generate") -> None:
+    from .op_plugin import generate
+
+    diagnostics = Diagnostics()
+    _write(getattr(generate, function)(request, diagnostics), request.output, diagnostics)
+
+
+def _stage(name: str, function: str, output: str, request: Generate) -> None:
+    try:
+        _generate(request, function)
+    except Exception:
+        with suppress(ToolError, OSError):
+            if request.output.writes and (paths := spoil_outputs(name, output, request)):
+                message = (
+                    f"{name} failed, so {len(paths)} file(s) of its last run now stop the build"
+                )
+                note(str(Diagnostic(message, Location(str(request.output.output_dir)), "note")))
+        raise
+
+
+def _dlpack(request: Dlpack) -> None:
+    from .dlpack.command import generate
+
+    diagnostics = Diagnostics()
+    _write(generate(request, diagnostics), request.output, diagnostics)
+
+
+def _write(generated: Generated, output: Output, diagnostics: Diagnostics) -> None:
+    diagnostics.flush()
+    changes = write_generated(generated, output)
+    if output.check:
+        changes.raise_if_any()
+    # Paths go out as bytes, so that each names its file whatever the locale.
+    if output.outputs_list == "-":
+        sys.stdout.buffer.write(os.fsencode(generated.outputs_list(output.output_dir)))
+    elif output.dry_run:
+        paths = sorted(map(os.fsencode, (*changes.written, *changes.unchanged)))
+        sys.stdout.buffer.write(b"".join(path + b"\n" for path in paths))
+    if not output.quiet:
+        note(f"{generated.summary}; files: {changes}{' (dry run)' if output.dry_run else ''}")
+
+
+def _lint(request: Lint) -> int:
+    from .op_plugin.checks.lint import finding_row, lint
+
+    summary = lint(request, diagnostics := Diagnostics())
+    if request.format is Format.JSON:
+        print_rows(list(map(finding_row, diagnostics.found)), Format.JSON)
+    else:
+        for finding in diagnostics.found:
+            print(finding)
+    note(summary)
+    return 1 if diagnostics.has_errors else 0
+
+
+def _list(request: Describe) -> None:
+    from .op_plugin.reports import list_operators
+
+    rows = list_operators(request, diagnostics := Diagnostics())
+    diagnostics.flush()
+    print_rows(rows, request.format)
+
+
+def _explain(request: Describe) -> None:
+    from .op_plugin.reports import explain
+
+    rows, text = explain(request, diagnostics := Diagnostics())
+    diagnostics.flush()
+    if request.format is Format.JSON:
+        print_rows(rows, Format.JSON)
+    else:
+        print(text)
+
+
+def _diff(request: Diff) -> None:
+    from .op_plugin.reports import diff, diff_lines
+
+    rows = diff(request, diagnostics := Diagnostics())
+    diagnostics.flush()
+    if request.format is Format.JSON:
+        print_rows(rows, Format.JSON)
+    else:
+        for line in diff_lines(rows):
+            print(line)
+    count = len({row["operator"] for row in rows})
+    note(f"{request.old} to {request.new}: {count} operators differ")
 
 
 def _add_generate(parser: Parser) -> None:
     command = parser.add_command(
-        "generate",
-        _handler("op_plugin.generate", "generate"),
-        "write every file for one PyTorch version",
+        "generate", _generate, "write every file for one PyTorch version", Generate
     )
-    _add_inputs(command, derivatives=True)
-    _add_version(command, "--torch-version")
-    _add_output(command, "--output-dir")
+    flags.add_inputs(command, derivatives=True)
+    flags.add_version(command, "--torch-version")
+    flags.add_output(command, "--output-dir")
     command.add_argument(
         "--op-plugin-tree",
         action="store_true",
         help="treat the output folder as an op-plugin checkout, and place files as it does",
     )
-    _add_cpp_options(command)
+    flags.add_cpp_options(command)
+    command.add_argument(
+        "--register",
+        metavar="NAMESPACE",
+        type=flags.namespace,
+        help="with --extension: also register torch.ops.NAMESPACE, with Meta kernels",
+    )
 
 
 def _add_lint(parser: Parser) -> None:
     command = parser.add_command(
-        "lint",
-        _handler("op_plugin.checks.lint", "lint"),
-        "report every problem, for every listed version",
+        "lint", _lint, "report every problem, for every listed version", Lint
     )
-    _add_inputs(command, derivatives=True)
-    _add_optional_version(command, "check this version only")
+    flags.add_inputs(command, derivatives=True)
+    flags.add_optional_version(command, "check this version only")
     command.add_argument(
         "--native-functions",
         metavar="FILE",
@@ -64,195 +162,89 @@ def _add_lint(parser: Parser) -> None:
         metavar="DIR",
         type=Path,
         action="append",
-        help="report kernels that no C++ file below DIR defines; may be repeated",
+        help="report kernels that no C++ file below DIR defines as declared; may be repeated",
     )
+    flags.add_target(command)
     command.add_format()
 
 
 def _add_reports(parser: Parser) -> None:
     explain = parser.add_command(
-        "explain",
-        _handler("op_plugin.reports", "explain"),
-        "show an operator's signature and routing",
+        "explain", _explain, "show an operator's signature and routing", Describe
     )
     explain.add_argument(
         "operator", metavar="OP", help="name.overload, or a name for all overloads"
     )
-    listing = parser.add_command(
-        "list", _handler("op_plugin.reports", "list_operators"), "list the operators of one version"
-    )
+    listing = parser.add_command("list", _list, "list the operators of one version", Describe)
     for command in (explain, listing):
-        _add_inputs(command, derivatives=False)
-        _add_optional_version(command, "such as 2.7.1 (default: the newest listed)")
-    diff = parser.add_command(
-        "diff", _handler("op_plugin.reports", "diff"), "show what changes between two versions"
-    )
+        flags.add_inputs(command, derivatives=False)
+        flags.add_optional_version(command, "such as 2.7.1 (default: the newest listed)")
+    diff = parser.add_command("diff", _diff, "show what changes between two versions", Diff)
     diff.add_argument("--ops", metavar="FILE", required=True, help="the operator list")
     for flag, name in (("--from", "old"), ("--to", "new")):
         diff.add_argument(
-            flag, dest=name, metavar="V", type=_tag, required=True, help=f"the {name} version"
+            flag, dest=name, metavar="V", type=flags.tag, required=True, help=f"the {name} version"
         )
     for command in (explain, listing, diff):
-        _add_extension(command)
+        flags.add_target(command)
         command.add_format()
 
 
 def _add_dlpack(parser: Parser) -> None:
     summary = "write a dispatcher over DLPack tensors, with a Python module"
-    command = parser.add_command("dlpack", _handler("dlpack.command", "generate"), summary)
-    command.set_defaults(tag=None)
+    command = parser.add_command("dlpack", _dlpack, summary, Dlpack)
     command.add_argument("--ops", metavar="FILE", required=True, help="the operator list")
     command.add_argument(
-        "--name", type=_module_name, required=True, help="the module's name, and its files' stem"
+        "--name",
+        type=flags.module_name,
+        required=True,
+        help="the module's name, and its files' stem",
     )
-    _add_output(command, "--output-dir")
+    flags.add_output(command, "--output-dir")
     summary = "print the folder of the headers that dlpack's output includes"
     parser.add_command("include-dir", lambda _: print(include_dir()), summary, IncludeRequest)
 
 
 def _add_stages(parser: Parser) -> None:
-    def stage(name: str, function: str, summary: str, *aliases: str) -> Parser:
-        command = parser.add_command(
-            name, _handler("op_plugin.generate", function), summary, aliases=aliases
-        )
-        _add_output(command, "-o", "--output_dir")
+    def stage(name: str, function: str, output: str, summary: str, *aliases: str) -> Parser:
+        handler = partial(_stage, name, function, output)
+        command = parser.add_command(name, handler, summary, Generate, aliases=aliases)
+        flags.add_output(command, "-o", "--output_dir")
         return command
 
-    def add_file(command: Parser, *flags: str, dest: str, what: str) -> None:
-        command.add_argument(*flags, dest=dest, metavar="FILE", required=True, help=what)
+    def add_file(command: Parser, *names: str, dest: str, what: str) -> None:
+        command.add_argument(*names, dest=dest, metavar="FILE", required=True, help=what)
 
-    command = stage("gen_op_plugin_functions", "filter_stage", "stage 1: filter the operator list")
-    _add_version(command, "-v", "--version")
+    summary = "stage 1: filter the operator list"
+    command = stage("gen_op_plugin_functions", "filter_stage", placement.OPERATORS_FILE, summary)
+    flags.add_target(command)
+    flags.add_version(command, "-v", "--version")
     add_file(command, "-s", "--source_yaml", dest="ops", what="the operator list")
 
-    command = stage("gen_derivatives", "derivatives_stage", "stage 2: filter the derivatives")
-    _add_version(command, "-v", "--version")
+    summary = "stage 2: filter the derivatives"
+    command = stage("gen_derivatives", "derivatives_stage", placement.DERIVATIVES_FILE, summary)
+    flags.add_version(command, "-v", "--version")
     add_file(command, "-s", "--source_yaml", dest="derivatives", what="derivatives.yaml")
 
     summary = "stage 3: write the headers and dispatchers"
-    command = stage("gen_op_backend", "dispatch_stage", summary, "gen_backend_stubs")
+    command = stage(
+        "gen_op_backend", "dispatch_stage", placement.DISPATCHERS, summary, "gen_backend_stubs"
+    )
     add_file(command, "-s", "--source_yaml", dest="filtered", what="the output of stage 1")
     command.add_argument(
         "--deprecate_yaml", dest="deprecated", metavar="FILE", help="deprecated.yaml"
     )
     command.add_argument(
-        "--dry_run", type=_truth, default=False, metavar="BOOL", help="--dry-run, with a value"
+        "--dry_run", type=flags.truth, default=False, metavar="BOOL", help="--dry-run, with a value"
     )
     for flag in ("--version", "--to_cpu", "--impl_path"):
         command.add_argument(flag, metavar="TEXT", help="ignored")
-    _add_version(command, "--torch-version")
-    _add_cpp_options(command)
+    flags.add_version(command, "--torch-version")
+    flags.add_cpp_options(command)
 
     summary = "stage 4: write the gen_opapi adapters"
-    command = stage("gen_struct_opapi", "adapter_stage", summary)
+    command = stage("gen_struct_opapi", "adapter_stage", placement.ADAPTERS, summary)
     add_file(command, "-n", "--native_yaml", dest="filtered", what="the output of stage 1")
     add_file(command, "--struct_yaml", dest="ops", what="the operator list")
-    _add_version(command, "--torch-version")
-    _add_cpp_options(command)
-
-
-def _add_inputs(command: Parser, derivatives: bool) -> None:
-    command.add_argument(
-        "--ops", metavar="FILE", required=True, help="the operator list: op_plugin_functions.yaml"
-    )
-    command.add_argument("--deprecated", metavar="FILE", help="deprecated.yaml")
-    if derivatives:
-        command.add_argument("--derivatives", metavar="FILE", help="derivatives.yaml")
-
-
-def _add_version(command: Parser, *flags: str) -> None:
-    default = os.environ.get("PYTORCH_VERSION") or None
-    command.add_argument(
-        *flags,
-        dest="tag",
-        metavar="V",
-        type=_tag,
-        default=default,
-        required=default is None,
-        help="such as 2.7.1 (default: $PYTORCH_VERSION)",
-    )
-
-
-def _add_optional_version(command: Parser, what: str) -> None:
-    command.add_argument("--torch-version", dest="tag", metavar="V", type=_tag, help=what)
-
-
-def _add_output(command: Parser, *flags: str) -> None:
-    command.add_argument(
-        *flags, dest="output_dir", metavar="DIR", type=Path, required=True, help="made if missing"
-    )
-    mode = command.add_mutually_exclusive_group()
-    mode.add_argument(
-        "--check", action="store_true", help="write nothing; exit 1 if a file is out of date"
-    )
-    mode.add_argument("--dry-run", action="store_true", help="write nothing; print the paths")
-    command.add_argument("--quiet", action="store_true", help="leave out the summary line")
-    command.add_argument(
-        "--outputs-list", metavar="FILE", help="list the outputs for CMake, in FILE or on '-'"
-    )
-
-
-def _add_cpp_options(command: Parser) -> None:
-    layout = command.add_mutually_exclusive_group()
-    layout.add_argument(
-        "--shards",
-        metavar="N",
-        type=_shard_count,
-        default="32",
-        help="source files of each kind (default: 32)",
-    )
-    layout.add_argument(
-        "--unsharded",
-        action="store_true",
-        help="one source file of each kind, as op-plugin has up to release 26.1",
-    )
-    _add_extension(command)
-
-
-def _add_extension(command: Parser) -> None:
-    command.add_argument(
-        "--extension",
-        action="store_true",
-        help="for an out-of-tree operator package; also ACLNN_EXTENSION_SWITCH=TRUE",
-    )
-
-
-def _handler(module: str, function: str) -> Handler:
-    """Imports a command only when it runs, so that --help answers at once."""
-
-    def handle(options: argparse.Namespace) -> int | None:
-        if sum(getattr(options, name, None) == "-" for name in _INPUT_FLAGS) > 1:
-            raise UsageError("only one input can be '-', standard input")
-        handler: Handler = getattr(importlib.import_module(f".{module}", __package__), function)
-        # The model has no cycles and lives to the end, so collecting would only rescan it.
-        gc.disable()
-        try:
-            return handler(options)
-        finally:
-            gc.enable()
-
-    return handle
-
-
-def _tag(version: str) -> str:
-    if tag := tag_of(version):
-        return tag
-    raise argparse.ArgumentTypeError(f"expected a PyTorch version such as 2.7.1, not '{version}'")
-
-
-def _module_name(text: str) -> str:
-    if text.isascii() and text.isidentifier() and not keyword.iskeyword(text):
-        return text
-    raise argparse.ArgumentTypeError(f"'{text}' cannot be imported; use letters, digits and '_'")
-
-
-def _shard_count(text: str) -> int:
-    if (count := positive_int(text)) > MAX_SHARDS:
-        raise argparse.ArgumentTypeError(f"{count} is above the limit of {MAX_SHARDS}")
-    return count
-
-
-def _truth(text: str) -> bool:
-    if text.lower() not in ("true", "1", "false", "0", ""):
-        raise argparse.ArgumentTypeError(f"expected True or False, not '{text}'")
-    return text.lower() in ("true", "1")
+    flags.add_version(command, "--torch-version")
+    flags.add_cpp_options(command)

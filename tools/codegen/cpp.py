@@ -16,8 +16,9 @@ _KEYWORDS = """
 RESERVED = frozenset([*_KEYWORDS.split(), "int64_t", "errno", "NULL", "EOF", "NAN", "INFINITY"])
 
 # The lookbehind keeps a digit separator, as in 1'000, from opening a character literal.
-LITERAL = r"""(?:"(?:[^"\\\n]|\\.)*+"|(?<![0-9])'(?:[^'\\\n]|\\.)*+')"""
+LITERAL = r"""(?:"(?:[^"\\\n]|\\.)*"|(?<![0-9])'(?:[^'\\\n]|\\.)*')"""
 _WORD = re.compile(rf"{LITERAL}|(?:\.|->|::)\s*\w+|\w+")
+_FREE_NAME = re.compile(rf"{LITERAL}|(?:\.|->)\s*\w+|[0-9][\w.']*|((?:\w+\s*::\s*)*\w+)")
 _DELIMITER = re.compile(rf"""{LITERAL}|/\*.*?\*/|//|[][(){{}}";]""", re.DOTALL)
 _CLOSING = {"(": ")", "[": "]", "{": "}"}
 _NEEDS_ESCAPE = re.compile(r"""["\\]|(?<=\?)\?|[^ -~]""")
@@ -36,6 +37,11 @@ def string_literal(text: str) -> str:
 def rename_variables(expression: str, names: Mapping[str, str]) -> str:
     """Replaces variables, but not members, qualified names or text in literals."""
     return _WORD.sub(lambda word: names.get(word[0], word[0]), expression) if names else expression
+
+
+def free_names(expression: str) -> list[str]:
+    """The names, qualified or not, that `expression` needs from around it."""
+    return ["".join(name.split()) for name in _FREE_NAME.findall(expression) if name]
 
 
 def expression_fault(expression: str) -> tuple[str, int] | None:

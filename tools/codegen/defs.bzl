@@ -6,7 +6,6 @@ load("//kernels/python:defs.bzl", "python_extension")
 
 _HEADERS = [
     "AclOpsInterface.h",
-    "DvmOpsInterface.h",
     "OpApiInterface.h",
     "OpInterface.h",
     "SparseOpsInterface.h",
@@ -31,6 +30,9 @@ def operator_library(
         srcs = [],
         hdrs = [],
         includes = [],
+        op_plugin_release = "master",
+        lazy_fusion = None,
+        register = None,
         **kwargs):
     """A cc_library of generated dispatchers and adapters, included as "op_plugin/OpInterface.h".
 
@@ -47,15 +49,23 @@ def operator_library(
       srcs: more sources, such as the kernels.
       hdrs: more headers.
       includes: more include folders.
+      op_plugin_release: the release whose headers and kernels are in `deps`, such as "26.1.0".
+      lazy_fusion: True or False, in place of _TORCH_NPU_ENABLE_DVM. By default, as the release has.
+      register: with `extension`, a namespace of torch.ops to register the operators in.
       **kwargs: passed to cc_library. `deps` must provide ATen and the torch_npu headers.
     """
     if type(shards) != "int" or shards < 1:
         fail("shards: expected a whole number above 0, not {}".format(repr(shards)))
+    if register and not extension:
+        fail("register: needs extension = True")
     major, minor = _major_and_minor(torch_version)
     root = name + "_files"
     prefix = root + "/op_plugin/"
-    headers = [prefix + header for header in _HEADERS]
+    release = op_plugin_release.lower().lstrip("v")
+    declares_fusion = release == "master" or (lazy_fusion and release.startswith("26.1"))
+    headers = [prefix + header for header in _HEADERS + (["DvmOpsInterface.h"] if declares_fusion else [])]
     sources = ["{}{}_{}.cpp".format(prefix, stem, n) for stem in _SOURCE_STEMS for n in range(shards)]
+    sources += [prefix + "OpLibrary.cpp", prefix + "OpLibraryNpu.cpp"] if register else []
     others = [prefix + stem + "Everything.cpp" for stem in _SOURCE_STEMS] + [
         "{}config/v{}r{}/{}.yaml".format(prefix, major, minor, stem)
         for stem in ["op_plugin_functions"] + (["derivatives"] if derivatives else [])
@@ -69,12 +79,14 @@ def operator_library(
         srcs = inputs.values(),
         outs = headers + sources + others,
         cmd = " ".join([
+            "_TORCH_NPU_ENABLE_DVM=" + ("" if lazy_fusion == None else "1" if lazy_fusion else "0"),
             "$(execpath {}) generate --quiet --op-plugin-tree".format(tool),
+            "--op-plugin-release '{}'".format(release),
             "--output-dir '$(RULEDIR)/{}'".format(root),
             "--torch-version {}.{} --shards {}".format(major, minor, shards),
         ] + ["--{} $(execpath {})".format(flag, label) for flag, label in inputs.items()] + (
             ["--extension"] if extension else []
-        )),
+        ) + (["--register '{}'".format(register)] if register else [])),
         message = "Generating operators",
         tools = [tool],
         **{key: kwargs[key] for key in ["tags", "testonly", "visibility"] if key in kwargs}
@@ -82,6 +94,9 @@ def operator_library(
 
     # The functions have hidden visibility, so they cannot cross into a shared library of their own.
     kwargs.setdefault("linkstatic", True)
+    if register:
+        # Nothing refers to a registration, so a linker would drop it.
+        kwargs.setdefault("alwayslink", True)
     cc_library(
         name = name,
         srcs = sources + srcs,

@@ -1,24 +1,69 @@
-"""Reads the inputs of any codegen command."""
+"""Reads the inputs of any codegen command, and writes what it generates."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
 from typing import TypeVar
 
-from ..common.diagnostics import Diagnostics, ToolError
+from ..common.diagnostics import Diagnostics, Location, ToolError, UsageError
 from ..common.text import TextFile, read_text
+from ..common.writer import Changes, write_files
+from .requests import Output
 
 MAX_INPUT_BYTES = 64 << 20
 
 Content = TypeVar("Content")
 
 
+@dataclass(frozen=True)
+class Generated:
+    """Paths start at the output folder. `for_reading` are the files that no build should use."""
+
+    files: Mapping[Path, str]
+    summary: str
+    inputs: Sequence[str | None]
+    stale: Sequence[Path] = ()
+    for_reading: Sequence[Path] = ()
+
+    def outputs_list(self, folder: Path) -> str:
+        """The files that a build should depend on, as a CMake list."""
+        paths = ((folder / path).as_posix() for path in self.files if path not in self.for_reading)
+        return "".join(f"{path};" for path in sorted(paths))
+
+
 def load(
-    path: str | None, read: Callable[[TextFile, Diagnostics], Content], diagnostics: Diagnostics
+    path: str | None,
+    read: Callable[[TextFile, Diagnostics], Content],
+    diagnostics: Diagnostics,
+    max_bytes: int = MAX_INPUT_BYTES,
 ) -> Content | None:
     """Reads a file, if there is one. An unreadable file does not hide the others' errors."""
     if path is None:
         return None
     try:
-        return read(read_text(path, MAX_INPUT_BYTES), diagnostics)
+        return read(read_text(path, max_bytes), diagnostics)
     except ToolError as error:
         diagnostics.extend(error.diagnostics)
         return None
+
+
+def write_generated(generated: Generated, output: Output) -> Changes:
+    folder = output.output_dir
+    files = {folder / path: text for path, text in generated.files.items()}
+    stale = [folder / path for path in generated.stale]
+    if output.outputs_list is not None and output.outputs_list != "-":
+        list_path = Path(output.outputs_list)
+        if list_path.resolve() in {path.resolve() for path in (*files, *stale)}:
+            raise UsageError(f"--outputs-list names the generated file {list_path}; choose another")
+        files[list_path] = generated.outputs_list(folder)
+    # A filtered file has its source's name, so one wrong folder would destroy the source.
+    for path in (*files, *stale):
+        if is_among(path, generated.inputs):
+            message = "this input would be overwritten; choose another output folder"
+            raise ToolError(message, Location(str(path)))
+    return write_files(files, stale=stale, root=folder, dry_run=not output.writes)
+
+
+def is_among(path: Path, inputs: Iterable[str | None]) -> bool:
+    sources = (Path(name) for name in inputs if name and name != "-")
+    return path.exists() and any(source.exists() and path.samefile(source) for source in sources)

@@ -1,6 +1,5 @@
 """Prints results as an aligned table or as JSON, and shows progress."""
 
-import enum
 import json
 import sys
 import unicodedata
@@ -8,11 +7,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
 from .diagnostics import printable
+from .enums import TextEnum
 
 Item = TypeVar("Item")
 
 
-class Format(str, enum.Enum):
+class Format(TextEnum):
     """The values of `--format`. Each command offers the first two, and some a further one."""
 
     TABLE = "table"

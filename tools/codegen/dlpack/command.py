@@ -1,13 +1,12 @@
 """The `dlpack` command."""
 
-import argparse
 from pathlib import Path
 
 from ...common.diagnostics import Diagnostics, ToolError
 from ...common.templates import template_environment
 from .. import cpp
-from ..files import load
-from ..op_plugin.generate import write_outputs
+from ..files import Generated, load
+from ..requests import Dlpack
 from . import python_text
 from .cpp_text import CppOperator, type_name
 from .entries import read_library
@@ -22,15 +21,13 @@ _TEMPLATES = {
 }
 
 
-def generate(options: argparse.Namespace) -> None:
-    diagnostics = Diagnostics()
-    library = load(options.ops, read_library, diagnostics)
-    if not library:
+def generate(request: Dlpack, diagnostics: Diagnostics) -> Generated:
+    library = load(request.ops, read_library, diagnostics)
+    if not library or diagnostics.has_errors:
         raise ToolError(diagnostics.found)
-    diagnostics.flush()
     count = len(library.operators)
     summary = f"{library.namespace}: {count} operator{'s' if count > 1 else ''}"
-    write_outputs(_render(library, options.name), options, summary, inputs=[options.ops])
+    return Generated(_render(library, request.name), summary, [request.ops])
 
 
 def _render(library: Library, name: str) -> dict[Path, str]:

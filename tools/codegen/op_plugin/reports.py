@@ -1,55 +1,52 @@
 """The commands that describe operators: `list`, `explain` and `diff`."""
 
-import argparse
 from collections.abc import Iterator
-from typing import Any, assert_never
+from typing import Any
 
-from ...common.command import note
+from typing_extensions import assert_never
+
 from ...common.diagnostics import Diagnostics, ToolError, did_you_mean
-from ...common.output import print_rows
-from ..files import load
-from .generate import is_extension, load_plan
+from ...common.output import Format
+from ..requests import Describe, Diff
 from .inputs.catalog import GENERATED_SECTIONS, Catalog, read_catalog
+from .loading import load_input, load_plan
 from .plan.adapters import Adapter, Forwarder
 from .plan.operators import Operator, Route
 from .plan.project import Plan, make_plan
+from .releases import choose_target
+
+Row = dict[str, Any]
 
 _TABLE_COLUMNS = ("operator", "section", "route", "adapter", "dvm", "sparse", "deprecated")
 
 
-def list_operators(options: argparse.Namespace) -> None:
-    _, plan = load_plan(options, Diagnostics())
+def list_operators(request: Describe, diagnostics: Diagnostics) -> list[Row]:
+    _, plan = load_plan(request.inputs, request.target, request.tag, diagnostics)
     rows = [_facts(operator, adapter) for operator, adapter in _with_adapters(plan)]
-    if options.format == "table":
-        rows = [{column: row[column] for column in _TABLE_COLUMNS} for row in rows]
-    print_rows(rows, options.format)
+    if request.format is Format.TABLE:
+        return [{column: row[column] for column in _TABLE_COLUMNS} for row in rows]
+    return rows
 
 
-def explain(options: argparse.Namespace) -> None:
-    catalog, plan = load_plan(options, Diagnostics())
-    wanted = options.operator.rpartition("::")[2].removeprefix("torch_npu.")
+def explain(request: Describe, diagnostics: Diagnostics) -> tuple[list[Row], str]:
+    """The same facts twice: as rows, and as text for reading."""
+    catalog, plan = load_plan(request.inputs, request.target, request.tag, diagnostics)
+    wanted = request.operator.rpartition("::")[2].removeprefix("torch_npu.")
     found = [pair for pair in _with_adapters(plan) if wanted in _spellings(pair[0])]
     if not found:
-        raise ToolError(_why_absent(wanted, catalog, plan.tag))
-    if options.format == "json":
-        rows = [
-            _facts(*pair) | {"calls": [{"when": w, "then": t} for w, t in _calls(pair[0])]}
-            for pair in found
-        ]
-        print_rows(rows, "json")
-    else:
-        print("\n\n".join("\n".join(_explanation(*pair, plan.tag)) for pair in found))
-
-
-def diff(options: argparse.Namespace) -> None:
-    diagnostics = Diagnostics()
-    if not (catalog := load(options.ops, read_catalog, diagnostics)):
-        raise ToolError(diagnostics.found)
-    plans = [
-        make_plan(catalog, tag, {}, diagnostics, extension=is_extension(options))
-        for tag in (options.old, options.new)
+        diagnostics.error(_why_absent(wanted, catalog, plan.tag))
+    rows = [
+        _facts(*pair) | {"calls": [{"when": w, "then": t} for w, t in _calls(pair[0])]}
+        for pair in found
     ]
-    diagnostics.flush()
+    return rows, "\n\n".join("\n".join(_explanation(*pair, plan.tag)) for pair in found)
+
+
+def diff(request: Diff, diagnostics: Diagnostics) -> list[Row]:
+    target = choose_target(request.target, request.inputs.in_checkout, diagnostics)
+    if not (catalog := load_input(request.inputs.ops, read_catalog, diagnostics)):
+        raise ToolError(diagnostics.found)
+    plans = [make_plan(catalog, tag, {}, target, diagnostics) for tag in (request.old, request.new)]
     old, new = ({pair[0].name: pair for pair in _with_adapters(plan)} for plan in plans)
     rows = []
     for name in sorted(old.keys() | new.keys()):
@@ -71,17 +68,15 @@ def diff(options: argparse.Namespace) -> None:
             for change, was, now in changes
             if was != now
         ]
-    if options.format == "json":
-        print_rows(rows, "json")
-    else:
-        for row in rows:
-            print(f"{row['change']:<10}{row['operator']}")
-            for sign, text in (("-", row["from"]), ("+", row["to"])):
-                if text:
-                    print(f"  {sign} {text}")
-    note(
-        f"{options.old} to {options.new}: {len({row['operator'] for row in rows})} operators differ"
-    )
+    return rows
+
+
+def diff_lines(rows: list[Row]) -> Iterator[str]:
+    for row in rows:
+        yield f"{row['change']:<10}{row['operator']}"
+        for sign, text in (("-", row["from"]), ("+", row["to"])):
+            if text:
+                yield f"  {sign} {text}"
 
 
 def _with_adapters(plan: Plan) -> list[tuple[Operator, Adapter | None]]:
@@ -102,7 +97,7 @@ def _callee(adapter: Adapter) -> str:
 def _facts(operator: Operator, adapter: Adapter | None) -> dict[str, Any]:
     return {
         "operator": operator.name,
-        "section": operator.entry.section,
+        "section": str(operator.entry.section),
         "schema": str(operator.schema),
         "declaration": operator.signature.declaration() if operator.is_declared else None,
         "route": str(operator.route),

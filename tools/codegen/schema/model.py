@@ -2,11 +2,12 @@
 
 import re
 from dataclasses import dataclass, field
-from enum import StrEnum
 from functools import cached_property
 
+from ...common.enums import TextEnum
 
-class Base(StrEnum):
+
+class Base(TextEnum):
     TENSOR = "Tensor"
     SCALAR = "Scalar"
     INT = "int"
@@ -150,7 +151,7 @@ class Value:
         return text if self.default is None else f"{text}={self.default}"
 
 
-class Kind(StrEnum):
+class Kind(TextEnum):
     FUNCTIONAL = "functional"
     INPLACE = "inplace"
     OUT = "out"

@@ -1,4 +1,5 @@
 import os
+import re
 import subprocess
 from functools import partial
 from pathlib import Path
@@ -6,12 +7,13 @@ from pathlib import Path
 import pytest
 
 from ..cli import main
-from .support import RUNTIME
+
+STARTED_IN = Path.cwd()
 
 
 @pytest.fixture
 def codegen(invoke, monkeypatch):
-    for name in ("PYTORCH_VERSION", "ACLNN_EXTENSION_SWITCH"):
+    for name in ("PYTORCH_VERSION", "ACLNN_EXTENSION_SWITCH", "_TORCH_NPU_ENABLE_DVM"):
         monkeypatch.delenv(name, raising=False)
     return partial(invoke, main)
 
@@ -32,20 +34,33 @@ def native_functions():
     """PyTorch's own operator list. Its headers lie beside it."""
     if not (path := os.environ.get("KERNELWORKS_NATIVE_FUNCTIONS")):
         pytest.skip("needs PyTorch: run under Bazel with --config=torch")
-    return Path(path).absolute()
+    return STARTED_IN / path
 
 
 @pytest.fixture
-def check_syntax(native_functions):
+def compile_cpp(native_functions):
     """Compiles sources under `out` as one unit, since reading ATen is most of the cost."""
+    npu = STARTED_IN / os.environ["KERNELWORKS_TORCH_NPU_HEADER"].rpartition("/third_party/")[0]
+    torch_folders = ["include", "include/torch/csrc/api/include", "python_include"]
+    npu_folders = [".", "third_party/op-plugin", "third_party/acl/inc"]
 
-    def call(sources):
+    def call(sources, *flags, torch_npu=True):
         Path("unit.cpp").write_text("".join(f'#include "{source}"\n' for source in sources))
-        folders = ["include", "include/torch/csrc/api/include", "python_include"]
-        system = [f"-isystem{native_functions.parent / folder}" for folder in folders]
-        flags = ["-std=c++20", "-fsyntax-only", "-Wall", "-Werror", "-Iout", f"-I{RUNTIME}"]
-        command = [os.environ.get("CXX", "g++"), *flags, *system, "unit.cpp"]
+        system = [native_functions.parent / folder for folder in torch_folders]
+        system += [npu / folder for folder in npu_folders if torch_npu]
+        flags += ("-std=c++20", "-DCURRENT_VERSION=V2R13", "-Wall", "-Werror", "-Iout", "unit.cpp")
+        if "-shared" in flags:
+            flags += (f"-L{native_functions.parent / 'lib'}", "-ltorch_cpu", "-lc10")
+        command = [os.environ.get("CXX", "g++"), *(f"-isystem{path}" for path in system), *flags]
         done = subprocess.run(command, capture_output=True, text=True, check=False)
-        assert done.returncode == 0, done.stderr[:6000]
+        assert done.returncode == 0, (
+            "\n".join(re.findall(".*error.*", done.stderr)[:40]) or done.stderr
+        )
 
     return call
+
+
+@pytest.fixture
+def check_syntax(compile_cpp):
+    """Type-checks against the real headers of PyTorch and torch_npu."""
+    return lambda sources: compile_cpp(sources, "-fsyntax-only")

@@ -7,7 +7,6 @@ from pathlib import Path
 import yaml
 
 DATA = Path(__file__).absolute().parent / "data"
-RUNTIME = DATA.with_name("runtime")
 FIXTURE = [
     *("--ops", DATA / "ops.yaml"),
     *("--deprecated", DATA / "deprecated.yaml"),

@@ -1,8 +1,9 @@
-"""Generated C++ that is compiled against ATen but not run, and PyTorch's own schemas."""
+"""Generated C++, type-checked against ATen and torch_npu, and PyTorch's own schemas."""
 
 import re
 from pathlib import Path
 
+import pytest
 import yaml
 
 from ..schema.parser import parse_schema
@@ -25,11 +26,23 @@ def test_every_type_and_default_compiles(generate, check_syntax):
     check_syntax(Path("out").rglob("*.cpp"))
 
 
-def test_extension_mode_compiles(codegen, check_syntax):
-    flags = ["--torch-version", "2.13", "--output-dir", "out", "--op-plugin-tree", "--extension"]
-    assert codegen("generate", *FIXTURE, *flags).status == 0
+# The two size helpers that the fixture's expressions call.
+HELPERS = """
+namespace op_infer {
+at::IntArrayRef counted_size(const at::Tensor&);
+at::IntArrayRef larger_size(const at::Tensor&, const at::Tensor&);
+}
+"""
+
+
+@pytest.mark.parametrize("mode", [[], ["--extension", "--register", "mine"]])
+def test_every_route_and_adapter_step_compiles(codegen, check_syntax, mode):
+    flags = ["--torch-version", "2.13", "--output-dir", "out", "--op-plugin-tree", "--unsharded"]
+    assert codegen("generate", *FIXTURE, *flags, *mode).status == 0
+    Path("helpers.h").write_text(f"#include <ATen/core/Tensor.h>\n{HELPERS}")
     # Adapters first, so that they cannot lean on what the dispatchers include.
-    check_syntax(sorted(Path("out").rglob("*.cpp"), key=lambda path: "opapi" not in path.parts))
+    sources = sorted(Path("out").rglob("*.cpp"), key=lambda path: "opapi" not in path.parts)
+    check_syntax(["helpers.h", *sources])
 
 
 def test_all_of_pytorch_is_accepted(native_functions, codegen):

@@ -65,6 +65,14 @@ def test_the_macro_gives_the_files_of_the_command(codegen):
     flags = ["--torch-version", "2.13", "--shards", 1, "--op-plugin-tree", "--output-dir", "out"]
     codegen("generate", *FIXTURE, *flags)
     assert snapshot(built) == snapshot("out")
+    flags += ["--extension", "--register", "mine", "--op-plugin-release", "26.1.0"]
+    codegen("generate", "--ops", "extension_ops.yaml", *flags)
+    assert snapshot(built.with_name("extension_fixture_files")) == snapshot("out")
+
+
+def test_a_folder_whose_name_is_not_utf8(generate):
+    assert generate("--output-dir", "caf\udce9", "--outputs-list", "list").status == 0
+    assert all(map(os.path.isfile, Path("list").read_bytes().split(b";")[:-1]))
 
 
 def test_an_edit_rewrites_only_the_files_that_hold_the_operator(generate):

@@ -8,6 +8,8 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from ...common.tests.mutation import mutants
+from ..op_plugin.checks.definitions import find_definitions
 from .support import DATA, FIXTURE, VERSIONS, load_yaml, write_ops
 
 
@@ -224,7 +226,7 @@ const char* text = "} void quoted() {"; auto raw = R"x( "} )x"; char brace = '}'
 void hidden() {}
 }
 void declared();
-std::tuple<at::Tensor, at::Tensor> over(
+void over(
     const Tensor& self, std::array<bool, 2> mask) { called(); if (n) { } }
 #if NEW
 void branched(int64_t x) {
@@ -262,6 +264,62 @@ def test_kernels_declared_but_never_defined(lint):
         ("lazy_fusion::made", "made"),
     ]
     assert "is 'mispelt' meant to be it?" in result.out
+
+
+@pytest.mark.parametrize(
+    ("head", "message"),
+    [
+        ("Tensor f(Tensor const& a, c10::ArrayRef<Tensor> b, const long n)", None),
+        ("API ::at::Tensor f(const at::Tensor&, MyList b, int64_t n = 1 + 2)", None),
+        ("Tensor f(const Tensor& a, const ITensorListRef& b, int64_t n)", "'at::TensorList b'"),
+        ("Tensor f(Tensor& a, MyList b, int64_t n)", "'const at::Tensor & a', but"),
+        ("Tensor f(const Tensor& a, TensorList b, int)", "src/k.cpp:3 has 'int'"),
+        ("Tensor& f(const Tensor& a, TensorList b, int64_t n)", "the return type 'at::Tensor'"),
+    ],
+)
+def test_a_kernels_signature_is_compared(lint, head, message):
+    write_ops('custom: [{func: "f(Tensor a, Tensor[] b, int n) -> Tensor", op_api: v2.7}]')
+    Path("src").mkdir()
+    Path("src/k.cpp").write_text(f"namespace op_api {{\n\n{head}\n{{}}\n}}")
+    result = lint("--sources", "src")
+    assert (result.status, len(result.out.splitlines())) == ((1, 1) if message else (0, 0))
+    assert (message or "") in result.out
+
+
+def test_damaged_sources_are_read(tmp_path):
+    for text in mutants(KERNELS):
+        (tmp_path / "k.cpp").write_text(text, encoding="utf-8")
+        for definitions in find_definitions([tmp_path]).values():
+            assert all(0 < item.location.line < 40 for item in definitions)
+
+
+@pytest.mark.parametrize(
+    ("keys", "place", "message"),
+    [
+        ("device_check: NoChek", "5:17: error", "did you mean 'NoCheck'?"),
+        ("tags: {a: b}", "5:9: error", "expected a tag"),
+        ("tags: [core, pointwize]", "5:16: error", "did you mean 'pointwise'?"),
+        ("dispatch: CPU", "5:13: error", "expected a mapping of dispatch keys"),
+        ("dispatch: {CPU: }", "5:19: error", "expected the kernel's C++ name"),
+        ("dispatch: {'CPU, CUDAA': k}", "5:20: error", "did you mean 'CUDA'?"),
+    ],
+)
+def test_keys_for_torch_npu_are_checked(lint, keys, place, message):
+    write_ops(f"custom:\n- func: f() -> ()\n  op_api: v2.7\n  {keys}\n")
+    assert_findings(lint(), [(f"ops.yaml:{place}", message)])
+
+
+@pytest.mark.parametrize(
+    ("schema", "message"),
+    [
+        ('f(str a="x=y") -> ()', "cannot parse a default that holds"),
+        ("f(Tensor(in!) a) -> ()", "one small letter"),
+        ("f_like(Tensor a) -> Tensor", "CompositeExplicitAutograd: f_like"),
+    ],
+)
+def test_schemas_that_torchgen_refuses_get_a_warning(lint, schema, message):
+    write_ops(f"custom:\n- func: {schema}\n  op_api: v2.7\n")
+    assert re.fullmatch(rf"ops.yaml:3:\d+: warning: .*{message}.*\n", lint().out)
 
 
 def slots(node):

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import pytest
+import yaml
 
 from .support import DATA, FIXTURE, load_yaml, snapshot, write_ops
 
@@ -53,6 +54,47 @@ def test_wrong_inputs_to_a_stage(staged, monkeypatch):
     assert "did you mean 'op_api'?" in staged(*DISPATCH).err
     monkeypatch.delenv("PYTORCH_VERSION")
     assert staged(*DISPATCH).status == 2
+
+
+def test_a_failed_stage_leaves_nothing_stale_to_build(staged):
+    adapters = [*ADAPTERS, "--struct_yaml", DATA / "ops.yaml"]
+    assert (staged(*DISPATCH).status, staged(*adapters).status) == (0, 0)
+    good = snapshot("out")
+    write_ops("custom: [{func: f() -> (), opapi: v2.7}]")
+    first = ["gen_op_plugin_functions", "-o", Path(FILTERED).parent, "-s"]
+    assert staged(*first, "ops.yaml", "--check").status == 1
+    assert snapshot("out") == good
+
+    assert staged(*first, "ops.yaml").status == 1
+    with pytest.raises(yaml.YAMLError):
+        load_yaml(FILTERED)
+    for result in (staged(*DISPATCH), staged(*adapters)):
+        assert (result.status, "gen_op_plugin_functions failed" in result.err) == (1, True)
+    sources = [path.read_text() for path in Path("out").rglob("*.cpp")]
+    assert ["\n#error " in text for text in sources] == [True] * 66
+
+    for stage in ([*first, DATA / "ops.yaml"], DISPATCH, adapters):
+        assert staged(*stage).status == 0
+    assert snapshot("out") == good
+
+
+@pytest.mark.parametrize("source", ["op_plugin_functions.yaml", "absent.yaml"])
+def test_a_failed_stage_spares_the_users_list(staged, source):
+    Path("op_plugin_functions.yaml").write_text(text := "all_version: [v2.7]\ncustom: 1\n")
+    assert staged("gen_op_plugin_functions", "-s", source, "-o", ".").status == 1
+    assert Path("op_plugin_functions.yaml").read_text() == text
+
+
+def test_schemas_go_on_in_torchgens_spelling(generate):
+    typed = "npu :: f( Tensor self,int[] axes = [0, 1] )->( Tensor )"
+    write_ops(f"custom:\n- func: '{typed}'\n  op_api: v2.7\n")
+    Path("d.yaml").write_text(
+        f"all_version: [v2.7]\nbackward: [{{name: '{typed}', version: v2.7}}]"
+    )
+    assert generate("--derivatives", "d.yaml").status == 0
+    spelt = "npu::f(Tensor self, int[] axes=[0,1]) -> Tensor"
+    assert load_yaml("out/op_plugin_functions.yaml")["custom"][0]["func"] == spelt
+    assert load_yaml("out/derivatives.yaml") == [{"name": spelt}]
 
 
 def test_derivatives(staged):

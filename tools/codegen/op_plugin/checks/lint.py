@@ -1,53 +1,53 @@
 """The `lint` command: every problem of every version, in one run."""
 
-import argparse
 from dataclasses import replace
 
-from ....common.command import note
 from ....common.diagnostics import Diagnostic, Diagnostics, Location, ToolError
-from ....common.output import print_rows
-from ...files import load
-from ..inputs.catalog import GENERATED_SECTIONS, Catalog, Entry, read_catalog
+from ...requests import Lint
+from ..inputs.catalog import GENERATED_SECTIONS, Catalog, Entry, Section, read_catalog
 from ..inputs.deprecations import Deprecation, read_deprecations
 from ..inputs.derivatives import Derivatives, read_derivatives
-from ..plan.project import Plan, make_plan, require_operators, warn_of_unused
+from ..loading import load_input
+from ..plan.project import Plan, make_plan, require_operators, warn_of_torchgen, warn_of_unused
+from ..releases import Target, choose_target
+from .definitions import Definitions, find_definitions
 from .drift import check_drift, read_native_functions
-from .sources import Definitions, check_kernels, find_definitions
+from .sources import check_kernels
 
 
-def lint(options: argparse.Namespace) -> int:
-    diagnostics = Diagnostics()
-    catalog = load(options.ops, read_catalog, diagnostics)
-    deprecations = load(options.deprecated, read_deprecations, diagnostics) or {}
-    derivatives = load(options.derivatives, read_derivatives, diagnostics)
-    native = load(options.native_functions, read_native_functions, diagnostics)
+def lint(request: Lint, diagnostics: Diagnostics) -> str:
+    """Puts every finding into `diagnostics`, and returns the summary line."""
+    inputs = request.inputs
+    target = choose_target(request.target, inputs.in_checkout, diagnostics)
+    catalog = load_input(inputs.ops, read_catalog, diagnostics)
+    deprecations = load_input(inputs.deprecated, read_deprecations, diagnostics) or {}
+    derivatives = load_input(inputs.derivatives, read_derivatives, diagnostics)
+    native = load_input(inputs.native_functions, read_native_functions, diagnostics)
     definitions = None
     try:
-        definitions = find_definitions(options.sources) if options.sources else None
+        definitions = find_definitions(request.sources) if request.sources else None
     except ToolError as error:
         diagnostics.extend(error.diagnostics)
     scope = ""
-    if catalog and (not options.tag or catalog.versions.require(options.tag, diagnostics)):
-        tags = (options.tag,) if options.tag else catalog.versions.tags
+    if catalog and (not request.tag or catalog.versions.require(request.tag, diagnostics)):
+        tags = (request.tag,) if request.tag else catalog.versions.tags
         scope = f" in {catalog.versions.describe(tags)}"
         warn_of_unused(catalog, deprecations, diagnostics)
-        _check_versions(catalog, tags, deprecations, derivatives, definitions, diagnostics)
+        warn_of_torchgen(catalog, tags, diagnostics)
+        _check_versions(catalog, tags, target, deprecations, derivatives, definitions, diagnostics)
         if native:
-            check_drift(catalog.kept(tags[-1], "official", "quant"), native, diagnostics)
+            entries = catalog.kept(tags[-1], Section.OFFICIAL, Section.QUANT)
+            check_drift(entries, native, diagnostics)
             scope += f"; PyTorch's schemas were compared with {tags[-1]}"
     found = diagnostics.found
-    if options.format == "json":
-        print_rows([_row(item) for item in found], "json")
-    elif found:
-        print(*found, sep="\n")
     errors = sum(item.severity == "error" for item in found)
-    note(f"{_count(errors, 'error')} and {_count(len(found) - errors, 'warning')}{scope}")
-    return 1 if errors else 0
+    return f"{_count(errors, 'error')} and {_count(len(found) - errors, 'warning')}{scope}"
 
 
 def _check_versions(
     catalog: Catalog,
     tags: tuple[str, ...],
+    target: Target,
     deprecations: dict[str, Deprecation],
     derivatives: Derivatives | None,
     definitions: Definitions | None,
@@ -57,8 +57,8 @@ def _check_versions(
     versions_with: dict[Diagnostic, list[str]] = {}
     for tag in tags:
         found = Diagnostics()
-        plan = make_plan(catalog, tag, deprecations, found)
-        for section in ("symint", "autograd"):
+        plan = make_plan(catalog, tag, deprecations, target, found)
+        for section in (Section.SYMINT, Section.AUTOGRAD):
             _check_repeats(catalog.kept(tag, section), found)
         _check_deprecations(deprecations, catalog, plan, found)
         if derivatives:
@@ -109,7 +109,9 @@ def _check_derivatives(
             "all_version lacks versions that the operator list has; add them",
             derivatives.versions.location,
         )
-    listed = {e.schema.full_name: e for e in catalog.kept(tag, *GENERATED_SECTIONS, "autograd")}
+    listed = {
+        e.schema.full_name: e for e in catalog.kept(tag, *GENERATED_SECTIONS, Section.AUTOGRAD)
+    }
     for derivative in derivatives.entries:
         entry = listed.get(derivative.schema.full_name)
         if tag in derivative.tags and entry and entry.schema != derivative.schema:
@@ -119,7 +121,7 @@ def _check_derivatives(
             )
 
 
-def _row(item: Diagnostic) -> dict[str, object]:
+def finding_row(item: Diagnostic) -> dict[str, object]:
     place = item.location or Location("")
     return {
         "file": place.file,

@@ -2,8 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 from ....common.diagnostics import Diagnostics
+from ....common.enums import TextEnum
 from ....common.fields import Reader, open_document
 from ....common.snippet import Snippet
 from ....common.text import TextFile
@@ -11,11 +13,21 @@ from ....common.yaml_input import Mapping, Node
 from ...schema.model import Schema
 from ...schema.parser import loose_name
 from ...schema.reading import read_schema
+from . import passed_on
 from .recipe import Recipe, read_recipe
 from .versions import Versions, read_versions, reader_for
 
-GENERATED_SECTIONS = ("official", "custom", "quant")
-ENTRY_SECTIONS = (*GENERATED_SECTIONS, "symint", "autograd")
+
+class Section(TextEnum):
+    OFFICIAL = "official"
+    CUSTOM = "custom"
+    QUANT = "quant"
+    SYMINT = "symint"
+    AUTOGRAD = "autograd"
+
+
+GENERATED_SECTIONS = (Section.OFFICIAL, Section.CUSTOM, Section.QUANT)
+ENTRY_SECTIONS = tuple(Section)
 NAME_SECTIONS = ("tocpu", "unsupported")
 
 KERNEL_KEYS = ("op_api", "acl_op", "sparse")
@@ -39,7 +51,7 @@ Availability = dict[str, frozenset[str]]
 class Entry:
     """`availability` has the versioned keys that are present; `kept` is where it has a kernel."""
 
-    section: str
+    section: Section
     func: Snippet
     schema: Schema
     availability: Availability
@@ -49,6 +61,8 @@ class Entry:
     structured: bool
     delegate: Snippet | None
     recipe: Recipe | None
+    tags: tuple[str, ...]
+    checks_devices: bool
     node: Mapping
 
     def has(self, key: str, tag: str) -> bool:
@@ -64,8 +78,12 @@ class Catalog:
     name_lists: dict[str, list[tuple[str, frozenset[str]]]]
     faulty: frozenset[str]
 
-    def kept(self, tag: str, *sections: str) -> list[Entry]:
-        return [e for name in sections for e in self.entries if e.section == name and tag in e.kept]
+    def kept(self, tag: str, *sections: Section) -> list[Entry]:
+        return [e for name in sections for e in self.entries if e.section is name and tag in e.kept]
+
+    @cached_property
+    def names(self) -> frozenset[str]:
+        return frozenset(entry.schema.full_name for entry in self.entries)
 
     def operator_names(self) -> list[str]:
         """Every operator that C++ may be generated for, in any version."""
@@ -116,7 +134,7 @@ def read_entries(
                 continue
             tags = (tag for key in KERNEL_KEYS for tag in availability.get(key, ()))
             kept = frozenset(tags)
-            if section == "quant":
+            if section is Section.QUANT:
                 kept = kept.difference(_WITHOUT_QUANT)
             with reader_for(reader, kept, target) as own:
                 if entry := _entry(section, func, availability, kept, node, own):
@@ -127,7 +145,7 @@ def read_entries(
 
 
 def _entry(
-    section: str,
+    section: Section,
     func: Snippet,
     availability: Availability,
     kept: frozenset[str],
@@ -147,6 +165,9 @@ def _entry(
     if delegate and recipe:
         reader.error("structured_delegate forbids gen_opapi; move it to the delegate", recipe.key)
         recipe = None
+    tags = passed_on.read_tags(node, kept, reader)
+    checks_devices = passed_on.checks_devices(node, reader)
+    passed_on.check_dispatch(values.get("dispatch"), kept, reader)
     if not (schema := read_schema(reader, func)):
         return None
     return Entry(
@@ -160,6 +181,8 @@ def _entry(
         structured=structured,
         delegate=delegate,
         recipe=recipe,
+        tags=tags,
+        checks_devices=checks_devices,
         node=node,
     )
 

@@ -10,6 +10,7 @@ from ....common.text import TextFile
 from ....common.yaml_input import Mapping, is_null, to_plain
 from ...schema.model import Schema
 from ...schema.reading import read_schema
+from .passed_on import canonical
 from .versions import Versions, read_versions, reader_for
 
 _KEYS = ("name", "version", "output_differentiability", "dispatch", "result")
@@ -31,6 +32,7 @@ class Derivatives:
     def filter(self, tag: str) -> list[dict[str, Any]]:
         return [
             {key: to_plain(value) for key, value in entry.node.values.items() if key != "version"}
+            | {"name": canonical(entry.name.text, entry.schema)}
             for entry in self.entries
             if tag in entry.tags
         ]

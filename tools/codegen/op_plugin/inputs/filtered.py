@@ -13,9 +13,11 @@ from .catalog import (
     Availability,
     Catalog,
     Entry,
+    Section,
     has_section,
     read_entries,
 )
+from .passed_on import canonical
 from .versions import Versions
 
 _SECTIONS = ("official", "custom", "symint", "tocpu", "unsupported", "quant", "autograd")
@@ -28,16 +30,18 @@ def filter_catalog(catalog: Catalog, tag: str) -> dict[str, list[Any]]:
     return {
         section: [name for name, tags in catalog.name_lists[section] if tag in tags]
         if section in NAME_SECTIONS
-        else [_filter_entry(entry, tag) for entry in catalog.kept(tag, section)]
+        else [_filter_entry(entry, tag) for entry in catalog.kept(tag, Section(section))]
         for section in _SECTIONS
         if has_section(section, tag)
     }
 
 
 def _filter_entry(entry: Entry, tag: str) -> dict[str, Any]:
-    filtered = {}
+    filtered: dict[str, Any] = {}
     for key, node in entry.node.values.items():
-        if key in PLAIN_KEYS:
+        if key == "func":
+            filtered[key] = canonical(entry.func.text, entry.schema)
+        elif key in PLAIN_KEYS:
             filtered[key] = to_plain(node)
         elif key in _WHEN_ACTIVE and entry.has(key, tag):
             filtered[key] = _WHEN_ACTIVE[key]

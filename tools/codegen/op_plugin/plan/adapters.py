@@ -7,7 +7,7 @@ from ....common.diagnostics import Diagnostics, Location, did_you_mean
 from ....common.snippet import Snippet
 from ... import cpp
 from ...schema.model import Base, Kind, is_tensor_list, required
-from ..inputs.catalog import Catalog
+from ..inputs.catalog import Catalog, Section
 from ..inputs.recipe import Recipe, ResultRecipe
 from . import aten
 from .operators import Operator
@@ -123,20 +123,20 @@ def _active_recipes(
 ) -> dict[str, tuple[Operator, Recipe]]:
     by_name = {operator.name: operator for operator in operators}
     recipes: dict[str, tuple[Operator, Recipe]] = {}
-    for entry in catalog.kept(tag, "official", "custom", "autograd"):
+    for entry in catalog.kept(tag, Section.OFFICIAL, Section.CUSTOM, Section.AUTOGRAD):
         if not entry.recipe or not entry.has("op_api", tag):
             continue
         name = entry.schema.full_name
         operator = by_name.get(name)
         if not operator or operator.schema != entry.schema or not operator.is_declared:
-            if entry.section == "autograd":
+            if entry.section is Section.AUTOGRAD:
                 diagnostics.warning(
                     "gen_opapi is ignored here; also list this schema under official or custom",
                     entry.recipe.key.location,
                 )
         elif name not in recipes:
             recipes[name] = operator, entry.recipe
-        elif entry.section == "autograd":
+        elif entry.section is Section.AUTOGRAD:
             diagnostics.error(
                 f"'{name}' already has a gen_opapi at {recipes[name][1].key.location}; keep one",
                 entry.recipe.key.location,
@@ -145,7 +145,7 @@ def _active_recipes(
 
 
 def _missing_target(inherit: Snippet, catalog: Catalog, available: Iterable[str]) -> str:
-    if any(entry.schema.full_name == inherit.text for entry in catalog.entries):
+    if inherit.text in catalog.names:
         return f"'{inherit.text}' has no gen_opapi with an active op_api to inherit; add them"
     return f"unknown operator '{inherit.text}'{did_you_mean(inherit.text, available)}"
 
@@ -223,7 +223,7 @@ class _Planner:
         return Launcher(
             operator=self._operator,
             integral_identity=recipe.integral_identity.text if recipe.integral_identity else None,
-            compatibility=tuple(dict.fromkeys(functions)) if self._operator.acl_op else (),
+            compatibility=tuple(dict.fromkeys(functions)) if self._operator.falls_back else (),
             new_params=tuple(Local(name.text, text) for name, text in recipe.new_params),
             copies=tuple(map(self._copy, self._copied)),
             names=tuple(self._name_rule(result) for result in recipe.results if result.names_from),

@@ -1,8 +1,9 @@
 """How a schema is spelled in C++ over ATen."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import assert_never
+from dataclasses import dataclass, replace
+
+from typing_extensions import assert_never
 
 from ... import cpp
 from ...schema.model import (
@@ -154,7 +155,9 @@ def signature(schema: Schema, dialect: Dialect) -> Signature:
             default = "{}" if trailing else None
         else:
             type_ = _parameter_type(argument, dialect)
-            if trailing and argument.default:
+            # No temporary binds to a mutable reference.
+            is_mutable = type_.endswith("&") and not type_.startswith("const ")
+            if trailing and argument.default and not is_mutable:
                 default = _default(argument.default, argument.type, dialect)
         trailing = default is not None
         parameters.append(Parameter(type_, argument.name, default))
@@ -164,6 +167,19 @@ def signature(schema: Schema, dialect: Dialect) -> Signature:
         returns[0] if len(returns) == 1 else f"::std::tuple<{','.join(returns)}>",
         tuple(reversed(parameters)),
     )
+
+
+def boxed_signature(schema: Schema, dialect: Dialect) -> Signature:
+    """The types in which PyTorch's dispatcher can pass the arguments of a registered kernel."""
+    plain = signature(schema, dialect)
+    parameters = []
+    for argument, parameter in zip(schema.arguments, plain.parameters, strict=True):
+        # It has no optional to refer to, and it compares the types with the schema's.
+        by_value = argument.written and isinstance(argument.type, OptionalOf)
+        exact = by_value or argument in schema.tensor_options
+        type_ = _view(argument.type, dialect) if exact else parameter.type
+        parameters.append(Parameter(type_, parameter.name, None))
+    return replace(plain, parameters=tuple(parameters))
 
 
 def _lists(type_: Type) -> Iterator[ListOf]:

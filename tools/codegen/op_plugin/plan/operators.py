@@ -2,19 +2,28 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from enum import StrEnum
 
 from ....common.diagnostics import Diagnostics, Location
+from ....common.enums import TextEnum
 from ...schema.model import Base, Schema, base_of
-from ..inputs.catalog import GENERATED_SECTIONS, Catalog, Entry
+from ..inputs.catalog import GENERATED_SECTIONS, Catalog, Entry, Section
 from ..inputs.deprecations import Deprecation
 from ..inputs.versions import release
+from ..releases import Target
 from . import aten
 
-_TENSOR_LIST_REF_OPERATORS = ("_scaled_mm_v2", "_scaled_grouped_mm_v2")
+
+class Namespace(TextEnum):
+    """Where dispatchers are defined, and the kinds of kernels that they call."""
+
+    OP_PLUGIN = "op_plugin"
+    OP_API = "op_api"
+    ACL_OP = "acl_op"
+    SPARSE = "sparse"
+    LAZY_FUSION = "lazy_fusion"
 
 
-class Route(StrEnum):
+class Route(TextEnum):
     BOTH_CHECKED = "both_checked"
     BOTH_ANY_FORMAT = "both_any_format"
     OP_API_CHECKED = "op_api_checked"
@@ -29,6 +38,7 @@ class Operator:
     """`dvm` says that a lazy-fusion kernel is declared, and `fuses` that calls can reach it."""
 
     entry: Entry
+    dialect: aten.Dialect
     signature: aten.Signature
     route: Route
     op_api: bool
@@ -68,6 +78,11 @@ class Operator:
         return self.route not in (Route.SKIPPED, Route.NONE)
 
     @property
+    def falls_back(self) -> bool:
+        """Whether `acl_op` stands in for `op_api` at times. In an extension it never does."""
+        return self.route in (Route.BOTH_CHECKED, Route.BOTH_ANY_FORMAT)
+
+    @property
     def format_checked(self) -> list[str]:
         """The parameters whose layout decides the route."""
         if self.route not in (Route.BOTH_CHECKED, Route.OP_API_CHECKED):
@@ -83,18 +98,18 @@ class Operator:
         replacement = self.deprecation.replacement
         return f"{text} Use {replacement} instead." if replacement else text
 
-    def kernels(self) -> Iterator[tuple[str, str]]:
+    def kernels(self) -> Iterator[tuple[Namespace, str]]:
         """The namespace and name of each kernel that the dispatchers may call."""
         if not self.is_declared:
             return
         if self.op_api:
-            yield "op_api", self.impl_name
+            yield Namespace.OP_API, self.impl_name
         if self.fuses:
-            yield "lazy_fusion", self.impl_name
-        if self.acl_op and self.route not in (Route.OP_API_CHECKED, Route.OP_API_ANY_FORMAT):
-            yield "acl_op", self.impl_name
+            yield Namespace.LAZY_FUSION, self.impl_name
+        if self.falls_back or self.route is Route.ACL_OP:
+            yield Namespace.ACL_OP, self.impl_name
         if self.sparse:
-            yield "sparse", f"{self.impl_name}_sparse"
+            yield Namespace.SPARSE, f"{self.impl_name}_sparse"
 
 
 _Functions = dict[tuple[str, tuple[str, ...]], Operator]
@@ -104,12 +119,11 @@ def select_operators(
     catalog: Catalog,
     tag: str,
     deprecations: Mapping[str, Deprecation],
+    target: Target,
     diagnostics: Diagnostics,
-    *,
-    extension: bool = False,
 ) -> list[Operator]:
     """The operators that `tag` keeps, in input order."""
-    symint = {entry.schema.full_name for entry in catalog.kept(tag, "symint")}
+    symint = {entry.schema.full_name for entry in catalog.kept(tag, Section.SYMINT)}
     before_torch_2 = release(tag) < (2, 0)
     operators: dict[str, Operator] = {}
     for entry in catalog.kept(tag, *GENERATED_SECTIONS):
@@ -122,10 +136,11 @@ def select_operators(
             )
             continue
         list_ref = entry.structured or bool(entry.delegate)
+        list_ref = list_ref or schema.name in target.release.tensor_list_ref_operators
+        dvm = entry.has("dvm", tag)
         dialect = aten.Dialect(
             symint=name in symint,
-            tensor_list_ref=(list_ref or schema.name in _TENSOR_LIST_REF_OPERATORS)
-            and not before_torch_2,
+            tensor_list_ref=list_ref and not before_torch_2,
             const_mutable_tensors=entry.const_mutable_tensors,
             before_torch_2=before_torch_2,
         )
@@ -133,13 +148,14 @@ def select_operators(
             diagnostics.error(str(obstacle), entry.func.at(obstacle.offset))
         operators[name] = Operator(
             entry=entry,
+            dialect=dialect,
             signature=aten.signature(schema, dialect),
-            route=_route(entry, tag, extension),
+            route=_route(entry, tag, target),
             op_api=entry.has("op_api", tag),
             acl_op=entry.has("acl_op", tag),
             sparse=entry.has("sparse", tag),
-            dvm=entry.has("dvm", tag),
-            fuses=entry.has("dvm", tag) and entry.has("op_api", tag) and not extension,
+            dvm=dvm and target.declares_fusion,
+            fuses=dvm and entry.has("op_api", tag) and target.fuses and not target.extension,
             exposed=entry.has("exposed", tag),
             deprecation=deprecations.get(name),
         )
@@ -147,12 +163,12 @@ def select_operators(
     return [_disambiguate(operator, functions, diagnostics) for operator in operators.values()]
 
 
-def _route(entry: Entry, tag: str, extension: bool) -> Route:
-    if entry.delegate and entry.schema.name != "cat":
+def _route(entry: Entry, tag: str, target: Target) -> Route:
+    if entry.delegate and entry.schema.name != "cat" and target.release.skips_delegates:
         return Route.SKIPPED
     if not entry.has("op_api", tag):
         return Route.ACL_OP if entry.has("acl_op", tag) else Route.NONE
-    if extension:
+    if target.extension:
         return Route.OP_API_ANY_FORMAT
     any_format = entry.has("internal_format_opapi", tag)
     if entry.has("acl_op", tag):

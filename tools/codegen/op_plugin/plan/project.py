@@ -4,8 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from ....common.diagnostics import Diagnostics, did_you_mean
-from ..inputs.catalog import GENERATED_SECTIONS, KERNEL_KEYS, Catalog, Entry
+from ..inputs import passed_on
+from ..inputs.catalog import GENERATED_SECTIONS, KERNEL_KEYS, Catalog, Entry, Section
 from ..inputs.deprecations import Deprecation
+from ..releases import Target
 from .adapters import Adapter, plan_adapters
 from .operators import Operator, select_operators
 
@@ -15,6 +17,7 @@ class Plan:
     """Everything that is generated for one version."""
 
     tag: str
+    target: Target
     operators: list[Operator]
     adapters: list[Adapter]
 
@@ -23,14 +26,13 @@ def make_plan(
     catalog: Catalog,
     tag: str,
     deprecations: Mapping[str, Deprecation],
+    target: Target,
     diagnostics: Diagnostics,
-    *,
-    extension: bool = False,
 ) -> Plan:
     if not catalog.versions.require(tag, diagnostics):
-        return Plan(tag, [], [])
-    operators = select_operators(catalog, tag, deprecations, diagnostics, extension=extension)
-    return Plan(tag, operators, plan_adapters(catalog, tag, operators, diagnostics))
+        return Plan(tag, target, [], [])
+    operators = select_operators(catalog, tag, deprecations, target, diagnostics)
+    return Plan(tag, target, operators, plan_adapters(catalog, tag, operators, diagnostics))
 
 
 def require_operators(catalog: Catalog, tags: Sequence[str], diagnostics: Diagnostics) -> None:
@@ -54,7 +56,7 @@ def warn_of_unused(
             diagnostics.warning(f"'{name}' matches no operator{hint}", deprecation.location)
     for entry in catalog.entries:
         name = entry.schema.full_name
-        if entry.section == "symint" and name not in names:
+        if entry.section is Section.SYMINT and name not in names:
             hint = did_you_mean(name, names) or "; list it under official or custom too"
             diagnostics.warning(
                 f"symint marks '{name}', which is no operator{hint}", entry.func.location
@@ -68,6 +70,21 @@ def warn_of_unused(
         _warn_of_idle_keys(entry, diagnostics)
 
 
+def warn_of_torchgen(catalog: Catalog, tags: Sequence[str], diagnostics: Diagnostics) -> None:
+    """torch_npu gives custom entries to torchgen, which accepts less than PyTorch does."""
+    for entry in catalog.entries:
+        if entry.section is not Section.CUSTOM or entry.kept.isdisjoint(tags):
+            continue
+        for what, offset in passed_on.torchgen_obstacles(entry.schema):
+            diagnostics.warning(f"torch_npu's generator cannot parse {what}", entry.func.at(offset))
+        if passed_on.lacks_factory_dispatch(entry.schema, entry.node):
+            diagnostics.warning(
+                "torch_npu's generator takes this for a factory function, and needs "
+                f"'dispatch: {{CompositeExplicitAutograd: {entry.schema.name}}}'",
+                entry.func.location,
+            )
+
+
 def _warn_of_idle_keys(entry: Entry, diagnostics: Diagnostics) -> None:
     if not any(key in entry.availability for key in KERNEL_KEYS):
         diagnostics.warning(
@@ -78,7 +95,7 @@ def _warn_of_idle_keys(entry: Entry, diagnostics: Diagnostics) -> None:
         for key in ("gen_opapi", "dvm", "internal_format_opapi"):
             if node := entry.node.keys.get(key):
                 diagnostics.warning(f"{key} has no effect without op_api; add it", node.location)
-    if entry.recipe and entry.section in ("quant", "symint"):
+    if entry.recipe and entry.section in (Section.QUANT, Section.SYMINT):
         diagnostics.warning(
             f"gen_opapi is ignored under {entry.section}; it works under official and custom",
             entry.recipe.key.location,

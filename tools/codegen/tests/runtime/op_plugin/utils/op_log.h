@@ -2,7 +2,6 @@
 
 #include "test_runtime.h"
 
-// A trailing comma fails here, as it does in the real macro.
 #define OP_EXEC_LOG(name, ...) test_runtime::LogCall(#name, __VA_ARGS__)
 
 namespace test_runtime {

@@ -1,0 +1,127 @@
+"""Flags that several codegen commands share, and the types of their values."""
+
+import argparse
+import keyword
+import os
+from pathlib import Path
+
+from ..common.command import Parser, positive_int
+from . import cpp
+from .op_plugin import releases
+from .op_plugin.inputs.versions import tag_of
+
+MAX_SHARDS = 4096
+
+
+def add_inputs(command: Parser, derivatives: bool) -> None:
+    command.add_argument(
+        "--ops", metavar="FILE", required=True, help="the operator list: op_plugin_functions.yaml"
+    )
+    command.add_argument("--deprecated", metavar="FILE", help="deprecated.yaml")
+    if derivatives:
+        command.add_argument("--derivatives", metavar="FILE", help="derivatives.yaml")
+
+
+def add_version(command: Parser, *flags: str) -> None:
+    default = os.environ.get("PYTORCH_VERSION") or None
+    command.add_argument(
+        *flags,
+        dest="tag",
+        metavar="V",
+        type=tag,
+        default=default,
+        required=default is None,
+        help="such as 2.7.1 (default: $PYTORCH_VERSION)",
+    )
+
+
+def add_optional_version(command: Parser, what: str) -> None:
+    command.add_argument("--torch-version", dest="tag", metavar="V", type=tag, help=what)
+
+
+def add_output(command: Parser, *flags: str) -> None:
+    command.add_argument(
+        *flags, dest="output_dir", metavar="DIR", type=Path, required=True, help="made if missing"
+    )
+    mode = command.add_mutually_exclusive_group()
+    mode.add_argument(
+        "--check", action="store_true", help="write nothing; exit 1 if a file is out of date"
+    )
+    mode.add_argument("--dry-run", action="store_true", help="write nothing; print the paths")
+    command.add_argument("--quiet", action="store_true", help="leave out the summary line")
+    command.add_argument(
+        "--outputs-list", metavar="FILE", help="list the outputs for CMake, in FILE or on '-'"
+    )
+
+
+def add_cpp_options(command: Parser) -> None:
+    layout = command.add_mutually_exclusive_group()
+    layout.add_argument(
+        "--shards",
+        metavar="N",
+        type=_shard_count,
+        help="source files of each kind (default: as the release has, 32 on master)",
+    )
+    layout.add_argument(
+        "--unsharded",
+        action="store_true",
+        help="one source file of each kind, as op-plugin has up to release 26.1",
+    )
+    add_target(command)
+
+
+def add_target(command: Parser) -> None:
+    command.add_argument(
+        "--extension",
+        action="store_true",
+        help="for an out-of-tree operator package; also ACLNN_EXTENSION_SWITCH=TRUE",
+    )
+    command.add_argument(
+        "--op-plugin-release",
+        dest="release",
+        metavar="R",
+        type=_release,
+        help=f"{releases.SUPPORTED} (default: that of the checkout around the list, else master)",
+    )
+    command.set_defaults(
+        extension_switch=os.environ.get(releases.EXTENSION_SWITCH, ""),
+        fusion_switch=os.environ.get(releases.FUSION_SWITCH, ""),
+    )
+
+
+def tag(version: str) -> str:
+    if tag := tag_of(version):
+        return tag
+    raise argparse.ArgumentTypeError(f"expected a PyTorch version such as 2.7.1, not '{version}'")
+
+
+def module_name(text: str) -> str:
+    if text.isascii() and text.isidentifier() and not keyword.iskeyword(text):
+        return text
+    raise argparse.ArgumentTypeError(f"'{text}' cannot be imported; use letters, digits and '_'")
+
+
+def _shard_count(text: str) -> int:
+    if (count := positive_int(text)) > MAX_SHARDS:
+        raise argparse.ArgumentTypeError(f"{count} is above the limit of {MAX_SHARDS}")
+    return count
+
+
+def truth(text: str) -> bool:
+    if text.lower() not in ("true", "1", "false", "0", ""):
+        raise argparse.ArgumentTypeError(f"expected True or False, not '{text}'")
+    return text.lower() in ("true", "1")
+
+
+def namespace(text: str) -> str:
+    if not (text.isascii() and text.isidentifier()) or text in cpp.RESERVED:
+        raise argparse.ArgumentTypeError(f"expected a C++ name for torch.ops, not '{text}'")
+    if text in ("_", "aten", "prim", "prims"):
+        raise argparse.ArgumentTypeError(f"the namespace '{text}' is PyTorch's; choose another")
+    return text
+
+
+def _release(text: str) -> releases.Release:
+    if release := releases.release_named(text):
+        return release
+    raise argparse.ArgumentTypeError(f"expected one of {releases.SUPPORTED}, not '{text}'")

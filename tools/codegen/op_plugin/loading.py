@@ -1,0 +1,56 @@
+"""Reads a command's input files into the plan for one version."""
+
+from collections.abc import Callable
+from functools import partial
+
+from ...common.diagnostics import Diagnostics, ToolError
+from ...common.text import TextFile
+from ..files import Content, load
+from ..requests import Inputs
+from .inputs.catalog import Catalog, read_catalog
+from .inputs.deprecations import read_deprecations
+from .inputs.filtered import read_filtered
+from .plan.project import Plan, make_plan, require_operators, warn_of_unused
+from .releases import TargetChoice, choose_target
+
+MAX_INPUT_BYTES = 64 << 20
+
+
+def load_input(
+    path: str | None, read: Callable[[TextFile, Diagnostics], Content], diagnostics: Diagnostics
+) -> Content | None:
+    return load(path, read, diagnostics, MAX_INPUT_BYTES)
+
+
+def load_plan(
+    inputs: Inputs, choice: TargetChoice, tag: str | None, diagnostics: Diagnostics
+) -> tuple[Catalog, Plan]:
+    """Reads the operator list for one version, by default the newest. Errors raise."""
+    catalog = load_input(inputs.ops, partial(read_catalog, target=tag), diagnostics)
+    return _plan(catalog, inputs, choice, tag, diagnostics)
+
+
+def load_filtered_plan(
+    inputs: Inputs, choice: TargetChoice, tag: str, diagnostics: Diagnostics
+) -> Plan:
+    catalog = load_input(inputs.filtered, partial(read_filtered, tag=tag), diagnostics)
+    return _plan(catalog, inputs, choice, tag, diagnostics)[1]
+
+
+def _plan(
+    catalog: Catalog | None,
+    inputs: Inputs,
+    choice: TargetChoice,
+    tag: str | None,
+    diagnostics: Diagnostics,
+) -> tuple[Catalog, Plan]:
+    target = choose_target(choice, inputs.in_checkout, diagnostics)
+    deprecations = load_input(inputs.deprecated, read_deprecations, diagnostics) or {}
+    if not catalog:
+        raise ToolError(diagnostics.found)
+    # A filtered list lacks the operators of other versions, which a deprecation may name.
+    warn_of_unused(catalog, {} if inputs.filtered else deprecations, diagnostics)
+    plan = make_plan(catalog, tag or catalog.versions.tags[-1], deprecations, target, diagnostics)
+    require_operators(catalog, [plan.tag], diagnostics)
+    diagnostics.raise_errors()
+    return catalog, plan

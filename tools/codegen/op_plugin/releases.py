@@ -1,0 +1,172 @@
+"""What differs between op-plugin's releases, and which of them a checkout is."""
+
+import enum
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from ...common.diagnostics import Diagnostics, Location, UsageError
+
+DEFAULT_SHARDS = 32
+FUSION_SWITCH = "_TORCH_NPU_ENABLE_DVM"
+EXTENSION_SWITCH = "ACLNN_EXTENSION_SWITCH"
+
+
+class Fusion(enum.Enum):
+    NEVER = enum.auto()
+    ON_REQUEST = enum.auto()
+    ALWAYS = enum.auto()
+
+
+@dataclass(frozen=True)
+class Sign:
+    """A file below `op_plugin/`, and a text in it. None is the generator's, which users delete."""
+
+    path: str
+    text: str = ""
+
+    def is_in(self, folder: Path) -> bool:
+        file = folder / self.path
+        return file.is_file() and (not self.text or self.text.encode() in file.read_bytes())
+
+
+@dataclass(frozen=True)
+class Release:
+    """The defaults are master's. `sign` is what this release has and the ones before it lack."""
+
+    names: tuple[str, ...]
+    sign: Sign
+    fusion: Fusion = Fusion.ALWAYS
+    shards: int | None = DEFAULT_SHARDS
+    tensor_list_ref_operators: tuple[str, ...] = ("_scaled_mm_v2", "_scaled_grouped_mm_v2")
+    skips_delegates: bool = True
+    has_extension_mode: bool = True
+    has_call_log: bool = True
+    is_supported: bool = True
+
+    def __str__(self) -> str:
+        return " or ".join(self.names)
+
+
+_CHECKOUT = Sign("CMakeLists.txt", "OPS_PLUGIN_SRCS")
+_FUSION = Sign("ops/dvm/lazy_fusion_kernel.h")
+_FUSION_ON_REQUEST = Sign("CMakeLists.txt", FUSION_SWITCH)
+_TENSOR_LIST_REF = Sign("ops/opapi/ScaledMmV2KernelNpuOpApi.cpp", "ITensorListRef")
+
+# Each row says how a release differs from the one above it.
+MASTER = Release(("master",), Sign("CMakeLists.txt", "OpInterfaceEverything.cpp"))
+_26_1 = replace(
+    MASTER,
+    names=("26.1.0",),
+    sign=_FUSION,
+    fusion=Fusion.ON_REQUEST,
+    shards=None,
+    tensor_list_ref_operators=(),
+)
+_26_0 = replace(
+    _26_1,
+    names=("26.0.0",),
+    sign=Sign("include/npu_cpp_extension.h"),
+    fusion=Fusion.NEVER,
+    skips_delegates=False,
+)
+_7_2 = replace(
+    _26_0, names=("7.2.0", "7.3.0"), sign=Sign("config/deprecated.yaml"), has_extension_mode=False
+)
+_7_1 = replace(_7_2, names=("7.1.0",), sign=Sign("utils/op_log.h"), is_supported=False)
+_7_0 = replace(_7_1, names=("6.0.rc3", "6.0.0", "7.0.0"), sign=_CHECKOUT, has_call_log=False)
+RELEASES = (MASTER, _26_1, _26_0, _7_2, _7_1, _7_0)
+
+SUPPORTED = ", ".join(name for row in RELEASES[::-1] if row.is_supported for name in row.names)
+
+
+@dataclass(frozen=True)
+class TargetChoice:
+    """What the flags and the environment say."""
+
+    release: Release | None = None
+    extension: bool = False
+    extension_switch: str = ""
+    fusion_switch: str = ""
+
+
+@dataclass(frozen=True)
+class Target:
+    """What the output is built in. `fuses` says that dispatchers call lazy-fusion kernels."""
+
+    release: Release = MASTER
+    extension: bool = False
+    fuses: bool = True
+
+    @property
+    def declares_fusion(self) -> bool:
+        """Master compiles its fusion kernels even when nothing calls them."""
+        return self.fuses or self.release.fusion is Fusion.ALWAYS
+
+
+def release_named(text: str) -> Release | None:
+    """Reads `26.1.0`, `26.1`, `v7.3.0` or `master`."""
+    name = text.strip().lower().removeprefix("v")
+    return next((row for row in RELEASES if {name, f"{name}.0"} & set(row.names)), None)
+
+
+def choose_target(
+    choice: TargetChoice, inputs: Iterable[str | None], diagnostics: Diagnostics
+) -> Target:
+    """The release that is named, else that of the checkout around an input, else master."""
+    folder = next(filter(None, map(_checkout_around, inputs)), None)
+    found = _release_of(folder) if folder else None
+    release = choice.release or found or MASTER
+    place = Location(str(folder)) if folder else None
+    if found and found.names != release.names:
+        diagnostics.warning(
+            f"this checkout looks like op-plugin {found}, but --op-plugin-release says {release}",
+            place,
+        )
+    if not release.is_supported:
+        diagnostics.warning(
+            f"op-plugin {release} is not supported, and its routing differs: our dispatchers "
+            f"refuse private layouts and aclnn-only devices where its own do not. Use {SUPPORTED}",
+            place,
+        )
+    extension = choice.extension or _is_on(choice.extension_switch)
+    if extension and not release.has_extension_mode:
+        diagnostics.warning(
+            f"op-plugin {release} has no extension mode; build with the headers of 26.0.0 or later",
+            place,
+        )
+    switch = choice.fusion_switch
+    if switch not in ("", "0", "1") and release.fusion is not Fusion.NEVER:
+        diagnostics.warning(f"{FUSION_SWITCH} is '{switch}', which has no effect; use 0 or 1")
+    fuses = {Fusion.NEVER: False, Fusion.ON_REQUEST: switch == "1", Fusion.ALWAYS: switch != "0"}
+    return Target(release, extension, fuses[release.fusion])
+
+
+def _is_on(switch: str) -> bool:
+    if switch.upper() not in ("TRUE", "ON", "1", "FALSE", "OFF", "0", ""):
+        raise UsageError(f"{EXTENSION_SWITCH} is '{switch}'; set it to TRUE or FALSE, or unset it")
+    return switch.upper() in ("TRUE", "ON", "1")
+
+
+def _checkout_around(path: str | None) -> Path | None:
+    """The `op_plugin/` folder of the checkout that holds `path`, or the target of that link."""
+    if path is None or path == "-":
+        return None
+    parents = (*Path(os.path.abspath(path)).parents, *Path(os.path.realpath(path)).parents)
+    folders = (parent / "op_plugin" for parent in parents)
+    return next((folder for folder in folders if _CHECKOUT.is_in(folder)), None)
+
+
+def _release_of(folder: Path) -> Release:
+    """torch_npu pins commits between releases, so what changed on its own is asked on its own."""
+    row = next(row for row in RELEASES if row.sign.is_in(folder))
+    fusion = Fusion.ON_REQUEST if _FUSION_ON_REQUEST.is_in(folder) else Fusion.ALWAYS
+    operators = row.tensor_list_ref_operators
+    if Sign(_TENSOR_LIST_REF.path).is_in(folder):
+        operators = MASTER.tensor_list_ref_operators if _TENSOR_LIST_REF.is_in(folder) else ()
+    return replace(
+        row,
+        fusion=fusion if _FUSION.is_in(folder) else Fusion.NEVER,
+        tensor_list_ref_operators=operators,
+    )

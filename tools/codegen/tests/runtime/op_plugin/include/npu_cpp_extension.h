@@ -1,5 +1,0 @@
-#pragma once
-
-#include "test_preparation.h"
-
-#define EXEC_NPU_CMD_EXT(name, ...) test_runtime::Launch(#name __VA_OPT__(, ) __VA_ARGS__)

@@ -1,3 +1,0 @@
-#pragma once
-
-#define OP_PLUGIN_HIDDEN __attribute__((visibility("hidden")))
