@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Protocol, TypeVar
 
-from ..common.diagnostics import Location
+from ..common.diagnostics import Diagnostics, Location
 
 if TYPE_CHECKING:
     from ..common.fields import Fields
@@ -149,8 +149,24 @@ class CheckOptions:
 
 
 @dataclass(frozen=True)
+class Upstream:
+    """The generator that a back end replaces, whose checkout a team still builds in.
+
+    `read_scripts` gives entries of a search-space file. The other two answer for one folder, with
+    None if it is no part of a checkout.
+    """
+
+    find_scripts: Callable[[Path], Path | None]
+    read_scripts: Callable[[Sequence[str], Diagnostics], list[tuple[dict[str, Any], Location]]]
+    families_of: Callable[[Path], frozenset[str] | None]
+
+
+@dataclass(frozen=True)
 class Backend:
-    """`render` returns text by path; `owns` matches every path that it can ever return."""
+    """`render` returns text by path; `owns` matches every path that it can ever return.
+
+    `family_aliases` are names that families had before, and `respell` renews them in a text.
+    """
 
     archs: tuple[str, ...]
     families: tuple[Family[Any], ...]
@@ -162,6 +178,9 @@ class Backend:
     arch_aliases: Mapping[str, str] = field(default_factory=dict)
     default_filters: Mapping[str, str] = field(default_factory=dict)
     check: Callable[[Plan, CheckOptions], str] | None = None
+    family_aliases: Mapping[str, str] = field(default_factory=dict)
+    respell: Callable[[str], str] = str
+    upstream: Upstream | None = None
 
 
 def shard_of(key: str, shards: int) -> int:

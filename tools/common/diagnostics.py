@@ -3,7 +3,8 @@
 import re
 import sys
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Literal
 
@@ -74,6 +75,14 @@ class Diagnostics:
 
     def extend(self, diagnostics: Iterable[Diagnostic]) -> None:
         self._found.update(dict.fromkeys(diagnostics))
+
+    @contextmanager
+    def collecting(self) -> Iterator[None]:
+        """Keeps what a step raises, so that the steps after it can report too."""
+        try:
+            yield
+        except ToolError as error:
+            self.extend(error.diagnostics)
 
     @property
     def found(self) -> list[Diagnostic]:

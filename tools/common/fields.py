@@ -191,9 +191,9 @@ class Fields(Reader):
     def words(self, key: str, what: str, choices: Collection[str]) -> list[str]:
         return [self.word(item, what, choices) for item in self.items(key)]
 
-    def span(self, key: str) -> tuple[int, int]:
+    def span(self, key: str, most: int = LARGEST_NUMBER) -> tuple[int, int]:
         """An inclusive `[first, last]`, or one number."""
-        values = [self.integer(item) for item in self.items(key)] or [1]
+        values = [self.integer(item, most=most) for item in self.items(key)] or [1]
         if len(values) > 2 or (values[0] > values[-1] and not self.failed):
             place = self.own.values[key].location
             self.error(f"'{key}' takes one number, or [first, last] with first <= last", place)

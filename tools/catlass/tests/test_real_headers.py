@@ -9,7 +9,7 @@ from ...common.diagnostics import ToolError
 from ..backends import catalog
 from ..cli import main
 from ..model import CheckOptions, Plan
-from .helpers import basic
+from .helpers import basic, space
 
 if "CATLASS_HEADER" not in os.environ:
     pytest.skip("run //tools/catlass:real_headers_test", allow_module_level=True)
@@ -25,6 +25,13 @@ def test_a_sample_of_every_family_passes(invoke, arch):
     result = invoke(main, "check", *flags)
     assert result.status == 0, result.err
     assert "pass at level 2" in result.out
+
+
+def test_other_stage_counts_pass(invoke):
+    family = {"family": "02_grouped_matmul_slice_m", "stages": "{l0a: 2, l0b: 4}"}
+    path = space(family | {"l1": "{m: 256, n: 128, k: 256}", "l0": "{k: 64}"})
+    result = invoke(main, "check", "--space", path, "--compiler", CLANG, "--headers-dir", HEADERS)
+    assert result.out.startswith("1 a2 kernels pass at level 2"), result.err
 
 
 @pytest.mark.parametrize(

@@ -11,10 +11,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ...common.diagnostics import Diagnostics
+from ...common.tests.mutation import check_mutants
+from ...common.text import read_text
 from ..backends import catalog
 from ..cli import main
 from ..model import ShapeChoice
-from ..selection import read_selection
+from ..tuning.selection import read_selection
 from .helpers import basic
 from .test_generate import registered
 
@@ -173,7 +175,7 @@ def test_any_operation_is_selected_from_result_json(invoke):
     written = Path("best.yaml").read_text()
     for text in (written, written.replace("true", "True").replace("0.5", ".50")):
         Path("best.yaml").write_text(text)
-        assert read_selection("best.yaml", catalog(), Diagnostics()).choices == expected
+        assert read_selection(read_text("best.yaml"), catalog(), Diagnostics()).choices == expected
 
 
 def test_a_gemm_row_is_the_same_from_either_format(invoke):
@@ -202,3 +204,8 @@ def test_any_kernel_name_gives_valid_yaml(invoke):
     name = "mine \U0001f600 \\ \x7f: " + "long " * 40 + "#"
     text = invoke(main, "select", "-", stdin=results({1: {name: 5}})).out
     assert yaml.safe_load(text)["shapes"][0]["kernel"] == name
+
+
+def test_a_damaged_selection_gives_kernels_or_a_located_error(invoke):
+    text = invoke(main, "select", "-", "--margin=0", stdin=results(TIMINGS)).out
+    check_mutants(lambda source, found: read_selection(source, catalog(), found), text)

@@ -6,7 +6,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from ...common.tests.mutation import check_mutants
+from ..backends import catalog
 from ..cli import main
+from ..spaces.reading import read_spaces
 from .helpers import basic, space
 
 ONE_TILE = {"l1": "{m: 64, n: 128, k: 128}"}
@@ -232,3 +235,41 @@ def test_rank(invoke):
     assert row["bytes_moved"] == 2 * (256 * 1024 * 4 + 1024 * 500 * 3 + 256 * 500)
     assert row["padding_waste"] == round(1 - 256 * 500 / (288 * 512), 3)
     assert row["occupancy"] == 12 / 20
+
+
+EXAMPLE_02 = {
+    "family": "02_grouped_matmul_slice_m",
+    "l1": "{m: 256, n: 128, k: 256}",
+    "l0": "{k: 64}",
+}
+
+
+def test_stages_are_an_axis(invoke):
+    assert "rule 'l0a' rejects" in invoke(main, "list", "--space", space(EXAMPLE_02)).err
+    path = space(EXAMPLE_02 | {"stages": "[{l0a: 2, l0b: 4}, {l0a: [1, 4]}]"})
+    names = invoke(main, "list", "--space", path, "--kernels", "02_").out.split()
+    stages = ["stages2x2x4x1", "stages2x1x2x1", "stages2x2x2x1"]
+    assert [name.split("_")[-4] for name in names] == stages
+    assert "is generated" in invoke(main, "explain", names[0], "--space", path).out
+    invoke(main, "--space", path, "--kernels", stages[0], "--shards", 1, "--workspace-dir", "w")
+    source = Path("w/generated/gemm/catlass_gemm_kernel_group_0.cpp").read_text()
+    assert "MmadAtlasA2PreloadAsync<1, 2, 2, 4, 1, true, true>" in source
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"stages": "{l0a: 1}"}, "CATLASS fixes the stages of 00_basic_matmul"),
+        (EXAMPLE_02 | {"stages": "{l1: 1, l0a: 2}"}, "rule 'stages' rejects"),
+        (EXAMPLE_02 | {"stages": "{l0a: 9}"}, "from 1 to 8"),
+        (EXAMPLE_02 | {"stages": "[2, 4]"}, "expected a mapping, such as {l0a: 2, l0b: 4}"),
+    ],
+)
+def test_bad_stages(invoke, changes, message):
+    assert message in invoke(main, "list", "--space", space(changes)).err
+
+
+@pytest.mark.parametrize("arch", ["a2", "cpu", "sm80", "sm90"])
+def test_damaged_spaces_give_entries_or_a_located_error(arch):
+    text = catalog().backends[arch].spaces_file.read_text()
+    check_mutants(lambda source, found: read_spaces(source, catalog(), found), text, 150)

@@ -5,9 +5,11 @@ from pathlib import Path
 
 from ...model import Backend
 from .families import FAMILIES
+from .kernel import respell
 from .render import render
 from .type_check import type_check
-from .vocabulary import ARCHS
+from .upstream import CATLASS
+from .vocabulary import ARCHS, OLD_FAMILY_NAMES
 
 BACKEND = Backend(
     archs=tuple(ARCHS),
@@ -23,4 +25,7 @@ BACKEND = Backend(
     default_cores=24,
     default_filters={"a2": "00_basic_matmul"},
     check=type_check,
+    family_aliases=OLD_FAMILY_NAMES,
+    respell=respell,
+    upstream=CATLASS,
 )

@@ -4,9 +4,18 @@ from pathlib import Path
 from typing import cast
 
 from ....common.templates import template_environment
-from ...model import Plan, shard_of
+from ...model import Plan, ShapeChoice, shard_of
+from .families import task
 from .kernel import AscendKernel
-from .vocabulary import BYTES, CPP_TYPES, FRACTAL_LAYOUTS, RECIPES, headers_for
+from .vocabulary import BYTES, CPP_TYPES, FRACTAL_LAYOUTS, PLAIN_KINDS, RECIPES, headers_for
+
+
+def _keyword(kernel: AscendKernel, choice: ShapeChoice) -> str:
+    """The word by which a caller asks for more than a product. A group count asks for groups."""
+    kind = RECIPES[kernel.family].kind
+    if kind in ("slice_m", "grouped"):
+        return "" if "group_count" in choice.fields else "grouped"
+    return "" if kind in PLAIN_KINDS else kind
 
 
 def render(plan: Plan) -> dict[str, str]:
@@ -31,5 +40,11 @@ def render(plan: Plan) -> dict[str, str]:
     files["gemm/register_all_gemm_operations.cpp"] = text("register_gemm.cpp.j2", names=kernels)
     files["register_all_kernels_generated.cpp"] = text("register_all.cpp.j2")
     if plan.choices:
-        files["selected_kernels.h"] = text("selected_kernels.h.j2", choices=plan.choices)
+        files["selected_kernels.h"] = text(
+            "selected_kernels.h.j2",
+            choices=plan.choices,
+            kernels=kernels,
+            task=task,
+            keyword=_keyword,
+        )
     return files

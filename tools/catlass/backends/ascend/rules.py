@@ -10,7 +10,9 @@ from .vocabulary import (
     ARCHS,
     BYTES,
     COLUMN_MAJOR,
+    EVENTS,
     ROW_MAJOR,
+    Policy,
     Recipe,
 )
 
@@ -57,34 +59,44 @@ def _layout_rule(recipe: Recipe) -> Rule[AscendKernel]:
     return Rule("layout_ab", statement, lambda k: k.layouts[:2] in allowed)
 
 
+def _stages_rule(policy: Policy) -> Rule[AscendKernel]:
+    if not policy.takes_stages:
+        return Rule("stages", "this family's stages are fixed", lambda k: k.stages == policy.stages)
+    l1 = range(policy.least_l1_stages, EVENTS // 2 + 1)
+    return Rule(
+        "stages",
+        f"L1 has {l1[0]} to {l1[-1]} stages; L0A with L0B, and L0C, have at most {EVENTS}",
+        lambda k: k.stages.l1 in l1 and k.stages.l0a + k.stages.l0b <= EVENTS >= k.stages.l0c,
+    )
+
+
 def rules_for(recipe: Recipe) -> tuple[Rule[AscendKernel], ...]:
     arch = ARCHS[recipe.arch]
-    _, l1_stages, a_stages, b_stages, c_stages = recipe.policy
     rules: list[Rule[AscendKernel]] = [
         Rule("mn_equal", "L0.M = L1.M and L0.N = L1.N", lambda k: k.m == k.l0_m and k.n == k.l0_n),
         Rule("k_order", "L0.K <= L1.K", lambda k: k.l0_k <= k.k),
         budget(
             "l1",
-            f"{l1_stages} stages of the A and B tiles fit L1",
-            lambda k: (k.m * BYTES[k.dtypes[0]] + k.n * BYTES[k.dtypes[1]]) * k.k * l1_stages,
+            "all stages of the A and B tiles fit L1",
+            lambda k: (k.m * BYTES[k.dtypes[0]] + k.n * BYTES[k.dtypes[1]]) * k.k * k.stages.l1,
             arch.l1,
         ),
         budget(
             "l0a",
-            f"{a_stages} stages of M x L0.K fit L0A",
-            lambda k: k.l0_m * k.l0_k * BYTES[k.dtypes[0]] * a_stages,
+            "all stages of M x L0.K fit L0A",
+            lambda k: k.l0_m * k.l0_k * BYTES[k.dtypes[0]] * k.stages.l0a,
             arch.l0a,
         ),
         budget(
             "l0b",
-            f"{b_stages} stages of N x L0.K fit L0B",
-            lambda k: k.l0_n * k.l0_k * BYTES[k.dtypes[1]] * b_stages,
+            "all stages of N x L0.K fit L0B",
+            lambda k: k.l0_n * k.l0_k * BYTES[k.dtypes[1]] * k.stages.l0b,
             arch.l0b,
         ),
         budget(
             "l0c",
             "M x N accumulators fit L0C",
-            lambda k: k.m * k.n * ACCUMULATOR_BYTES * c_stages,
+            lambda k: k.m * k.n * ACCUMULATOR_BYTES * k.stages.l0c,
             arch.l0c,
         ),
     ]
@@ -103,4 +115,5 @@ def rules_for(recipe: Recipe) -> tuple[Rule[AscendKernel], ...]:
         _dtype_rule(recipe),
         Rule("layout_c", "the output is RowMajor", lambda k: k.layouts[2] == ROW_MAJOR),
         _layout_rule(recipe),
+        _stages_rule(recipe.policy),
     )

@@ -1,11 +1,13 @@
 """One entry of a search-space file. The short form is the long one with keys left out."""
 
+import itertools
+
 from ....common.fields import Fields
 from ...model import Space, round_up
 from .kernel import AscendKernel
-from .vocabulary import ALIGNMENT_BYTES, BYTES, FRACTAL, LAYOUTS
+from .vocabulary import ALIGNMENT_BYTES, BYTES, EVENTS, FRACTAL, LAYOUTS, RECIPES, Stages
 
-KEYS = ("dtypes", "layouts", "l1", "l0", "step", "swizzle", "swizzles")
+KEYS = ("dtypes", "layouts", "l1", "l0", "step", "stages", "swizzle", "swizzles")
 
 
 def read_space(family: str, fields: Fields) -> Space:
@@ -45,14 +47,38 @@ def read_space(family: str, fields: Fields) -> Space:
         n: int,
         k: int,
         l0_k: int,
+        stages: Stages,
         swizzle: tuple[int, int],
     ) -> AscendKernel:
         return AscendKernel(
-            family, layout, dtype, m, n, k, m + m_offset, n + n_offset, l0_k, swizzle
+            family, layout, dtype, m, n, k, m + m_offset, n + n_offset, l0_k, stages, swizzle
         )
 
     k, l0_k = range(first_k, last_k + 1, step), range(first_l0_k, last_l0_k + 1, step)
-    return Space((layouts, dtypes, m, n, k, l0_k, swizzles), build)
+    return Space((layouts, dtypes, m, n, k, l0_k, _stages(family, fields), swizzles), build)
+
+
+def _stages(family: str, fields: Fields) -> list[Stages]:
+    """One mapping or several. A memory that is left out keeps the family's usual count."""
+    policy = RECIPES[family].policy
+    if not (node := fields.get("stages")):
+        return [policy.stages]
+    found: dict[Stages, None] = {}
+    for item in fields.items("stages"):
+        if not fields.mapping(item, "a mapping, such as {l0a: 2, l0b: 4}"):
+            continue
+        counts = Fields(item, fields.diagnostics, fields)
+        counts.allow_only(*Stages._fields)
+        spans = [
+            counts.span(memory, EVENTS) if memory in counts else (usual, usual)
+            for memory, usual in policy.stages._asdict().items()
+        ]
+        ranges = (range(first, last + 1) for first, last in spans)
+        found |= dict.fromkeys(itertools.starmap(Stages, itertools.product(*ranges)))
+    if not policy.takes_stages and found.keys() - {policy.stages}:
+        free = ", ".join(name for name, recipe in RECIPES.items() if recipe.policy.takes_stages)
+        fields.error(f"CATLASS fixes the stages of {family}; they can be set for {free}", node)
+    return list(found)
 
 
 def _step(fields: Fields) -> int:

@@ -46,7 +46,10 @@ def type_check(plan: Plan, options: CheckOptions) -> str:
         with ThreadPoolExecutor(options.jobs) as pool:
             files = [str(path) for path in sources if path.suffix == ".cpp"]
             jobs = [pool.submit(_run, [*command, file]) for file in files]
-            results = [job.result() for job in progress(jobs, "type-checking")]
+            try:
+                results = [job.result() for job in progress(jobs, "type-checking")]
+            finally:
+                pool.shutdown(cancel_futures=True)
     summary = f"level {level.number} (against {level.against}; this is not an NPU build)"
     if failures := [result.stderr for result in results if result.returncode]:
         lines = failures[0].replace(f"{root}/", "").splitlines()[:_REPORTED_LINES]

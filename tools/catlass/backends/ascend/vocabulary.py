@@ -6,6 +6,8 @@ KIB = 1024
 ACCUMULATOR_BYTES = 4
 ALIGNMENT_BYTES = 32
 FRACTAL = 16
+# Each buffer is guarded by an event, and two pipes have this many between them.
+EVENTS = 8
 
 
 class Arch(NamedTuple):
@@ -40,21 +42,36 @@ LAYOUTS = (
 )
 
 
+class Stages(NamedTuple):
+    """How many buffers a pipeline keeps in each memory."""
+
+    l1: int = 2
+    l0a: int = 2
+    l0b: int = 2
+    l0c: int = 1
+
+
 class Policy(NamedTuple):
-    """A dispatch policy, and how many buffers it keeps in each memory."""
+    """A dispatch policy. `stages` are those of CATLASS's own generator."""
 
     cpp: str
-    l1_stages: int = 2
-    l0a_stages: int = 2
-    l0b_stages: int = 2
-    l0c_stages: int = 1
+    stages: Stages = Stages()
+    least_l1_stages: int = 1
+
+    @property
+    def takes_stages(self) -> bool:
+        return "{l1}" in self.cpp
 
 
+# One tile is loaded ahead, into an L1 buffer of its own.
+_AHEAD = "1, {l1}, {l0a}, {l0b}, {l0c}"
 _PINGPONG = Policy("MmadAtlasA2Pingpong<{unit_flag}>")
 _PRELOAD = Policy("MmadAtlasA2Preload<{unit_flag}, true>")
-_ASYNC = Policy("MmadAtlasA2PreloadAsync<1, 2, 4, 2, 1, {unit_flag}, true>", l0a_stages=4)
-_CALLBACK = Policy("MmadAtlasA2PreloadAsyncWithCallback<1, 2, 2, 2, 1, false, true>")
-_TLA = Policy("MmadPingpong<Arch::Ascend950, {unit_flag}, false, 1, false, 2, 2, 2, 2>")
+_ASYNC = Policy(f"MmadAtlasA2PreloadAsync<{_AHEAD}, {{unit_flag}}, true>", Stages(l0a=4), 2)
+_CALLBACK = Policy(f"MmadAtlasA2PreloadAsyncWithCallback<{_AHEAD}, false, true>", Stages(), 2)
+_TLA = Policy(
+    "MmadPingpong<Arch::Ascend950, {unit_flag}, false, {l0c}, false, {l1}, {l1}, {l0a}, {l0b}>"
+)
 
 
 class Recipe(NamedTuple):
@@ -125,6 +142,10 @@ RECIPES = {
         arch="Ascend950",
     ),
 }
+
+# As CATLASS 1.2.0 and 1.2.1 have them.
+OLD_FAMILY_NAMES = {"basic_matmul": "00_basic_matmul", "grouped_matmul": "08_grouped_matmul"}
+PLAIN_KINDS = ("basic", "optimized", "tla")
 
 COMMON_HEADERS = (
     "catlass/library/operation.h",

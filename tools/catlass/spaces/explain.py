@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 from typing import Any
 
-from .filters import NameFilter
-from .inputs import Sources
-from .model import Kernel
+from ...common.diagnostics import ToolError
+from ..model import Kernel
+from .manifest import near_names
+from .sources import Sources
 
 
 @dataclass(frozen=True)
@@ -13,6 +14,12 @@ class Explanation:
     generated: bool
     reason: str
     rules: list[dict[str, Any]]
+
+
+def unknown_name(text: str, sources: Sources) -> ToolError:
+    names = [kernel.name for kernel in sources.kernels(None)]
+    nearest = "\n  ".join(near_names(sources.catalog.respell(text), names))
+    return ToolError(f"'{text}' is not a kernel name; the nearest for {sources.arch}:\n  {nearest}")
 
 
 def explain(kernel: Kernel, sources: Sources, filter_text: str | None) -> Explanation:
@@ -39,7 +46,7 @@ def explain(kernel: Kernel, sources: Sources, filter_text: str | None) -> Explan
         return Explanation(False, f"it breaks {', '.join(rule.id for rule in broken)}", rules)
     if not holders and kernel not in sources.pinned:
         return Explanation(False, "it is valid, but in no search space; see --space", rules)
-    if not NameFilter.parse(filter_text or "").keeps(kernel.name):
+    if not sources.name_filter(filter_text).keeps(kernel.name):
         return Explanation(False, "it is valid, but --kernels leaves it out", rules)
     if not holders:
         origin = "the selection"

@@ -16,6 +16,8 @@ class Term:
 
     @staticmethod
     def parse(text: str) -> "Term":
+        if text.casefold() == "all":
+            text = "*"
         if _WILDCARD.search(text):
             return Term(text, re.compile(fnmatch.translate(f"*{text}*")).match)
         return Term(text, lambda name: text in name)

@@ -1,15 +1,17 @@
 """Reads what the flags name, and settles on an architecture and its kernels."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 
-from ..common.diagnostics import Diagnostics, Location, ToolError
+from ...common.diagnostics import Diagnostics, Location, ToolError
+from ...common.text import read_text
+from ..catalog import Catalog
+from ..model import Backend, Kernel, Plan, ShapeChoice, SpaceEntry
+from ..requests import Scope
+from ..tuning.selection import read_selection
 from . import manifest
-from .catalog import Catalog
 from .filters import NameFilter
-from .model import Backend, Kernel, ShapeChoice, SpaceEntry
-from .selection import read_selection
-from .spaces import in_priority_order, read_spaces
+from .reading import in_priority_order, read_spaces
 
 
 @dataclass(frozen=True)
@@ -27,9 +29,33 @@ class Sources:
     def backend(self) -> Backend:
         return self.catalog.backends[self.arch]
 
+    @property
+    def has_users_files(self) -> bool:
+        return bool(self.user_entries or self.pinned)
+
+    def name_filter(self, text: str | None) -> NameFilter:
+        return NameFilter.parse(self.catalog.respell(text or ""))
+
+    def within(self, families: Collection[str]) -> "Sources":
+        """Without the built-in spaces of any other family."""
+        kept = (e for e in self.entries if e.family.name in families or e in self.user_entries)
+        return replace(self, entries=tuple(kept))
+
+    def plan(self, filter_text: str | None, shards: int | None = None) -> Plan:
+        """With no filter, what the user's files name, else the back end's default."""
+        if filter_text is None and self.has_users_files:
+            kernels = self.kernels(None, users_only=True)
+        else:
+            default = self.backend.default_filters.get(self.arch)
+            kernels = self.kernels(default if filter_text is None else filter_text)
+        manifest.refuse_too_many(kernels)
+        names = {kernel.name for kernel in kernels}
+        choices = tuple(choice for choice in self.choices if choice.kernel in names)
+        return Plan(self.arch, tuple(kernels), shards or self.backend.default_shards, choices)
+
     def kernels(self, filter_text: str | None, *, users_only: bool = False) -> list[Kernel]:
         """The valid kernels that pass the filter. Finding none is an error."""
-        wanted = NameFilter.parse(filter_text or "")
+        wanted = self.name_filter(filter_text)
         entries = self.user_entries if users_only else self.entries
         found = manifest.enumerate_kernels(entries, wanted)
         found |= {kernel.name: kernel for kernel in self.pinned if wanted.keeps(kernel.name)}
@@ -37,13 +63,22 @@ class Sources:
         return list(found.values())
 
 
-def load_sources(
-    catalog: Catalog, arch: str | None, space_files: Sequence[str], selection_files: Sequence[str]
-) -> Sources:
-    """With no `arch`, takes the one that the files are for, else the default."""
+def built_in_spaces(catalog: Catalog, arch: str) -> list[SpaceEntry]:
     diagnostics = Diagnostics()
-    spaces = {path: read_spaces(path, catalog, diagnostics) for path in space_files}
-    selections = {path: read_selection(path, catalog, diagnostics) for path in selection_files}
+    entries = read_spaces(read_text(catalog.backends[arch].spaces_file), catalog, diagnostics)
+    diagnostics.raise_errors()
+    return [entry for entry in entries if entry.family.arch == arch]
+
+
+def load_sources(catalog: Catalog, scope: Scope, diagnostics: Diagnostics) -> Sources:
+    """With no architecture given, takes the one that the files are for, else the default."""
+    arch, spaces, selections = scope.arch, {}, {}
+    for path in scope.space:
+        with diagnostics.collecting():
+            spaces[path] = read_spaces(read_text(path), catalog, diagnostics)
+    for path in scope.selection:
+        with diagnostics.collecting():
+            selections[path] = read_selection(read_text(path), catalog, diagnostics)
     user_entries = [entry for entries in spaces.values() for entry in entries]
     try:
         manifest.refuse_huge_spaces(user_entries)
@@ -63,7 +98,6 @@ def load_sources(
         if arch not in names:
             message = f"nothing in this file is for {arch}; it is for --arch {names[0]}"
             diagnostics.warning(message, Location(path))
-    diagnostics.flush()
 
     high = [entry for entry in user_entries if entry.family.arch == arch]
     pinned = {
@@ -74,10 +108,6 @@ def load_sources(
     }
     choices = [c for s in selections.values() for c in s.choices if c.kernel in pinned]
     # A selection stands for a small library: it replaces the built-in spaces altogether.
-    normal = []
-    if not pinned:
-        built_in = read_spaces(str(catalog.backends[arch].spaces_file), catalog, diagnostics)
-        diagnostics.raise_errors()
-        normal = [entry for entry in built_in if entry.family.arch == arch]
+    normal = [] if pinned else built_in_spaces(catalog, arch)
     entries = tuple(in_priority_order(high, normal))
     return Sources(catalog, arch, entries, tuple(high), tuple(pinned.values()), tuple(choices))

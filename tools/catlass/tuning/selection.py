@@ -10,15 +10,15 @@ from dataclasses import dataclass
 
 import yaml
 
-from ..common.diagnostics import Diagnostics, ToolError
-from ..common.fields import Fields, open_versioned
-from ..common.format_version import FORMAT_VERSION
-from ..common.results import OURS, Case, Result, Value, describe, looks_like_json, read_json
-from ..common.text import read_text
-from ..common.tuner_csv import OPERAND, read_tuner_csv
-from .catalog import Catalog
+from ...common.diagnostics import Diagnostics, ToolError
+from ...common.fields import Fields, open_versioned
+from ...common.format_version import FORMAT_VERSION
+from ...common.results import OURS, Case, Result, Value, describe, looks_like_json, read_json
+from ...common.text import TextFile, read_text
+from ...common.tuner_csv import OPERAND, read_tuner_csv
+from ..catalog import Catalog
+from ..model import Kernel, ShapeChoice
 from .cover import smallest_cover
-from .model import Kernel, ShapeChoice
 
 # A row that names no operation is a GEMM, with the columns of CATLASS's tuner.
 _IMPLIED_OPERATION = "gemm"
@@ -136,6 +136,7 @@ def _median_timings(
     samples: dict[_Contest, dict[str, list[float]]] = defaultdict(dict)
     first_rows: dict[_Contest, Result] = {}
     tasks: dict[str, str] = {}
+    names: dict[str, str] = {}
     warned = False
     for row in rows:
         if row.kernel not in tasks:
@@ -147,11 +148,12 @@ def _median_timings(
                     "such kernels can be selected but not generated",
                     row.location,
                 )
+            names[row.kernel] = kernel.name if kernel else row.kernel
             tasks[row.kernel] = catalog.family_of(kernel).task(kernel) if kernel else ""
         key = row.operation, frozenset(row.case.items()), tasks[row.kernel]
         first_rows.setdefault(key, row)
         if row.median_us:
-            samples[key].setdefault(row.kernel, []).extend(row.samples_us)
+            samples[key].setdefault(names[row.kernel], []).extend(row.samples_us)
     for key, row in first_rows.items():
         if key not in samples:
             case = describe(row.case)
@@ -198,10 +200,10 @@ def _text(value: Value) -> str:
     return f"{value:.15g}" if isinstance(value, float) else str(value)
 
 
-def read_selection(path: str, catalog: Catalog, diagnostics: Diagnostics) -> Selection:
+def read_selection(source: TextFile, catalog: Catalog, diagnostics: Diagnostics) -> Selection:
     kernels: dict[str, Kernel] = {}
     choices = []
-    for node in open_versioned(read_text(path), diagnostics, "margin", "shapes").items("shapes"):
+    for node in open_versioned(source, diagnostics, "margin", "shapes").items("shapes"):
         row = Fields(node, diagnostics)
         row.allow_only("operation", "case", "kernel", "duration_us", "best_us")
         operation = _IMPLIED_OPERATION

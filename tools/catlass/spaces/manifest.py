@@ -4,13 +4,14 @@ import difflib
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
-from ..common.diagnostics import Diagnostics, ToolError, nearest
-from .catalog import Catalog
+from ...common.diagnostics import Diagnostics, ToolError, nearest
+from ..catalog import Catalog
+from ..model import Kernel, SpaceEntry
 from .filters import NameFilter
-from .model import Kernel, SpaceEntry
 
 MAX_CANDIDATES = 2_000_000
 MAX_KERNELS = 10_000
+MAX_SHARDS = 1024
 
 
 def refuse_huge_spaces(entries: Sequence[SpaceEntry]) -> None:
@@ -43,7 +44,8 @@ def report_if_empty(entry: SpaceEntry, diagnostics: Diagnostics) -> None:
     for rule in fatal:
         cause = f"rule '{rule.id}' rejects all {total:,} ({rule.statement}"
         if rule.needs:
-            cause += f"; the smallest needs {rule.needs(first):,} {rule.unit} of {rule.capacity:,}"
+            cause += f"; the smallest needs {rule.needs(first):,} {rule.unit}"
+            cause += f" of {rule.capacity:,}" if rule.capacity else ""
         causes.append(cause + ")")
     for rule in () if fatal else entry.family.rules:
         kept = list(filter(rule.holds, remaining))
@@ -118,10 +120,14 @@ def _hint(text: str, names: Sequence[str], arch: str, catalog: Catalog) -> str:
             nearest_names = "\n  ".join(near_names(text, names))
             return f"`explain` says why not. The nearest are:\n  {nearest_names}"
         return f"it needs --arch {family.arch}"
+    if (meant := catalog.arch_meant_by(text)) and meant != arch:
+        return f"try --arch {meant}"
     bare = text.strip("*")
     if others := [f.arch for f in catalog.families.values() if bare in f.name and f.arch != arch]:
         return f"try --arch {others[0]}"
     families = [name for name, family in catalog.families.items() if family.arch == arch]
+    if absent := [f for f in families if bare in f]:
+        return f"the checkout or the selection has no {absent[0]}"
     if (close := nearest(bare, families, 3)) and not any(f"{name}_" in bare for name in families):
         return "did you mean " + " or ".join(f"'{name}'" for name in close) + "?"
     return "the nearest are:\n  " + "\n  ".join(near_names(bare, names))

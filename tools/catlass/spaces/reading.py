@@ -2,18 +2,21 @@
 
 from collections.abc import Sequence
 
-from ..common.diagnostics import Diagnostics
-from ..common.fields import Fields, open_versioned
-from ..common.text import read_text
-from .catalog import Catalog
-from .model import SpaceEntry
+from ...common.diagnostics import Diagnostics
+from ...common.fields import Fields, open_versioned
+from ...common.text import TextFile
+from ...common.yaml_input import Scalar
+from ..catalog import Catalog
+from ..model import SpaceEntry
 
 
-def read_spaces(path: str, catalog: Catalog, diagnostics: Diagnostics) -> list[SpaceEntry]:
+def read_spaces(source: TextFile, catalog: Catalog, diagnostics: Diagnostics) -> list[SpaceEntry]:
     entries = []
-    for node in open_versioned(read_text(path), diagnostics, "spaces").items("spaces"):
+    for node in open_versioned(source, diagnostics, "spaces").items("spaces"):
         fields = Fields(node, diagnostics)
-        family = catalog.families[fields.word(fields.node("family"), "family", catalog.families)]
+        named = fields.node("family")
+        name = catalog.family_aliases.get(named.text) if isinstance(named, Scalar) else None
+        family = catalog.families[name or fields.word(named, "family", catalog.families)]
         if fields.failed:
             keys = (key for known in catalog.families.values() for key in known.space_keys)
             fields.allow_only("family", "arch", *keys)

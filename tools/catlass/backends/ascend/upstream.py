@@ -1,0 +1,166 @@
+"""CATLASS's own generator, as a checkout has it: its search spaces, and its families."""
+
+import ast
+import re
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from ....common.diagnostics import Diagnostics, Location, ToolError
+from ....common.text import read_text
+from ...model import Upstream
+from .script_reader import Made, ScriptReader, Tile
+from .vocabulary import OLD_FAMILY_NAMES, RECIPES
+
+MAX_SCRIPT_BYTES = 1 << 20
+
+_SCRIPTS = ("search_space_config.py", "search_space.py")
+_LIBRARY = Path("tools/library")
+_WRAPPERS = _LIBRARY / "src/gemm_operation.h"
+_SWIZZLE = re.compile(
+    r"[\w:\s]*GemmIdentityBlockSwizzle\s*<\s*([0-9]{1,9})\s*(?:,\s*([0-9])\s*)?>\s*"
+)
+
+_Entry = dict[str, Any]
+
+
+def _find_scripts(folder: Path) -> Path | None:
+    """`folder` is a checkout, its library, or the scripts' own folder."""
+    candidates = (folder / _LIBRARY / "scripts", folder / "scripts", folder)
+    return next((c for c in candidates if any((c / name).is_file() for name in _SCRIPTS)), None)
+
+
+def _families_of(folder: Path) -> frozenset[str] | None:
+    """An instance compiles only where the library has its family's wrapper class."""
+    if not (folder / _WRAPPERS).is_file():
+        return None
+    headers = b"".join(path.read_bytes() for path in (folder / _WRAPPERS).parent.glob("*.h"))
+    return frozenset(name for name, recipe in RECIPES.items() if recipe.wrapper.encode() in headers)
+
+
+def _read_scripts(paths: Sequence[str], diagnostics: Diagnostics) -> list[tuple[_Entry, Location]]:
+    """As there, a name's last registration counts, and one of high priority comes first."""
+    tiers: dict[bool, dict[str, tuple[ScriptReader, ast.FunctionDef]]] = {True: {}, False: {}}
+    for path in _files(paths):
+        name, module = _parse(path)
+        constants = {
+            statement.targets[0].id: statement.value
+            for statement in module.body
+            if isinstance(statement, ast.Assign) and isinstance(statement.targets[0], ast.Name)
+        }
+        for function in (node for node in ast.walk(module) if isinstance(node, ast.FunctionDef)):
+            reader = ScriptReader(name, diagnostics, constants)
+            for is_high, key in _registrations(function):
+                if function not in module.body:
+                    raise ToolError("register this at the top level", reader.place(function))
+                tiers[is_high][key] = reader, function
+    normal = [pair for key, pair in tiers[False].items() if key not in tiers[True]]
+    found = []
+    for reader, function in dict.fromkeys([*tiers[True].values(), *normal]):
+        place = reader.place(function)
+        try:
+            reader.follow(function.body)
+            if not reader.registered:
+                raise ToolError("this function adds no kernel to the manifest", place)
+            entries = [_entry(made, place) for made in reader.registered]
+            found += [(entry, place) for entry in _with_swizzles_joined(entries)]
+        except RecursionError:
+            diagnostics.error("a value here is defined by itself, or nested too deeply", place)
+        except ToolError as error:
+            diagnostics.extend(error.diagnostics)
+    if not tiers[True] and not tiers[False]:
+        message = f"no search space is registered here; {_SCRIPTS[1]} has the others"
+        diagnostics.error(message, Location(name))
+    return found
+
+
+def _files(paths: Iterable[str]) -> Iterator[str]:
+    for path in paths:
+        if not Path(path).is_dir():
+            yield path
+        elif folder := _find_scripts(Path(path)):
+            yield from (str(folder / name) for name in _SCRIPTS if (folder / name).is_file())
+        else:
+            raise ToolError(f"this folder has no {' or '.join(_SCRIPTS)}", Location(path))
+
+
+def _parse(path: str) -> tuple[str, ast.Module]:
+    source = read_text(path, MAX_SCRIPT_BYTES)
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            return source.name, ast.parse(source.text)
+    except SyntaxError as error:
+        place = Location(source.name, error.lineno or 0, error.offset or 0)
+        raise ToolError(f"invalid Python: {error.msg}", place) from None
+    except (RecursionError, MemoryError):
+        raise ToolError("invalid Python: nested too deeply", Location(source.name)) from None
+
+
+def _registrations(function: ast.FunctionDef) -> Iterator[tuple[bool, str]]:
+    for decorator in function.decorator_list:
+        match decorator:
+            case ast.Call(func=ast.Attribute(attr="register" | "register_high_priority" as how)):
+                names = [*decorator.args, *(keyword.value for keyword in decorator.keywords)]
+                yield how != "register", ast.dump(names[0]) if names else ""
+
+
+def _entry(made: Made, place: Location) -> _Entry:
+    def given(holder: Any, key: str) -> Any:
+        if not isinstance(holder, Made) or key not in holder.arguments:
+            raise ToolError(f"a kernel of this function has no '{key}'", place)
+        return holder.arguments[key]
+
+    family = _plain(given(made, "kernel_type"), place)
+    entry: _Entry = {"family": OLD_FAMILY_NAMES.get(str(family), family)}
+    if made.kind == "SearchSpaceConfiguration":
+        entry["dtypes"] = [given(made, f"data_type_{x}") for x in "abc"]
+        entry["layouts"] = [given(made, f"layout_{x}") for x in "abc"]
+        entry["l1"] = {side: given(made, f"l1_tile_{side}_range") for side in "mnk"}
+    else:
+        operands = [given(made, f"{x}_type") for x in "abc"]
+        entry["dtypes"] = [given(operand, "element_type") for operand in operands]
+        entry["layouts"] = [given(operand, "layout") for operand in operands]
+        l1, l0 = (_tile(given(made, f"{level}_tile_shape"), place) for level in ("l1", "l0"))
+        entry["l1"] = l1.ranges
+        entry["l0"] = {s: v for s, v in l0.ranges.items() if s == "k" or v != l1.ranges[s]}
+        if l1.step != 16:
+            entry["step"] = l1.step
+    if not (swizzle := _SWIZZLE.fullmatch(str(_plain(given(made, "block_swizzle"), place)))):
+        raise ToolError("expected a swizzle such as GemmIdentityBlockSwizzle<3, 0>", place)
+    entry["swizzles"] = [[int(swizzle[1]), int(swizzle[2] or 0)]]
+    return {key: _plain(value, place) for key, value in entry.items()}
+
+
+def _tile(value: Any, place: Location) -> Tile:
+    if isinstance(value, list) and len(value) == 3:
+        return Tile(dict(zip("mnk", value, strict=True)), 16)
+    if not isinstance(value, Tile):
+        raise ToolError("a tile of this function is not (M, N, K)", place)
+    return value
+
+
+def _plain(value: Any, place: Location, depth: int = 0) -> Any:
+    """A fresh copy, of small lists and simple values only."""
+    if isinstance(value, dict):
+        return {key: _plain(item, place, depth + 1) for key, item in value.items()}
+    if isinstance(value, list) and len(value) <= 3 and depth < 2:
+        return [_plain(item, place, depth + 1) for item in value]
+    if not isinstance(value, int | str):
+        raise ToolError("a value of this function is no number, word or range", place)
+    return value
+
+
+def _with_swizzles_joined(entries: list[_Entry]) -> list[_Entry]:
+    """Joins neighbours that differ only there, since the swizzle changes fastest in both orders."""
+    joined: list[_Entry] = []
+    for entry in entries:
+        if joined and joined[-1] | {"swizzles": None} == entry | {"swizzles": None}:
+            joined[-1]["swizzles"] += entry["swizzles"]
+        else:
+            joined.append(entry)
+    return joined
+
+
+CATLASS = Upstream(_find_scripts, _read_scripts, _families_of)

@@ -1,0 +1,68 @@
+"""What each command is asked to do. A field takes the flag of its name."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..common.output import Format
+from .model import CheckOptions
+
+
+@dataclass(frozen=True)
+class Scope:
+    """Which kernels. `kernels` is a name filter."""
+
+    arch: str | None
+    kernels: str | None
+    space: tuple[str, ...]
+    selection: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Generate:
+    scope: Scope
+    workspace_dir: Path
+    catlass_dir: Path | None
+    shards: int | None
+    check: bool
+    quiet: bool
+
+
+@dataclass(frozen=True)
+class Show:
+    """`list`, `count`, or `explain` of one name."""
+
+    scope: Scope
+    format: Format
+    name: str = ""
+
+
+@dataclass(frozen=True)
+class Rank:
+    scope: Scope
+    m: int
+    n: int
+    k: int
+    cores: int | None
+    group_count: int
+    top: int
+    format: Format
+
+
+@dataclass(frozen=True)
+class Select:
+    files: tuple[str, ...]
+    margin: float
+    output: Path | None
+    format: Format
+
+
+@dataclass(frozen=True)
+class Check:
+    scope: Scope
+    options: CheckOptions
+
+
+@dataclass(frozen=True)
+class Convert:
+    paths: tuple[str, ...]
+    output: Path | None

@@ -1,0 +1,1 @@
+"""From search spaces and name filters to the list of kernels."""
