@@ -3,7 +3,7 @@
 load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library")
 
 # Optimised in every compilation mode: a dependent project's default is -O0.
-COPTS = ["-std=c++17", "-O2", "-Wall", "-Wextra", "-fvisibility=hidden", "-fvisibility-inlines-hidden"]
+COPTS = ["-std=c++17", "-O2", "-Wall", "-Wextra", "-Werror=switch", "-fvisibility=hidden", "-fvisibility-inlines-hidden"]
 
 # Only what is marked KW_API leaves a library, and the pool's threads outlive any dlclose.
 LIBRARY_LINKOPTS = ["-Wl,-z,nodelete", "-Wl,--no-undefined", "-Wl,-Bsymbolic"]

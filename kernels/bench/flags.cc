@@ -1,25 +1,12 @@
 #include "kernels/bench/flags.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <charconv>
-#include <cstdio>
 #include <cstdlib>
-#include <cstring>
 #include <numeric>
 
 namespace kw::bench {
 namespace {
-
-const Flag kSharedFlags[] = {
-    {"threads", "1", "CPU threads; a list sweeps"},
-    {"repetitions", "", "timed samples (default: 9, or as few as 3 for slow cases)"},
-    {"json", "", "write results, with every sample and the machine's details, to this file"},
-    {"format", "table", "table or json"},
-    {"interleave", nullptr, "before each sample, print its case and wait for a line of input"},
-    {"help", nullptr, "print this text"},
-};
 
 size_t EditDistance(const std::string& a, const std::string& b) {
   std::vector<size_t> row(b.size() + 1);
@@ -42,15 +29,6 @@ size_t EditDistance(const std::string& a, const std::string& b) {
   const bool close = EditDistance(name, nearest->name) <= (name.size() + 1) / 3;
   throw UsageError("unknown flag --", name,
                    close ? Join("; did you mean --", nearest->name, "?") : "");
-}
-
-void PrintHelp(const char* program, const char* summary, const std::vector<Flag>& known) {
-  std::printf("usage: %s [--key=value ...]\n\n%s\n\n", program, summary);
-  for (const Flag& flag : known) {
-    const bool has_default = flag.fallback && *flag.fallback;
-    std::printf("  --%-12s %s%s\n", flag.name, flag.help,
-                has_default ? Join(" (default: ", flag.fallback, ")").c_str() : "");
-  }
 }
 
 }  // namespace
@@ -89,6 +67,15 @@ int Flags::Choice(const std::string& name, const std::vector<std::string>& choic
 
 int64_t Flags::Integer(const std::string& name, int64_t least, int64_t most) const {
   return ParseInteger(name, Text(name), least, most);
+}
+
+double Flags::Real(const std::string& name, double most) const {
+  const std::string text = Text(name);
+  char* end;
+  const double value = std::strtod(text.c_str(), &end);
+  if (!*end && value > 0 && value <= most) return value;
+  throw UsageError("--", name, ": expected a number above 0 and at most ", most, ", not '", text,
+                   "'");
 }
 
 std::vector<int64_t> Flags::Integers(const std::string& name, int64_t least, int64_t most) const {
@@ -130,31 +117,14 @@ int ParseChoice(const std::string& flag, const std::string& text,
   throw UsageError("--", flag, ": expected one of ", listed, ", not '", text, "'");
 }
 
-int Main(int argc, char** argv, const char* summary, std::vector<Flag> known,
-         const std::function<int(const Flags&)>& body) {
-  const char* const slash = std::strrchr(argv[0], '/');
-  const char* const program = slash ? slash + 1 : argv[0];
-  const auto fail = [&](const std::string& message, int status) {
-    std::fflush(stdout);
-    std::fprintf(stderr, "%s: error: %s\n", program, message.c_str());
-    return status;
-  };
-  known.insert(known.end(), std::begin(kSharedFlags), std::end(kSharedFlags));
-  try {
-    const Flags flags(known, {argv + 1, argv + argc});
-    if (flags.Given("help")) return PrintHelp(program, summary, known), 0;
-    // `bazel run` starts a program inside its runfiles.
-    const char* const folder = std::getenv("BUILD_WORKING_DIRECTORY");
-    if (folder && chdir(folder) != 0) return fail(Join("cannot enter ", folder), 1);
-    return body(flags);
-  } catch (const UsageError& error) {
-    return fail(Join(error.what(), " (see --help)"), 2);
-  } catch (const Error& error) {
-    return fail(error.what(), error.status() == KW_UNAVAILABLE ? 3 : 1);
-  } catch (const std::bad_alloc&) {
-    return fail("out of memory; try a smaller shape", 1);
-  } catch (const std::exception& error) {
-    return fail(error.what(), 1);
+void PrintHelp(const std::string& program, const char* summary, const std::vector<Flag>& known) {
+  Print(Join("usage: ", program, " [--key=value ...]\n\n", summary, "\n"));
+  for (const Flag& flag : known) {
+    std::string name = flag.name;
+    name.resize(std::max<size_t>(name.size(), 14), ' ');
+    const bool has_default = flag.fallback && *flag.fallback;
+    Print(Join("  --", name, " ", flag.help,
+               has_default ? Join(" (default: ", flag.fallback, ")") : ""));
   }
 }
 

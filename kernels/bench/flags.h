@@ -1,21 +1,13 @@
 #ifndef KERNELS_BENCH_FLAGS_H_
 #define KERNELS_BENCH_FLAGS_H_
 
-#include <functional>
 #include <map>
-#include <stdexcept>
 #include <string>
 #include <vector>
 
-#include "kernels/runtime/error.h"
+#include "kernels/bench/program.h"
 
 namespace kw::bench {
-
-// Exit status 2.
-struct UsageError : std::runtime_error {
-  template <class... Parts>
-  explicit UsageError(const Parts&... parts) : std::runtime_error(Join(parts...)) {}
-};
 
 struct Flag {
   const char* name;
@@ -34,6 +26,8 @@ class Flags {
   // The index of the value among `choices`.
   int Choice(const std::string& name, const std::vector<std::string>& choices) const;
   int64_t Integer(const std::string& name, int64_t least, int64_t most) const;
+  // Above 0.
+  double Real(const std::string& name, double most) const;
   std::vector<int64_t> Integers(const std::string& name, int64_t least, int64_t most) const;
 
  private:
@@ -45,9 +39,7 @@ int64_t ParseInteger(const std::string& flag, const std::string& text, int64_t l
 int ParseChoice(const std::string& flag, const std::string& text,
                 const std::vector<std::string>& choices);
 
-// The whole of a benchmark's main: --help, the working folder, and errors as exit statuses.
-int Main(int argc, char** argv, const char* summary, std::vector<Flag> known,
-         const std::function<int(const Flags&)>& body);
+void PrintHelp(const std::string& program, const char* summary, const std::vector<Flag>& known);
 
 }  // namespace kw::bench
 

@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <cmath>
 #include <cstdio>
 #include <cstring>
 
@@ -28,18 +27,17 @@ std::string Json(const Result& result) {
   for (const double sample : result.samples_us) {
     samples += (samples.empty() ? "" : ", ") + Fixed(sample, 4);
   }
-  return Fields()
-      .Text("operation", result.operation)
-      .Text("backend", result.backend)
-      .Text("implementation", result.implementation)
-      .Text("kernel", result.kernel)
-      .Raw("case", result.problem.Json())
-      .Text("status", StatusName(result.status))
-      .Text("reason", result.reason)
-      .Number("operations", result.operations)
-      .Raw("details", result.details.Json())
-      .Raw("samples_us", "[" + samples + "]")
-      .Json();
+  return bench::Json(Fields()
+                         .Text("operation", result.operation)
+                         .Text("backend", result.backend)
+                         .Text("implementation", result.implementation)
+                         .Text("kernel", result.kernel)
+                         .Raw("case", bench::Json(result.problem))
+                         .Text("status", StatusName(result.status))
+                         .Text("reason", result.reason)
+                         .Number("operations", result.operations)
+                         .Raw("details", bench::Json(result.details))
+                         .Raw("samples_us", "[" + samples + "]"));
 }
 
 std::string Json(const std::vector<Result>& results) {
@@ -65,32 +63,24 @@ std::string Fixed(double value, int decimals) {
   return text;
 }
 
-Fields& Fields::Text(const std::string& key, const std::string& value) {
-  entries_.push_back({key, value, true});
-  return *this;
+std::string RightAligned(const std::string& text, size_t width) {
+  return std::string(width - std::min(width, text.size()), ' ') + text;
 }
 
-Fields& Fields::Number(const std::string& key, double value) {
-  char text[32];
-  std::snprintf(text, sizeof text, "%.15g", value);
-  return Raw(key, std::isfinite(value) ? text : "null");
-}
-
-Fields& Fields::Raw(const std::string& key, const std::string& json) {
-  entries_.push_back({key, json, false});
-  return *this;
-}
-
-std::string Fields::Get(const std::string& key) const {
-  for (const Entry& entry : entries_) {
-    if (entry.key == key) return entry.value;
+void PrintKernelRows(const std::vector<std::vector<std::string>>& rows) {
+  size_t width = 0;
+  for (const auto& cells : rows) width = std::max(width, cells[0].size());
+  for (std::vector<std::string> cells : rows) {
+    cells[0].resize(width, ' ');
+    cells[2].resize(11, ' ');
+    Print(Join(cells[0], RightAligned(cells[1], 8), "  ", cells[2], RightAligned(cells[3], 15),
+               RightAligned(cells[4], 15), cells[5].empty() ? "" : "  ", cells[5]));
   }
-  return "";
 }
 
-std::string Fields::Json() const {
+std::string Json(const Fields& fields) {
   std::string text;
-  for (const auto& [key, value, quoted] : entries_) {
+  for (const auto& [key, value, quoted] : fields.entries()) {
     text += (text.empty() ? "" : ", ") + Quoted(key) + ": " + (quoted ? Quoted(value) : value);
   }
   return "{" + text + "}";
@@ -114,13 +104,16 @@ Report::Report(const Flags& flags)
   if (!json_path_.empty()) CheckWritable(json_path_);
 }
 
-void Report::Finish(const std::vector<Result>& results, const Fields& machine) const {
-  if (as_json_) std::puts(Json(results).c_str());
+void Report::Write(const std::vector<Result>& results, const Fields& machine) const {
+  if (as_json_) Print(Json(results));
   if (!json_path_.empty()) {
     Fields document;
-    document.Number("format_version", kFormatVersion).Raw("machine", machine.Json());
-    WriteFile(json_path_, document.Raw("results", Json(results)).Json() + "\n");
+    document.Number("format_version", kFormatVersion).Raw("machine", Json(machine));
+    WriteFile(json_path_, Json(document.Raw("results", Json(results))) + "\n");
   }
+}
+
+void RequireSuccess(const std::vector<Result>& results) {
   const auto count = [&](Status status) {
     return std::count_if(results.begin(), results.end(),
                          [&](const Result& result) { return result.status == status; });

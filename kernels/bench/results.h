@@ -7,26 +7,12 @@
 #include <vector>
 
 #include "kernels/bench/flags.h"
+#include "kernels/runtime/fields.h"
 
 namespace kw::bench {
 
-// A flat JSON object that keeps its keys in order.
-class Fields {
- public:
-  Fields& Text(const std::string& key, const std::string& value);
-  Fields& Number(const std::string& key, double value);
-  Fields& Raw(const std::string& key, const std::string& json);
-  // The value without quotes, or an empty string.
-  std::string Get(const std::string& key) const;
-  std::string Json() const;
-
- private:
-  struct Entry {
-    std::string key, value;
-    bool quoted;
-  };
-  std::vector<Entry> entries_;
-};
+// A flat object, with its keys in order.
+std::string Json(const Fields& fields);
 
 enum class Status { kPassed, kIncorrect, kUnsupported, kFailed };
 const char* StatusName(Status status);
@@ -55,19 +41,24 @@ class Report {
   explicit Report(const Flags& flags);
 
   bool prints_table() const { return !as_json_ && !interleaved_; }
-  // Writes the JSON. Then throws if any result is wrong or failed, or if none passed.
-  void Finish(const std::vector<Result>& results, const Fields& machine) const;
+  void Write(const std::vector<Result>& results, const Fields& machine) const;
 
  private:
   const std::string json_path_;
   const bool as_json_, interleaved_;
 };
 
+// Throws if any result is wrong or failed, or if none passed.
+void RequireSuccess(const std::vector<Result>& results);
+
 void CheckWritable(const std::string& path);
 // Atomically, and not through a symbolic link.
 void WriteFile(const std::string& path, const std::string& content);
 
 std::string Fixed(double value, int decimals);
+std::string RightAligned(const std::string& text, size_t width);
+// Rows of a kernel, a count, a status, two figures and a remark.
+void PrintKernelRows(const std::vector<std::vector<std::string>>& rows);
 
 }  // namespace kw::bench
 

@@ -17,12 +17,12 @@ constexpr double kSampleMicroseconds = 20e3;
 constexpr double kBudgetMicroseconds = 30e6;
 constexpr double kNeedsNoWarmUpMicroseconds = 0.5e6;
 
-double TimeBatch(const Backend& backend, const Contender& contender, int64_t calls) {
+double TimeBatch(const Device& device, const Contender& contender, int64_t calls) {
   kw_status status = KW_OK;
-  const double elapsed = backend.Time([&] {
+  const double elapsed = device.Time([&] {
     for (int64_t call = 0; call < calls && status == KW_OK; ++call) status = contender.call();
   });
-  backend.Accept(status, *contender.result);
+  device.Accept(status, *contender.result);
   return elapsed / calls;
 }
 
@@ -50,11 +50,10 @@ class OnOneCore {
 
 void WaitForTurn(const Result& result, const std::optional<OnOneCore>& core) {
   Fields turn;
-  turn.Text("implementation", result.implementation).Raw("case", result.problem.Json());
+  turn.Text("implementation", result.implementation).Raw("case", Json(result.problem));
   turn.Raw("core", core ? core->Json() : "null");
-  std::printf("%s\n", turn.Json().c_str());
-  std::fflush(stdout);
-  if (std::string line; !std::getline(std::cin, line)) {
+  Print(Json(turn));
+  if (std::string line; !std::getline(std::cin, line) && !Interruption()) {
     throw std::runtime_error("--interleave: standard input has ended");
   }
 }
@@ -65,11 +64,11 @@ void ShowProgress(const std::string& text) {
 
 }  // namespace
 
-double Verify(const Backend& backend, const Contender& contender,
+double Verify(const Device& device, const Contender& contender,
               const std::function<std::string()>& check) {
   Result& result = *contender.result;
   ShowProgress("verifying " + result.kernel);
-  const double elapsed = TimeBatch(backend, contender, 1);
+  const double elapsed = TimeBatch(device, contender, 1);
   if (result.status == Status::kPassed) {
     if (const std::string fault = check(); !fault.empty()) result.Reject(Status::kIncorrect, fault);
   }
@@ -81,25 +80,26 @@ Timer::Timer(const Flags& flags)
     : repetitions_(flags.Given("repetitions") ? flags.Integer("repetitions", 1, 100000) : 0),
       interleaved_(flags.Given("interleave")) {}
 
-void Timer::Measure(const Backend& backend, const std::vector<Contender>& contenders,
+void Timer::Measure(const Device& device, const std::vector<Contender>& contenders,
                     double round_us) const {
   const int64_t rounds =
       repetitions_ ? repetitions_ : std::clamp(kBudgetMicroseconds / round_us, 3.0, 9.0);
-  for (int64_t round = 0; round < rounds; ++round) {
+  for (int64_t round = 0; round < rounds && !Interruption(); ++round) {
     ShowProgress(Join("timing, round ", round + 1, " of ", rounds));
     for (const Contender& contender : contenders) {
       Result& result = *contender.result;
-      if (result.status != Status::kPassed) continue;
+      if (result.status != Status::kPassed || Interruption()) continue;
       std::optional<OnOneCore> core;
       if (interleaved_ && result.problem.Get("threads") == "1") core.emplace();
       if (interleaved_) WaitForTurn(result, core);
+      if (Interruption()) break;
       // A call that already fills a sample is its own warm-up; the verifying call came before it.
       const bool slow = result.samples_us.empty()
                             ? round_us / contenders.size() > kNeedsNoWarmUpMicroseconds
                             : result.samples_us.back() > kSampleMicroseconds;
-      const double warm_up = slow ? kSampleMicroseconds : TimeBatch(backend, contender, 1);
+      const double warm_up = slow ? kSampleMicroseconds : TimeBatch(device, contender, 1);
       const double calls = std::ceil(kSampleMicroseconds / std::max(warm_up, 0.1));
-      const double sample = TimeBatch(backend, contender, calls);
+      const double sample = TimeBatch(device, contender, calls);
       if (result.status == Status::kPassed) result.samples_us.push_back(sample);
     }
   }

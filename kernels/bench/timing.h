@@ -1,7 +1,7 @@
 #ifndef KERNELS_BENCH_TIMING_H_
 #define KERNELS_BENCH_TIMING_H_
 
-#include "kernels/bench/backend.h"
+#include "kernels/bench/device.h"
 
 namespace kw::bench {
 
@@ -12,7 +12,7 @@ struct Contender {
 
 // Runs a call once and checks its output. `check` returns what is wrong, or an empty string.
 // Returns the call's time, which also serves as a first warm-up.
-double Verify(const Backend& backend, const Contender& contender,
+double Verify(const Device& device, const Contender& contender,
               const std::function<std::string()>& check);
 
 class Timer {
@@ -21,7 +21,7 @@ class Timer {
 
   // Gives samples to each contender that passed. They take turns, so that a drift of the machine
   // falls on all alike. `round_us` is about how long one call of each takes.
-  void Measure(const Backend& backend, const std::vector<Contender>& contenders,
+  void Measure(const Device& device, const std::vector<Contender>& contenders,
                double round_us) const;
 
  private:

@@ -5,6 +5,7 @@
 #include <sstream>
 #include <stdexcept>
 #include <string>
+#include <string_view>
 
 #include "kernels/kernelworks.h"
 
@@ -28,9 +29,15 @@ std::string Join(const Parts&... parts) {
   return text.str();
 }
 
+// Out of line, so that a check that passes costs one comparison.
 template <class... Parts>
-void Require(bool condition, const Parts&... message) {
-  if (!condition) throw Error(KW_INVALID_ARGUMENT, Join(message...));
+[[noreturn]] __attribute__((noinline, cold)) void Reject(const Parts&... message) {
+  throw Error(KW_INVALID_ARGUMENT, Join(message...));
+}
+
+template <class... Parts>
+inline void Require(bool condition, const Parts&... message) {
+  if (!condition) Reject(message...);
 }
 
 inline char* LastError(const char* replacement = nullptr) {

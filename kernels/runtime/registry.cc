@@ -1,62 +1,20 @@
 #include "kernels/runtime/registry.h"
 
-#include <climits>
+#include <algorithm>
 #include <cstdlib>
-#include <string_view>
 
-#include "kernels/runtime/error.h"
-#include "kernels/runtime/numbers.h"
+#include "kernels/runtime/checks.h"
 
 namespace kw {
 namespace {
 
-template <class Args>
-using Kernels = std::vector<std::unique_ptr<const Kernel<Args>>>;
-
-template <class Args>
-const Kernel<Args>* Find(const Kernels<Args>& kernels, std::string_view name) {
-  for (const auto& kernel : kernels) {
-    if (name == kernel->name()) return kernel.get();
+bool Matches(const Fields& call, const Fields& row) {
+  for (const auto& [key, value, is_text] : call.entries()) {
+    const size_t decided = value.find(kAnything);
+    if (row.Get(key).compare(0, decided, value, 0, decided) != 0) return false;
   }
-  return nullptr;
-}
-
-template <class Args>
-const Kernel<Args>& Named(const Kernels<Args>& kernels, const Args& args, const char* name) {
-  const Kernel<Args>* kernel = Find(kernels, name);
-  Require(kernel, "kernel: this library has none named '", name, "' for this operation");
-  if (const char* reason = kernel->Refusal(args)) {
-    throw Error(KW_UNSUPPORTED, Join(name, ": ", reason));
-  }
-  return *kernel;
-}
-
-template <class Args>
-const Kernel<Args>& Fittest(const Kernels<Args>& kernels, const Args& args) {
-  const Kernel<Args>* best = nullptr;
-  int best_fitness = INT_MIN;
-  for (const auto& kernel : kernels) {
-    const int fitness = kernel->Fitness(args);
-    if (fitness > best_fitness && !kernel->Refusal(args)) {
-      best = kernel.get();
-      best_fitness = fitness;
-    }
-  }
-  if (best) return *best;
-  std::string reasons;
-  for (const auto& kernel : kernels) {
-    const char* reason = kernel->Refusal(args);
-    if (reasons.find(reason) == std::string::npos) reasons += Join("; ", reason);
-  }
-  throw Error(KW_UNSUPPORTED, "no kernel in this library takes these arguments" + reasons);
-}
-
-// A dimension of 1 has no stride to speak of, so such a matrix has both layouts.
-bool Matches(std::string_view spelling, const kw_matrix& matrix, int64_t rows, int64_t columns) {
-  const size_t colon = spelling.find(':');
-  return spelling.substr(0, colon) == NameOf(matrix.dtype) &&
-         (spelling.substr(colon + 1) == "row" ? matrix.column_stride == 1 || columns == 1
-                                              : matrix.row_stride == 1 || rows == 1);
+  return std::all_of(row.entries().begin(), row.entries().end(),
+                     [&](const Fields::Entry& entry) { return !call.Get(entry.key).empty(); });
 }
 
 }  // namespace
@@ -71,41 +29,57 @@ const Registry& Registry::Get() {
   return *registry;
 }
 
+void Registry::Prefer(const char* kernel, int threads,
+                      std::initializer_list<std::pair<const char*, const char*>> fields) {
+  for (auto& [operation, list] : lists_) {
+    // A selection may name kernels of another architecture, which this build lacks.
+    if (const AnyKernel* found = Find(list, kernel)) {
+      Selected& row = list.selected.emplace_back(Selected{found, threads, {}});
+      for (const auto& [key, value] : fields) row.fields.Text(key, value);
+    }
+  }
+}
+
 const char* Registry::Name(kw_operation operation, size_t index) const {
-  if (operation == KW_GEMM && index < gemm_.size()) return gemm_[index]->name();
-  if (operation == KW_ATTENTION && index < attention_.size()) return attention_[index]->name();
+  const List& list = ListOf(operation);
+  return index < list.kernels.size() ? list.kernels[index]->name : nullptr;
+}
+
+const Registry::List& Registry::ListOf(kw_operation operation) const {
+  static const List& none = *new List;
+  const auto found = lists_.find(operation);
+  return found == lists_.end() ? none : found->second;
+}
+
+const AnyKernel* Registry::Find(const List& list, std::string_view name) {
+  for (const auto& kernel : list.kernels) {
+    if (name == kernel->name) return kernel.get();
+  }
   return nullptr;
 }
 
-const GemmKernel* Registry::Tuned(const kw_gemm_args& args, int threads) const {
-  const GemmKernel* best = nullptr;
-  int best_distance = INT_MAX;
-  for (const TunedShape& shape : tuned_) {
-    if (shape.m != args.m || shape.n != args.n || shape.k != args.k) continue;
+std::vector<const AnyKernel*> Registry::SelectedFor(const List& list, const Fields& call,
+                                                    int threads) {
+  std::multimap<int, const AnyKernel*> by_distance;
+  for (const Selected& row : list.selected) {
+    if (!Matches(call, row.fields)) continue;
     // Unless a count is asked for, every core is used: prefer the row with the most threads.
-    const int distance = threads ? std::abs(shape.threads - threads) : -shape.threads;
-    if (distance >= best_distance || !Matches(shape.a, args.a, args.m, args.k) ||
-        !Matches(shape.b, args.b, args.k, args.n) || !Matches(shape.c, args.c, args.m, args.n)) {
-      continue;
-    }
-    const GemmKernel* kernel = Find(gemm_, shape.kernel);
-    if (kernel && !kernel->Refusal(args)) {
-      best = kernel;
-      best_distance = distance;
-    }
+    by_distance.emplace(threads ? std::abs(row.threads - threads) : -row.threads, row.kernel);
   }
-  return best;
+  std::vector<const AnyKernel*> kernels;
+  for (const auto& [distance, kernel] : by_distance) kernels.push_back(kernel);
+  return kernels;
 }
 
-const GemmKernel& Registry::Choose(const kw_gemm_args& args, const kw_options& options) const {
-  if (options.kernel) return Named(gemm_, args, options.kernel);
-  const GemmKernel* tuned = Tuned(args, options.threads);
-  return tuned ? *tuned : Fittest(gemm_, args);
-}
-
-const AttentionKernel& Registry::Choose(const kw_attention_args& args,
-                                        const kw_options& options) const {
-  return options.kernel ? Named(attention_, args, options.kernel) : Fittest(attention_, args);
+std::string Registry::WhyNotAdmitted(const AnyKernel& kernel, const Types& call) {
+  if (const char* reason = kw_backend()->why_missing(kernel.needs)) return reason;
+  if (const DtypeSet others = call.operands & ~kernel.types.operands) {
+    return Join("it takes operands in ", Spelled(kernel.types.operands), ", not ", Spelled(others));
+  }
+  if (const DtypeSet others = call.results & ~kernel.types.results) {
+    return Join("it gives results in ", Spelled(kernel.types.results), ", not ", Spelled(others));
+  }
+  return Join("it sums in ", NameOf(kernel.types.accumulator));
 }
 
 }  // namespace kw

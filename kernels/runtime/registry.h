@@ -1,63 +1,109 @@
 #ifndef KERNELS_RUNTIME_REGISTRY_H_
 #define KERNELS_RUNTIME_REGISTRY_H_
 
+#include <climits>
+#include <initializer_list>
+#include <map>
 #include <memory>
+#include <utility>
 #include <vector>
 
-#include "kernels/kernelworks.h"
+#include "kernels/runtime/error.h"
+#include "kernels/runtime/fields.h"
+#include "kernels/runtime/kernel.h"
 
 namespace kw {
 
-// One generated instance. It is given only arguments that passed validation.
-template <class Args>
-class Kernel {
- public:
-  explicit Kernel(const char* name) : name_(name) {}
-  virtual ~Kernel() = default;
-
-  const char* name() const { return name_; }
-  // Why this kernel cannot take these arguments on this machine, or null if it can.
-  virtual const char* Refusal(const Args& args) const = 0;
-  // The fittest kernel is the default; among equals, the first in the search space.
-  virtual int Fitness(const Args& args) const = 0;
-  // Throws kw::Error.
-  virtual void Run(const Args& args, const kw_options& options) const = 0;
-
- private:
-  const char* name_;
-};
-
-using GemmKernel = Kernel<kw_gemm_args>;
-using AttentionKernel = Kernel<kw_attention_args>;
-
-// A row of a selection file. Operands are spelt as in "fp16:row"; 0 threads means unknown.
-struct TunedShape {
-  int64_t m, n, k;
-  const char *a, *b, *c;
-  int threads;
-  const char* kernel;
-};
-
+// The kernels of a library, and the choice among them.
 class Registry {
  public:
   static const Registry& Get();
 
-  // These take ownership.
-  void Add(const GemmKernel* kernel) { gemm_.emplace_back(kernel); }
-  void Add(const AttentionKernel* kernel) { attention_.emplace_back(kernel); }
-  void Prefer(const TunedShape& shape) { tuned_.push_back(shape); }
+  // Takes ownership.
+  template <class Op>
+  void Add(const Kernel<Op>* kernel) {
+    lists_[Op::kId].kernels.emplace_back(kernel);
+  }
+  // A row of a selection file, for a kernel that was added. 0 threads means unknown.
+  void Prefer(const char* kernel, int threads,
+              std::initializer_list<std::pair<const char*, const char*>> fields);
 
   const char* Name(kw_operation operation, size_t index) const;
-  // These throw kw::Error when no kernel will do.
-  const GemmKernel& Choose(const kw_gemm_args& args, const kw_options& options) const;
-  const AttentionKernel& Choose(const kw_attention_args& args, const kw_options& options) const;
+
+  // The named kernel, else the selected one, else the fittest. Throws kw::Error if none will do.
+  template <class Op>
+  const Kernel<Op>& Choose(const typename Op::Args& args, const kw_launch& launch) const {
+    const List& list = ListOf(Op::kId);
+    const Types types = Op::TypesOf(args);
+    const auto typed = [](const AnyKernel& any) -> const Kernel<Op>& {
+      return static_cast<const Kernel<Op>&>(any);
+    };
+    const auto takes = [&](const AnyKernel& kernel) {
+      return Admits(kernel, types) && !typed(kernel).Refusal(args);
+    };
+    const auto why_not = [&](const AnyKernel& kernel) {
+      return Admits(kernel, types) ? typed(kernel).Refusal(args) : WhyNotAdmitted(kernel, types);
+    };
+
+    if (launch.kernel) {
+      const AnyKernel* const named = Find(list, launch.kernel);
+      Require(named, "kernel: this library has none named '", launch.kernel, "' for ", Op::kName);
+      if (!takes(*named)) throw Error(KW_UNSUPPORTED, Join(named->name, ": ", why_not(*named)));
+      return typed(*named);
+    }
+    if (!list.selected.empty()) {
+      for (const AnyKernel* kernel : SelectedFor(list, Op::CaseOf(args), launch.threads)) {
+        if (takes(*kernel)) return typed(*kernel);
+      }
+    }
+    const AnyKernel* best = nullptr;
+    int best_fitness = INT_MIN;
+    for (const auto& kernel : list.kernels) {
+      if (!Admits(*kernel, types)) continue;
+      const int fitness = typed(*kernel).Fitness(args);
+      if (fitness <= best_fitness || typed(*kernel).Refusal(args)) continue;
+      best = kernel.get();
+      best_fitness = fitness;
+    }
+    if (best) return typed(*best);
+
+    // The reasons of the kernels that came nearest say most.
+    std::string reasons;
+    for (const bool admitted : {true, false}) {
+      for (const auto& kernel : list.kernels) {
+        if (Admits(*kernel, types) != admitted) continue;
+        const std::string reason = why_not(*kernel);
+        if (reasons.find(reason) == std::string::npos) reasons += "; " + reason;
+      }
+      if (!reasons.empty()) break;
+    }
+    throw Error(KW_UNSUPPORTED, Join("no ", Op::kName, " kernel of the ", kw_backend()->name,
+                                     " library takes these arguments", reasons));
+  }
 
  private:
-  const GemmKernel* Tuned(const kw_gemm_args& args, int threads) const;
+  struct Selected {
+    const AnyKernel* kernel;
+    int threads;
+    Fields fields;
+  };
+  struct List {
+    std::vector<std::unique_ptr<const AnyKernel>> kernels;
+    std::vector<Selected> selected;
+  };
 
-  std::vector<std::unique_ptr<const GemmKernel>> gemm_;
-  std::vector<std::unique_ptr<const AttentionKernel>> attention_;
-  std::vector<TunedShape> tuned_;
+  const List& ListOf(kw_operation operation) const;
+  static const AnyKernel* Find(const List& list, std::string_view name);
+  // Those of the rows that match a case, with the nearest thread count first.
+  static std::vector<const AnyKernel*> SelectedFor(const List& list, const Fields& call,
+                                                   int threads);
+  static bool Admits(const AnyKernel& kernel, const Types& call) {
+    return !(call.operands & ~kernel.types.operands) && !(call.results & ~kernel.types.results) &&
+           call.accumulator == kernel.types.accumulator && !kw_backend()->why_missing(kernel.needs);
+  }
+  static std::string WhyNotAdmitted(const AnyKernel& kernel, const Types& call);
+
+  std::map<kw_operation, List> lists_;
 };
 
 // The one entry point of generated code.

@@ -2,7 +2,7 @@
 #ifndef KERNELS_RUNTIME_VIEWS_H_
 #define KERNELS_RUNTIME_VIEWS_H_
 
-#include "kernels/runtime/numbers.h"
+#include "kernels/runtime/dtype.h"
 
 namespace kw {
 
@@ -13,26 +13,35 @@ static inline kw_matrix From(kw_matrix matrix, int64_t row, int64_t column) {
   return matrix;
 }
 
+static inline kw_matrix Shifted(kw_matrix matrix, int64_t elements) {
+  matrix.data = static_cast<char*>(matrix.data) + elements * SizeOf(matrix.dtype);
+  return matrix;
+}
+
 static inline kw_matrix Transposed(const kw_matrix& matrix) {
   return {matrix.data, matrix.dtype, matrix.column_stride, matrix.row_stride};
 }
 
-// The same product, as C^T = B^T A^T.
-static inline kw_gemm_args Transposed(const kw_gemm_args& g) {
-  return {g.n, g.m, g.k, g.alpha, g.beta, Transposed(g.b), Transposed(g.a), Transposed(g.c)};
+static inline kw_matrix AsRow(const kw_vector& vector) {
+  return {const_cast<void*>(vector.data), vector.dtype, 0, vector.stride};
 }
 
 // One head, as a sequence x head_size matrix.
 static inline kw_matrix HeadOf(const kw_tensor& tensor, kw_dtype dtype, int64_t batch,
                                int64_t head) {
-  const int64_t offset = batch * tensor.batch_stride + head * tensor.head_stride;
-  return {static_cast<char*>(tensor.data) + offset * SizeOf(dtype), dtype, tensor.row_stride, 1};
+  return Shifted({tensor.data, dtype, tensor.row_stride, 1},
+                 batch * tensor.batch_stride + head * tensor.head_stride);
 }
 
-// Query i sees the keys up to i plus this.
-static inline int64_t CausalDiagonal(const kw_attention_args& args) {
-  if (args.causal == KW_CAUSAL_NONE) return args.s_kv;
-  return args.causal == KW_CAUSAL_TOP_LEFT ? 0 : args.s_kv - args.s_q;
+static inline kw_matrix HeadOf(const kw_array& array, int64_t batch, int64_t head) {
+  return Shifted(
+      {const_cast<void*>(array.data), array.dtype, array.row_stride, array.column_stride},
+      batch * array.batch_stride + head * array.head_stride);
+}
+
+static inline int64_t IntegerAt(const kw_matrix& matrix, int64_t row, int64_t column) {
+  return IntegerAt(matrix.dtype, matrix.data,
+                   row * matrix.row_stride + column * matrix.column_stride);
 }
 
 }  // namespace kw

@@ -60,14 +60,70 @@ spaces:
     cache_tiles: [32x4224x4096]
 
   - family: cpu_attention
-    isa: avx512
+    isa: &wide [avx512, avx512_bf16]
     register_tiles: [6x64, 8x32]
     cache_tiles: [256x128]
   - family: cpu_attention
-    isa: [avx2, neon]
+    isa: &narrow [avx2, neon, neon_bf16]
     register_tiles: [6x16]
     cache_tiles: [256x128]
   - family: cpu_attention
     isa: portable
     register_tiles: [4x8]
     cache_tiles: [256x128]
+
+  # A decode kernel is the default for up to its cache tile's queries.
+  - {family: cpu_attention_decode, isa: *wide, register_tiles: 6x64, cache_tiles: 12x64}
+  - {family: cpu_attention_decode, isa: *narrow, register_tiles: 6x16, cache_tiles: 6x64}
+  - {family: cpu_attention_decode, isa: portable, register_tiles: 4x8, cache_tiles: 4x64}
+
+  - {family: cpu_attention_backward, isa: *wide, register_tiles: 6x64, cache_tiles: 128x128}
+  - {family: cpu_attention_backward, isa: *narrow, register_tiles: 6x16, cache_tiles: 128x128}
+  - {family: cpu_attention_backward, isa: portable, register_tiles: 4x8, cache_tiles: 128x128}
+
+  - {family: cpu_select_blocks, isa: *wide, register_tiles: 6x64, cache_tiles: 64x128}
+  - {family: cpu_select_blocks, isa: *narrow, register_tiles: 6x16, cache_tiles: 64x128}
+  - {family: cpu_select_blocks, isa: portable, register_tiles: 4x8, cache_tiles: 64x128}
+
+  # A tiny kernel is the default for products that fit its cache tile.
+  - {family: cpu_gemm_tiny, isa: avx512, register_tiles: 8x16, cache_tiles: 32x32x32}
+  - {family: cpu_gemm_tiny, isa: avx2, register_tiles: 8x8, cache_tiles: 24x24x24}
+  - {family: cpu_gemm_tiny, isa: neon, register_tiles: 8x4, cache_tiles: 8x8x8}
+
+  - {family: cpu_gemm_fused, dtypes: bf16, isa: avx512_bf16, register_tiles: 6x64, cache_tiles: 1026x256x1024}
+  - {family: cpu_gemm_fused, dtypes: bf16, isa: neon_bf16, register_tiles: 6x16, cache_tiles: 1026x128x1024}
+
+  - {family: cpu_grouped_matmul, isa: portable}
+  - {family: cpu_pack_weight, isa: [avx512, avx2, portable]}
+
+  # The default is the lowest cache tile that holds every row, or else the highest.
+  - family: cpu_linear
+    dtypes: [fp32, fp16]
+    isa: avx512
+    register_tiles: [6x64]
+    cache_tiles: [6x64x128, 48x64x128, 516x128x512]
+  - family: cpu_linear
+    dtypes: bf16
+    isa: [avx512_bf16, avx512]
+    register_tiles: [6x64]
+    cache_tiles: [6x64x256, 48x64x256, 516x128x1024]
+  - family: cpu_linear
+    dtypes: int8
+    isa: avx512_vnni
+    register_tiles: [6x64]
+    cache_tiles: [6x64x512, 48x64x512, 516x128x2048]
+  - family: cpu_linear
+    dtypes: &every_type [fp32, fp16, bf16, int8]
+    isa: avx2
+    register_tiles: [1x64]
+    cache_tiles: [1x64x256]
+  - family: cpu_linear
+    dtypes: *every_type
+    isa: [avx2, neon, neon_bf16, neon_dot]
+    register_tiles: [6x16]
+    cache_tiles: [48x64x256, 516x128x384]
+  - family: cpu_linear
+    dtypes: *every_type
+    isa: portable
+    register_tiles: [4x8]
+    cache_tiles: [516x128x256]

@@ -1,9 +1,9 @@
-"""kernelworks.h through ctypes, with NumPy arrays. A uint16 array stands for bf16."""
+"""Version 1 of kernelworks.h through ctypes, with NumPy arrays. A uint16 array stands for bf16."""
 
 import ctypes
 import itertools
 import os
-from ctypes import POINTER, byref, c_char_p, c_float, c_int32, c_int64, c_size_t, c_void_p
+from ctypes import byref, c_char_p, c_float, c_int32, c_int64, c_size_t, c_void_p
 from pathlib import Path
 
 import numpy as np
@@ -82,7 +82,6 @@ class Library:
         self.c = ctypes.CDLL(str(path))
         self.c.kw_last_error.restype = self.c.kw_kernel_name.restype = c_char_p
         self.c.kw_kernel_name.argtypes = [c_int32, c_size_t]
-        self.c.kw_gemm_choose.argtypes = [c_void_p, c_void_p, POINTER(c_char_p)]
 
     def kernels(self, operation):
         names = (self.c.kw_kernel_name(operation, index) for index in itertools.count())
@@ -98,5 +97,7 @@ class Library:
 
     def choose(self, args, threads=1):
         name = c_char_p()
-        assert self.c.kw_gemm_choose(byref(args), byref(Options(None, threads)), name) == OK
+        is_gemm = isinstance(args, GemmArgs)
+        function = self.c.kw_gemm_choose if is_gemm else self.c.kw_attention_choose
+        assert function(byref(args), byref(Options(None, threads)), byref(name)) == OK
         return name.value.decode()

@@ -1,21 +1,27 @@
 #!/usr/bin/env bash
-# Builds a static Arm program. usage: cross_compile.sh COMPILER OUTPUT FILE...
+# Builds a static Arm program. usage: cross_compile.sh COMPILER OUTPUT SET=FLAGS... -- FILE...
 set -euo pipefail
 compiler=$1 output=$2
 shift 2
+declare -A flags_of
+while [[ $1 != -- ]]; do
+  flags_of[${1%%=*}]=${1#*=}
+  shift
+done
+shift
 objects=$(mktemp -d)
 trap 'rm -r "$objects"' EXIT
 
 for file in "$@"; do
   case $file in
-    *.h | */tiles_avx*) continue ;;
-    */primitives.cc) sets="neon portable" ;;
-    */tiles_neon_*) sets=neon ;;
-    *) sets=portable ;;
+    *.h) ;;
+    */primitives.cc | */leaves.cc | */tiles_*)
+      for isa in "${!flags_of[@]}"; do
+        [[ $file != */tiles_* || $file == */tiles_${isa}_[0-9]*.cc ]] || continue
+        echo "-O2 ${flags_of[$isa]} -c $file -o $objects/${file//\//_}.$isa.o"
+      done
+      ;;
+    *) echo "-O1 -c $file -o $objects/${file//\//_}.o" ;;
   esac
-  for isa in $sets; do
-    "$compiler" -std=c++17 -O2 -Wall -Werror -Wno-psabi -I. "-DKW_ISA=$isa" "-DKW_ISA_${isa^^}" \
-      -c "$file" -o "$objects/${file//\//_}.$isa.o"
-  done
-done
-"$compiler" -static -s -pthread -o "$output" "$objects"/*.o
+done | xargs -P 2 -L 1 "$compiler" -std=c++17 -Wall -Werror -Wno-psabi -I.
+"$compiler" -static -s -pthread -Wl,--no-warnings -o "$output" "$objects"/*.o

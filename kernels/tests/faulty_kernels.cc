@@ -2,19 +2,21 @@
 #include <cmath>
 #include <string_view>
 
-#include "kernels/runtime/error.h"
+#include "kernels/attention/op.h"
+#include "kernels/gemm/op.h"
 #include "kernels/runtime/registry.h"
 
 namespace kw {
 namespace {
 
-class FaultyGemm : public GemmKernel {
- public:
-  using GemmKernel::GemmKernel;
-  const char* Refusal(const kw_gemm_args&) const override { return Is("refuses") ? "no" : nullptr; }
-  int Fitness(const kw_gemm_args&) const override { return 0; }
+constexpr Types kFp32 = {SetOf(KW_FP32), KW_FP32, SetOf(KW_FP32)};
 
-  void Run(const kw_gemm_args& g, const kw_options&) const override {
+class FaultyGemm : public Kernel<Gemm> {
+ public:
+  explicit FaultyGemm(const char* fault) : Kernel(fault, kFp32, 0) {}
+  const char* Refusal(const Args&) const override { return Is("refuses") ? "no" : nullptr; }
+
+  void Run(const Args& g, const kw_launch&) const override {
     if (Is("throws")) throw Error(KW_RUNTIME_ERROR, "broken");
     const auto *a = static_cast<float*>(g.a.data), *b = static_cast<float*>(g.b.data);
     for (int64_t i = 0; i < g.m * g.n; ++i) {
@@ -29,17 +31,15 @@ class FaultyGemm : public GemmKernel {
   }
 
  private:
-  bool Is(std::string_view fault) const { return name() == fault; }
+  bool Is(std::string_view fault) const { return name == fault; }
 };
 
 // Dense, whatever the index list says; one head of size 1.
-class IgnoresSparsity : public AttentionKernel {
+class IgnoresSparsity : public Kernel<Attention> {
  public:
-  using AttentionKernel::AttentionKernel;
-  const char* Refusal(const kw_attention_args&) const override { return nullptr; }
-  int Fitness(const kw_attention_args&) const override { return 0; }
+  IgnoresSparsity() : Kernel("ignores_sparsity", kFp32, 0) {}
 
-  void Run(const kw_attention_args& args, const kw_options&) const override {
+  void Run(const Args& args, const kw_launch&) const override {
     const auto at = [](kw_tensor tensor, int64_t i) {
       return static_cast<float*>(tensor.data) + i;
     };
@@ -63,7 +63,18 @@ void RegisterAllKernels(Registry& registry) {
        {"right", "refuses", "throws", "drops_last_k", "skips_one", "one_is_off"}) {
     registry.Add(new FaultyGemm(name));
   }
-  registry.Add(new IgnoresSparsity("ignores_sparsity"));
+  registry.Add(new IgnoresSparsity);
 }
 
 }  // namespace kw
+
+const kw::Backend* kw_backend() {
+  static constexpr kw::Backend kBackend = {"cpu",
+                                           KW_FP32,
+                                           [](kw::Features) -> const char* { return nullptr; },
+                                           [](kw::FactSink) { return kw_status{KW_OK}; },
+                                           nullptr,
+                                           nullptr,
+                                           nullptr};
+  return &kBackend;
+}

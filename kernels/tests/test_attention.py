@@ -18,7 +18,7 @@ def attend(q, k, v, kernel=None, threads=1, **options):
     out, lse = np.empty_like(q), np.full(q.shape[:3], np.nan, np.float32)
     out.view(np.uint16)[...] = PADDING
     status = LIBRARY.run(abi.attention_args(q, k, v, out, lse, **options), kernel, threads)
-    if status == abi.UNSUPPORTED:
+    if "instruction set" in LIBRARY.error and status == abi.UNSUPPORTED:
         pytest.skip(LIBRARY.error)
     assert status == abi.OK, LIBRARY.error
     return abi.decode(out), lse
@@ -69,6 +69,10 @@ def test_agrees_with_numpy(
 ):
     (batch, kv_heads, group), (s_q, s_kv) = heads, lengths
     random = np.random.default_rng([*heads, *lengths])
+    if kernel and "decode" in kernel:
+        s_q = 1 + s_q % 4
+    if kernel and "bf16" in kernel:
+        dtype = "bf16"
 
     def tensor(count, length):
         values = abi.encode(random.standard_normal((batch, length, count, head_size)), dtype)
@@ -84,8 +88,24 @@ def test_agrees_with_numpy(
     expected_out, expected_lse = reference(q, k, v, mask, block, causal, scale)
     # A score's rounding error grows with its size, and passes into the weights.
     noise = 1e-5 * abs(logit_size)
-    np.testing.assert_allclose(out, expected_out, rtol=1.01 * abi.EPSILON[dtype], atol=noise)
+    # A bf16 kernel rounds each weight, which moves the result by that share of the weighted |v|.
+    sizes, _ = reference(q, k, abi.encode(abs(abi.decode(v)), dtype), mask, block, causal, scale)
+    weights = abi.EPSILON["bf16"] * sizes * (dtype == "bf16")
+    assert (
+        abs(out - expected_out) <= 1.01 * abi.EPSILON[dtype] * abs(expected_out) + weights + noise
+    ).all()
     np.testing.assert_allclose(lse, expected_lse, rtol=1e-6, atol=noise)
+
+
+@pytest.mark.parametrize(
+    ("causal", "sparse", "s_kv", "tile"),
+    [(0, True, 50, "8x5"), (1, True, 50, "4x9"), (1, False, 50, "4x9"), (1, True, 51, "8x5")],
+)
+def test_a_selection_decides_for_its_shapes(causal, sparse, s_kv, tile):
+    q, k = np.zeros((1, 2, 40, 8), np.float32), np.zeros((1, 2, s_kv, 8), np.float32)
+    sabi = index_list(np.ones((1, 2, 2, 2), bool)) if sparse else None
+    args = abi.attention_args(q, k, k, q.copy(), sabi=sabi, block=(32, 32), causal=causal)
+    assert tile in abi.Library(abi.built("tests/libtuned.so")).choose(args)
 
 
 def test_known_answers():
@@ -137,7 +157,7 @@ def test_a_bad_index_list_is_located(row, message):
 @pytest.mark.parametrize(
     ("field", "value", "name"),
     [
-        ("head_size", 257, "head_size"),
+        ("head_size", 513, "head_size"),
         ("kv_heads", 3, "kv_heads"),
         ("s_kv", -1, "s_kv"),
         ("s_kv", 1 << 22, "sabi"),

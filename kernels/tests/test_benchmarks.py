@@ -1,6 +1,7 @@
 import csv
 import json
 import os
+import signal
 import subprocess
 
 import pytest
@@ -129,3 +130,67 @@ def test_errors(bench, program, flags, status, message):
     done = bench(program, *flags.split())
     assert done.returncode == status
     assert message in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("flags", "case"),
+    [
+        ("gemm --m=8 --n=8 --k=8 --stack=5 --kernels=auto", {"m": 8, "stack": 5}),
+        ("grouped_matmul --m=9 --n=8 --k=8 --groups=3", {"groups": 3, "B": "fp32:row"}),
+        ("linear --m=3 --n=20 --k=9 --dtype=int8 --bias", {"dtype": "int8", "weight": "packed"}),
+        ("pack_weight --n=20 --k=9 --dtype=bf16", {"n": 20, "dtype": "bf16"}),
+        ("attention --seq=70 --dim=8 --window=5,0 --sparsity=0", {"window": "(5,0)"}),
+        ("attention_backward --seq=70 --dim=8 --v_dim=4 --sparsity=0", {"d_v": 4}),
+        ("select_blocks --seq=300 --dim=8 --block=32x32 --top_p=0.5", {"top_p": 0.5}),
+    ],
+)
+def test_one_driver_runs_every_operation(tmp_path, flags, case):
+    command = [abi.built("kernel_bench"), *flags.split(), "--repetitions=2", "--json=r.json"]
+    subprocess.run(command, cwd=tmp_path, check=True)
+    result = json.loads((tmp_path / "r.json").read_text())["results"][-1]
+    assert (result["operation"], result["status"]) == (flags.split()[0], "passed")
+    assert len(result["samples_us"]) == 2
+    assert case.items() <= result["case"].items()
+
+
+def test_finished_shapes_outlive_one_that_fails(bench, tmp_path):
+    flags = ["--m=8,16,1000000000", "--n=1000000", "--k=1", "--kernels=auto"]
+    done = bench("gemm_bench", *flags, "--output=r.csv", "--json=r.json")
+    assert (done.returncode, "out of memory" in done.stderr) == (1, True)
+    assert [row["m"] for row in read_csv(tmp_path / "r.csv")] == ["8", "16"]
+    assert len(json.loads((tmp_path / "r.json").read_text())["results"]) == 2
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_finished_shapes_outlive_a_signal(tmp_path, number):
+    flags = ["--m=8,9", "--kernels=auto", "--repetitions=1", "--interleave", "--json=r.json"]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([abi.built("gemm_bench"), *flags], cwd=tmp_path, **pipes) as child:
+        print(file=child.stdin, flush=True)
+        assert [json.loads(child.stdout.readline())["case"]["m"] for _ in "12"] == [8, 9]
+        child.send_signal(number)
+        child.communicate()
+    assert child.returncode == 128 + number
+    assert [r["case"]["m"] for r in json.loads((tmp_path / "r.json").read_text())["results"]] == [8]
+
+
+@pytest.mark.parametrize("flags", ["gemm --m=8 --kernels=auto", "attention --seq=64 --sparsity=0"])
+def test_a_full_disk_fails_and_a_closed_pipe_skips_no_write(tmp_path, flags):
+    command = [abi.built("kernel_bench"), *flags.split(), "--repetitions=1", "--json=r.json"]
+    with open("/dev/full", "w") as full:
+        done = subprocess.run(
+            command, cwd=tmp_path, stdout=full, stderr=subprocess.PIPE, check=False
+        )
+    assert (done.returncode, b"No space left" in done.stderr) == (1, True)
+    (tmp_path / "r.json").unlink()
+    reader, writer = os.pipe()
+    os.close(reader)
+    subprocess.run(command, cwd=tmp_path, stdout=writer, check=True)
+    os.close(writer)
+    assert (tmp_path / "r.json").exists()
+
+
+def test_a_library_of_an_older_abi_is_refused(bench):
+    old = str(abi.built("tests/released/libversion1.so"))
+    done = bench("gemm_bench", "--backend=old", KERNELWORKS_OLD_LIBRARY=old)
+    assert (done.returncode, "has ABI version 1" in done.stderr) == (3, True)

@@ -29,8 +29,26 @@ def matrix(random, rows, columns, dtype="fp32", layout="row"):
     return views.get(layout, whole[:, :columns]), whole
 
 
+def must_take(kernel, a, b, c):
+    """What docs/kernels.md promises of each family."""
+    (m, k), n = a.shape, b.shape[1]
+    (a_rows, a_columns), (b_rows, b_columns), (c_rows, c_columns) = (
+        [stride == 1 for stride in reversed(abi.strides(x))] for x in (a, b, c)
+    )
+    family = kernel.split("_")[2]
+    return family == "packed" or (
+        min(m, n, k) > 0
+        and {
+            "stream": a_columns if n < m else b_rows,
+            "dot": a_rows if n < m else b_columns,
+            "fused": a.dtype == b.dtype == np.uint16 and (c_rows or c_columns),
+            "tiny": a.dtype == b.dtype == c.dtype == np.float32 and b_rows and c_rows,
+        }[family]
+    )
+
+
 def check(library, kernel, shape, operands=(PLAIN,) * 3, alpha=1.0, beta=0.0, threads=1):
-    """Returns False if the kernel refuses."""
+    """Returns False if the kernel refuses, as it is documented to."""
     m, n, k = shape
     random = np.random.default_rng(shape)
     (a, _), (b, _), (c, whole) = (
@@ -42,7 +60,9 @@ def check(library, kernel, shape, operands=(PLAIN,) * 3, alpha=1.0, beta=0.0, th
     if beta == 0:
         c[...] = abi.encode(np.nan, operands[2][0])
     status = library.run(abi.gemm_args(a, b, c, alpha, beta), kernel, threads)
-    if status == abi.UNSUPPORTED and kernel:
+    if status == abi.UNSUPPORTED and "instruction set" in library.error:
+        pytest.skip(library.error)
+    if status == abi.UNSUPPORTED and kernel and not must_take(kernel, a, b, c):
         return False
     assert status == abi.OK, library.error
     rounding = 1.01 * abi.EPSILON[operands[2][0]]
@@ -59,10 +79,6 @@ def check(library, kernel, shape, operands=(PLAIN,) * 3, alpha=1.0, beta=0.0, th
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_agrees_with_numpy(library, kernel):
-    layouts = [("fp32", "row"), ("fp32", "column")]
-    if not any(check(library, kernel, (2, 3, 2), (PLAIN, b, PLAIN)) for b in layouts):
-        pytest.skip(library.error)
-
     @settings(max_examples=60)
     @given(
         st.tuples(SIZES, SIZES, SIZES),

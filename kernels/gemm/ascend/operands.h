@@ -3,7 +3,7 @@
 #define KERNELS_GEMM_ASCEND_OPERANDS_H_
 
 #include "description.h"
-#include "kernels/runtime/numbers.h"
+#include "kernels/runtime/dtype.h"
 
 namespace kw::npu {
 
@@ -65,7 +65,7 @@ class Matrix {
     void* const element = At(row, column);
     if (type_.dtype == Dtype::kInt8) return *static_cast<int8_t*>(element);
     if (type_.dtype == Dtype::kInt32) return *static_cast<int32_t*>(element);
-    return WithType(kw_dtype(type_.dtype), element, [](auto* typed) { return ToFloat(*typed); });
+    return WithFloat(kw_dtype(type_.dtype), element, [](auto* typed) { return ToFloat(*typed); });
   }
 
   void Set(int64_t row, int64_t column, double value) const {
@@ -75,7 +75,7 @@ class Matrix {
     } else if (type_.dtype == Dtype::kInt32) {
       *static_cast<int32_t*>(element) = static_cast<int64_t>(value);
     } else {
-      WithType(kw_dtype(type_.dtype), element, [=](auto* typed) { Assign(typed, value); });
+      WithFloat(kw_dtype(type_.dtype), element, [=](auto* typed) { Assign(typed, value); });
     }
   }
 

@@ -114,4 +114,4 @@ def test_a_selection_may_mix_architectures_and_fills_each_table(catlass):
         catlass("--workspace-dir=.", f"--arch={arch}", "--selection=s.yaml")
         text = Path(f"generated/{arch}/register_kernels.cc").read_text()
         assert text.count("Prefer") == 1
-        assert f'{{{m}, 512, 512, "bf16:row", "bf16:column", "bf16:row", 0, "{name}"}}' in text
+        assert f'Prefer("{name}", 0, {{{{"m", "{m}"}}, {{"n", "512"}}, {{"k", "512"}}' in text

@@ -12,7 +12,7 @@ BACKEND = Backend(
     families=FAMILIES,
     spaces_file=Path(__file__).with_name("spaces.yaml"),
     render=render,
-    owns=re.compile(r"cpu/(register_all_kernels|tiles_[a-z0-9]+_[0-9]+)\.cc"),
+    owns=re.compile(r"cpu/(register_all_kernels|tiles_[a-z0-9_]+_[0-9]+)\.cc"),
     default_shards=2,
     default_cores=1,
 )

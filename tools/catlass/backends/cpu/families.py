@@ -1,14 +1,13 @@
-"""The CPU families: their rules, their search-space keys and their cost estimate."""
+"""The CPU families' rules and their cost estimate."""
 
-import re
-from functools import partial
-
-from ....common.fields import Fields
-from ...model import Estimate, Family, Problem, Rule, Space, budget, ceil_div, round_up
-from .kernel import ATTENTION, DOT, INSTRUCTION_SETS, PACKED, STREAM, CpuKernel
+from ...model import Estimate, Problem, Rule, budget, ceil_div, round_up
+from .instruction_sets import INSTRUCTION_SETS
+from .kernel import ALGORITHMS, AXES, Algorithm, CpuKernel, TileKind
 
 _FLOAT_BYTES = 4
 _MAX_SCRATCH_BYTES = 64 << 20
+_PANEL_COLUMNS = 16
+_SMALLEST_BLOCK_SIDE = 32
 
 
 def _registers(kernel: CpuKernel) -> int:
@@ -17,52 +16,63 @@ def _registers(kernel: CpuKernel) -> int:
 
 
 def _scratch(kernel: CpuKernel) -> int:
-    if kernel.family == ATTENTION:
+    if len(kernel.cache) == 2:
         queries, keys = kernel.cache
         return _FLOAT_BYTES * (2 * 256 * queries + keys * kernel.columns)
     m, n, k = kernel.cache
-    return _FLOAT_BYTES * (m * k + (k * n if kernel.family == PACKED else m * n))
+    return _FLOAT_BYTES * (m * k + (k * n if kernel.algorithm.tile is TileKind.PANEL else m * n))
 
 
-_RULES: tuple[Rule[CpuKernel], ...] = (
-    Rule(
-        "lanes",
-        "the register tile's columns fill whole vectors",
-        lambda k: k.family == DOT or k.columns % INSTRUCTION_SETS[k.isa].lanes == 0,
+_OPERANDS: Rule[CpuKernel] = Rule(
+    "operands",
+    "the instruction set multiplies a type that the family takes",
+    lambda k: k.operand in INSTRUCTION_SETS[k.isa].operands and k.operand in k.algorithm.dtypes,
+)
+_LANES: Rule[CpuKernel] = Rule(
+    "lanes",
+    "the register tile's columns fill whole vectors",
+    lambda k: k.algorithm.tile is TileKind.DOT or k.columns % INSTRUCTION_SETS[k.isa].lanes == 0,
+)
+_REGISTERS: Rule[CpuKernel] = Rule(
+    "registers",
+    "accumulators and operands fit the vector registers: 32 on avx512 and neon, else 16",
+    lambda k: _registers(k) <= INSTRUCTION_SETS[k.isa].registers,
+    _registers,
+    unit="registers",
+)
+_DIVIDES: Rule[CpuKernel] = Rule(
+    "divides",
+    "the cache tile's N (for attention, its queries) is a multiple of the register columns",
+    lambda k: k.cache[-2] % k.columns == 0,
+)
+_PANELS: Rule[CpuKernel] = Rule(
+    "panels",
+    f"tiles meet whole panels of {_PANEL_COLUMNS} columns, and the cache tile's K divides by 4",
+    lambda k: (
+        (k.columns % _PANEL_COLUMNS == 0 or _PANEL_COLUMNS % k.columns == 0)
+        and k.cache[1] % _PANEL_COLUMNS == 0
+        and k.cache[2] % 4 == 0
     ),
-    Rule(
-        "registers",
-        "accumulators and operands fit the vector registers: 32 on avx512 and neon, else 16",
-        lambda k: _registers(k) <= INSTRUCTION_SETS[k.isa].registers,
-        _registers,
-        unit="registers",
-    ),
-    Rule(
-        "divides",
-        "the cache tile's N (for attention, its queries) is a multiple of the register columns",
-        lambda k: k.cache[0 if k.family == ATTENTION else 1] % k.columns == 0,
-    ),
-    budget("scratch", "a thread's packed blocks fit its scratch", _scratch, _MAX_SCRATCH_BYTES),
+)
+_ONE_VECTOR: Rule[CpuKernel] = Rule(
+    "one_vector", "the register tile is one vector wide", lambda k: k.vectors == 1
+)
+_FEW_QUERIES: Rule[CpuKernel] = Rule(
+    "few_queries",
+    f"the queries fit the smallest block, of {_SMALLEST_BLOCK_SIDE}",
+    lambda k: k.cache[0] <= _SMALLEST_BLOCK_SIDE,
+)
+_SCRATCH = budget(
+    "scratch", "a thread's packed blocks fit its scratch", _scratch, _MAX_SCRATCH_BYTES
 )
 
 
-def _parse_name(family: str, name: str) -> CpuKernel | None:
-    number = "[1-9][0-9]{0,5}"
-    cache = "x".join([number] * (2 if family == ATTENTION else 3))
-    pattern = f"{family}_({'|'.join(INSTRUCTION_SETS)})_({cache})_({number})x({number})"
-    if not name.startswith(family) or not (found := re.fullmatch(pattern, name)):
-        return None
-    tile = tuple(map(int, found[2].split("x")))
-    return CpuKernel(family, found[1], tile, int(found[3]), int(found[4]))
-
-
-def _read_space(family: str, fields: Fields) -> Space:
-    axes = (
-        fields.words("isa", "instruction set", INSTRUCTION_SETS),
-        fields.shapes("register_tiles", "MxN"),
-        fields.shapes("cache_tiles", "QxK" if family == ATTENTION else "MxNxK"),
-    )
-    return Space(axes, lambda isa, registers, cache: CpuKernel(family, isa, cache, *registers))
+def _rules(family: str, algorithm: Algorithm) -> tuple[Rule[CpuKernel], ...]:
+    if algorithm.tile is None:
+        return (_OPERANDS,)
+    shape = _FEW_QUERIES if family == "cpu_attention_decode" else _DIVIDES
+    own = {TileKind.FUSED: [_PANELS], TileKind.TINY: [_ONE_VECTOR]}.get(algorithm.tile, [])
+    return (_OPERANDS, _LANES, _REGISTERS, shape, *own, _SCRATCH)
 
 
 def _estimate(kernel: CpuKernel, problem: Problem) -> Estimate:
@@ -70,9 +80,10 @@ def _estimate(kernel: CpuKernel, problem: Problem) -> Estimate:
     m, n, k = problem[:3]
     tile_m, _, tile_k = kernel.cache
     lanes = INSTRUCTION_SETS[kernel.isa].lanes
-    passes_over_c = 2 * ceil_div(k, tile_k) - 1 if kernel.family == PACKED else 1
+    packs = kernel.algorithm.tile is TileKind.PANEL
+    passes_over_c = 2 * ceil_div(k, tile_k) - 1 if packs else 1
     moved = _FLOAT_BYTES * (m * k + k * n * ceil_div(m, tile_m) + m * n * passes_over_c)
-    padded_n = round_up(n, lanes if kernel.family == PACKED else kernel.columns)
+    padded_n = round_up(n, lanes if packs else kernel.columns)
     tiles = ceil_div(m, kernel.rows) * ceil_div(n, kernel.columns)
     occupancy = tiles / round_up(tiles, problem.cores)
     steps = tiles * ceil_div(k, tile_k) * kernel.rows * kernel.vectors
@@ -80,17 +91,15 @@ def _estimate(kernel: CpuKernel, problem: Problem) -> Estimate:
     return Estimate(moved, 1 - n / padded_n, occupancy, cycles / occupancy)
 
 
+_ESTIMATED = ("cpu_gemm_packed", "cpu_gemm_stream", "cpu_gemm_dot")
+
 FAMILIES = tuple(
-    Family(
-        name=name,
+    AXES[family].family(
         arch="cpu",
-        task=lambda kernel: "cpu attention" if kernel.family == ATTENTION else "cpu matmul",
-        rules=_RULES,
-        parse_name=partial(_parse_name, name),
-        space_keys=("isa", "register_tiles", "cache_tiles"),
-        read_space=partial(_read_space, name),
-        estimate=None if name == ATTENTION else _estimate,
-        plain_matmul=name in (PACKED, STREAM),
+        task=lambda kernel: f"cpu {kernel.algorithm.operation}",
+        rules=_rules(family, algorithm),
+        estimate=_estimate if family in _ESTIMATED else None,
+        plain_matmul=family in _ESTIMATED[:2],
     )
-    for name in (PACKED, STREAM, DOT, ATTENTION)
+    for family, algorithm in ALGORITHMS.items()
 )

@@ -5,20 +5,9 @@ from typing import NamedTuple, cast
 
 from ....common.templates import template_environment
 from ...model import Plan, shard_of
-from .kernel import ATTENTION, DOT, INSTRUCTION_SETS, PACKED, STREAM, CpuKernel
-
-
-class Algorithm(NamedTuple):
-    cpp_class: str
-    tile_kind: str
-
-
-_ALGORITHMS = {
-    PACKED: Algorithm("PackedGemm", "Panel"),
-    STREAM: Algorithm("StreamGemm", "Stream"),
-    DOT: Algorithm("DotGemm", "Dot"),
-    ATTENTION: Algorithm("Attention", "Panel"),
-}
+from ..preferences import preferences
+from .instruction_sets import INSTRUCTION_SETS
+from .kernel import CpuKernel
 
 
 class Tile(NamedTuple):
@@ -26,24 +15,26 @@ class Tile(NamedTuple):
 
     isa: str
     kind: str
+    operand: str
     rows: int
     columns: int
     vectors: int
 
     @property
     def symbol(self) -> str:
-        return f"k{self.kind}{self.rows}x{self.columns}"
+        return f"k{self.kind}{self.operand.capitalize()}_{self.rows}x{self.columns}"
 
 
-def _tile(kernel: CpuKernel) -> Tile:
-    kind = _ALGORITHMS[kernel.family].tile_kind
-    return Tile(kernel.isa, kind, kernel.rows, kernel.columns, kernel.vectors)
+def _tile(kernel: CpuKernel) -> Tile | None:
+    if (kind := kernel.algorithm.tile) is None:
+        return None
+    return Tile(kernel.isa, kind.value, kernel.operand, kernel.rows, kernel.columns, kernel.vectors)
 
 
 def render(plan: Plan) -> dict[str, str]:
     environment = template_environment(Path(__file__).with_name("templates"))
     kernels = cast(tuple[CpuKernel, ...], plan.kernels)
-    tiles = sorted(set(map(_tile, kernels)))
+    tiles = sorted(set(filter(None, map(_tile, kernels))))
     files = {
         f"cpu/tiles_{isa}_{shard}.cc": environment.get_template("tiles.cc.j2").render(
             isa=isa,
@@ -53,9 +44,15 @@ def render(plan: Plan) -> dict[str, str]:
         for shard in range(plan.shards)
     }
     files["cpu/register_all_kernels.cc"] = environment.get_template("register.cc.j2").render(
-        instruction_sets=INSTRUCTION_SETS,
+        folders=sorted({kernel.algorithm.folder for kernel in kernels}),
+        instruction_sets={
+            name: row
+            for name, row in INSTRUCTION_SETS.items()
+            if any(k.isa == name for k in kernels)
+        },
+        leaves=sorted({(k.isa, k.algorithm.leaves) for k in kernels if k.algorithm.leaves}),
         tiles=tiles,
-        instances=[(k, _ALGORITHMS[k.family].cpp_class, _tile(k)) for k in kernels],
-        choices=plan.choices,
+        instances=[(kernel, _tile(kernel)) for kernel in kernels],
+        preferences=preferences(plan),
     )
     return files

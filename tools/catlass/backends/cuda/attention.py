@@ -1,18 +1,16 @@
 """Our block-sparse attention kernel, for Ampere and later."""
 
-import re
 from typing import NamedTuple
 
-from ....common.fields import Fields
-from ...model import Family, Rule, Space, budget
+from ... import axes
+from ...model import Rule, budget
 from .vocabulary import (
-    DTYPE,
+    DTYPE_AXIS,
     DTYPES,
     ELEMENT_BYTES,
-    NUMBER,
     SM80_SHARED_BYTES,
+    STAGES_AXIS,
     THREAD_REGISTERS,
-    numbers,
 )
 
 _OPERAND_AND_ADDRESS_REGISTERS = 60
@@ -31,13 +29,11 @@ class Sm80Attention(NamedTuple):
 
     @property
     def family(self) -> str:
-        return "sm80_attention"
+        return _AXES.family_name
 
     @property
     def name(self) -> str:
-        return "sm80_attention_{}_d{}_{}x{}_warps{}_stages{}".format(
-            self.dtype, self.head_size, *self.tile, self.warps, self.stages
-        )
+        return _AXES.name(self)
 
     @property
     def template_arguments(self) -> tuple[str | int, ...]:
@@ -80,31 +76,21 @@ _RULES: tuple[Rule[Sm80Attention], ...] = (
 )
 
 
-def _parse_name(name: str) -> Sm80Attention | None:
-    sizes = f"d{NUMBER}_{NUMBER}x{NUMBER}_warps{NUMBER}_stages{NUMBER}"
-    if not (found := re.fullmatch(f"sm80_attention_{DTYPE}_{sizes}", name)):
-        return None
-    head_size, queries, keys, warps, stages = map(int, found.groups()[1:])
-    return Sm80Attention(found[1], head_size, (queries, keys), warps, stages)
+_AXES: axes.Axes[Sm80Attention] = axes.Axes(
+    "sm80_attention",
+    Sm80Attention,
+    (
+        DTYPE_AXIS,
+        axes.numbers("head_size", "head_sizes", "d"),
+        axes.tiles("tile", "tiles", "QxK"),
+        axes.numbers("warps", "warps", "warps"),
+        STAGES_AXIS,
+    ),
+)
 
 
-def _read_space(fields: Fields) -> Space:
-    axes = (
-        fields.words("dtypes", "dtype", DTYPES),
-        numbers(fields, "head_sizes"),
-        fields.shapes("tiles", "QxK"),
-        numbers(fields, "warps"),
-        numbers(fields, "stages"),
-    )
-    return Space(axes, Sm80Attention)
-
-
-FAMILY = Family(
-    name="sm80_attention",
+FAMILY = _AXES.family(
     arch="sm80",
     task=lambda _: "cuda attention",
     rules=_RULES,
-    parse_name=_parse_name,
-    space_keys=("dtypes", "head_sizes", "tiles", "warps", "stages"),
-    read_space=_read_space,
 )

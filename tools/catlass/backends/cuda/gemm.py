@@ -19,10 +19,6 @@ class Gemm:
     tile: tuple[int, ...]
 
     @property
-    def stem(self) -> str:
-        return "{}_{}_{}_{}x{}x{}".format(self.dtype, *self.layouts, *self.tile)
-
-    @property
     def leading_arguments(self) -> tuple[str | int, ...]:
         return DTYPES[self.dtype], *(LAYOUTS[layout] for layout in self.layouts), *self.tile
 

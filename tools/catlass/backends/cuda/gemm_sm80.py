@@ -1,22 +1,11 @@
 """CUTLASS's multi-stage GEMM, for Ampere and later."""
 
-import re
 from dataclasses import dataclass
 
-from ....common.fields import Fields
-from ...model import Estimate, Family, Problem, Rule, Space, budget
+from ... import axes
+from ...model import Estimate, Problem, Rule, budget
 from .gemm import Gemm, estimate_tiles
-from .vocabulary import (
-    DTYPE,
-    DTYPES,
-    ELEMENT_BYTES,
-    LAYOUT,
-    NUMBER,
-    SM80_SHARED_BYTES,
-    THREAD_REGISTERS,
-    layout_pairs,
-    numbers,
-)
+from .vocabulary import ELEMENT_BYTES, GEMM_AXES, SM80_SHARED_BYTES, STAGES_AXIS, THREAD_REGISTERS
 
 _PRODUCTS_PER_CYCLE = 1024
 _ADDRESS_REGISTERS = 40
@@ -30,12 +19,11 @@ class Sm80Gemm(Gemm):
 
     @property
     def family(self) -> str:
-        return "sm80_gemm"
+        return _AXES.family_name
 
     @property
     def name(self) -> str:
-        rest = "warp{}x{}_stages{}_align{}".format(*self.warp_tile, self.stages, self.alignment)
-        return f"{self.family}_{self.stem}_{rest}"
+        return _AXES.name(self)
 
     @property
     def template_arguments(self) -> tuple[str | int, ...]:
@@ -91,24 +79,16 @@ _RULES: tuple[Rule[Sm80Gemm], ...] = (
 )
 
 
-def _parse_name(name: str) -> Sm80Gemm | None:
-    sizes = f"{NUMBER}x{NUMBER}x{NUMBER}_warp{NUMBER}x{NUMBER}_stages{NUMBER}_align{NUMBER}"
-    if not (found := re.fullmatch(f"sm80_gemm_{DTYPE}_{LAYOUT}_{LAYOUT}_{sizes}", name)):
-        return None
-    m, n, k, warp_m, warp_n, stages, alignment = map(int, found.groups()[3:])
-    return Sm80Gemm(found[1], found.group(2, 3), (m, n, k), (warp_m, warp_n), stages, alignment)
-
-
-def _read_space(fields: Fields) -> Space:
-    axes = (
-        fields.words("dtypes", "dtype", DTYPES),
-        layout_pairs(fields),
-        fields.shapes("tiles", "MxNxK"),
-        fields.shapes("warp_tiles", "MxN"),
-        numbers(fields, "stages"),
-        numbers(fields, "alignment") if "alignment" in fields else [8],
-    )
-    return Space(axes, Sm80Gemm)
+_AXES: axes.Axes[Sm80Gemm] = axes.Axes(
+    "sm80_gemm",
+    Sm80Gemm,
+    (
+        *GEMM_AXES,
+        axes.tiles("warp_tile", "warp_tiles", "MxN", "warp"),
+        STAGES_AXIS,
+        axes.numbers("alignment", "alignment", "align", default=8),
+    ),
+)
 
 
 def _estimate(kernel: Sm80Gemm, problem: Problem) -> Estimate | None:
@@ -118,14 +98,10 @@ def _estimate(kernel: Sm80Gemm, problem: Problem) -> Estimate | None:
     return estimate_tiles(problem, kernel, kernel.alignment, kernel.stages, rate)
 
 
-FAMILY = Family(
-    name="sm80_gemm",
+FAMILY = _AXES.family(
     arch="sm80",
     task=lambda _: "cuda matmul",
     rules=_RULES,
-    parse_name=_parse_name,
-    space_keys=("dtypes", "layouts", "tiles", "warp_tiles", "stages", "alignment"),
-    read_space=_read_space,
     estimate=_estimate,
     plain_matmul=True,
 )

@@ -1,21 +1,11 @@
 """CUTLASS's warp-specialised GEMM, for Hopper."""
 
-import re
 from dataclasses import dataclass
 
-from ....common.fields import Fields
-from ...model import Estimate, Family, Problem, Rule, Space, budget
+from ... import axes
+from ...model import Estimate, Problem, Rule, budget
 from .gemm import Gemm, estimate_tiles
-from .vocabulary import (
-    DTYPE,
-    DTYPES,
-    ELEMENT_BYTES,
-    LAYOUT,
-    NUMBER,
-    SM90_SHARED_BYTES,
-    layout_pairs,
-    numbers,
-)
+from .vocabulary import ELEMENT_BYTES, GEMM_AXES, SM90_SHARED_BYTES, STAGES_AXIS
 
 # How many warp groups share a tile. Each takes rows in bands of 64.
 _WARP_GROUPS = {"cooperative": 2, "pingpong": 1}
@@ -34,12 +24,11 @@ class Sm90Gemm(Gemm):
 
     @property
     def family(self) -> str:
-        return "sm90_gemm"
+        return _AXES.family_name
 
     @property
     def name(self) -> str:
-        rest = "cluster{}x{}_stages{}_{}".format(*self.cluster, self.stages, self.schedule)
-        return f"{self.family}_{self.stem}_{rest}"
+        return _AXES.name(self)
 
     @property
     def template_arguments(self) -> tuple[str | int, ...]:
@@ -91,25 +80,16 @@ _RULES: tuple[Rule[Sm90Gemm], ...] = (
 )
 
 
-def _parse_name(name: str) -> Sm90Gemm | None:
-    sizes = f"{NUMBER}x{NUMBER}x{NUMBER}_cluster{NUMBER}x{NUMBER}_stages{NUMBER}"
-    pattern = f"sm90_gemm_{DTYPE}_{LAYOUT}_{LAYOUT}_{sizes}_({'|'.join(_WARP_GROUPS)})"
-    if not (found := re.fullmatch(pattern, name)):
-        return None
-    m, n, k, down, across, stages = map(int, found.groups()[3:9])
-    return Sm90Gemm(found[1], found.group(2, 3), (m, n, k), (down, across), stages, found[10])
-
-
-def _read_space(fields: Fields) -> Space:
-    axes = (
-        fields.words("dtypes", "dtype", DTYPES),
-        layout_pairs(fields),
-        fields.shapes("tiles", "MxNxK"),
-        fields.shapes("clusters", "MxN"),
-        numbers(fields, "stages"),
-        fields.words("schedules", "schedule", _WARP_GROUPS),
-    )
-    return Space(axes, Sm90Gemm)
+_AXES: axes.Axes[Sm90Gemm] = axes.Axes(
+    "sm90_gemm",
+    Sm90Gemm,
+    (
+        *GEMM_AXES,
+        axes.tiles("cluster", "clusters", "MxN", "cluster"),
+        STAGES_AXIS,
+        axes.words("schedule", "schedules", "schedule", _WARP_GROUPS),
+    ),
+)
 
 
 def _estimate(kernel: Sm90Gemm, problem: Problem) -> Estimate | None:
@@ -124,14 +104,10 @@ def _estimate(kernel: Sm90Gemm, problem: Problem) -> Estimate | None:
     )
 
 
-FAMILY = Family(
-    name="sm90_gemm",
+FAMILY = _AXES.family(
     arch="sm90",
     task=lambda _: "cuda matmul",
     rules=_RULES,
-    parse_name=_parse_name,
-    space_keys=("dtypes", "layouts", "tiles", "clusters", "stages", "schedules"),
-    read_space=_read_space,
     estimate=_estimate,
     plain_matmul=True,
 )

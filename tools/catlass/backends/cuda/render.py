@@ -6,6 +6,7 @@ from typing import NamedTuple, cast
 from ....common.diagnostics import ToolError
 from ....common.templates import template_environment
 from ...model import Plan
+from ..preferences import preferences
 from .vocabulary import CudaKernel
 
 
@@ -13,6 +14,10 @@ class Source(NamedTuple):
     header: str
     template: str
     operation: str
+
+    @property
+    def folder(self) -> str:
+        return self.operation.lower()
 
 
 _SOURCES = {
@@ -40,6 +45,6 @@ def render(plan: Plan) -> dict[str, str]:
         for slot in range(plan.shards)
     }
     files[f"{plan.arch}/register_kernels.cc"] = environment.get_template("register.cc.j2").render(
-        arch=plan.arch, instances=instances, choices=plan.choices
+        arch=plan.arch, instances=instances, preferences=preferences(plan)
     )
     return files

@@ -1,8 +1,9 @@
-"""What the CUDA families share: types, layouts, the GPUs' limits, and ways to read keys."""
+"""What the CUDA families share: types, layouts, the GPUs' limits, and axes."""
 
 from typing import Protocol
 
 from ....common.fields import Fields
+from ... import axes
 
 DTYPES = {"bf16": "KW_BF16", "fp16": "KW_FP16"}
 LAYOUTS = {"row": "Layout::kRow", "column": "Layout::kColumn"}
@@ -12,11 +13,6 @@ ELEMENT_BYTES = 2
 SM80_SHARED_BYTES = 163 * 1024
 SM90_SHARED_BYTES = 227 * 1024
 THREAD_REGISTERS = 255
-
-_LARGEST_NUMBER = 999_999
-NUMBER = "([1-9][0-9]{0,5})"
-DTYPE = f"({'|'.join(DTYPES)})"
-LAYOUT = f"({'|'.join(LAYOUTS)})"
 
 
 class CudaKernel(Protocol):
@@ -33,12 +29,24 @@ class CudaKernel(Protocol):
     def template_arguments(self) -> tuple[str | int, ...]: ...
 
 
-def numbers(fields: Fields, key: str) -> list[int]:
-    return [fields.integer(item, most=_LARGEST_NUMBER) for item in fields.items(key)]
-
-
-def layout_pairs(fields: Fields) -> list[tuple[str, ...]]:
+def _layout_pairs(fields: Fields) -> list[tuple[str, ...]]:
     return [
         tuple(fields.word(node, "layout", LAYOUTS) for node in row)
         for row in fields.rows("layouts", "A, B")
     ]
+
+
+DTYPE_AXIS = axes.words("dtype", "dtypes", "dtype", DTYPES)
+STAGES_AXIS = axes.numbers("stages", "stages", "stages")
+GEMM_AXES = (
+    DTYPE_AXIS,
+    axes.Axis(
+        "layouts",
+        "layouts",
+        "_".join([f"(?:{'|'.join(LAYOUTS)})"] * 2),
+        _layout_pairs,
+        "_".join,
+        lambda text: tuple(text.split("_")),
+    ),
+    axes.tiles("tile", "tiles", "MxNxK"),
+)

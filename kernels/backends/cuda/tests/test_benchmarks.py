@@ -1,0 +1,98 @@
+"""`--backend=cuda` and the sweep, with the emulator for a GPU. Its times mean nothing."""
+
+import json
+import shutil
+
+import pytest
+
+from kernels.tests.abi import built
+from tools.bench.cli import main
+from tools.bench.sweep import native
+
+from .support import run
+
+GEMM = ("--backend=cuda", "--m=24", "--n=40", "--k=16", "--repetitions=1")
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("emulated")
+    for name in ("gemm_bench", "attention_bench", "libemulated.so", "libcublas.so.13"):
+        shutil.copy(built("backends/cuda/tests") / name, folder)
+    (folder / "libkernelworks_cuda.so").symlink_to("libemulated.so")
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def stand_in_cublas(folder, monkeypatch):
+    monkeypatch.setenv("LD_LIBRARY_PATH", str(folder))
+
+
+def results_of(program, *flags):
+    done = run(program, *flags, "--format=json")
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout)
+
+
+@pytest.mark.parametrize(
+    "flags", [(), ("--m=1",), ("--A=bf16:column", "--B=bf16:column", "--C=bf16:column")]
+)
+def test_gemm_verifies_and_times_kernels_and_cublas(folder, flags):
+    results = results_of(folder / "gemm_bench", *GEMM, *flags)
+    assert {r["kernel"]: (r["status"], len(r["samples_us"])) for r in results} == {
+        "sm80_loops_bf16_row_row": ("passed", 1),
+        "sm80_loops_fp16_row_column": ("unsupported", 0),
+        "sm90_loops_bf16_row_row": ("passed", 1),
+        "cublasGemmEx": ("passed", 1),
+    }
+
+
+def test_a_peer_that_refuses_is_a_note(folder):
+    done = run(folder / "gemm_bench", *GEMM, "--A=fp16", "--B=fp16:column", "--C=fp16")
+    assert (done.returncode, done.stderr) == (0, "note: no peer: cublasGemmEx gave status 15\n")
+
+
+def test_the_tuner_csv_leaves_the_peer_out(folder, tmp_path):
+    done = run(folder / "gemm_bench", *GEMM, f"--output={tmp_path}/out.csv")
+    assert "cublasGemmEx" in done.stdout
+    rows = (tmp_path / "out.csv").read_text().splitlines()[1:]
+    assert [row.split(",")[4][:4] for row in rows] == ["sm80", "sm80", "sm90"]
+
+
+@pytest.mark.parametrize(("capability", "arch"), [("90", "sm90"), ("89", "sm80")])
+def test_the_library_prefers_the_gpus_own_architecture(folder, monkeypatch, capability, arch):
+    monkeypatch.setenv("KW_EMULATED_CAPABILITY", capability)
+    assert results_of(folder / "gemm_bench", *GEMM, "--kernels=auto")[0]["kernel"].startswith(arch)
+
+
+def test_attention_takes_the_tile_that_fits_the_block(folder):
+    flags = ("--seq=128", "--heads=1", "--dim=64", "--sparsity=0.5", "--repetitions=1")
+    results = results_of(
+        folder / "attention_bench", "--backend=cuda", "--block=64x64,128x64", *flags
+    )
+    assert [(r["status"], r["kernel"].split("_")[4]) for r in results] == [
+        ("passed", "64x64"),
+        ("passed", "128x64"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("capability", "flags", "backend", "peer"),
+    [
+        ("90", (), "cuda", "cublas"),
+        ("90", ("--dtype=fp32",), "cpu", "openblas"),
+        ("75", (), "cpu", "openblas"),
+    ],
+)
+def test_the_sweep_uses_a_gpu_when_there_is_one(
+    folder, invoke, monkeypatch, tmp_path, capability, flags, backend, peer
+):
+    monkeypatch.setattr(native, "BINARY_FOLDERS", (folder,))
+    monkeypatch.setenv("KW_EMULATED_CAPABILITY", capability)
+    done = invoke(main, "sweep", "--gemm=16x16x16", "--repetitions=1", *flags)
+    assert done.status == 0, done.err
+    results = json.loads((tmp_path / "sweep-results/results.json").read_text())["results"]
+    assert {(r["backend"], r["implementation"], r["status"]) for r in results} == {
+        (backend, "kernelworks", "passed"),
+        (backend, peer, "passed"),
+    }

@@ -1,0 +1,189 @@
+#include "kernels/bench/device.h"
+
+#include <sys/mman.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include <chrono>
+#include <climits>
+#include <cstring>
+#include <fstream>
+#include <set>
+
+namespace kw::bench {
+namespace {
+
+// The value of the first `key : value` line.
+std::string Lookup(const char* path, const std::string& key) {
+  std::ifstream file(path);
+  for (std::string line; std::getline(file, line);) {
+    const size_t value = line.find_first_not_of(" \t:", key.size());
+    if (line.rfind(key, 0) == 0 && value != std::string::npos) return line.substr(value);
+  }
+  return "unknown";
+}
+
+FactSink SinkOf(Fields& fields) {
+  return {[](void* context, const char* key, const char* text, double number) {
+            Fields& facts = *static_cast<Fields*>(context);
+            text ? facts.Text(key, text) : facts.Number(key, number);
+          },
+          &fields};
+}
+
+const Library& Find(const std::string& name) {
+  if (name.empty()) return LinkedLibrary();
+  if (name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789") != name.npos) {
+    throw UsageError("--backend: expected a name such as cpu, not '", name, "'");
+  }
+  return FindLibrary(name, ProgramFolder);
+}
+
+}  // namespace
+
+Device::Device(const std::string& name, Purpose purpose)
+    : library(Find(name)), backend(*library.backend), services(backend.device), purpose(purpose) {
+  Fields facts;
+  library.Check(backend.describe(SinkOf(facts)));
+  if (services) library.Check(services->stream(&stream_));
+}
+
+kw_launch Device::Launch(const char* kernel, int threads) const {
+  return {sizeof(kw_launch), kernel, threads, {}, stream_, nullptr, 0};
+}
+
+double Device::Time(const std::function<void()>& work) const {
+  if (services) {
+    double microseconds;
+    library.Check(services->start_clock());
+    work();
+    library.Check(services->stop_clock(&microseconds));
+    return microseconds;
+  }
+  const auto start = std::chrono::steady_clock::now();
+  work();
+  return std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start)
+      .count();
+}
+
+Fields Device::Machine(bool with_limits) const {
+  Fields facts = HostMachine();
+  library.Check(backend.describe(SinkOf(facts)));
+  if (backend.peer) backend.peer->describe(SinkOf(facts));
+  if (with_limits && backend.measure_limits) library.Check(backend.measure_limits(SinkOf(facts)));
+  return facts;
+}
+
+std::vector<std::string> Device::Kernels(kw_operation operation) const {
+  std::vector<std::string> names;
+  while (const char* name = library.kernel_name(operation, names.size())) names.push_back(name);
+  return names;
+}
+
+bool Device::Accept(kw_status status, Result& result) const {
+  if (status == KW_UNAVAILABLE) throw Error(status, library.last_error());
+  if (status == KW_OK) return true;
+  std::string reason = library.last_error();
+  if (reason.rfind(result.kernel + ": ", 0) == 0) reason.erase(0, result.kernel.size() + 2);
+  result.Reject(status == KW_UNSUPPORTED ? Status::kUnsupported : Status::kFailed, reason);
+  return false;
+}
+
+Memory::Memory(const Device& device, int64_t bytes, int64_t bytes_of_all_inputs)
+    : device_(device), bytes_(bytes) {
+#if defined(__SANITIZE_ADDRESS__)
+  const bool guarded = false;  // The sanitizer guards both ends.
+#else
+  const bool guarded = device.purpose == Device::Purpose::kTesting;
+#endif
+  if (guarded) {
+    const int64_t page = sysconf(_SC_PAGESIZE), usable = RoundUp(bytes, page);
+    mapped_bytes_ = usable + page;
+    mapping_ =
+        mmap(nullptr, mapped_bytes_, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (mapping_ == MAP_FAILED) throw std::bad_alloc();
+    host_ = static_cast<char*>(mapping_) + usable - bytes;
+    if (mprotect(host_ + bytes, page, PROT_NONE) != 0) throw std::bad_alloc();
+  } else {
+    host_ = buffer_.Reserve<char>(bytes);
+  }
+  std::memset(host_, 0xFF, bytes);
+  if (!device.services || bytes == 0) return;
+
+  if (bytes_of_all_inputs && device.purpose == Device::Purpose::kTiming) {
+    // Between two uses of one copy, the others fill the cache twice over.
+    int64_t cache;
+    device.library.Check(device.services->cache_bytes(&cache));
+    copies_ += CeilDiv(2 * cache, Max(bytes_of_all_inputs, 1024));
+  }
+  stride_ = RoundUp(bytes, 256);
+  void* memory;
+  device.library.Check(device.services->allocate(stride_ * (copies_ - 1) + bytes, &memory));
+  placed_ = static_cast<char*>(memory);
+  Upload();
+}
+
+Memory::~Memory() {
+  if (placed_) device_.services->release(placed_);
+  if (mapping_) munmap(mapping_, mapped_bytes_);
+}
+
+char* Memory::At(Side side) const {
+  if (side == Side::kHost || !device_.services) return host_;
+  return placed_ + turn_++ % copies_ * stride_;
+}
+
+void Memory::Upload() const {
+  if (!placed_) return;
+  device_.library.Check(device_.services->copy(placed_, host_, bytes_));
+  for (int64_t done = 1; done < copies_; done *= 2) {
+    const int64_t bytes = (Min(done, copies_ - done) - 1) * stride_ + bytes_;
+    device_.library.Check(device_.services->copy(placed_ + done * stride_, placed_, bytes));
+  }
+}
+
+void Memory::Download() const {
+  if (placed_) device_.library.Check(device_.services->copy(host_, placed_, bytes_));
+}
+
+Fields HostMachine() {
+  utsname system = {};
+  uname(&system);
+  return Fields()
+      .Text("cpu", Lookup("/proc/cpuinfo", "model name"))
+      .Text("architecture", system.machine)
+      .Number("cores", sysconf(_SC_NPROCESSORS_ONLN))
+      .Number("l2_cache_kib", sysconf(_SC_LEVEL2_CACHE_SIZE) >> 10)
+      .Number("memory_mib", sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) >> 20)
+      .Text("system", Join(system.sysname, " ", system.release))
+      .Text("compiler", __VERSION__);
+}
+
+std::vector<std::string> ProgramFolder() {
+  std::string path(PATH_MAX, '\0');
+  path.resize(Max(readlink("/proc/self/exe", path.data(), path.size()), 0));
+  return {path.substr(0, path.rfind('/'))};
+}
+
+std::vector<size_t> Matching(const std::vector<std::string>& names,
+                             const std::vector<std::string>& parts) {
+  std::set<size_t> found;
+  for (const std::string& part : parts) {
+    bool matched = false;
+    for (size_t index = 0; index < names.size(); ++index) {
+      if (part != "all" && names[index].find(part) == std::string::npos) continue;
+      found.insert(index);
+      matched = true;
+    }
+    if (matched) continue;
+    std::string listed;
+    for (size_t index = 0; index < names.size() && index < 50; ++index) {
+      listed += "\n  " + names[index];
+    }
+    throw std::runtime_error(Join("no kernel's name holds '", part, "'; this --backend has ",
+                                  names.size(), ":", listed));
+  }
+  return {found.begin(), found.end()};
+}
+
+}  // namespace kw::bench

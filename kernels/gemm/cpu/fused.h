@@ -1,0 +1,28 @@
+// A product in its operands' own type, finished while each tile is in registers.
+#ifndef KERNELS_GEMM_CPU_FUSED_H_
+#define KERNELS_GEMM_CPU_FUSED_H_
+
+#include "kernels/backends/cpu/kernel.h"
+#include "kernels/gemm/cpu/tiles.h"
+#include "kernels/gemm/op.h"
+
+namespace kw::cpu {
+
+// c = activation(alpha * a * b * scales + bias + beta * c). The rows of C are contiguous.
+struct Layer {
+  Product product;
+  bool b_is_packed = false;
+  kw_vector row_scales = {}, column_scales = {}, bias = {};
+  kw_activation activation = KW_IDENTITY;
+
+  // As PartOf. If B is packed, `column` starts a panel.
+  Layer Part(int64_t row, int64_t column, int64_t rows, int64_t columns) const;
+};
+
+// On the calling thread. A sum runs through K in order, so no cache tile or part changes a bit.
+void MultiplyFused(const Instance& instance, const FusedTile& tile, const Layer& layer,
+                   Arena& arena);
+
+}  // namespace kw::cpu
+
+#endif  // KERNELS_GEMM_CPU_FUSED_H_

@@ -1,0 +1,34 @@
+// Our types and layouts, as CUTLASS spells them.
+#ifndef KERNELS_GEMM_CUDA_CUTLASS_TYPES_H_
+#define KERNELS_GEMM_CUDA_CUTLASS_TYPES_H_
+
+#include <type_traits>
+
+#include "cutlass/cutlass.h"
+#include "cutlass/layout/matrix.h"
+#include "cutlass/numeric_types.h"
+#include "kernels/gemm/cuda/instance.h"
+
+namespace kw::cuda {
+
+template <kw_dtype kDtype>
+using CutlassElement = std::conditional_t<kDtype == KW_BF16, cutlass::bfloat16_t, cutlass::half_t>;
+
+template <Layout kLayout>
+using CutlassLayout = std::conditional_t<kLayout == Layout::kRow, cutlass::layout::RowMajor,
+                                         cutlass::layout::ColumnMajor>;
+
+// Returns null, or why the launch failed.
+template <class Gemm>
+const char* LaunchCutlass(const typename Gemm::Arguments& arguments, void* stream) {
+  if (Gemm::get_workspace_size(arguments)) return "it asks for a workspace";
+  cutlass::Status status = Gemm::can_implement(arguments);
+  if (status == cutlass::Status::kSuccess) {
+    status = Gemm()(arguments, nullptr, static_cast<cudaStream_t>(stream));
+  }
+  return status == cutlass::Status::kSuccess ? nullptr : cutlassGetStatusString(status);
+}
+
+}  // namespace kw::cuda
+
+#endif  // KERNELS_GEMM_CUDA_CUTLASS_TYPES_H_

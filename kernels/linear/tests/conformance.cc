@@ -1,0 +1,84 @@
+#include "kernels/linear/problem.h"
+#include "kernels/tests/suite.h"
+
+namespace kw::test {
+namespace {
+
+using bench::LinearCase;
+using bench::LinearProblem;
+
+LinearCase Draw(Random& random, kw_dtype dtype, int64_t m, int64_t n, int64_t k) {
+  const auto often = [&] { return random.Below(2) == 0; };
+  const auto rarely = [&] { return random.Below(4) == 0; };
+  LinearCase c = {m,
+                  n,
+                  k,
+                  dtype,
+                  kw_dtype(random.Below(3)),
+                  often(),
+                  often() ? KW_IDENTITY : kw_activation(random.Below(5)),
+                  often(),
+                  dtype == KW_INT8 ? !rarely() : rarely(),
+                  rarely(),
+                  rarely(),
+                  OneOf(random, {0, 0, 1, 4})};
+  if (dtype == KW_INT8 && !c.scales) c.out_dtype = KW_FP32;  // fp16 would overflow.
+  return c;
+}
+
+std::vector<Case> LinearCases(const Subject& kernel) {
+  const kw_dtype dtype = *kernel.dtype();
+  Random random = RandomFor(kernel);
+  std::vector<Case> cases = {
+      Making<LinearProblem>("large", Draw(random, dtype, 67, 293, kernel.small ? 270 : 2309))};
+  if (!kernel.small) {
+    cases.push_back(Making<LinearProblem>("tall", Draw(random, dtype, 1100, 70, 90)));
+    cases.push_back(Making<LinearProblem>("one_row", Draw(random, dtype, 1, 777, 4500)));
+  }
+  for (int i = 0; i < (kernel.small ? 12 : 40); ++i) {
+    const int64_t m = 1 + random.Below(i % 2 ? 8 : 60), n = 1 + random.Below(150);
+    const int64_t k = OneOf(random, {0, 1, 2, 3, 15, 32, 64, 67, 130});
+    cases.push_back(Making<LinearProblem>(Join("random_", i), Draw(random, dtype, m, n, k)));
+  }
+  const Case plain = Making<LinearProblem>("", LinearCase{2, 2, 2, dtype, KW_FP32, false});
+  const auto refuses = [&](const char* argument, void (*change)(kw_linear_args&)) {
+    cases.push_back(Failing<kw_linear_args>(plain, argument, KW_INVALID_ARGUMENT,
+                                            Join(argument, ": "),
+                                            [=](auto& args, Problem&) { change(args); }));
+  };
+  refuses("weight", [](auto& a) { a.weight.dtype = a.x.dtype == KW_FP16 ? KW_BF16 : KW_FP16; });
+  refuses("out", [](auto& a) { a.out = Transposed(a.out); });
+  refuses("activation", [](auto& a) { a.activation = 5; });
+  refuses("bias", [](auto& a) { a.bias = {a.out.data, KW_INT8, 1}; });
+  if (dtype != KW_INT8) return cases;
+
+  refuses("k", [](auto& a) { a.k = KW_MAX_INT8_DEPTH + 1; });
+  cases.push_back(Making<LinearProblem>("exact", LinearCase{7, 33, 1001, dtype, KW_FP32}));
+  LinearCase extreme = {2, 3, KW_MAX_INT8_DEPTH, dtype, KW_FP32};
+  extreme.extreme = true;
+  cases.push_back(Making<LinearProblem>("largest_sum", extreme));
+  return cases;
+}
+
+std::vector<Case> PackCases(const Subject& kernel) {
+  Random random = RandomFor(kernel);
+  std::vector<Case> cases;
+  for (int i = 0; i < 32; ++i) {
+    const kw_dtype dtype = i % 4;
+    if (dtype == KW_INT8 && !kernel.Has("avx2") && !kernel.Has("portable")) continue;
+    const int64_t n = i ? 1 + random.Below(100) : 700;
+    LinearCase c = Draw(random, dtype, 0, n, i ? 1 + random.Below(100) : 500);
+    c.packed = true;
+    cases.push_back(Making<bench::PackProblem>(Join("random_", i), c));
+  }
+  cases.push_back(
+      Failing<kw_pack_weight_args>(cases[1], "too_little_room", KW_INVALID_ARGUMENT,
+                                   "packed: ", [](auto& args, Problem&) { --args.packed_bytes; }));
+  return cases;
+}
+
+const AddCases kLinear(KW_LINEAR, LinearCases);
+const AddCases kPackWeight(KW_PACK_WEIGHT, PackCases);
+
+}  // namespace
+}  // namespace kw::test

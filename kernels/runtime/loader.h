@@ -1,0 +1,35 @@
+// Finds the library of a back end by its name.
+#ifndef KERNELS_RUNTIME_LOADER_H_
+#define KERNELS_RUNTIME_LOADER_H_
+
+#include <string>
+#include <vector>
+
+#include "kernels/kernelworks.h"
+#include "kernels/runtime/backend.h"
+
+namespace kw {
+
+struct Library {
+  decltype(&kw_last_error) last_error;
+  decltype(&kw_kernel_name) kernel_name;
+  decltype(&kw_run) run;
+  decltype(&kw_plan_run) plan_run;
+  const Backend* backend;
+
+  // Throws kw::Error with the library's own message, unless the status is KW_OK.
+  void Check(kw_status status) const;
+};
+
+// The library that is linked into this program or extension.
+const Library& LinkedLibrary();
+
+// The linked library if its back end has this name. Otherwise the file that the variable
+// KERNELWORKS_<NAME>_LIBRARY names, or else libkernelworks_<name>.so in the first of `folders` that
+// has it. Throws KW_UNAVAILABLE if there is none, or if its ABI is too old. A library that was
+// found stays loaded, and finding it again is quick.
+const Library& FindLibrary(const std::string& name, std::vector<std::string> (*folders)());
+
+}  // namespace kw
+
+#endif  // KERNELS_RUNTIME_LOADER_H_
