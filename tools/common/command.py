@@ -6,14 +6,15 @@ import enum
 import os
 import sys
 import typing
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from logging import ERROR, LogRecord
 from typing import Any, NoReturn, TypeVar
 
 from absl import flags, logging
 from absl.flags import argparse_flags
 
-from .diagnostics import Diagnostic, Location, ToolError, did_you_mean, printable
+from .diagnostics import Diagnostic, Diagnostics, Location, ToolError, did_you_mean, printable
 from .interrupts import exit_on_interrupt
 from .streams import guarded_streams
 
@@ -111,6 +112,19 @@ def positive_int(text: str) -> int:
 def note(message: str) -> None:
     """Tells the user something that is not the result."""
     print(message, file=sys.stderr)
+
+
+@contextmanager
+def reported() -> Iterator[Diagnostics]:
+    """Prints the warnings that the work collects, even if it then fails."""
+    diagnostics = Diagnostics()
+    try:
+        yield diagnostics
+    except ToolError:
+        if not diagnostics.has_errors:
+            diagnostics.flush()
+        raise
+    diagnostics.flush()
 
 
 def run(parser: Parser, arguments: Sequence[str] | None = None) -> NoReturn:

@@ -11,8 +11,9 @@ import httpx
 from absl import logging
 
 from . import github_replies as replies
-from .diagnostics import Diagnostics, UnavailableError, UsageError, printable
+from .diagnostics import Diagnostics, UsageError, printable
 from .github_cache import Reply, ReplyCache
+from .github_results import AccessError, GitHubError, NotFoundError, RepositoryFile
 
 MAX_BODY_BYTES = 100 << 20
 MAX_PAGES = 1000
@@ -27,30 +28,12 @@ _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 Parsed = TypeVar("Parsed")
 
 
-class GitHubError(UnavailableError):
-    """One request failed for good."""
-
-
-class AccessError(GitHubError):
-    """Every other request would fail too: no connection, a bad token, or a spent rate limit."""
-
-
-class NotFoundError(GitHubError):
-    """The server answered 404, which it also does for private repositories."""
-
-
 class _TooSlowError(GitHubError):
     """The server could not put the reply together in time."""
 
 
 class _UnprocessableError(GitHubError):
     """The server answered 422."""
-
-
-@dataclass(frozen=True)
-class RepositoryFile:
-    content: bytes
-    sha: str
 
 
 @dataclass(frozen=True)
@@ -166,6 +149,28 @@ class GitHub:
         if entry.size > MAX_BODY_BYTES:
             raise GitHubError(f"{repository}/{path} at {ref} is past GitHub's limit of 100 MB")
         return RepositoryFile(self._get(url, _RAW, entry.whole_body), entry.sha)
+
+    def folder(self, repository: str, path: str, ref: str) -> dict[str, bool]:
+        """What a folder holds, and whether each is a folder; empty if it is absent."""
+        url = self._url(f"/repos/{quote(repository)}/contents/{quote(path)}", {"ref": ref})
+        try:
+            return self._get(url, _JSON, replies.read_folder)
+        except NotFoundError:
+            return {}
+
+    def commit_time(self, repository: str, ref: str) -> str | None:
+        return self._last_commit(repository, sha=ref)[1]
+
+    def commit_before(self, repository: str, branch: str, time: str) -> str | None:
+        """The newest commit of a branch at a time that `commit_time` gave."""
+        return self._last_commit(repository, sha=branch, until=time)[0]
+
+    def _last_commit(self, repository: str, **query: str) -> tuple[str, str] | tuple[None, None]:
+        url = self._url(f"/repos/{quote(repository)}/commits", {**query, "per_page": "1"})
+        try:
+            return self._get(url, _JSON, replies.read_commit)
+        except NotFoundError:
+            return None, None
 
     def _url(self, path: str, query: dict[str, str]) -> httpx.URL:
         return httpx.URL(f"{str(self._api).rstrip('/')}/{path.lstrip('/')}", params=query or None)

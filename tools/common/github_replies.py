@@ -52,6 +52,25 @@ def read_entry(reply: Reply) -> Entry:
     raise ValueError("it does not describe a file")
 
 
+def read_folder(reply: Reply) -> dict[str, bool]:
+    entries, found = read_json(reply), {}
+    for entry in entries if isinstance(entries, list) else ():
+        match entry:
+            case {"name": str(name), "type": "file" | "dir" as kind}:
+                found[name] = kind == "dir"
+    return found
+
+
+def read_commit(reply: Reply) -> tuple[str, str] | tuple[None, None]:
+    """The SHA and the time of the first commit in a list."""
+    match read_json(reply):
+        case []:
+            return None, None
+        case [{"sha": str(sha), "commit": {"committer": {"date": str(time)}}}, *_]:
+            return sha, time
+    raise ValueError("it does not list commits")
+
+
 def error_message(body: bytes) -> str:
     try:
         return str(json.loads(body)["message"])

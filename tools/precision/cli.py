@@ -1,15 +1,19 @@
-"""The flags of `kernelworks precision`."""
+"""`kernelworks precision`. Each command imports docutils and httpx only if it needs them."""
 
-import argparse
-import importlib
 import sys
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
-from ..common.command import Handler, Parser, run
-from ..common.github_flags import add_github_flags
-from .version import Version
+from ..common.command import Parser, note, reported, run
+from ..common.diagnostics import Diagnostic
+from ..common.output import Format, print_rows
+from . import flags, requests
+
+if TYPE_CHECKING:
+    from .check.audit import Audit
+    from .model.catalog import Catalog
 
 _EXIT_STATUS = "Exit status: 0 clean, 1 findings or bad input, 2 bad usage, 3 incomplete."
 
@@ -19,91 +23,110 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     # The replaced script has no subcommands.
     if words and words[0].startswith("-") and words[0] not in ("-h", "--help"):
         words.insert(0, "fetch")
-    run(_parser(), words)
-
-
-def _parser() -> Parser:
     parser = Parser(
         prog="kernelworks precision",
         description="Audits ROCm's precision table against what each library says itself.",
         epilog=_EXIT_STATUS,
     )
-    fetch = parser.add_command("fetch", _handler("fetch"), "download the table and the sources")
-    _add_scope(fetch, "default: a new temporary folder, whose name is printed")
-
-    check = parser.add_command(
-        "check", _handler("check"), "compare sources with the table, offline", epilog=_EXIT_STATUS
-    )
-    check.add_argument("folder", nargs="?", type=Path, help="a folder that `fetch` wrote")
-    check.add_argument("--library", metavar="TAG", help="the library; in a folder, only this one")
-    check.add_argument("--source", metavar="FILE", help="its page, header or own YAML file")
-    _add_report(check)
-
-    audit = parser.add_command("audit", _handler("audit"), "fetch, then check", epilog=_EXIT_STATUS)
-    _add_scope(audit, "default: keep nothing")
-    _add_report(audit)
-
-    matrix = parser.add_command(
-        "matrix", _handler("matrix"), "show the table, or what changed between two versions"
-    )
-    matrix.add_argument(
-        "tables", nargs="*", metavar="TABLE", help="a YAML file or fetched folder; two to compare"
-    )
-    _add_versions(matrix)
-    matrix.add_format("markdown")
-
-    for command in (fetch, check, audit, matrix):
-        command.add_argument("--config", metavar="FILE", help="more libraries, places and aliases")
-    return parser
+    add = parser.add_command
+    summary = "download the table and the sources"
+    flags.add_fetch(add("fetch", _fetch, summary, requests.FetchRequest))
+    summary = "compare a checkout, a fetched folder or one source with the table, offline"
+    flags.add_check(add("check", _check, summary, requests.CheckRequest, epilog=_EXIT_STATUS))
+    summary = "fetch, then check"
+    flags.add_audit(add("audit", _audit, summary, requests.AuditRequest, epilog=_EXIT_STATUS))
+    summary = "show the table, or what changed between two versions"
+    flags.add_matrix(add("matrix", _matrix, summary, requests.MatrixRequest))
+    run(parser, words)
 
 
-def _add_versions(command: Parser) -> None:
-    command.add_argument("--previous", type=_version, metavar="A", help="the earlier ROCm version")
-    command.add_argument("--current", type=_version, metavar="B", help="the later ROCm version")
-    command.add_argument("--version", type=_version, metavar="V", help="one ROCm version")
-    command.add_argument(
-        "--checkouts", type=Path, metavar="DIR", help="read the git clones in DIR, not GitHub"
-    )
-    add_github_flags(command, "-t")
+def _fetch(request: requests.FetchRequest) -> int:
+    import tempfile
+
+    from .fetch.command import download
+    from .fetch.snapshot import Status, write_snapshot
+
+    with reported() as warnings:
+        snapshot, table = download(request.scope, _catalog(request.config), warnings)
+    folder = request.scope.output_dir or Path(tempfile.mkdtemp(prefix="precision-"))
+    write_snapshot(folder, snapshot, table)
+    for library in snapshot.libraries:
+        message = f"{library.tag}: {library.reason}"
+        if library.status is Status.FAILED:
+            note(str(Diagnostic(message)))
+        elif library.status is Status.NOT_FOUND:
+            note(str(Diagnostic(message, severity="warning")))
+    counts = Counter(library.status for library in snapshot.libraries)
+    parts = [f"{counts[s]} {s.replace('_', ' ')}" for s in Status if s in counts]
+    note(f"ROCm {snapshot.version}: {', '.join(parts) or 'no library changed'}")
+    print(folder)
+    return 3 if Status.FAILED in counts else 0
 
 
-def _add_scope(command: Parser, default_folder: str) -> None:
-    _add_versions(command)
-    command.add_argument(
-        "--libs", metavar="TAG,...", help="with --version: the libraries, or 'all'"
-    )
-    command.add_argument(
-        "--sha-filter",
-        action="store_true",
-        help="with --previous: only libraries whose source or YAML entry changed",
-    )
-    command.add_argument(
-        "--output-dir", type=Path, metavar="DIR", help=f"where the files go ({default_folder})"
-    )
+def _check(request: requests.CheckRequest) -> int:
+    from .check.command import check
+
+    catalog = _catalog(request.reporting.config)
+    return _report(check(request, catalog), request.reporting, catalog)
 
 
-def _add_report(command: Parser) -> None:
-    command.add_argument("--yaml", metavar="FILE", help="the table (default: the fetched one)")
-    command.add_argument("--exceptions", metavar="FILE", help="accepted differences")
-    command.add_argument(
-        "--patch", action="store_true", help="print a diff that adds the safe findings to the table"
-    )
-    command.add_format("markdown")
+def _audit(request: requests.AuditRequest) -> int:
+    from .check.command import check_snapshot
+    from .fetch.command import download
+    from .fetch.snapshot import write_snapshot
+
+    catalog = _catalog(request.reporting.config)
+    with reported() as warnings:
+        snapshot, table = download(request.scope, catalog, warnings)
+    if request.scope.output_dir:
+        write_snapshot(request.scope.output_dir, snapshot, table)
+    return _report(check_snapshot(snapshot, request.reporting, catalog), request.reporting, catalog)
 
 
-def _version(text: str) -> Version:
-    try:
-        return Version.parse(text)
-    except ValueError as error:
-        raise argparse.ArgumentTypeError(str(error)) from None
+def _matrix(request: requests.MatrixRequest) -> int:
+    from .markdown import render
+    from .matrix.command import matrix
+
+    with reported() as warnings:
+        result = matrix(request, _catalog(request.config), warnings)
+    for tag, reason in result.unread.items():
+        note(str(Diagnostic(f"{tag} is left out: {reason}")))
+    if result.is_comparison and not result.rows:
+        note("nothing changed" + " in the others" * bool(result.unread))
+    if request.format is Format.MARKDOWN:
+        sys.stdout.write(render("table.md.j2", rows=result.rows))
+    else:
+        print_rows(result.rows, request.format)
+    return 3 if result.unread else 0
 
 
-def _handler(name: str) -> Handler:
-    """Imports a command when it runs, so that `--help` does not wait for docutils and httpx."""
+def _catalog(config: str | None) -> "Catalog":
+    from .model.catalog import load_catalog
 
-    def handle(options: argparse.Namespace) -> int:
-        module = importlib.import_module(".commands", __package__)
-        status: int = getattr(module, name)(options)
-        return status
+    return load_catalog(config)
 
-    return handle
+
+def _report(audit: "Audit", reporting: requests.Reporting, catalog: "Catalog") -> int:
+    from .check import report
+
+    warnings = audit.warnings
+    if reporting.patch:
+        from .check.patch import make_patch
+
+        diff, left = make_patch(audit.table, audit.outcomes, catalog.names, audit.patch_paths)
+        warnings = warnings + left
+        sys.stdout.buffer.write(diff)
+    elif reporting.format is Format.JSON:
+        print_rows(report.json_rows(audit), reporting.format)
+    elif reporting.format is Format.MARKDOWN:
+        sys.stdout.write(report.markdown_report(audit))
+    else:
+        sys.stdout.write(report.terminal_report(audit))
+    with reported() as diagnostics:
+        diagnostics.extend(warnings)
+    # These decide the exit status, so no --verbosity hides them.
+    for stale in audit.stale:
+        note(str(stale))
+    if reporting.patch or reporting.format is not Format.TABLE:
+        note(report.summary(audit))
+    return audit.exit_status

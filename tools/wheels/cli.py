@@ -2,12 +2,11 @@
 
 import sys
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from typing import NoReturn
 
-from ..common.command import Parser, note, run
-from ..common.diagnostics import Diagnostics, ToolError, printable
+from ..common.command import Parser, note, reported, run
+from ..common.diagnostics import printable
 from ..common.output import Format, print_rows
 from ..common.text import read_text
 from . import flags, requests
@@ -38,7 +37,7 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
 def _readme(request: requests.ReadmeRequest) -> None:
     from .readme.command import readme
 
-    with _reported() as diagnostics:
+    with reported() as diagnostics:
         text = readme(request, diagnostics)
     sys.stdout.write(text)
 
@@ -46,7 +45,7 @@ def _readme(request: requests.ReadmeRequest) -> None:
 def _parse(request: requests.ParseRequest) -> None:
     from .parse import describe_all
 
-    with _reported() as diagnostics:
+    with reported() as diagnostics:
         print_rows(describe_all(request.names, diagnostics), request.format)
 
 
@@ -54,7 +53,7 @@ def _pick(request: requests.PickRequest) -> int:
     from .pick.answer import answer
     from .pick.command import pick
 
-    with _reported() as diagnostics:
+    with reported() as diagnostics:
         environment, choices = pick(request, diagnostics)
     found = answer(choices, request.stated.python)
     as_json = request.format is Format.JSON
@@ -71,7 +70,7 @@ def _pick(request: requests.PickRequest) -> int:
 def _index(request: requests.IndexRequest) -> None:
     from .index.command import index
 
-    with _reported() as diagnostics:
+    with reported() as diagnostics:
         site, changes = index(request, diagnostics)
     note(f"{request.output}: {changes}")
     print_rows([{"index": name, "wheels": n} for name, n in site.indexes.items()], request.format)
@@ -82,7 +81,7 @@ def _missing(request: requests.MissingRequest) -> int:
     from .missing.matrix import Axis, read_matrix
     from .sources.load import load_assets
 
-    with _reported() as diagnostics:
+    with reported() as diagnostics:
         matrix = read_matrix(read_text(request.matrix), diagnostics)
         results = compare(matrix, load_assets(request.sources, diagnostics), diagnostics)
     rows: list[dict[str, str | None]] = []
@@ -106,19 +105,6 @@ def _missing(request: requests.MissingRequest) -> int:
 def _notes(request: requests.NotesRequest) -> None:
     from .notes.command import notes
 
-    with _reported() as diagnostics:
+    with reported() as diagnostics:
         text = notes(request, diagnostics)
     sys.stdout.write(text)
-
-
-@contextmanager
-def _reported() -> Iterator[Diagnostics]:
-    """Prints the warnings that the work collects, even if it then fails."""
-    diagnostics = Diagnostics()
-    try:
-        yield diagnostics
-    except ToolError:
-        if not diagnostics.has_errors:
-            diagnostics.flush()
-        raise
-    diagnostics.flush()

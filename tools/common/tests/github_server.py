@@ -44,6 +44,7 @@ class GitHubServer:
     def __init__(self):
         self.documents = {}
         self.trees = {}
+        self.commits = {}  # For each repository, the time of each SHA on its one branch.
         self.requests = []
         self.links_on_304 = False
         self._faults = []
@@ -100,6 +101,8 @@ class GitHubServer:
     def _route(self, path, query, headers):
         if match := re.fullmatch(r"/repos/([^/]+/[^/]+)/contents/?(.*)", path):
             return self._contents(*match.groups(), query.get("ref"), "raw" in headers["accept"])
+        if match := re.fullmatch(r"/repos/([^/]+/[^/]+)/commits", path):
+            return self._commits(match[1], query["sha"], query.get("until", "9"))
         if path not in self.documents:
             return Answer(404, {"message": "Not Found"})
         if not isinstance(items := self.documents[path], list):
@@ -111,11 +114,22 @@ class GitHubServer:
             answer.headers["Link"] = f'<{self.url}{path}?{following}>; rel="next"'
         return answer
 
+    def _commits(self, repository, start, until):
+        history = self.commits.get(repository, {})
+        until = history.get(start, until)
+        earlier = sorted(((time, sha) for sha, time in history.items() if time <= until))
+        return Answer(
+            200, [{"sha": s, "commit": {"committer": {"date": t}}} for t, s in earlier[-1:]]
+        )
+
     def _contents(self, repository, path, ref, raw):
         if (tree := self.trees.get((repository, ref))) is None:
             return Answer(404, {"message": f"No commit found for the ref {ref}"})
         if (content := tree.get(path)) is None:
-            inside = [{"path": name} for name in tree if not path or name.startswith(f"{path}/")]
+            start = f"{path}/" if path else ""
+            below = (name[len(start) :].partition("/") for name in tree if name.startswith(start))
+            kinds = {name: "dir" if slash else "file" for name, slash, _ in below}
+            inside = [{"name": name, "type": kind} for name, kind in sorted(kinds.items())]
             return Answer(200, inside) if inside else Answer(404, {"message": "Not Found"})
         if raw:
             return Answer(200, content)

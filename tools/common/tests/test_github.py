@@ -4,9 +4,10 @@ import pytest
 
 from ..command import make_request
 from ..diagnostics import UsageError
-from ..github import AccessError, GitHub, GitHubError, NotFoundError
+from ..github import GitHub
 from ..github_cache import ReplyCache
 from ..github_flags import GitHubSettings, add_github_flags
+from ..github_results import AccessError, GitHubError, NotFoundError
 from . import github_server
 from .github_server import Answer, blob_sha
 

@@ -30,6 +30,11 @@ class Context:
     caption: str = ""
 
     @property
+    def title(self) -> str:
+        """What announces the block: its lead, or else its section."""
+        return self.lead or next(iter(self.headings), "")
+
+    @property
     def nearest_first(self) -> tuple[str, ...]:
         return (self.caption, self.lead, *self.headings)
 

@@ -7,10 +7,12 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from itertools import takewhile
 
 from ...common.diagnostics import Diagnostic, Location, ToolError
-from ..model import Basis, Claim, Level, Mention, Reading, Role
-from ..type_names import TypeNames
+from ..model.claims import Basis, Claim, Level, Mention, Reading, Role
+from ..model.type_names import TypeNames
+from . import wording
 
 _MAX_EXPANDED_CHARACTERS = 1 << 18
 
@@ -19,8 +21,12 @@ _NOT_CODE = re.compile(
 )
 _TOKEN = re.compile(r"#[ \t]*(?P<directive>\w+)(?P<rest>(?:\\[ \t]*\n|[^\n])*)|\w+|[{}(),;]")
 _DEFINE = re.compile(r"\s*(\w+)(?:\([^()]*\))?")
-_MACRO_ITEM = re.compile(r"\b([A-Za-z_]\w*+)(?:\s*\(([^()]*))?")
-_TYPEDEF = re.compile(r"\btypedef\s[\w:<>\s]{1,80}?\b(?P<new>\w+)\s*;|\busing\s+(?P<alias>\w+)\s*=")
+_MACRO_ITEM = re.compile(r"\b([A-Za-z_]\w*)\b(?:\s*\(([^()]*))?")
+_TYPE_NAME = re.compile(
+    r"\btypedef\s[\w:<>\s]{1,80}?\b(\w+)\s*;|\btypedef\s+struct\b[\w\s]{0,80}\{[^{}]{0,400}\}\s*(\w+)"
+    r"|\busing\s+(\w+)\s*=|\bconst(?:expr)?\s[\w\s]{0,40}?\b(\w+_[RC]_\d\w+)\s*="
+)
+_COMMENT = re.compile(r"/\*.*?(?:\*/|$)|//.*")
 _TYPE_ENUM = re.compile(r"data_?type|precision|dtype", re.IGNORECASE)
 _OTHER_ENUM = re.compile(r"index|indices|attr|status|option|param", re.IGNORECASE)
 
@@ -66,6 +72,7 @@ def read_header(text: str, start: Location, names: TypeNames) -> Reading:
 class _Header:
     def __init__(self, text: str, start: Location, names: TypeNames):
         self._code = _NOT_CODE.sub(lambda match: re.sub(r"[^\n]", " ", match[0]), text)
+        self._text = text
         self._line_ends = [match.start() for match in re.finditer("\n", text)]
         self._start, self._names = start, names
         self._macros: dict[str, tuple[int, int]] = {}
@@ -78,7 +85,8 @@ class _Header:
         gaps = []
         for enum in self._enums:
             title = " ".join(dict.fromkeys(enum.names))
-            found = [(m, mention) for m in enum.members for mention in self._mentions(m)]
+            prefix = _shared_prefix(enum) if _TYPE_ENUM.search(title) else ""
+            found = [(m, mention) for m in enum.members for mention in self._mentions(m, prefix)]
             mapped = sum(mention.mapped for _, mention in found)
             mostly_types = mapped > 1 and 2 * mapped > len(found) and not _OTHER_ENUM.search(title)
             named = _TYPE_ENUM.search(title) and not re.search("index", title, re.IGNORECASE)
@@ -86,7 +94,14 @@ class _Header:
                 continue
             role = Role.COMPUTE if re.search("comput|accum", title, re.IGNORECASE) else Role.DATA
             context = f"enum {title}".strip()
-            claims += [Claim(mention, Level.LISTED, m.basis, role, context) for m, mention in found]
+            levels = [self._level(member) for member, _ in found]
+            # A packed or deprecated form that is not supported leaves the type itself listed.
+            listed = {m.type for (_, m), level in zip(found, levels, strict=True) if not level}
+            claims += [
+                Claim(mention, level or Level.LISTED, member.basis, role, context, not enum.unread)
+                for (member, mention), level in zip(found, levels, strict=True)
+                if not level or mention.type not in listed
+            ]
             gaps += [
                 Diagnostic(f"{what} adds members from another file", self._place(at), "warning")
                 for what, at in enum.unread
@@ -94,12 +109,19 @@ class _Header:
         return Reading(tuple(claims), tuple(gaps))
 
     def typedefs(self) -> Iterator[Claim]:
-        """A library's own name for a floating-point type, such as `typedef float libReal`."""
-        for match in _TYPEDEF.finditer(self._code):
-            name = match["new"] or match["alias"]
+        """A library's own names for types, such as `libReal` and `libInt8`.
+
+        An integer must state its width: `lib_int` is for sizes and indices. The standard's own
+        names, which some headers repeat, say nothing of the library.
+        """
+        for match in _TYPE_NAME.finditer(self._code):
+            name = match[match.lastindex or 0]
+            line = self._code[max(match.start() - 200, 0) : match.start()].rpartition("\n")[2]
+            if re.fullmatch(r"u?int\d+_t", name) or "deprecated" in line.lower():
+                continue
             for each in self._names.resolve(name) or ():
-                if "float" in each:
-                    mention = Mention(each, name, self._place(match.start()))
+                if "float" in each or re.search(r"\d", name):
+                    mention = Mention(each, name, self._place(match.start(match.lastindex or 0)))
                     yield Claim(mention, Level.LISTED, Basis.TYPEDEF)
 
     def _scan(self) -> None:
@@ -149,7 +171,9 @@ class _Header:
         word = token[0]
         if not (item := _MACRO_ITEM.match(self._code, token.start())):
             return at
-        if item[2] is None and word not in self._macros:
+        # Another branch may define a member's name as a macro.
+        is_name = word not in self._macros or self._names.resolve(word) is not None
+        if item[2] is None and is_name:
             enum.members.append(_Member((word,), token.start(), Basis.ENUM))
             return replace(at, expects_member=False)
         if item[2] and any(map(self._names.resolve, _entry(item).spellings)):
@@ -177,12 +201,34 @@ class _Header:
                 else:
                     enum.members.append(entry)
 
-    def _mentions(self, member: _Member) -> list[Mention]:
-        known = (name for name in member.spellings if self._names.resolve(name) is not None)
-        return self._names.mentions(next(known, member.spellings[0]), self._place(member.offset))
+    def _level(self, member: _Member) -> Level | None:
+        """What a comment after the line's last member takes back."""
+        line = self._text[member.offset : member.offset + 400].partition("\n")[0]
+        comment = _COMMENT.search(line)
+        if not comment or re.search(r",\s*\w", line[: comment.start()]):
+            return None
+        return wording.caveat(comment[0])
+
+    def _mentions(self, member: _Member, prefix: str) -> list[Mention]:
+        first, place = member.spellings[0], self._place(member.offset)
+        for name in member.spellings:
+            if self._names.resolve(name) is not None:
+                return self._names.mentions(name, place)
+        if (types := self._names.resolve(first.removeprefix(prefix))) is not None:
+            return [Mention(each, first, place) for each in types]
+        return self._names.mentions(first, place)
 
     def _place(self, offset: int) -> Location:
         return Location(self._start.file, self._start.line + bisect_left(self._line_ends, offset))
+
+
+def _shared_prefix(enum: _Enum) -> str:
+    """The words with which all members begin, which name a library that we may not know."""
+    names = {member.spellings[0] for member in enum.members}
+    alike = takewhile(lambda letters: len(set(letters)) == 1, zip(*names, strict=False))
+    shared = "".join(letters[0] for letters in alike) if len(names) > 1 else ""
+    # `lib_f32` and `lib_f16` share the `f` by chance.
+    return shared[: shared.rfind("_") + 1] if "_" in shared else re.sub("[A-Z][a-z]+$", "", shared)
 
 
 def _entry(item: re.Match[str]) -> _Member:

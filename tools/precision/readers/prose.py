@@ -1,76 +1,98 @@
-"""Reads lists of types, and the sentences that say outright which types are supported."""
+"""Reads the sentences that say outright which types are supported, and which are not."""
 
 import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ..model import Basis, Claim, Level, Mention
-from ..type_names import TypeNames
+from ...common.diagnostics import Location
+from ..model.claims import Basis, Claim, Level, Mention
+from ..model.type_names import TypeNames
 from . import wording
-from .blocks import Items, Paragraph
+from .blocks import Paragraph
 
 _MAX_SENTENCE = 2000
+_MAX_NAMES = 60
 
-_DESCRIPTION = re.compile(r"(?<!:):(?!:)| [-=\u2013\u2014] | means ")
-_NEGATIVE = re.compile(r"(\bnot|n't) (\w+ )?support|\bunsupported", re.IGNORECASE)
-_SENTENCE_END = re.compile(r"(?<=[.!?;])(?=\s)|(?=\s(?:but|while|whereas|although)\s)")
-
-# Outside a literal, only a word with a digit is taken for a type: "half" and "double" are English.
-_NAME = r"`[^`]+`(?:\s\([^()]*\))?|\b(?!gfx|MI\d|[CR]DNA)[A-Za-z_]+\d\w*(?:\s\([^()]*\))?"
-_NAMES = rf"(?P<names>(?:{_NAME})(?:[,/]?\s*(?:(?:and|n?or)\s+)?(?:{_NAME}))*+)"
-_NOUN = r"(?:(?:data\s*)?types?|precisions?|formats?)"
-_ADVERBS = r"(?P<how>(?:(?:also|only|now|currently|yet|fully|partially|not|no\s+longer)\s+)*)"
-_STATEMENTS = (
-    re.compile(rf"{_NAMES}(?:\s+{_NOUN})?\s+(?:is|are)\s+{_ADVERBS}(?P<un>un)?supported"),
-    re.compile(
-        rf"(?:\b|(?P<un>n't\s+)){_ADVERBS}supports?\s+(?:only\s+|both\s+)?(?:the\s+)?"
-        rf"(?:(?:following\s+)?{_NOUN}:?\s+)?{_NAMES}"
-    ),
-    re.compile(
-        rf"\b{_ADVERBS}(?P<un>[Uu]n)?[Ss]upported\s+{_NOUN}(?:\s+are|\s+include|:):?\s+{_NAMES}"
-    ),
+_SENTENCE_END = re.compile(
+    r"(?<=[.!?;])(?<!e\.g\.)(?<!i\.e\.)(?=\s)|(?=\s(?:but|while|whereas|although)\s)"
+    r"|(?<=,)(?=\s(?:and|with)\s[^,.;]{0,40}\b(?:is|are|will|does|do|support|planned)\b)"
 )
-_CONDITION = re.compile(r"\b(with|for|in|when|if|as)\b(?! (ROCm|AMD|this library))")
+
+# Outside a literal, "half" and "double" are English, unless "precision" follows or they are in
+# capitals. Any other word needs a digit.
+_REMARK = r"(?:\s\([^()]{0,80}\))?"
+_WIDTH = r"(?i:half|single|double)"
+_NAME = (
+    rf"`[^`]{{1,120}}`{_REMARK}|\b(?!gfx|MI\d|[CR]DNA)[A-Za-z_]+\d\w*\b{_REMARK}"
+    rf"|\b(?:BOOL|HALF|FLOAT|DOUBLE)\b|\b\d\d?-bit\s(?:(?:un)?signed\s)?(?:integer|float(?:ing.point)?)s?\b(?!\s(?:interface|api|API|ind|arg|size|version))"
+    rf"|\b{_WIDTH}[-\s]precision(?:\scomplex)?\b{_REMARK}"
+    rf"|\b{_WIDTH}\b{_REMARK}(?=(?:-?[,/]?\s*(?:(?:and|n?or)\s+)?{_WIDTH}{_REMARK}){{1,2}}[-\s]precision)"
+)
+_NAME_PATTERN = re.compile(_NAME)
+_JOINT = re.compile(r"-?[,/]?\s*(?:(?:and|n?or|as\swell\sas)\s+)?(?:(?:OCP|FNUZ|IEEE|native)\s+)?")
+
+# A run of names is first replaced by one mark, so that these patterns stay simple and linear.
+_RUN = "\0"
+_NOUN = r"(?:(?:\w+\s+)?(?:data\s*)?(?:types?|precisions?|formats?|inputs?|outputs?|tensors))"
+_ADVERBS = r"(?:(?:\w+ly|also|now|still|yet|not|never|no\s+longer|been|be|being|to)\s+){0,4}"
+_AUXILIARY = (
+    r"(?:is|are|was|were|will|would|can|cannot|has|have|remains?|won|isn|aren)(?:['\u2019]t)?"
+)
+_VERB = r"(?:(?:un)?supported|(?:un)?implemented)"
+_STATEMENTS = tuple(
+    re.compile(pattern, re.IGNORECASE)
+    for pattern in (
+        rf"{_RUN}(?:\s+{_NOUN})?\s+{_AUXILIARY}\s+{_ADVERBS}(?:{_VERB}|planned)",
+        rf"{_RUN}\s+support\s+{_AUXILIARY}\s+{_ADVERBS}(?:available|planned|added|limited|partial)",
+        rf"\bsupport(?:s|ed|ing)?\s+(?:for\s+)?(?:only\s+|both\s+|neither\s+|no\s+)?(?:the\s+)?"
+        rf"(?:(?:following\s+)?{_NOUN}:?\s+)?{_RUN}",
+        rf"\b(?:un)?supported\s+{_NOUN}(?:\s+are|\s+include|:):?\s+{_RUN}",
+    )
+)
+_EXCEPTION = re.compile(rf"(?:\bexcept(?:\s+for)?|(?:^\s*but|,|\band)\s+not(?:\s+yet)?)\s+{_RUN}")
+_NEGATION = re.compile(
+    r"\b(not(?! only| just)|no|none|never|neither|nor|cannot|unable|without|lack\w*|fail\w*|miss\w+"
+    r"|drop\w*|remov\w+|unsupported|unimplemented)\b|n['\u2019]t\b",
+    re.IGNORECASE,
+)
+_HYPOTHESIS = re.compile(
+    r"\b(if|whether|unless|when|(that|which) (\w+ ){0,3}support|may|might|could|should|must)\b",
+    re.IGNORECASE,
+)
+_CONDITION = re.compile(rf"\b(with|for|in|when|if|as|by)\b{wording.NOT_EVERYWHERE}", re.I)
 _HARDWARE = re.compile(r"\b(gfx|MI)\d|\b[CR]DNA")
-
-
-def read_list(block: Items, names: TypeNames) -> Iterator[Claim]:
-    context = block.context
-    parts = [_DESCRIPTION.split(item.text, maxsplit=1) for item in block.items]
-    terms = [
-        names.mentions(term, item.location)
-        for item, (term, *_) in zip(block.items, parts, strict=True)
-    ]
-    mapped = sum(bool(found) and found[0].mapped for found in terms)
-    # A list of bare names under "data types" is read even if most of them are unknown.
-    bare = "data type" in context.lead.lower() and not any(" " in term for term, *_ in parts)
-    if (
-        not mapped
-        or (2 * mapped < len(terms) and not bare)
-        or not wording.is_about_types(context)
-        or wording.is_about_nvidia(context)
-        or wording.is_about_other_values(*context.nearest_first[:3])
-    ):
-        return
-    role = wording.stated_role(*context.nearest_first)
-    introduced = _level(context.lead or next(iter(context.headings), ""))
-    for item, (_, *description), mentions in zip(block.items, parts, terms, strict=True):
-        stated = wording.mark(description[0].strip(" .")) if description else None
-        level = stated if stated and stated is not Level.ABSENT else introduced
-        for mention in mentions:
-            # A glossary may also explain its roles: "Input type = matrix A".
-            if mention.mapped or not wording.column_role(mention.name):
-                yield Claim(mention, level, _basis(level), role, item.text)
+_TOPIC = re.compile(r"upport|mplemented|planned|\b[Ss]tor(?:age|e|ed|ing)\b")
 
 
 def read_paragraph(block: Paragraph, names: TypeNames) -> Iterator[Claim]:
-    if "upport" not in block.text or wording.is_about_nvidia(replace(block.context, lead="")):
+    if not _TOPIC.search(block.text) or wording.is_about_nvidia(replace(block.context, lead="")):
         return
-    line = block.location.line
-    for sentence in _SENTENCE_END.split(block.text):
-        if len(sentence) <= _MAX_SENTENCE:
-            yield from _read_sentence(sentence, line, block, names)
-        line += sentence.count("\n")
+    place, headings = replace(block.location, column=0), block.context.headings
+    earlier: list[Mention] = []
+    was_about_support = False
+    for text in _SENTENCE_END.split(block.text):
+        plain = " ".join(text.replace("`", "").split())
+        is_ours = not wording.names_only_nvidia(plain)
+        if len(text) <= _MAX_SENTENCE and is_ours:
+            sentence = _Sentence(text, place, names)
+            role = wording.stated_role(plain, *headings)
+            if not wording.is_about_other_values(plain, *headings[:1]):
+                for mention, level in sentence.statements(earlier, was_about_support):
+                    yield Claim(
+                        mention, level, basis_of(level), role, plain, _is_whole(plain, level)
+                    )
+            earlier = sentence.mentions or earlier
+        was_about_support = is_ours and "upport" in plain
+        place = replace(place, line=place.line + text.count("\n"))
+
+
+def find_names(text: str, place: Location, names: TypeNames) -> list[Mention]:
+    """The known types that a text names anywhere."""
+    return _Sentence(text, place, names).mentions
+
+
+def basis_of(level: Level, listing: Basis = Basis.PROSE) -> Basis:
+    return listing if level in (Level.LISTED, Level.UNSUPPORTED) else Basis.STATED_LEVEL
 
 
 def excludes_the_rest(claim: Claim) -> bool:
@@ -81,38 +103,97 @@ def excludes_the_rest(claim: Claim) -> bool:
     )
 
 
-def _read_sentence(sentence: str, line: int, block: Paragraph, names: TypeNames) -> Iterator[Claim]:
-    plain = " ".join(sentence.replace("`", "").split())
-    headings = block.context.headings
-    if wording.names_only_nvidia(plain) or wording.is_about_other_values(plain, *headings[:1]):
-        return
-    for match in (match for pattern in _STATEMENTS for match in pattern.finditer(sentence)):
-        how = match["how"]
-        level = Level.UNSUPPORTED if match["un"] or re.search(r"\bnot?\b", how) else _level(how)
-        if level is Level.UNSUPPORTED and "fully" in how:
-            level = Level.PARTIAL
+class _Sentence:
+    """`skeleton` is the text with a mark for each run of names that has a known type in it."""
+
+    def __init__(self, text: str, place: Location, names: TypeNames):
+        runs: list[list[re.Match[str]]] = []
+        for name in _NAME_PATTERN.finditer(text):
+            if runs and _JOINT.fullmatch(text, runs[-1][-1].end(), name.start()):
+                runs[-1].append(name)
+            else:
+                runs.append([name])
+        self.skeleton, self._runs, done = "", {}, 0
+        for run in runs[:_MAX_NAMES]:
+            mentions = []
+            for name in run:
+                at = replace(place, line=place.line + text.count("\n", 0, name.start()))
+                spelling = re.sub(r"(?<=integer)s$|(?<=float)s$", "", name[0].replace("`", ""))
+                mentions += names.mentions(" ".join(spelling.split()), at)
+            if any(mention.mapped for mention in mentions):
+                self.skeleton += re.sub(r"\s+", " ", text[done : run[0].start()])
+                self._runs[len(self.skeleton)] = mentions
+                self.skeleton += _RUN
+                done = run[-1].end()
+        self.skeleton += re.sub(r"\s+", " ", text[done:])
+
+    @property
+    def mentions(self) -> list[Mention]:
+        return [mention for run in self._runs.values() for mention in run if mention.mapped]
+
+    def statements(
+        self, earlier: list[Mention], was_about_support: bool
+    ) -> Iterator[tuple[Mention, Level]]:
+        text, levels = self.skeleton, dict[int, Level]()
+        for match in (match for pattern in _STATEMENTS for match in pattern.finditer(text)):
+            if level := self._level(match):
+                levels[text.index(_RUN, match.start())] = level
+        is_positive = "upport" in text and not _NEGATION.search(_EXCEPTION.sub("", text))
+        if is_positive or (was_about_support and text.lstrip().startswith("but not")):
+            for match in _EXCEPTION.finditer(text):
+                if not _CONDITION.search(text, match.end()):
+                    levels[match.end() - 1] = Level.UNSUPPORTED
+        if wording.is_storage_only(text) and not wording.is_future(text):
+            limited = self._stored_only() if self._runs else []
+            levels.update({at: Level.PARTIAL for at in limited if at not in self._denied(levels)})
+            if not self._runs and re.search(r"\b(it|they|them|these|this type|both)\b", text, re.I):
+                yield from ((mention, Level.PARTIAL) for mention in earlier)
+        for at, level in levels.items():
+            yield from ((m, wording.caveat(m.name) or level) for m in self._runs[at])
+
+    @staticmethod
+    def _denied(levels: dict[int, Level]) -> set[int]:
+        return {at for at, level in levels.items() if level is Level.UNSUPPORTED}
+
+    def _stored_only(self) -> list[int]:
+        """The run nearest before the word, so that "computed in FP32" is not limited too."""
+        word = re.search(r"\b[Ss]tor", self.skeleton)
+        before = [at for at in self._runs if word and at < word.start()]
+        return before[-1:] or list(self._runs)[:1]
+
+    def _level(self, match: re.Match[str]) -> Level | None:
+        """None where the sentence says nothing certain of the library as a whole."""
+        text = re.sub(r"\([^()]*\)", lambda remark: " " * len(remark[0]), self.skeleton)
+        # What stands before the last comma or run of names belongs to another clause.
+        start = max(text.rfind(mark, 0, match.start()) for mark in (",", _RUN)) + 1
+        clause, rest = text[start : match.end()], text[match.end() :]
+        if _HYPOTHESIS.search(clause):
+            return None
+        ending = re.split(r"[,;:]| and ", rest)[0]
+        if wording.is_future(clause + ending):
+            return Level.UNSUPPORTED
+        # As in "support for fp8 was removed".
+        has_verb = re.match(r" (\w+ )?(is|are|has|was) ", ending)
+        denied = _NEGATION.search(clause + ending if has_verb else clause)
+        if not denied:
+            level = wording.introduced_level(clause)
+            return Level.LISTED if level is Level.UNSUPPORTED else level
+        if "fully" in clause:
+            return Level.PARTIAL
         # "Not supported with this function" says nothing of the library as a whole.
-        elif level is Level.UNSUPPORTED and (
-            _CONDITION.search(sentence, match.end()) or _HARDWARE.search(sentence)
-        ):
-            continue
-        mentions: list[Mention] = []
-        for name in re.finditer(_NAME, match["names"]):
-            below = sentence.count("\n", 0, match.start("names") + name.start())
-            place = replace(block.location, line=line + below, column=0)
-            mentions += names.mentions(" ".join(name[0].replace("`", "").split()), place)
-        if any(mention.mapped for mention in mentions):
-            role = wording.stated_role(plain, *headings)
-            yield from (Claim(mention, level, _basis(level), role, plain) for mention in mentions)
+        is_limited = (
+            _CONDITION.search(rest)
+            or _HARDWARE.search(text)
+            or _is_about_a_part(text[: match.start()])
+        )
+        return None if is_limited else Level.UNSUPPORTED
 
 
-def _level(text: str) -> Level:
-    if re.search(r"\b(partial(ly)?|limited|not fully)\b", text, re.IGNORECASE):
-        return Level.PARTIAL
-    if _NEGATIVE.search(text):
-        return Level.UNSUPPORTED
-    return Level.FULL if re.search(r"\bfully\b|\bfull support", text, re.I) else Level.LISTED
+def _is_about_a_part(subject: str) -> bool:
+    parts = r"function|routine|operator|operation|algorithm|kernel|layer|solver|api|mode|gpu|device"
+    return bool(re.search(rf"`|\b(?<!no )({parts})s?\b|^\W*(for|with|when|if)\b", subject, re.I))
 
 
-def _basis(level: Level) -> Basis:
-    return Basis.PROSE if level in (Level.LISTED, Level.UNSUPPORTED) else Basis.STATED_LEVEL
+def _is_whole(sentence: str, level: Level) -> bool:
+    says_all = re.search(r"\bfollowing\b|[Ss]upported [\w ]{0,20} are\b|supports only", sentence)
+    return bool(says_all) and level is Level.LISTED and not wording.is_a_sample(sentence)

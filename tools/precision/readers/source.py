@@ -3,26 +3,40 @@
 import posixpath
 import re
 from dataclasses import dataclass, replace
+from enum import Enum, auto
 from pathlib import PurePath
+
+from typing_extensions import assert_never
 
 from ...common.diagnostics import Location, ToolError
 from ...common.text import TextFile
-from ..catalog import is_plain_path
-from ..model import Basis, Claim, Level, Mention, Reading
-from ..support_table import read_support_table
-from ..type_names import TypeNames
+from ..model.catalog import is_plain_path
+from ..model.claims import Basis, Claim, Level, Mention, Reading
+from ..model.support_table import read_support_table
+from ..model.type_names import TypeNames
 from .blocks import Page, read_blocks
 from .header import read_enums, read_header
-from .prose import excludes_the_rest, read_list, read_paragraph
+from .lists import read_list
+from .prose import excludes_the_rest, read_paragraph
 from .tables import read_table
 
-MAX_SOURCE_BYTES = 8 << 20
+MAX_SOURCE_BYTES = 32 << 20
+MAX_PAGE_CHARACTERS = 2 << 20
+# Docutils spends its time by the paragraph and the cell, and these are what part them.
+MAX_PAGE_PARTS = 60_000
+
+
+class _Kind(Enum):
+    PAGE = auto()
+    HEADER = auto()
+    YAML = auto()
+
 
 _KINDS = {
-    ".rst": "page",
-    ".yaml": "yaml",
-    ".yml": "yaml",
-    **dict.fromkeys((".h", ".hh", ".hpp", ".hxx", ".cuh", ".c", ".cc", ".cpp"), "header"),
+    ".rst": _Kind.PAGE,
+    ".yaml": _Kind.YAML,
+    ".yml": _Kind.YAML,
+    **dict.fromkeys((".h", ".hh", ".hpp", ".hxx", ".cuh", ".c", ".cc", ".cpp"), _Kind.HEADER),
 }
 
 
@@ -43,19 +57,27 @@ class Template:
 
 def read_source(source: TextFile, tag: str, names: TypeNames) -> tuple[Reading, list[Template]]:
     """What a source says itself, and the YAML files that it leaves the rest to."""
+    place, kind = Location(source.name), _kind(source)
     if len(source.raw) > MAX_SOURCE_BYTES:
-        raise ToolError("larger than the limit of 8 MiB", Location(source.name))
-    match _kind(source):
-        case "yaml":
+        raise ToolError(f"larger than the limit of {MAX_SOURCE_BYTES >> 20} MiB", place)
+    match kind:
+        case _Kind.YAML:
             return read_library_yaml(source, tag, names), []
-        case "header":
+        case _Kind.HEADER:
             return read_header(source.text, Location(source.name, 1), names), []
-    page = read_blocks(source)
-    return _read_page(page, names), [Template(cell.text, cell.location) for cell in page.templates]
+        case _Kind.PAGE:
+            if len(source.raw) > MAX_PAGE_CHARACTERS:
+                raise ToolError(f"a page may have {MAX_PAGE_CHARACTERS >> 20} MiB at most", place)
+            if sum(map(source.text.count, "\n,|")) > MAX_PAGE_PARTS:
+                limit = f"{MAX_PAGE_PARTS:,} line ends, commas and bars"
+                raise ToolError(f"a page may have {limit} at most", place)
+            page = read_blocks(source)
+            return _read_page(page, names), [Template(c.text, c.location) for c in page.templates]
+    assert_never(kind)
 
 
 def read_library_yaml(source: TextFile, tag: str, names: TypeNames) -> Reading:
-    table = read_support_table(source, names)
+    table = read_support_table(source, names, tag)
     if tag not in table.libraries:
         found = ", ".join(table.libraries)
         raise ToolError(f"this file describes {found}, not {tag}", Location(source.name))
@@ -63,8 +85,18 @@ def read_library_yaml(source: TextFile, tag: str, names: TypeNames) -> Reading:
     for entry in table.entries(tag).values():
         mapped = bool(names.within({}).resolve(entry.name))
         mention = Mention(entry.type, entry.name, entry.location, mapped)
-        claims.append(Claim(mention, entry.level, Basis.LIBRARY_YAML))
+        claims.append(Claim(mention, entry.level, Basis.LIBRARY_YAML, is_exhaustive=True))
     return Reading(tuple(claims))
+
+
+def is_header(name: str) -> bool:
+    return _KINDS.get(PurePath(name.lower().removesuffix(".in")).suffix) is _Kind.HEADER
+
+
+def may_name_types(content: bytes) -> bool:
+    """A quick look, which spares most of a library's pages the slow parser."""
+    words = rb"b?fp?(loat)?_?(4|6|8|16|32|64)|u?int(8|16|32|64)|half|double|precision|data.?type"
+    return bool(re.search(words, content.replace(b"\0", b"").lower()))
 
 
 def split_at_docs(path: str) -> tuple[str, str]:
@@ -73,13 +105,13 @@ def split_at_docs(path: str) -> tuple[str, str]:
     return (f"{head}/docs"[1:] if docs else ""), rest
 
 
-def _kind(source: TextFile) -> str:
+def _kind(source: TextFile) -> _Kind:
     if kind := _KINDS.get(PurePath(source.name.lower().removesuffix(".in")).suffix):
         return kind
     if re.search(r"^(data_types|library_groups):", source.text, re.MULTILINE):
-        return "yaml"
+        return _Kind.YAML
     code = r"^(# *(include|define|ifn?def|pragma)\b|typedef |enum [^\n.]*\n?\{)"
-    return "header" if re.search(code, source.text, re.MULTILINE) else "page"
+    return _Kind.HEADER if re.search(code, source.text, re.MULTILINE) else _Kind.PAGE
 
 
 def _read_page(page: Page, names: TypeNames) -> Reading:
@@ -103,7 +135,7 @@ def _partial_by_exclusion(claims: list[Claim]) -> list[Claim]:
     stated = {claim.mention.type for claim in claims if claim.basis is Basis.STATED_LEVEL}
     rest: dict[str, Claim] = {}
     # A type's description shows its limits better than its line in an enum does.
-    for claim in sorted(claims, key=lambda claim: claim.basis is not Basis.PROSE):
+    for claim in sorted(claims, key=lambda claim: claim.basis not in (Basis.LIST, Basis.PROSE)):
         if claim.level is Level.LISTED and claim.mention.type not in stated:
             rest.setdefault(claim.mention.type, claim)
     return [replace(c, level=Level.PARTIAL, basis=Basis.STATED_LEVEL) for c in rest.values()]

@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from ...common.diagnostics import Diagnostic
-from ..model import Basis, Claim, Level, Mention, Reading, Role
-from ..type_names import TypeNames
+from ..model.claims import Basis, Claim, Level, Mention, Reading, Role
+from ..model.type_names import PRECISION_LETTERS, TypeNames
 from . import wording
 from .blocks import Cell, Table
 
@@ -18,10 +19,14 @@ _BACKEND_HEADING = re.compile(r"(supported )?(back ?-?end|platform|vendor)s?", r
 _PARAMETER_HEADING = re.compile(
     r"(param(eter)?|arg(ument)?|member|field|option|variable)s?\b", re.I
 )
+_OPERATION_HEADING = re.compile(
+    r"\b(op(erat(or|ion))?|function|routine|api|algorithm|layer|kernel|primitive)s?\b", re.I
+)
+_CROSS = ("x", "X")
 _REMARK_HEADING = re.compile(r"description|notes?|remarks?|comments?|deprecated|default", re.I)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Column:
     """`label` is the heading's last row. `mentions` and `marks` have an item for each cell."""
 
@@ -31,7 +36,7 @@ class _Column:
     mentions: tuple[list[Mention], ...]
     marks: tuple[Level | None, ...]
 
-    @property
+    @cached_property
     def type_share(self) -> float:
         named = [any(mention.mapped for mention in cell) for cell in self.mentions if cell]
         return sum(named) / len(named) if named else 0
@@ -65,6 +70,7 @@ class _TableReader:
         head, self._rows = table.head, table.body
         if not head and len(self._rows) > 1 and self._is_heading(*self._rows[:2]):
             head, self._rows = self._rows[:1], self._rows[1:]
+        self._crosses_mean_yes = _crosses_mean_yes(self._rows)
         self._columns = [
             self._column([row[index] for row in head], [row[index] for row in self._rows])
             for index in range(len(self._rows[0]))
@@ -84,7 +90,7 @@ class _TableReader:
         says_amd = self._backends or any(wording.names_amd(c.heading) for c in self._marks)
         if not says_amd and wording.is_about_nvidia(self._context):
             return
-        if any(self._is_typed(column.label) for column in self._marks):
+        if any(self._heading_types(column) for column in self._marks):
             yield from self._column_per_type()
         elif roles := self._combination_roles():
             yield from self._combinations(roles)
@@ -93,7 +99,7 @@ class _TableReader:
 
     def _column_per_type(self) -> Iterator[Claim]:
         for column in self._marks:
-            mentions = self._names.mentions(column.label.text, column.label.location)
+            mentions = self._heading_types(column) or self._mentions(column.label)
             for index, row in self._amd_rows():
                 if wording.names_only_nvidia(row[0].text):
                     continue
@@ -101,7 +107,18 @@ class _TableReader:
                 if level := self._level(column, index):
                     context = f"{row[0].text}: {column.cells[index].text}"
                     for mention in mentions:
-                        yield Claim(mention, level, Basis.SUPPORT_TABLE, role, context)
+                        yield _marked(mention, level, role, context)
+
+    def _heading_types(self, column: _Column) -> list[Mention]:
+        """Columns may be headed by the letters of BLAS, if `s` and `d` are among them."""
+        label = column.label
+        letters = {each.label.text.lower() for each in self._marks}
+        if {"s", "d"} <= letters and (name := PRECISION_LETTERS.get(label.text.lower())):
+            return [Mention(name, label.text, label.location)]
+        return self._mentions(label) if self._is_typed(label) else []
+
+    def _mentions(self, cell: Cell) -> list[Mention]:
+        return self._names.mentions(cell.text, cell.location)
 
     def _combination_roles(self) -> list[tuple[_Column, tuple[Role, ...]]]:
         """The roles in each column: one, or several where cells read `input / output / compute`."""
@@ -122,7 +139,7 @@ class _TableReader:
         two_sided = {Role.INPUT, Role.OUTPUT} <= {role for _, roles in columns for role in roles}
         for index, _ in self._amd_rows():
             levels = {self._level(column, index) for column in self._marks if _is_support(column)}
-            if levels and levels <= {None, Level.UNSUPPORTED}:
+            if (levels and levels <= {None, Level.UNSUPPORTED}) or self._is_withdrawn(index):
                 continue
             context = _join([column.cells[index] for column, _ in columns])
             for column, roles in columns:
@@ -134,7 +151,7 @@ class _TableReader:
                 for role, text in zip(roles, slots, strict=True):
                     role = role if two_sided or role is Role.COMPUTE else Role.DATA
                     for mention in self._names.mentions(text, cell.location):
-                        yield Claim(mention, Level.LISTED, Basis.COMBINATION, role, context)
+                        yield Claim(mention, Level.LISTED, Basis.COMBINATION, role, context, True)
 
     def _type_column(self) -> _Column | None:
         """The column that names each row's type, if this table is about data types at all."""
@@ -158,19 +175,58 @@ class _TableReader:
         marks = [other for other in self._marks if _is_support(other)] or [
             other for other in self._marks if not other.heading or other.holds_symbols
         ]
+        first = self._columns[0]
+        if (
+            column is not first
+            and _OPERATION_HEADING.search(first.heading)
+            and not first.type_share
+        ):
+            yield from self._row_per_operation(column, marks, table_role)
+            return
+        introduced = wording.introduced_level(self._context.caption or self._context.title)
         for index, row in self._amd_rows():
             # A name that cannot be mapped may be spelled again in another column.
             readings = (other.mentions[index] for other in spellings)
             mapped = (found for found in readings if found and all(m.mapped for m in found))
             for mention in next(mapped, column.mentions[index]):
                 role = Role.COMPUTE if "compute" in mention.name.lower() else table_role
+                caveat = self._caveat(index, column)
                 if not marks:
-                    yield Claim(mention, Level.LISTED, Basis.TYPE_TABLE, role, _join(row))
+                    listed = Level.LISTED if introduced is Level.FULL else introduced
+                    whole = listed is Level.LISTED
+                    yield Claim(
+                        mention, caveat or listed, Basis.TYPE_TABLE, role, _join(row), whole
+                    )
+                elif caveat:
+                    yield Claim(mention, caveat, Basis.PROSE, role, _join(row))
                 for other in marks:
                     if level := self._level(other, index):
+                        if level is not Level.UNSUPPORTED:
+                            level = wording.caveat(mention.name) or level
                         context = f"{mention.name} | {other.heading}: {other.cells[index].text}"
                         side = _side(other.heading) or role
-                        yield Claim(mention, level, Basis.SUPPORT_TABLE, side, context)
+                        yield _marked(mention, level, side, context)
+
+    def _row_per_operation(
+        self, column: _Column, marks: Sequence[_Column], role: Role
+    ) -> Iterator[Claim]:
+        """A tick here says that the operation exists, and gives none of its types a level."""
+        for index, row in self._amd_rows():
+            levels = {other.marks[index] for other in marks}
+            if levels and levels <= {None, Level.UNSUPPORTED, Level.ABSENT}:
+                continue
+            if marks or not self._is_withdrawn(index):
+                for mention in column.mentions[index]:
+                    if wording.caveat(mention.name) is not Level.UNSUPPORTED:
+                        yield Claim(mention, Level.LISTED, Basis.TYPE_TABLE, role, _join(row))
+
+    def _caveat(self, index: int, *named: _Column) -> Level | None:
+        """What a row's remarks, or the brackets after its name, take back."""
+        remarks = (c for c in self._columns if _REMARK_HEADING.match(c.heading) or c in named)
+        return next(filter(None, (wording.caveat(c.cells[index].text) for c in remarks)), None)
+
+    def _is_withdrawn(self, index: int) -> bool:
+        return self._caveat(index) is Level.UNSUPPORTED
 
     def _amd_rows(self) -> Iterator[tuple[int, tuple[Cell, ...]]]:
         for index, row in enumerate(self._rows):
@@ -206,8 +262,26 @@ class _TableReader:
             head[-1] if head else Cell("", cells[0].location),
             tuple(cells),
             tuple(self._names.mentions(cell.text, cell.location) for cell in cells),
-            tuple(wording.mark(cell.text) for cell in cells),
+            tuple(map(self._mark, cells)),
         )
+
+    def _mark(self, cell: Cell) -> Level | None:
+        is_yes = self._crosses_mean_yes and cell.text.rstrip("* ") in _CROSS
+        return Level.LISTED if is_yes else wording.mark(cell.text)
+
+
+def _crosses_mean_yes(rows: Sequence[Sequence[Cell]]) -> bool:
+    """An x means "implemented" among blanks or in several columns, but not beside a tick."""
+    texts = [[cell.text for cell in row[1:]] for row in rows]
+    crossed = {n for row in texts for n, text in enumerate(row) if text in _CROSS}
+    others = {wording.mark(row[n]) for row in texts for n in crossed if row[n] not in _CROSS}
+    has_ticks = crossed and any(wording.mark(text) is Level.FULL for row in texts for text in row)
+    return not has_ticks and (len(crossed) > 1 or Level.ABSENT in others)
+
+
+def _marked(mention: Mention, level: Level, role: Role, context: str) -> Claim:
+    basis = Basis.TYPE_TABLE if level is Level.LISTED else Basis.SUPPORT_TABLE
+    return Claim(mention, level, basis, role, context, is_exhaustive=True)
 
 
 def _is_support(column: _Column) -> bool:

@@ -2,7 +2,7 @@
 
 import re
 
-from ..model import Level, Role
+from ..model.claims import Level, Role
 from .blocks import Context
 
 
@@ -18,6 +18,7 @@ _TOPIC = _pattern(r"types?\b|precision|support|formats?\b")
 _NOT_DATA = _pattern(
     r"(?<!and )\b(index(ing)?|seed|offset)[ -](data ?)?types?\b"
     r"|\b(for|as) (indices|indexing|seeds|offsets)\b|^(the )?(indices|seeds|offsets)\b"
+    r"|\b(model|file) formats?\b"
 )
 
 _KIND = r"[ -](data ?)?(types?|modes?|precisions?)\b"
@@ -42,6 +43,72 @@ _MARKS = (
     (Level.UNSUPPORTED, _pattern("[❌✖✗✘❎]|no$|(no support|not supported|unsupported)\\b")),
     (Level.ABSENT, _pattern(r"(n/?a|not applicable|[-\u2013\u2014]*)$")),
 )
+_FUTURE = _pattern(
+    r"\b(planned|plans? (to|for|on)|planning|roadmap|upcoming|coming soon|to be added|to ?do|tbd"
+    r"|future|(later|next) (release|version)s?|(in|under) (progress|development)|work in progress"
+    r"|wip|(will|would|going to|expected to|aims? to|intends? to) (\w+ ){0,2}(support|add))"
+)
+_LEAVING = _pattern(r"deprecat|\bbe (removed|replaced|dropped|renamed)")
+_DENIAL = _pattern(
+    r"(\bnot|n['\u2019]t|\bnever|\bno longer|\bcannot) (\w+ ){0,2}(support|implement|availab)"
+    r"|\b(unsupported|unimplemented|unavailable|no support|not yet|do not use|discontinued)\b"
+    r"|(^\W*|\b(was|were|been|is|are) )(removed|dropped|reserved)\b"
+)
+# "Not supported on gfx908" and "not supported by scan" leave the rest of the library open.
+NOT_EVERYWHERE = (
+    r"(?! (ROCm|AMD|(roc|hip)[a-z]+\b|MIOpen|MIGraphX|RCCL|Tensile"
+    r"|this (library|release|version)|the (library|current)|any|now|n?either))"
+)
+_LIMITED_DENIAL = _pattern(
+    rf"(support(ed)?|implemented|available) (with|for|in|by|when|if|as|on)\b{NOT_EVERYWHERE}"
+)
+_STORAGE = _pattern(
+    r"\bstorage[- ]only\b|\bonly ((be|used?|useful|usable|supported|meant|intended|\0) )*"
+    r"((for|to|as)( an?)?( data)? )?stor(age|e|ed|ing)\b|\b(for|as|to)( an?)? stor\w+( \w+)? only\b"
+    r"|\b(intended|meant|mostly|mainly|primarily)\b[^.;]{0,25}\bstorage\b"
+)
+_PARTIAL = _pattern(r"\b(partial(ly)?|limited(?! to)|not fully)\b")
+_ABOUT_OTHERS = _pattern(
+    r"\b(not (listed|shown|in)|unlisted|others?|more|further|remaining|supported (and|or) (un|not))"
+)
+
+
+def is_future(text: str) -> bool:
+    """What is to be removed later is still there."""
+    return bool(_FUTURE.search(text)) and not _LEAVING.search(text)
+
+
+def is_storage_only(text: str) -> bool:
+    return bool(_STORAGE.search(text)) and not re.search(r"\bnot (only|just)\b", text, re.I)
+
+
+def caveat(remark: str) -> Level | None:
+    """What a remark beside a type takes back: all of its support, or some."""
+    if is_storage_only(remark) or re.search(r"\bnot fully\b", remark, re.IGNORECASE):
+        return Level.PARTIAL
+    if is_future(remark) or (_DENIAL.search(remark) and not _LIMITED_DENIAL.search(remark)):
+        return Level.UNSUPPORTED
+    return None
+
+
+def introduced_level(text: str) -> Level:
+    """The level that a heading or a lead gives to the types under it."""
+    text = re.sub(r"\([^()]*\)", "", text)
+    # "Types not listed below are not supported" denies none of those that follow.
+    if _ABOUT_OTHERS.search(text):
+        return Level.LISTED
+    if _PARTIAL.search(text):
+        return Level.PARTIAL
+    if level := caveat(text):
+        return level
+    if _DENIAL.search(text) or re.search(r"\b(except|lacks?|missing)\b", text, re.IGNORECASE):
+        return Level.UNSUPPORTED
+    return Level.FULL if re.search(r"\bfully\b|\bfull support", text, re.I) else Level.LISTED
+
+
+def is_a_sample(text: str) -> bool:
+    """Whether a lead admits that there are more types than those that follow."""
+    return bool(re.search(r"\b(includ\w+|such as|examples?|also|addition\w*|some)\b", text, re.I))
 
 
 def names_amd(text: str) -> bool:
@@ -74,6 +141,10 @@ def is_about_other_values(*texts: str) -> bool:
     return any(map(_NOT_DATA.search, texts))
 
 
+def is_about_the_past(context: Context) -> bool:
+    return any(re.search(r"deprecations?\b|change ?log", text, re.I) for text in context.headings)
+
+
 def stated_role(*texts: str) -> Role:
     """The role named first in the first text that names one."""
     for text in texts:
@@ -97,4 +168,9 @@ def mark(text: str) -> Level | None:
         if takes != gives:
             return Level.INPUT_ONLY if takes else Level.OUTPUT_ONLY
         return pair[0] if pair[0] == pair[1] else Level.PARTIAL if takes else Level.UNSUPPORTED
-    return next((level for level, pattern in _MARKS if pattern.match(text)), None)
+    level = next((level for level, pattern in _MARKS if pattern.match(text)), None)
+    if level is Level.FULL or level is Level.PARTIAL:
+        # Beside a tick, a caveat that is more than a word or two may be about something else.
+        taken = caveat(text)
+        return None if taken is Level.UNSUPPORTED and len(text.split()) > 5 else taken or level
+    return level or (caveat(text) if len(text.split()) <= 5 else None)

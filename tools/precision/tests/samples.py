@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 TABLE_PATH = "docs/data/reference/precision-support/precision-support.yaml"
+META_PATH = TABLE_PATH.replace(".yaml", "-meta.yaml")
 YES, PART, NO = "✅", "⚠️", "❌"
 FINDINGS = ("missing_in_yaml", "level_mismatch", "contradiction", "yaml_only")
 
@@ -24,6 +25,16 @@ def central(libraries):
 
 def own_yaml(tag, types):
     return f'name: "{tag}"\ntag: "{tag}"\ndata_types:\n{entries(types, "  ")}'
+
+
+def meta(libraries):
+    """Each library is the repository and the path of its own YAML file."""
+    text = "library_groups:\n- group: All\n  libraries:\n"
+    for tag, (repository, path) in libraries.items():
+        text += f"  - tag: {tag}\n    doc_link: {tag}:reference/types\n    source:\n"
+        text += f"      repo: {repository}\n      path: {path}\n"
+        text += "      default_branch: develop\n      tag_prefix: docs/\n"
+    return text
 
 
 def list_table(*rows, caption=""):
@@ -79,7 +90,12 @@ def findings(rows):
 
 
 def apply_patch(diff):
-    """Applies a one-file unified diff strictly, as `patch -p1` would, and returns the path."""
+    """Applies a unified diff strictly, as `patch -p1` would."""
+    for part in re.split(r"(?m)^(?=--- a/)", diff)[1:]:
+        _patch_file(part)
+
+
+def _patch_file(diff):
     marker = "\n\\ No newline at end of file\n"
     lines = re.findall(r"[^\n]*\n", diff.replace(marker, "\0\n"))
     path = Path(lines[0].removeprefix("--- a/").rstrip())
@@ -96,4 +112,4 @@ def apply_patch(diff):
             at += 1
         if sign != "-":
             new.append(text)
-    return write(path, "".join(new + old[at:]))
+    write(path, "".join(new + old[at:]))

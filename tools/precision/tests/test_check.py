@@ -163,7 +163,7 @@ libraries: {rocprim: {aliases: {real_t: double}}}
 @pytest.mark.parametrize(
     ("config", "words"),
     [
-        ("format_version: 2", "1:17: error: this release reads format_version 1"),
+        ("format_version: 2", "1:17: error: format_version 2 is newer"),
         ("aliases: {x: flaot16}", "did you mean 'float16'"),
         ("libraries: {rocprm: {}}", "needs 'sources'; did you mean 'rocprim'"),
         ("table: [{repository: a/b, path: ../x}]", "'path' must lead from"),

@@ -3,7 +3,6 @@ import os
 import shutil
 import subprocess
 import time
-from contextlib import chdir
 from pathlib import Path
 
 import pytest
@@ -306,7 +305,7 @@ def test_a_page_cannot_ask_for_a_file_outside_its_docs(audit, rocm):
     assert not any("own.yaml" in request.target for request in rocm.requests)
 
 
-def test_a_fetched_folder_is_reported_and_patched(fetch, precision, rocm):
+def test_a_fetched_folder_is_reported_and_patched(fetch, precision, rocm, monkeypatch):
     rocm.add_file(MONOREPO, "rocm-7.2.0", PRIM, page({**TYPES, "half": PART}))
     fetch(*EXPLICIT)
     link = f"https://github.com/{MONOREPO}/blob/rocm-7.2.0/{PRIM}?plain=1#L8"
@@ -314,7 +313,8 @@ def test_a_fetched_folder_is_reported_and_patched(fetch, precision, rocm):
         result = precision("check", "out", "--format", output_format)
         assert (result.status, link in result.out, "* - half" in result.out) == (1, True, True)
     diff = precision("check", "out", "--patch").out
-    with chdir("out"):
+    with monkeypatch.context() as inside:
+        inside.chdir("out")
         apply_patch(diff)
     assert precision("check", "out").status == 0
     assert precision("check", "out", "--yaml", write("mine.yaml", central(TABLE))).status == 1

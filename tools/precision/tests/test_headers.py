@@ -76,7 +76,7 @@ def test_an_x_macro_is_expanded_but_not_safe_to_add(check):
     unsigned = {"bool", "uint8", "uint16", "uint32", "uint64"}
     assert result.says == dict.fromkeys({*COMMON, *unsigned, "float4", "int16"}, "listed")
     flagged = {name: action for name, action in result.column("action").items() if action != "none"}
-    assert flagged == {"float4": "add", "int16": "review"}
+    assert flagged == {"float4": "review", "int16": "review"}
     assert result.column("source_name")["float8 (E4M3)"] == "fp8e4m3fn_type"
     assert result.column("line")["int16"] == 9
 
@@ -99,6 +99,42 @@ def test_members_from_another_file_leave_the_audit_incomplete(check, member):
 def test_macro_expansion_is_limited(check):
     source = f"#define ALL(X) X(f32){' ' * 9000}X(f64)\n" + "enum a { ALL(M) };\n" * 40
     assert check(source, name="a.h").err == "a.h:1: error: macros in enums expand past 256 KiB\n"
+
+
+def test_integer_typedefs_count_if_they_state_their_width(check):
+    source = """typedef int8_t hipdnnInt8; typedef int64_t hipdnn_int; using int16_t = ::int16_t;
+typedef struct { uint16_t bits; } hipdnnHalf;
+DEPRECATED typedef double hipdnn_double;
+int const HIP_R_4F_E2M1_EXT = 33;
+"""
+    result = check(source, {"int8": YES, "float16": YES, "float4": YES}, name="a.h")
+    assert (result.status, set(result.says)) == (0, {"int8", "float16", "float4"})
+
+
+def test_complex_integers_are_untracked_and_a_number_is_no_name(check):
+    source = """#if V2
+#define ROCX_DATATYPE_INVALID otherType(47)
+#else
+enum rocx_datatype { ROCX_R_32F, ROCX_C_16I, rocx_datatype_u8_c, ROCX_DATATYPE_INVALID };
+#endif
+"""
+    result = check(source, {"float32": YES}, name="a.h")
+    assert (result.status, list(result.says)) == (0, ["float32", "cint16", "cuint8"])
+
+
+@pytest.mark.parametrize("members", ["tile_kind_f32, tile_kind_f16", "kXYFloat32, kXYFloat16"])
+def test_an_unknown_library_s_prefix_is_passed_over(check, members):
+    assert set(check(f"enum DType {{ {members} }};", name="a.h").says) == {"float32", "float16"}
+
+
+def test_a_member_s_comment_can_deny_it(check):
+    source = """enum datatype { f32, f64, // not supported
+  int8, int8x4, /* Not Supported */
+  bf16, ///< planned
+  f16 /* not supported by scan */
+};"""
+    denied = {name for name, says in check(source, name="a.h").says.items() if says != "listed"}
+    assert denied == {"float64", "bfloat16"}
 
 
 def test_typedefs_are_weak_evidence(check):

@@ -269,6 +269,11 @@ def test_what_cannot_be_read_makes_the_audit_incomplete(check, broken, words):
     assert words in result.gaps[0]
 
 
+@pytest.mark.parametrize("text", ["a" * (2 << 20) + "a", "a,\n" * 30_001], ids=["size", "parts"])
+def test_a_huge_page_is_refused(check, text):
+    assert check(text).err.startswith("page.rst: error: a page may have")
+
+
 def test_deep_nesting_is_refused(check):
     result = check("* " * 3000 + "int8")
     assert (result.status, result.err) == (1, "page.rst: error: the page is nested too deeply\n")

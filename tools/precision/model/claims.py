@@ -1,21 +1,22 @@
 """What a source states about types, and what a comparison makes of it."""
 
 from dataclasses import dataclass
-from enum import Enum, IntEnum, StrEnum, auto
+from enum import Enum, IntEnum, auto
 
-from ..common.diagnostics import Diagnostic, Location
+from ...common.diagnostics import Diagnostic, Location
+from ...common.enums import TextEnum
 
 
-class Level(StrEnum):
-    FULL = auto()
-    PARTIAL = auto()
-    UNSUPPORTED = auto()
-    LISTED = auto()
-    INPUT_ONLY = auto()
-    OUTPUT_ONLY = auto()
-    COMPUTE_ONLY = auto()
-    ABSENT = auto()
-    NO_EVIDENCE = auto()
+class Level(TextEnum):
+    FULL = "full"
+    PARTIAL = "partial"
+    UNSUPPORTED = "unsupported"
+    LISTED = "listed"
+    INPUT_ONLY = "input_only"
+    OUTPUT_ONLY = "output_only"
+    COMPUTE_ONLY = "compute_only"
+    ABSENT = "absent"
+    NO_EVIDENCE = "no_evidence"
 
 
 class Role(Enum):
@@ -28,15 +29,20 @@ class Role(Enum):
 
 
 class Basis(IntEnum):
-    """The form of a claim, strongest first. A type's strongest claims decide its level."""
+    """The form of a claim, strongest first. A type's strongest claims decide its level.
+
+    Only a level that one of the first two states is ever written by a patch.
+    """
 
     LIBRARY_YAML = auto()
     SUPPORT_TABLE = auto()
+    BUILT_COPY = auto()
     STATED_LEVEL = auto()
     TYPE_TABLE = auto()
     ENUM = auto()
     MACRO = auto()
     COMBINATION = auto()
+    LIST = auto()
     PROSE = auto()
     TYPEDEF = auto()
 
@@ -53,13 +59,17 @@ class Mention:
 
 @dataclass(frozen=True)
 class Claim:
-    """`context` is the row or sentence around the name, for a person to read."""
+    """`context` is the row or sentence around the name, for a person to read.
+
+    `is_exhaustive` tells that its table or list is meant to name every supported type.
+    """
 
     mention: Mention
     level: Level
     basis: Basis
     role: Role = Role.DATA
     context: str = ""
+    is_exhaustive: bool = False
 
 
 @dataclass(frozen=True)
@@ -73,24 +83,25 @@ class Reading:
         return Reading(self.claims + other.claims, self.gaps + other.gaps)
 
 
-class Verdict(StrEnum):
-    MATCH = auto()
-    MISSING_IN_YAML = auto()
-    LEVEL_MISMATCH = auto()
-    CONTRADICTION = auto()
-    YAML_ONLY = auto()
-    UNTRACKED_TYPE = auto()
-    COMPUTE_ONLY = auto()
-    NO_EVIDENCE = auto()
-    UNMAPPED = auto()
-    NOT_CHECKED = auto()
+class Verdict(TextEnum):
+    MATCH = "match"
+    MISSING_IN_YAML = "missing_in_yaml"
+    LEVEL_MISMATCH = "level_mismatch"
+    CONTRADICTION = "contradiction"
+    YAML_ONLY = "yaml_only"
+    UNTRACKED_TYPE = "untracked_type"
+    COMPUTE_ONLY = "compute_only"
+    UNCONFIRMED = "unconfirmed"
+    NO_EVIDENCE = "no_evidence"
+    UNMAPPED = "unmapped"
+    NOT_CHECKED = "not_checked"
 
 
-class Action(StrEnum):
-    NONE = auto()
-    ADD = auto()
-    REVIEW = auto()
-    ACCEPTED = auto()
+class Action(TextEnum):
+    NONE = "none"
+    ADD = "add"
+    REVIEW = "review"
+    ACCEPTED = "accepted"
 
 
 FINDINGS = frozenset(

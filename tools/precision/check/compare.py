@@ -1,18 +1,40 @@
 """Decides what a source says of each type, and whether the YAML agrees."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from .model import FINDINGS, Action, Basis, Claim, Entry, Level, Outcome, Reading, Role, Verdict
-from .support_table import SupportTable
-from .type_names import TypeNames, spelling_key
+from ..model.claims import (
+    FINDINGS,
+    Action,
+    Basis,
+    Claim,
+    Entry,
+    Level,
+    Outcome,
+    Reading,
+    Role,
+    Verdict,
+)
+from ..model.support_table import SupportTable
+from ..model.type_names import TypeNames, is_complex, spelling_key
+from ..readers.wording import is_storage_only
+
+NOT_A_WHOLE_LIST = "the source does not name it, but is not a whole list of the supported types"
 
 _ONE_SIDED = (Level.INPUT_ONLY, Level.OUTPUT_ONLY)
+_NO_LEVEL = (Level.LISTED, Level.COMPUTE_ONLY)
 _TRACKED_BY_LIBRARIES = ("cfloat32", "cfloat64")
-_WEAK_BASES = {
+_WHY_NOT_PATCHED = {
+    Basis.BUILT_COPY: "it comes only from a copy of the table that a docs build replaces",
+    Basis.STATED_LEVEL: "its level comes from prose",
+    Basis.TYPE_TABLE: "a table lists it, but states no level",
+    Basis.ENUM: "it comes only from an enum, which states no level",
     Basis.MACRO: "it comes only from a macro",
     Basis.COMBINATION: "it comes only from a table of combinations",
+    Basis.LIST: "it comes only from a list",
+    Basis.PROSE: "it comes only from prose",
     Basis.TYPEDEF: "it comes only from a typedef",
 }
 
@@ -23,37 +45,65 @@ class _Statement:
     evidence: Claim
 
 
-def compare(tag: str, reading: Reading, table: SupportTable, names: TypeNames) -> list[Outcome]:
+def compare(
+    tag: str,
+    readings: Sequence[Reading],
+    table: SupportTable,
+    names: TypeNames,
+    is_rendered: bool = False,
+) -> list[Outcome]:
+    """Each reading is one source. `is_rendered` tells that a page shows the YAML's own content."""
     entries = table.entries(tag)
     # A name that neither side can map still matches the same spelling on the other.
     spelled = {spelling_key(name): name for name in entries}
-    claims: dict[str, list[Claim]] = defaultdict(list)
-    for claim in reading.claims:
-        name = claim.mention.type
-        if claim.role is not Role.COMPUTE or claim.level is not Level.UNSUPPORTED:
-            claims[spelled.get(spelling_key(name), name)].append(claim)
-    has_evidence = any(
-        claim.mention.mapped and claim.role is not Role.COMPUTE for claim in reading.claims
-    )
+    claims: dict[str, dict[int, list[Claim]]] = defaultdict(lambda: defaultdict(list))
+    on_data = []
+    for source, reading in enumerate(readings):
+        for claim in reading.claims:
+            name = claim.mention.type
+            if _denies_only_a_use(claim):
+                continue
+            claims[spelled.get(spelling_key(name), name)][source].append(claim)
+            if claim.role is not Role.COMPUTE and claim.mention.mapped:
+                on_data.append(claim)
+    # A whole list of precisions need not name their complex forms.
+    listed_whole = {is_complex(claim.mention.type) for claim in on_data if claim.is_exhaustive}
     tracked = names.tracked + (() if table.is_central else _TRACKED_BY_LIBRARIES)
 
     outcomes = []
     for name in sorted({*claims, *entries}, key=names.sort_key):
         outcome = Outcome(tag, name, Verdict.NO_EVIDENCE, entry=entries.get(name))
+        is_covered = is_complex(name) in listed_whole
         if name in claims:
-            outcome = _judge(outcome, claims[name], name in tracked, table)
-        elif has_evidence:
+            judged = [
+                _judge(outcome, each, name in tracked, table) for each in claims[name].values()
+            ]
+            outcome = _weightiest(judged)
+            if outcome.verdict is Verdict.YAML_ONLY and not is_covered:
+                outcome = replace(outcome, verdict=Verdict.UNCONFIRMED)
+        elif is_covered or (on_data and entries[name].level is Level.UNSUPPORTED):
             verdict = _verdict(Level.ABSENT, outcome.entry, table)
             outcome = replace(outcome, source_says=Level.ABSENT, verdict=verdict)
+        elif is_rendered or listed_whole:
+            outcome = replace(outcome, verdict=Verdict.UNCONFIRMED)
+        elif on_data:
+            outcome = replace(outcome, reason=NOT_A_WHOLE_LIST)
         outcomes.append(outcome)
-    if not has_evidence and not any(o.verdict is Verdict.NO_EVIDENCE for o in outcomes):
+    if not on_data and not any(o.source_says is Level.NO_EVIDENCE for o in outcomes):
         outcomes.append(Outcome(tag, None, Verdict.NO_EVIDENCE))
-    outcomes += [not_checked(tag, f"{gap.location}: {gap.message}") for gap in reading.gaps]
+    gaps = (gap for reading in readings for gap in reading.gaps)
+    outcomes += [not_checked(tag, f"{gap.location}: {gap.message}") for gap in gaps]
     return [_with_action(outcome) for outcome in outcomes]
 
 
 def not_checked(tag: str, reason: str) -> Outcome:
     return Outcome(tag, None, Verdict.NOT_CHECKED, action=Action.REVIEW, reason=reason)
+
+
+def _denies_only_a_use(claim: Claim) -> bool:
+    """A type may be supported though it is no compute type, or though one encoding is denied."""
+    is_variant = claim.basis >= Basis.LIST and re.search(r"(?i)fnuz|ocp|\dx\d", claim.mention.name)
+    return claim.level is Level.UNSUPPORTED and (claim.role is Role.COMPUTE or bool(is_variant))
 
 
 def _judge(outcome: Outcome, claims: list[Claim], tracked: bool, table: SupportTable) -> Outcome:
@@ -75,12 +125,39 @@ def _judge(outcome: Outcome, claims: list[Claim], tracked: bool, table: SupportT
         verdict = Verdict.UNTRACKED_TYPE
     if verdict is Verdict.MISSING_IN_YAML:
         absent = "" if outcome.library in table.libraries else "the YAML lacks this library"
-        doubt = doubt or absent or _WEAK_BASES.get(evidence.basis, "")
+        doubt = (
+            doubt
+            or absent
+            or _WHY_NOT_PATCHED.get(evidence.basis, "")
+            or _objection(claims, statement)
+        )
     safe = verdict is Verdict.MISSING_IN_YAML and not doubt
     action = Action.ADD if safe else Action.NONE
     return replace(
         outcome, source_says=level, evidence=evidence, verdict=verdict, action=action, reason=doubt
     )
+
+
+def _weightiest(judged: list[Outcome]) -> Outcome:
+    """Of one type's outcomes, one for each source: a stated level outweighs a mere listing."""
+    judged.sort(key=lambda outcome: outcome.evidence.basis if outcome.evidence else 0)
+    stated = [outcome for outcome in judged if outcome.source_says not in _NO_LEVEL]
+    deciding = stated or [o for o in judged if o.source_says is Level.LISTED] or judged
+    chosen = next((outcome for outcome in deciding if outcome.verdict in FINDINGS), deciding[0])
+    others = (o for o in stated if o.source_says is not chosen.source_says and o.evidence)
+    if chosen.verdict in FINDINGS and (other := next(others, None)) and other.evidence:
+        reason = f"{other.evidence.mention.location} says {other.source_says} instead"
+        return replace(chosen, action=Action.NONE, reason=reason)
+    return chosen
+
+
+def _objection(claims: Iterable[Claim], statement: _Statement) -> str:
+    """Why a level that a table states is still not safe to write; empty if it is."""
+    for claim in claims:
+        is_weaker = claim.basis > Basis.SUPPORT_TABLE and claim.role is not Role.COMPUTE
+        if is_weaker and claim.level not in (Level.LISTED, statement.level):
+            return f"{claim.mention.location} says {claim.level} instead"
+    return ""
 
 
 def _verdict(level: Level, entry: Entry | None, table: SupportTable) -> Verdict:
@@ -94,7 +171,8 @@ def _verdict(level: Level, entry: Entry | None, table: SupportTable) -> Verdict:
     if entry is None:
         return Verdict.MISSING_IN_YAML
     # The pages that go with a library's own YAML define partial as "input or output".
-    refined = not table.is_central and level is Level.PARTIAL and entry.level in _ONE_SIDED
+    pair = {level, entry.level}
+    refined = not table.is_central and Level.PARTIAL in pair and bool(pair & {*_ONE_SIDED})
     agrees = level is entry.level or (level is Level.LISTED and supported) or refined
     return Verdict.MATCH if agrees else Verdict.LEVEL_MISMATCH
 
@@ -119,6 +197,8 @@ def _state(claims: Sequence[Claim]) -> _Statement:
         return _Statement(Level.COMPUTE_ONLY, _plainest(claims))
     strongest = min(claim.basis for claim in data)
     deciding = [claim for claim in data if claim.basis is strongest]
+    if caveats := _overriding(deciding, data):
+        deciding = caveats
     takes, gives = (_merge(_on_side(deciding, side)) for side in (Role.INPUT, Role.OUTPUT))
     if takes is Level.UNSUPPORTED and gives is not Level.UNSUPPORTED:
         level = Level.OUTPUT_ONLY
@@ -131,6 +211,19 @@ def _state(claims: Sequence[Claim]) -> _Statement:
         limit = next(c for c in deciding if c.level is not evidence.level)
         evidence = replace(evidence, context=f"{evidence.context}; {limit.context}")
     return _Statement(level, evidence)
+
+
+def _overriding(deciding: Sequence[Claim], claims: Sequence[Claim]) -> list[Claim]:
+    """A denial outweighs a mere listing, and "storage only" outweighs a tick too."""
+    levels = {claim.level for claim in deciding}
+    caveats = [
+        claim for claim in claims if claim.role is Role.DATA and claim.basis > deciding[0].basis
+    ]
+    if levels == {Level.LISTED}:
+        return [c for c in caveats if c.level in (Level.UNSUPPORTED, Level.PARTIAL)][:1]
+    if levels == {Level.FULL} and deciding[0].basis is not Basis.LIBRARY_YAML:
+        return [c for c in caveats if c.level is Level.PARTIAL and is_storage_only(c.context)][:1]
+    return []
 
 
 def _on_side(claims: Iterable[Claim], side: Role) -> Iterable[Level]:

@@ -3,12 +3,11 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
-from ..common.diagnostics import Diagnostic, Diagnostics, Location, did_you_mean
-from ..common.text import TextFile
-from ..common.yaml_input import parse_yaml
-from .fields import Fields
-from .model import Action, Outcome, Verdict
-from .type_names import TypeNames, spelling_key
+from ...common.diagnostics import Diagnostic, Diagnostics, Location, did_you_mean
+from ...common.fields import open_versioned
+from ...common.text import TextFile
+from ..model.claims import Action, Outcome, Verdict
+from ..model.type_names import TypeNames, spelling_key
 
 
 @dataclass(frozen=True)
@@ -24,10 +23,9 @@ class Accepted:
 
 
 def read_exceptions(source: TextFile, tags: Collection[str], names: TypeNames) -> list[Accepted]:
-    fields = Fields(diagnostics := Diagnostics())
-    root = fields.versioned(parse_yaml(source, diagnostics), ("exceptions",))
+    fields = open_versioned(source, diagnostics := Diagnostics(), "exceptions")
     found: dict[tuple[str, str], Accepted] = {}
-    for record in fields.records(fields.required(root, "exceptions"), "'exceptions'"):
+    for record in fields.records(fields.node("exceptions"), "exceptions"):
         keys = ("library", "type", "reason")
         record.reject_unknown_keys(keys, diagnostics)
         library, name, reason = (fields.required_text(record, key) for key in keys)
@@ -60,6 +58,9 @@ def apply_exceptions(
         o.library for o in outcomes if o.verdict in (Verdict.NO_EVIDENCE, Verdict.NOT_CHECKED)
     }
     read = {outcome.library for outcome in outcomes} - unread
+    for outcome in outcomes:
+        if outcome.verdict is Verdict.UNCONFIRMED:
+            unused.pop((outcome.library, spelling_key(outcome.type or "")), None)
     return marked, [
         Diagnostic(
             f"stale exception: {accepted.library} has no difference in {accepted.type}; remove it",

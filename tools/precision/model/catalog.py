@@ -5,17 +5,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ..common.diagnostics import Diagnostics, UsageError, did_you_mean
-from ..common.text import TextFile, read_text
-from ..common.yaml_input import Mapping, Node, Scalar, parse_yaml, to_plain
-from .fields import Fields
+from ...common.diagnostics import Diagnostics, did_you_mean
+from ...common.fields import Reader, open_versioned
+from ...common.text import TextFile, read_text
+from ...common.yaml_input import Mapping, Node, Scalar, parse_yaml, to_plain
 from .type_names import Aliases, TypeNames, spelling_key
 from .version import Version
 
 TAG = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
 
 _DATA = Path(__file__).parent / "data"
-_REPOSITORY = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
+REPOSITORY = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -45,18 +45,10 @@ class Catalog:
         library = self.libraries.get(tag)
         return self.names.within(library.aliases) if library else self.names
 
-    def select(self, tags: Sequence[str]) -> list[Library]:
-        unknown = Diagnostics()
-        for tag in tags:
-            if tag not in self.libraries:
-                unknown.error(f"unknown library '{tag}'{did_you_mean(tag, self.libraries)}")
-        if unknown.has_errors:
-            raise UsageError(unknown.found)
-        return [self.libraries[tag] for tag in dict.fromkeys(tags)]
 
-
-def likeliest_first(places: Sequence[Place], version: Version) -> list[Place]:
-    return sorted(places, key=lambda place: place.since is not None and place.since > version)
+def likeliest_first(places: Sequence[Place], version: Version | None) -> list[Place]:
+    """A branch or a commit has no version, and is taken to be recent."""
+    return sorted(places, key=lambda place: bool(version and place.since and place.since > version))
 
 
 def is_plain_path(path: str) -> bool:
@@ -65,12 +57,10 @@ def is_plain_path(path: str) -> bool:
     return path.isprintable() and not re.search(r"[\\:]", path) and not {"", ".", ".."} & {*parts}
 
 
-def load_catalog(extension: TextFile | None = None) -> Catalog:
-    """The built-in catalog. The sources and aliases of `extension` come before its own."""
-    catalog = Catalog((), {}, _built_in_names())
-    for source in filter(None, (read_text(_DATA / "libraries.yaml"), extension)):
-        catalog = _extend(catalog, source)
-    return catalog
+def load_catalog(config: str | None = None) -> Catalog:
+    """The built-in catalog. The sources and aliases of the file `config` come before its own."""
+    catalog = extend(Catalog((), {}, _built_in_names()), read_text(_DATA / "libraries.yaml"))
+    return extend(catalog, read_text(config)) if config else catalog
 
 
 def _built_in_names() -> TypeNames:
@@ -81,13 +71,13 @@ def _built_in_names() -> TypeNames:
     return TypeNames(tuple(data["tracked"]), aliases)
 
 
-def _extend(base: Catalog, source: TextFile) -> Catalog:
-    fields = Fields(diagnostics := Diagnostics())
-    keys = ("table", "libraries", "types", "aliases")
-    top = fields.versioned(parse_yaml(source, diagnostics), keys).values
+def extend(base: Catalog, source: TextFile) -> Catalog:
+    diagnostics = Diagnostics()
+    fields = open_versioned(source, diagnostics, "table", "libraries", "types", "aliases")
+    top = fields.own.values
     added = [
         name
-        for name in fields.texts(top.get("types"), "'types'")
+        for name in fields.texts(top.get("types"), "types")
         if base.names.canonical(name) not in base.names.tracked
     ]
     added = [base.names.canonical(name) for name in added]
@@ -96,7 +86,7 @@ def _extend(base: Catalog, source: TextFile) -> Catalog:
     names = TypeNames(names.tracked, {**known, **_aliases(top.get("aliases"), names, fields)})
 
     libraries = dict(base.libraries)
-    for tag, node in fields.mapping(top.get("libraries"), "'libraries'").items():
+    for tag, node in fields.entries(top.get("libraries"), "a mapping of tags to libraries").items():
         if not TAG.fullmatch(tag) or not isinstance(node, Mapping):
             diagnostics.error(
                 f"'{tag}' must be a tag of letters, digits and '-', with a mapping", node.location
@@ -107,20 +97,21 @@ def _extend(base: Catalog, source: TextFile) -> Catalog:
         libraries[tag] = Library(
             tag,
             fields.required_text(node, "component") if "component" in node.keys else old.component,
-            _places(node.values.get("sources"), "'sources'", fields) + old.sources,
+            _places(node.values.get("sources"), fields) + old.sources,
             {**old.aliases, **_aliases(node.values.get("aliases"), names, fields)},
         )
-        if not libraries[tag].sources:
+        # A library of the meta file or of a checkout may need aliases alone.
+        if not libraries[tag].sources and "aliases" not in node.keys:
             hint = did_you_mean(tag, base.libraries)
             diagnostics.error(f"the new library '{tag}' needs 'sources'{hint}", node.location)
-    table = _places(top.get("table"), "'table'", fields) + base.table
+    table = _places(top.get("table"), fields) + base.table
     diagnostics.raise_errors()
     return Catalog(table, dict(sorted(libraries.items())), names)
 
 
-def _aliases(node: Node | None, names: TypeNames, fields: Fields) -> Aliases:
+def _aliases(node: Node | None, names: TypeNames, fields: Reader) -> Aliases:
     aliases = {}
-    for name, value in fields.mapping(node, "'aliases'").items():
+    for name, value in fields.entries(node, "a mapping of names to types").items():
         what = f"the type of '{name}'"
         one = isinstance(value, Scalar)
         targets = [fields.text(value, what)] if one else fields.texts(value, what)
@@ -132,20 +123,20 @@ def _aliases(node: Node | None, names: TypeNames, fields: Fields) -> Aliases:
     return aliases
 
 
-def _places(node: Node | None, what: str, fields: Fields) -> tuple[Place, ...]:
+def _places(node: Node | None, fields: Reader) -> tuple[Place, ...]:
     places = []
-    for record in fields.records(node, what):
+    for record in fields.records(node, "places"):
         error, values = fields.diagnostics.error, record.values
         record.reject_unknown_keys(("repository", "path", "since"), fields.diagnostics)
         repository = fields.required_text(record, "repository")
-        if repository and not _REPOSITORY.fullmatch(repository):
+        if repository and not REPOSITORY.fullmatch(repository):
             error("'repository' must look like OWNER/NAME", values["repository"].location)
         path = fields.required_text(record, "path")
         if path and not is_plain_path(path):
             error("'path' must lead from the repository's root, with '/'", values["path"].location)
         try:
             since = (
-                Version.parse(fields.text(values["since"], "'since'"))
+                Version.parse(fields.text(values["since"], "a version"))
                 if "since" in values
                 else None
             )

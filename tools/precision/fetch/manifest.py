@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterable
 from xml.etree import ElementTree
 
-from ..common.diagnostics import Location, ToolError
-from ..common.text import TextFile
-from .catalog import Library, likeliest_first
-from .version import Version
+from ...common.diagnostics import Location, ToolError
+from ...common.text import TextFile
+from ..model.catalog import Library, likeliest_first
+from ..model.version import Version
 
 # Revisions by lower-case project name. A project can be checked out more than once.
 Manifest = dict[str, set[str]]
@@ -47,7 +47,11 @@ def changed_libraries(
         library
         for library in libraries
         if differs(library.component)
-        or any(differs(likeliest_first(library.sources, v)[0].repository) for v in manifests)
+        or any(
+            differs(p.repository)
+            for v in manifests
+            for p in likeliest_first(library.sources, v)[:1]
+        )
     ]
 
 

@@ -1,22 +1,24 @@
 """Shows an audit as a terminal table, as Markdown or as JSON."""
 
-import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
-from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from ..common.diagnostics import Location, printable
-from ..common.output import format_table, print_rows
-from ..common.templates import template_environment
+from ...common.diagnostics import Location, printable
+from ...common.output import format_table
+from ...common.text import readable_name
+from ..markdown import render
+from ..model.claims import Action, Outcome, Verdict
+from ..model.support_table import SYMBOLS
 from .audit import Audit
-from .model import Action, Outcome, Verdict
-from .support_table import SYMBOLS
+from .compare import NOT_A_WHOLE_LIST
 
 _MAX_QUOTE = 300
+_NOTHING_TO_COMPARE = "nothing to compare"
 _EXPLANATIONS = {
     Verdict.NO_EVIDENCE: "the source states no support that can be read",
+    Verdict.UNCONFIRMED: "only the YAML names it, and no source is a whole list of such types",
     Verdict.UNMAPPED: "not a known type name; give it an alias with --config",
     Verdict.YAML_ONLY: "the source does not name it as an input or output type",
 }
@@ -46,25 +48,30 @@ class Row:
         return str(Location(self.file, self.line or self.yaml_line or 0)) if self.file else ""
 
 
-def print_report(audit: Audit, output_format: str) -> None:
-    rows = [_row(outcome, audit) for outcome in audit.outcomes]
-    flagged = list(dict.fromkeys(_folded(row) for row in rows if row.action != Action.NONE))
-    if output_format == "json":
-        print_rows([asdict(row) for row in rows], "json")
-    elif output_format == "markdown":
-        values = {"audit": audit, "summary": summary(audit), "libraries": _libraries(audit)}
-        print(_render("report.md.j2", flagged=flagged, **values), end="")
-    else:
-        libraries = _libraries(audit)
-        overview = [format_table(libraries)] if audit.version and libraries else []
-        shown = flagged if audit.version else rows
-        table = [format_table([_columns(row) for row in shown])] if shown else []
-        evidence = dict.fromkeys(printable(_evidence(row)) for row in flagged)
-        print("\n\n".join([*overview, *table, *evidence, summary(audit)]))
+def json_rows(audit: Audit) -> list[dict[str, Any]]:
+    return [asdict(_row(outcome, audit)) for outcome in audit.outcomes]
 
 
-def print_markdown_table(rows: Sequence[Mapping[str, Any]]) -> None:
-    print(_render("table.md.j2", rows=rows), end="")
+def markdown_report(audit: Audit) -> str:
+    flagged = _flagged([_row(outcome, audit) for outcome in audit.outcomes])
+    values = {"audit": audit, "summary": summary(audit), "libraries": _libraries(audit)}
+    return render("report.md.j2", flagged=flagged, **values)
+
+
+def terminal_report(audit: Audit) -> str:
+    """One library gets a row for each type; several get an overview, and rows to act on."""
+    rows, libraries = [_row(outcome, audit) for outcome in audit.outcomes], _libraries(audit)
+    flagged = _flagged(rows)
+    is_survey = audit.version or len(libraries) > 1
+    overview = [format_table(libraries)] if is_survey and libraries else []
+    shown = flagged if is_survey else rows
+    table = [format_table([_columns(row) for row in shown])] if shown else []
+    evidence = dict.fromkeys(printable(_evidence(row)) for row in flagged)
+    return "\n\n".join([*overview, *table, *evidence, summary(audit)]) + "\n"
+
+
+def _flagged(rows: Sequence[Row]) -> list[Row]:
+    return list(dict.fromkeys(_folded(row) for row in rows if row.action != Action.NONE))
 
 
 def summary(audit: Audit) -> str:
@@ -72,6 +79,7 @@ def summary(audit: Audit) -> str:
     findings = sum(outcome.is_finding for outcome in audit.outcomes)
     counts = {
         "safe to add with --patch": sum(o.action is Action.ADD for o in audit.outcomes),
+        "unconfirmed": sum(o.verdict is Verdict.UNCONFIRMED for o in audit.outcomes),
         "accepted": sum(o.action is Action.ACCEPTED for o in audit.outcomes),
         f"stale {'exception' if len(audit.stale) == 1 else 'exceptions'}": len(audit.stale),
     }
@@ -81,6 +89,8 @@ def summary(audit: Audit) -> str:
     )
     extras = (f"{count} {label}" for label, count in counts.items() if count)
     text = "; ".join([text if libraries else "No library changed", *extras])
+    if alone := [row["library"] for row in libraries if row["status"] == _NOTHING_TO_COMPARE]:
+        text += f". Nothing to compare with the YAML of {', '.join(alone)}"
     if audit.unverified:
         text += f". Unchanged, but without full evidence: {', '.join(audit.unverified)}"
     if undecided := dict.fromkeys(o.library for o in audit.outcomes if o.is_undecided):
@@ -100,6 +110,7 @@ def _libraries(audit: Audit) -> list[dict[str, Any]]:
             "old findings": tag in audit.unchanged,
             "findings": findings,
             "accepted differences": any(o.action is Action.ACCEPTED for o in outcomes),
+            _NOTHING_TO_COMPARE: verdicts == {Verdict.UNCONFIRMED},
         }
         status = next((state for state, holds in states.items() if holds), "clean")
         rows.append({"library": tag, "status": status, "findings": findings})
@@ -114,7 +125,7 @@ def _row(outcome: Outcome, audit: Audit) -> Row:
         document = audit.documents[place.file]
         text = "".join(document.lines[place.line - 1 : place.line]).strip()[:_MAX_QUOTE]
         # Without `plain`, GitHub renders a page and drops the line anchor.
-        address = f"{document.url}?plain=1" if document.url else quote(place.file, errors="replace")
+        address = f"{document.url}?plain=1" if document.url else quote(readable_name(place.file))
         url = f"{address}#L{place.line}"
     return Row(
         library=outcome.library,
@@ -127,7 +138,7 @@ def _row(outcome: Outcome, audit: Audit) -> Row:
         verdict=outcome.verdict,
         action=outcome.action,
         reason=outcome.reason or _EXPLANATIONS.get(outcome.verdict),
-        file=place.file if place else None,
+        file=readable_name(place.file) if place else None,
         quote=text,
         context=claim.context[:_MAX_QUOTE] or None if claim else None,
         url=url,
@@ -136,7 +147,7 @@ def _row(outcome: Outcome, audit: Audit) -> Row:
 
 def _folded(row: Row) -> Row:
     """A library without evidence is one line to a reader, however many types it has."""
-    if row.verdict != Verdict.NO_EVIDENCE:
+    if row.verdict != Verdict.NO_EVIDENCE or row.reason == NOT_A_WHOLE_LIST:
         return row
     return replace(row, type=None, yaml_says=None, yaml_line=None, file=None, quote=None, url=None)
 
@@ -149,28 +160,8 @@ def _columns(row: Row) -> dict[str, Any]:
 
 def _evidence(row: Row) -> str:
     if row.verdict in (Verdict.NO_EVIDENCE, Verdict.NOT_CHECKED):
-        return f"{row.library}: {row.verdict}: {row.reason}"
+        return f"{' '.join(filter(None, (row.library, row.type)))}: {row.verdict}: {row.reason}"
     link = row.url if row.url and "://" in row.url else None
     details = (f"> {row.quote}", row.context, row.reason, link)
     heading = f"{row.place}: {row.library} {row.type}: {row.verdict}"
     return "\n    ".join([heading, *filter(None, details)])
-
-
-def _render(template: str, **values: Any) -> str:
-    environment = template_environment(Path(__file__).parent / "templates")
-    environment.filters.update(text=_markdown_text, code=_markdown_code, address=_markdown_address)
-    return environment.get_template(template).render(values)
-
-
-def _markdown_text(value: object) -> str:
-    text = printable(" ".join(str("-" if value is None else value).split()))
-    return re.sub(r"[\\`*\[\]<>|&~$#]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", text)
-
-
-def _markdown_code(text: str) -> str:
-    fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
-    return f"{fence} {printable(text)} {fence}"
-
-
-def _markdown_address(url: str) -> str:
-    return quote(url, safe="%/:?=#")

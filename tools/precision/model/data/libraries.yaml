@@ -1,15 +1,21 @@
 # Where the precision table is, and where each library states its own support.
+# A release that has `precision-support-meta.yaml` beside the table's place names them itself.
 # Sources are tried in order; one whose `since` is after the audited version is tried last.
 format_version: 1
 
 table:
   - repository: ROCm/ROCm
     path: docs/data/reference/precision-support/precision-support.yaml
+  - repository: ROCm/legacy-rocm-build
+    path: docs/data/reference/precision-support/precision-support.yaml
 
 libraries:
   composable-kernel:
     component: composable_kernel
     sources:
+      - repository: ROCm/rocm-libraries
+        path: projects/composablekernel/docs/reference/Composable_Kernel_data_type_support.rst
+        since: "7.3"
       - repository: ROCm/composable_kernel
         path: docs/reference/Composable_Kernel_supported_scalar_types.rst
       - repository: ROCm/rocm-libraries
@@ -46,6 +52,9 @@ libraries:
     component: hipFFT
     sources:
       - repository: ROCm/rocm-libraries
+        path: projects/hipfft/docs/reference/data-type-support.rst
+        since: "7.3"
+      - repository: ROCm/rocm-libraries
         path: projects/hipfft/docs/reference/hipfft-api-usage.rst
         since: "7.0"
       - repository: ROCm/hipFFT
@@ -74,6 +83,9 @@ libraries:
     component: hipSOLVER
     sources:
       - repository: ROCm/rocm-libraries
+        path: projects/hipsolver/docs/reference/data-type-support.rst
+        since: "7.3"
+      - repository: ROCm/rocm-libraries
         path: projects/hipsolver/docs/reference/precision.rst
         since: "7.2"
       - repository: ROCm/hipSOLVER
@@ -82,6 +94,9 @@ libraries:
   hipsparse:
     component: hipSPARSE
     sources:
+      - repository: ROCm/rocm-libraries
+        path: projects/hipsparse/docs/reference/data-type-support.rst
+        since: "7.3"
       - repository: ROCm/rocm-libraries
         path: projects/hipsparse/docs/reference/precision.rst
         since: "7.0"
@@ -101,6 +116,9 @@ libraries:
     component: hipTensor
     sources:
       - repository: ROCm/rocm-libraries
+        path: projects/hiptensor/docs/api-reference/data-type-support.rst
+        since: "7.3"
+      - repository: ROCm/rocm-libraries
         path: projects/hiptensor/docs/api-reference/api-reference.rst
         since: "7.2"
       - repository: ROCm/hipTensor
@@ -110,11 +128,17 @@ libraries:
     component: AMDMIGraphX
     sources:
       - repository: ROCm/AMDMIGraphX
+        path: docs/reference/MIGraphX-data-type-support.rst
+        since: "7.3"
+      - repository: ROCm/AMDMIGraphX
         path: src/api/include/migraphx/migraphx.h
 
   miopen:
     component: MIOpen
     sources:
+      - repository: ROCm/rocm-libraries
+        path: projects/miopen/docs/reference/data_type_support.rst
+        since: "7.3"
       - repository: ROCm/rocm-libraries
         path: projects/miopen/docs/reference/datatypes.rst
         since: "7.1"
@@ -124,6 +148,9 @@ libraries:
   rccl:
     component: rccl
     sources:
+      - repository: ROCm/rocm-systems
+        path: projects/rccl/docs/api-reference/data-type-support.rst
+        since: "7.3"
       - repository: ROCm/rccl
         path: src/nccl.h.in
       - repository: ROCm/rocm-systems
@@ -141,6 +168,9 @@ libraries:
   rocfft:
     component: rocFFT
     sources:
+      - repository: ROCm/rocm-libraries
+        path: projects/rocfft/docs/reference/data-type-support.rst
+        since: "7.3"
       - repository: ROCm/rocm-libraries
         path: projects/rocfft/library/include/rocfft/rocfft.h
         since: "7.0"
@@ -170,6 +200,9 @@ libraries:
     component: rocSOLVER
     sources:
       - repository: ROCm/rocm-libraries
+        path: projects/rocsolver/docs/reference/data_type_support.rst
+        since: "7.3"
+      - repository: ROCm/rocm-libraries
         path: projects/rocsolver/docs/reference/precision.rst
         since: "7.2"
       - repository: ROCm/rocSOLVER
@@ -178,6 +211,9 @@ libraries:
   rocsparse:
     component: rocSPARSE
     sources:
+      - repository: ROCm/rocm-libraries
+        path: projects/rocsparse/docs/reference/data_type_support.rst
+        since: "7.3"
       - repository: ROCm/rocm-libraries
         path: projects/rocsparse/docs/reference/precision.rst
         since: "7.0"
@@ -188,6 +224,9 @@ libraries:
     component: rocThrust
     sources:
       - repository: ROCm/rocm-libraries
+        path: projects/rocthrust/docs/reference/rocThrust-data-type-support.rst
+        since: "7.3"
+      - repository: ROCm/rocm-libraries
         path: projects/rocthrust/docs/data-type-support.rst
         since: "7.0"
       - repository: ROCm/rocThrust
@@ -196,6 +235,9 @@ libraries:
   rocwmma:
     component: rocWMMA
     sources:
+      - repository: ROCm/rocm-libraries
+        path: projects/rocwmma/docs/reference/data-type-support.rst
+        since: "7.3"
       - repository: ROCm/rocm-libraries
         path: projects/rocwmma/docs/api-reference/api-reference-guide.rst
         since: "7.2"

@@ -3,11 +3,22 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 
-from ..common.diagnostics import Location
-from .model import Mention
+from ...common.diagnostics import Location
+from .claims import Mention
 
 Aliases = Mapping[str, tuple[str, ...]]
+
+# As BLAS and LAPACK name their functions.
+PRECISION_LETTERS = {
+    "h": "float16",
+    "bf": "bfloat16",
+    "s": "float32",
+    "d": "float64",
+    "c": "cfloat32",
+    "z": "cfloat64",
+}
 
 _MAX_NAME_LENGTH = 120
 _WORD_BREAK = re.compile(r"[^A-Za-z0-9]+|(?<=[a-z])(?=[A-Z])")
@@ -15,12 +26,17 @@ _PREFIX = re.compile(
     r"(hip|roc|cu)[a-z]*|[nr]ccl|miopen|migraphx|ck|nv|amd|lt|k|r|real"
     r"|shape|precision|data|d?type|datatype|compute|desc"
 )
-_SUFFIX = re.compile(r"t|r|real|type|precision|floating|point|fast|pedantic")
+_SUFFIX = re.compile(r"t|r|real|type|precision|floating|point|fast|pedantic|ext|formats?|types")
 _ENCODING = re.compile(r"(fnuz|fn|ocp|nanoo)$")
 _NAME = re.compile(r"(?:\([^()]*\)|[^/,+;&])+")
 _BLANK = re.compile(r"[-\u2013\u2014]*|na|none|not supported", re.IGNORECASE)
 
 
+def is_complex(type_name: str) -> bool:
+    return bool(re.match(r"c(b?float|u?int)\d", type_name))
+
+
+@lru_cache(maxsize=4096)
 def spelling_key(name: str) -> str:
     """Spellings that differ only in case and punctuation are the same."""
     return re.sub(r"[\W_]+", "", name.casefold())

@@ -3,14 +3,22 @@
 import difflib
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from ..common import yaml_input
-from ..common.diagnostics import Diagnostic, Location, ToolError
-from .model import Action, Level, Outcome
-from .support_table import SYMBOLS, SupportTable, read_support_table
-from .type_names import TypeNames
+from ...common import yaml_input
+from ...common.diagnostics import Diagnostic, Location, ToolError
+from ...common.text import TextFile
+from ..model.claims import Action, Level, Outcome
+from ..model.support_table import (
+    SYMBOLS,
+    LibraryEntries,
+    SupportTable,
+    read_own_table,
+    read_support_table,
+)
+from ..model.type_names import TypeNames
 
 
 @dataclass(frozen=True)
@@ -21,40 +29,65 @@ class _Addition:
 
 
 def make_patch(
-    table: SupportTable, outcomes: Sequence[Outcome], names: TypeNames, path: str
+    table: SupportTable, outcomes: Sequence[Outcome], names: TypeNames, paths: Mapping[str, str]
 ) -> tuple[bytes, list[Diagnostic]]:
-    """A unified diff of `path`, and a warning for each safe finding that it could not hold."""
-    if table.source.encoding != "utf-8":
-        raise ToolError("a diff cannot edit this encoding; save it as UTF-8", Location(path))
-    patched, warnings = table, []
-    for outcome in outcomes:
-        if outcome.action is not Action.ADD or not outcome.type:
-            continue
-        level = Level.FULL if outcome.source_says is Level.LISTED else outcome.source_says
-        if result := _try(patched, _Addition(outcome.library, outcome.type, level), names):
-            patched = result
-        else:
-            message = f"add {outcome.type} to {outcome.library} by hand: this list is shared"
-            place = table.libraries[outcome.library].node.keys["data_types"].location
-            warnings.append(Diagnostic(f"{message} or unusually laid out", place, "warning"))
+    """A unified diff, and a warning for each safe finding that it could not hold.
+
+    `paths` gives the path that the diff uses for each of the table's files.
+    """
+    files: dict[str, dict[str, LibraryEntries]] = defaultdict(dict)
+    for tag, library in table.libraries.items():
+        files[library.source.name][tag] = library
+    diffs, warnings = [], []
+    for name, libraries in files.items():
+        original = patched = replace(table, libraries=libraries)
+        if _source(original).encoding != "utf-8":
+            raise ToolError("a diff cannot edit this encoding; save it as UTF-8", Location(name))
+        for outcome in outcomes:
+            if (
+                outcome.action is not Action.ADD
+                or not outcome.type
+                or outcome.library not in libraries
+            ):
+                continue
+            addition = _Addition(outcome.library, outcome.type, outcome.source_says)
+            if result := _try(patched, addition, names):
+                patched = result
+            else:
+                message = f"add {outcome.type} to {outcome.library} by hand: this list is shared"
+                place = libraries[outcome.library].node.keys["data_types"].location
+                warnings.append(Diagnostic(f"{message} or unusually laid out", place, "warning"))
+        diffs.append(_diff(_source(original), _source(patched), paths[name]))
+    return "".join(diffs).encode(errors="surrogateescape"), warnings
+
+
+def _source(table: SupportTable) -> TextFile:
+    """The file of a table that has only one."""
+    return next(iter(table.libraries.values())).source
+
+
+def _diff(original: TextFile, patched: TextFile, path: str) -> str:
     before, after = (
-        re.findall(r"[^\n]*\n|[^\n]+", each.source.encode(each.source.raw).decode())
-        for each in (table, patched)
+        re.findall(r"[^\n]*\n|[^\n]+", each.encode(each.raw).decode())
+        for each in (original, patched)
     )
     # `patch` needs a tab to find the end of a name with spaces.
     name = f"{path}\t" if " " in path else path
-    diff = "".join(
+    return "".join(
         line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n"
         for line in difflib.unified_diff(before, after, f"a/{name}", f"b/{name}")
     )
-    return diff.encode(errors="surrogateescape"), warnings
 
 
 def _try(table: SupportTable, addition: _Addition, names: TypeNames) -> SupportTable | None:
     """The edited table, if reading it back shows this addition and no other change."""
     try:
-        edited = replace(table.source, raw=_insert(table, addition, names))
-        result = read_support_table(edited, names)
+        edited = replace(_source(table), raw=_insert(table, addition, names))
+        if table.is_central:
+            result = read_support_table(edited, names)
+        else:
+            own = read_own_table(edited, names, addition.library)
+            result = replace(table, libraries={addition.library: own})
     except ToolError:
         return None
     return result if set(_facts(result)) == {*_facts(table), addition} else None
@@ -66,14 +99,16 @@ def _facts(table: SupportTable) -> Iterator[_Addition]:
 
 
 def _insert(table: SupportTable, addition: _Addition, names: TypeNames) -> str:
-    raw = table.source.raw
+    raw = _source(table).raw
     newline = match[0] if (match := re.search(r"\r\n?|\n", raw)) else "\n"
     lines = re.findall(r"[^\r\n]*(?:\r\n?|\n)", raw + newline)
     library = table.libraries[addition.library].node
     types = library.values["data_types"]
     items = types.items if isinstance(types, yaml_input.Sequence) else []
     records = [item for item in items if isinstance(item, yaml_input.Mapping)]
-    values = {"type": addition.type, "support": SYMBOLS[addition.level]}
+    # Libraries' own files spell this type out.
+    spelling = "float4 (E2M1)" if addition.type == "float4" and not table.is_central else None
+    values = {"type": spelling or addition.type, "support": SYMBOLS[addition.level]}
     as_json = json.dumps(values, ensure_ascii=False)
 
     def rank(record: yaml_input.Mapping) -> tuple[int, str]:

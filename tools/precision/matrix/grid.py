@@ -1,8 +1,8 @@
 """The precision table as a grid of libraries and types, and the changes between two of them."""
 
-from .model import Entry
-from .support_table import SYMBOLS, SupportTable
-from .type_names import TypeNames
+from ..model.claims import Entry
+from ..model.support_table import SYMBOLS, SupportTable
+from ..model.type_names import TypeNames
 
 Rows = list[dict[str, str | None]]
 

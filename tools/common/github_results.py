@@ -1,0 +1,23 @@
+"""What the GitHub client returns and raises. Importing this does not import httpx."""
+
+from dataclasses import dataclass
+
+from .diagnostics import UnavailableError
+
+
+class GitHubError(UnavailableError):
+    """One request failed for good."""
+
+
+class AccessError(GitHubError):
+    """Every other request would fail too: no connection, a bad token, or a spent rate limit."""
+
+
+class NotFoundError(GitHubError):
+    """The server answered 404, which it also does for private repositories."""
+
+
+@dataclass(frozen=True)
+class RepositoryFile:
+    content: bytes
+    sha: str

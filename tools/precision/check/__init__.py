@@ -1,0 +1,1 @@
+"""The `check` and `audit` commands: compare, report and patch."""

@@ -1,0 +1,138 @@
+"""The two ways in which ROCm keeps its table: one central file, or one for each library."""
+
+import posixpath
+from collections.abc import Iterable
+from dataclasses import replace
+
+from ...common.diagnostics import ToolError
+from ..model.catalog import Catalog, Library, Place
+from ..model.meta import META_NAME, Meta, read_meta
+from ..model.support_table import SupportTable, read_own_table, read_support_table
+from ..model.type_names import TypeNames
+from .release import Release
+from .snapshot import Download, LibraryFiles, Status
+
+MAX_DATA_FILES = 10
+
+
+def table_places(catalog: Catalog) -> list[Place]:
+    """A meta file goes first, since a table beside it is only what a docs build left."""
+    return [
+        each
+        for place in catalog.table
+        for each in (
+            replace(place, path=posixpath.join(posixpath.dirname(place.path), META_NAME)),
+            place,
+        )
+    ]
+
+
+def assemble(
+    libraries: Iterable[LibraryFiles], names: TypeNames
+) -> tuple[SupportTable, dict[str, str]]:
+    """The table that the libraries' own files make, and why some of them could not be read."""
+    entries, problems = {}, {}
+    for library in libraries:
+        try:
+            if library.own:
+                entries[library.tag] = read_own_table(library.own.as_text(), names, library.tag)
+        except ToolError as error:
+            problems[library.tag] = "; ".join(
+                f"{d.location}: {d.message}" for d in error.diagnostics
+            )
+    return SupportTable(entries, is_central=False), problems
+
+
+class Layout:
+    """One release's table. It has a `meta` file, or else a `central` one."""
+
+    def __init__(self, release: Release, catalog: Catalog, file: Download):
+        self.release, self.file, self._catalog = release, file, catalog
+        text = file.as_text()
+        self.meta: Meta | None = read_meta(text) if "source" in text.raw else None
+        self.central = None if self.meta else read_support_table(text, catalog.names)
+
+    @classmethod
+    def of(cls, release: Release, catalog: Catalog) -> "Layout":
+        return cls(release, catalog, release.require(table_places(catalog), "the precision table"))
+
+    @property
+    def libraries(self) -> dict[str, Library]:
+        """Those of the meta file, where there is one."""
+        known = self._catalog.libraries
+        if not self.meta:
+            return known
+        return {tag: known.get(tag, Library(tag, self.meta[tag].name)) for tag in sorted(self.meta)}
+
+    def built_copy(self) -> Download | None:
+        if not self.meta:
+            return None
+        folder = posixpath.dirname(self.file.path)
+        place = Place(self.file.repository, posixpath.join(folder, "precision-support.yaml"))
+        return None if place.path == self.file.path else self.release.read(place, self.file.ref)
+
+    def own_file(self, tag: str) -> LibraryFiles:
+        """The YAML file of a library that the meta file names."""
+        assert self.meta
+        if own := self.release.own_file(self.meta[tag]):
+            return LibraryFiles(tag, Status.FETCHED, own=own)
+        reason = self.release.not_found([self.meta[tag].own])
+        return LibraryFiles(tag, Status.NOT_FOUND, reason=reason)
+
+    def main_files(self, library: Library) -> LibraryFiles:
+        """A library's page, and the YAML files that go with it."""
+        tag, release = library.tag, self.release
+        if self.meta and tag in self.meta:
+            files = self.own_file(tag)
+            if not (own := files.own):
+                return files
+            places = filter(None, (self.meta[tag].page, *library.sources))
+            pages = (release.read(p, own.ref) for p in places if p.repository == own.repository)
+            if not (page := next(filter(None, pages), None)):
+                return replace(files, reason="the page that its doc_link names was not found")
+            return replace(files, source=page, data=self._data_files(tag, page))
+        if not (library.sources and (page := release.find(library.sources))):
+            reason = (
+                release.not_found(library.sources) if library.sources else "it has no known source"
+            )
+            return LibraryFiles(tag, Status.NOT_FOUND, reason=reason)
+        data = self._data_files(tag, page)
+        own = next(iter(data.values()), None) if self.meta else None
+        return LibraryFiles(tag, Status.FETCHED, source=page, data=data, own=own)
+
+    def all_files(self, library: Library) -> LibraryFiles:
+        from ..readers.source import may_name_types, split_at_docs
+        from .discovery import related_paths
+
+        files = self.main_files(library)
+        if not (own := files.own):
+            return files
+        docs, _ = split_at_docs(own.path)
+        paths = related_paths(
+            lambda folder: self.release.store.folder(own.repository, folder, own.ref),
+            posixpath.dirname(docs or own.path),
+            library.tag,
+            only_likely=True,
+        )
+        others = (path for path in paths if not files.source or path != files.source.path)
+        found = (self.release.read(Place(own.repository, path), own.ref) for path in others)
+        return replace(files, related=tuple(f for f in found if f and may_name_types(f.content)))
+
+    def _data_files(self, tag: str, page: Download) -> dict[str, Download]:
+        """The page's `datatemplate:yaml` files. `check` reports those that are left out here."""
+        from ..readers.source import read_source, split_at_docs
+
+        try:
+            text = page.as_text()
+            if "datatemplate" not in text.raw.lower():
+                return {}
+            _, templates = read_source(text, tag, self._catalog.names)
+        except ToolError:
+            return {}
+        docs, page_in_docs = split_at_docs(page.path)
+        files = {}
+        for template in templates[:MAX_DATA_FILES] if docs else ():
+            places = (Place(page.repository, f"{docs}/{p}") for p in template.paths(page_in_docs))
+            if found := next(filter(None, (self.release.read(p, page.ref) for p in places)), None):
+                files[template.argument] = found
+        return files

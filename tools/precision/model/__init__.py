@@ -1,0 +1,1 @@
+"""Types, levels, tables and the catalog of libraries: what every command shares."""

@@ -1,0 +1,132 @@
+"""Reads the precision table: ROCm's central YAML file, or the one that a library keeps."""
+
+from dataclasses import dataclass
+
+from ...common.diagnostics import Diagnostics, Location, ToolError, did_you_mean
+from ...common.fields import Reader
+from ...common.text import TextFile
+from ...common.yaml_input import Mapping, Node, parse_yaml
+from .catalog import TAG
+from .claims import Entry, Level
+from .type_names import TypeNames
+
+SYMBOLS = {
+    Level.FULL: "✅",
+    Level.PARTIAL: "⚠️",
+    Level.INPUT_ONLY: "Input only",
+    Level.OUTPUT_ONLY: "Output only",
+    Level.UNSUPPORTED: "❌",
+}
+
+
+@dataclass(frozen=True)
+class LibraryEntries:
+    """`node` is the library's mapping in the file `source`, for the patch to edit."""
+
+    entries: dict[str, Entry]
+    node: Mapping
+    source: TextFile
+
+
+@dataclass(frozen=True)
+class SupportTable:
+    """One central file; or, if not `is_central`, the files that libraries keep themselves."""
+
+    libraries: dict[str, LibraryEntries]
+    is_central: bool
+
+    def entries(self, tag: str) -> dict[str, Entry]:
+        return self.libraries[tag].entries if tag in self.libraries else {}
+
+
+def read_own_table(source: TextFile, names: TypeNames, tag: str) -> LibraryEntries:
+    """ROCm's docs build takes only the `data_types` of a library's file, whatever its tag."""
+    table = read_support_table(source, names, tag)
+    if table.is_central:
+        raise ToolError("expected one library's 'data_types'", Location(source.name))
+    return next(iter(table.libraries.values()))
+
+
+def read_support_table(source: TextFile, names: TypeNames, own_tag: str = "") -> SupportTable:
+    """`own_tag` names the library of a file that does not."""
+    fields = Reader(diagnostics := Diagnostics())
+    root = parse_yaml(source, diagnostics)
+    if not isinstance(root, Mapping) or not {"library_groups", "data_types"} & root.keys.keys():
+        raise ToolError(
+            "not a precision table: expected 'library_groups', or 'tag' and 'data_types'",
+            root.location,
+        )
+    is_central = "library_groups" in root.keys
+    records = library_records(root, fields) if is_central else [root]
+    if is_meta(records):
+        message = "this meta file holds no types; name a library's own YAML file, or use `audit`"
+        raise ToolError(message, root.location)
+    libraries: dict[str, LibraryEntries] = {}
+    tags: dict[str, Location] = {}
+    for record in records:
+        entries = _entries(fields.required(record, "data_types"), names.within({}), fields)
+        is_unnamed = own_tag and not is_central and "tag" not in record.keys
+        if tag := own_tag if is_unnamed else library_tag(record, tags, fields):
+            libraries[tag] = LibraryEntries(entries, record, source)
+    diagnostics.raise_errors()
+    return SupportTable(libraries, is_central)
+
+
+def library_records(root: Mapping, fields: Reader) -> list[Mapping]:
+    records = [
+        record
+        for group in fields.records(root.values["library_groups"], "groups")
+        for record in fields.records(fields.required(group, "libraries"), "libraries")
+    ]
+    if not records:
+        fields.error("the table has no libraries", root)
+    return records
+
+
+def is_meta(records: list[Mapping]) -> bool:
+    """Whether the libraries only point to their types."""
+    keys = {key for record in records for key in record.keys}
+    return "source" in keys and "data_types" not in keys
+
+
+def library_tag(record: Mapping, seen: dict[str, Location], fields: Reader) -> str:
+    """Empty after an error."""
+    if not (tag := fields.required_text(record, "tag")):
+        return ""
+    place = record.values["tag"].location
+    if not TAG.fullmatch(tag):
+        fields.error(f"the tag '{tag}' may hold only letters, digits and '-_.'", place)
+    elif tag in seen:
+        fields.error(f"repeated library '{tag}' (first on line {seen[tag].line})", place)
+    else:
+        seen[tag] = place
+        return tag
+    return ""
+
+
+def _entries(node: Node | None, names: TypeNames, fields: Reader) -> dict[str, Entry]:
+    levels = {_plain(symbol): level for level, symbol in SYMBOLS.items()}
+    entries: dict[str, Entry] = {}
+    for record in fields.records(node, "data types"):
+        name, support = (fields.required_text(record, key) for key in ("type", "support"))
+        if not name or not support:
+            continue
+        if _plain(support) not in levels:
+            fields.diagnostics.error(
+                f"unknown support level '{support}'{did_you_mean(support, SYMBOLS.values())}",
+                record.values["support"].location,
+            )
+            continue
+        place = record.values["type"].location
+        entry = Entry(names.canonical(name), name, levels[_plain(support)], place)
+        first = entries.setdefault(entry.type, entry)
+        # Variants of a type, such as FNUZ, may each have an entry as long as they agree.
+        if first is not entry and (first.name == name or first.level != entry.level):
+            fields.diagnostics.error(
+                f"repeated type '{entry.type}' (first on line {first.location.line})", place
+            )
+    return entries
+
+
+def _plain(support: str) -> str:
+    return " ".join(support.replace("\ufe0f", "").replace("-", " ").casefold().split())

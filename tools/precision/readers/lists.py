@@ -1,0 +1,80 @@
+"""Reads a list of types, a key to precision letters, or a list of features that names some."""
+
+import re
+from collections.abc import Iterator
+
+from ..model.claims import Basis, Claim, Level, Mention
+from ..model.type_names import TypeNames
+from . import wording
+from .blocks import Cell, Items
+from .prose import basis_of, find_names
+
+_DESCRIPTION = re.compile(
+    r"(?<!:):(?!:)| [-\u2013\u2014] | ?= ?| means | stands for |(?<=^\w) for "
+)
+_FEATURES = re.compile(r"\b(features?|capabilities|functionality|highlights)\b", re.IGNORECASE)
+_ABOUT_TYPES = re.compile(r"types?\b|precisions?\b|formats?\b", re.IGNORECASE)
+
+
+def read_list(block: Items, names: TypeNames) -> Iterator[Claim]:
+    context = block.context
+    if wording.is_about_nvidia(context) or wording.is_about_other_values(
+        *context.nearest_first[:3]
+    ):
+        return
+    if wording.is_about_the_past(context):
+        return
+    role, introduced = (
+        wording.stated_role(*context.nearest_first),
+        wording.introduced_level(context.title),
+    )
+    if _FEATURES.search(context.title) and not _ABOUT_TYPES.search(context.title):
+        for item in block.items:
+            if not (
+                wording.names_only_nvidia(item.text) or wording.is_about_other_values(item.text)
+            ):
+                level = wording.caveat(item.text) or introduced
+                for mention in find_names(item.text, item.location, names):
+                    yield Claim(mention, level, basis_of(level), role, item.text)
+        return
+
+    entries = [_entry(item, names) for item in block.items]
+    mapped = sum(bool(mentions) and mentions[0].mapped for mentions, _ in entries)
+    one_word = all(" " not in mention.name for mentions, _ in entries for mention in mentions)
+    # A list of bare names under "data types" is read even if most of them are unknown.
+    bare = "data type" in context.lead.lower() and one_word
+    if (
+        not mapped
+        or (2 * mapped < len(entries) and not bare)
+        or not wording.is_about_types(context)
+    ):
+        return
+    whole = introduced is Level.LISTED and not wording.is_a_sample(context.lead)
+    for item, (mentions, description) in zip(block.items, entries, strict=True):
+        stated = wording.mark(description.strip(" ."))
+        if stated is None or stated is Level.ABSENT:
+            stated = wording.caveat(description)
+        for mention in mentions:
+            level = wording.caveat(mention.name) or stated or introduced
+            # A glossary may also explain its roles: "Input type = matrix A".
+            if mention.mapped or not wording.column_role(mention.name):
+                yield Claim(mention, level, basis_of(level, Basis.LIST), role, item.text, whole)
+
+
+def _entry(item: Cell, names: TypeNames) -> tuple[list[Mention], str]:
+    """The types that an item is about, and what it says of them."""
+    term, *rest = _DESCRIPTION.split(item.text, maxsplit=1)
+    description = "".join(rest)
+    mentions = names.mentions(term, item.location)
+    if any(mention.mapped for mention in mentions):
+        return mentions, description
+    # As in "h = half".
+    if re.fullmatch("[A-Za-z]{1,2}", term.strip()):
+        meant = names.mentions(description, item.location)
+        if meant and all(mention.mapped for mention in meant):
+            return meant, ""
+    # As in "FP8 is planned".
+    first, _, remark = term.partition(" ")
+    if wording.caveat(remark) and names.resolve(first):
+        return names.mentions(first, item.location), remark
+    return mentions, description
