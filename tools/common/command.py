@@ -14,8 +14,16 @@ from typing import Any, NoReturn, TypeVar
 from absl import flags, logging
 from absl.flags import argparse_flags
 
-from .diagnostics import Diagnostic, Diagnostics, Location, ToolError, did_you_mean, printable
-from .interrupts import exit_on_interrupt
+from .diagnostics import (
+    Diagnostic,
+    Diagnostics,
+    Location,
+    ToolError,
+    did_you_mean,
+    printable,
+    renew_suggestions,
+)
+from .interrupts import exit_on_interrupt, memory_watch
 from .streams import guarded_streams
 
 Request = TypeVar("Request")
@@ -147,8 +155,10 @@ def _dispatch(parser: Parser, words: Sequence[str]) -> int:
             os.chdir(folder)
         options = parser.parse_args(words)
         _start_logging(getattr(options, "verbosity", None))
+        renew_suggestions()
         kind = getattr(options, "request", None)
-        return options.handler(make_request(kind, options) if kind else options) or 0
+        with memory_watch():
+            return options.handler(make_request(kind, options) if kind else options) or 0
     except SystemExit as stop:
         return int(stop.code or 0)
     except ToolError as error:

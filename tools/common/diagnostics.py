@@ -3,7 +3,7 @@
 import re
 import sys
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sized
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Literal
@@ -107,18 +107,44 @@ class Diagnostics:
         self._found.clear()
 
 
-def nearest(word: str, choices: Iterable[str], count: int = 1) -> list[str]:
+class _SuggestionBudget:
+    """Thousands of mistakes, each compared with thousands of names, would take hours."""
+
+    SHORT_LIST = 100
+    COMPARISONS = 1_000_000
+
+    def __init__(self) -> None:
+        self.left = self.COMPARISONS
+
+    def allows(self, choices: Sized) -> bool:
+        if len(choices) <= self.SHORT_LIST:
+            return True
+        self.left -= len(choices)
+        return self.left + len(choices) > 0
+
+
+_budget = _SuggestionBudget()
+
+
+def renew_suggestions() -> None:
+    _budget.left = _budget.COMPARISONS
+
+
+def nearest(word: str, choices: Iterable[str], count: int = 1, cutoff: float = 0.6) -> list[str]:
     """The choices that look most like `word`, ignoring case; none if nothing is near."""
     import difflib
 
-    spellings = {choice.casefold(): choice for choice in choices}
-    close = difflib.get_close_matches(word.casefold()[:300], spellings, count)
+    known = choices if isinstance(choices, Collection) else list(choices)
+    if not _budget.allows(known):
+        return []
+    spellings = {choice.casefold(): choice for choice in known}
+    close = difflib.get_close_matches(word.casefold()[:300], spellings, count, cutoff)
     return [spellings[match] for match in close]
 
 
 def did_you_mean(word: str, choices: Iterable[str]) -> str:
     """The end of a message about an unknown word: a near choice, else a short list of them."""
-    known = list(choices)
+    known = choices if isinstance(choices, Collection) else list(choices)
     if hint := odd_space_hint(word):
         return hint
     if close := nearest(word, known):

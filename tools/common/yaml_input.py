@@ -4,6 +4,7 @@ The tree is built from the C parser's events: PyYAML's own composer recurses wit
 its constructor lets a repeated key win in silence.
 """
 
+import gc
 import re
 from dataclasses import dataclass, field
 from typing import Any
@@ -24,6 +25,7 @@ from .text import TextFile
 MAX_DEPTH = 100
 MAX_ALIASED_NODES = 1_000_000
 
+_REMEMBERED_SCALARS = 10_000
 _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _TYPED_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("null", "bool", "int", "float")}
 # Where YAML needs a plain space or colon: in the indent, after a dash, and after a key.
@@ -67,6 +69,9 @@ Node = Scalar | Sequence | Mapping
 def parse_yaml(source: TextFile, diagnostics: Diagnostics) -> Node:
     """Parses one document. Repeated keys go to `diagnostics`; broken syntax raises."""
     text = source.text
+    # The tree has no cycles, so collecting while it grows would only rescan it.
+    was_collecting = gc.isenabled()
+    gc.disable()
     try:
         return _Builder(source, diagnostics).document()
     except yaml.MarkedYAMLError as error:
@@ -80,6 +85,9 @@ def parse_yaml(source: TextFile, diagnostics: Diagnostics) -> Node:
     except yaml.reader.ReaderError as error:
         line = text.count("\n", 0, max(text.find(chr(error.character)), 0)) + 1
         raise ToolError(f"invalid YAML: {error.reason}", Location(source.name, line)) from None
+    finally:
+        if was_collecting:
+            gc.enable()
 
 
 def _hint(lines: list[str], line: int) -> str:
@@ -123,6 +131,7 @@ class _Builder:
         self._loader: Any = _Loader(source.text)
         self._diagnostics = diagnostics
         self._anchors: dict[str, tuple[Node, int, int]] = {}
+        self._scalars: dict[tuple[Any, ...], tuple[str, Any]] = {}
         self._nodes = 0
         self._aliased_nodes = 0
         self._deepest = 0
@@ -153,8 +162,13 @@ class _Builder:
         self._nodes += 1
         node: Node
         if isinstance(event, yaml.ScalarEvent):
-            value = self._value(event, place)
-            node = Scalar(place, event.value, value, event.style or "", self._source)
+            # Most keys and words recur, so each is typed and stored once.
+            key = event.value, event.tag, event.implicit
+            if (known := self._scalars.get(key)) is None:
+                known = event.value, self._value(event, place)
+                if len(self._scalars) < _REMEMBERED_SCALARS:
+                    self._scalars[key] = known
+            node = Scalar(place, *known, event.style or "", self._source)
         elif isinstance(event, yaml.SequenceStartEvent):
             node = Sequence(place)
             while not isinstance(item := self._loader.get_event(), yaml.SequenceEndEvent):

@@ -5,7 +5,7 @@ import math
 import re
 import statistics
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import yaml
@@ -219,7 +219,7 @@ def read_selection(source: TextFile, catalog: Catalog, diagnostics: Diagnostics)
                 values[name] = _field(case, name)
         if "group_count" in case and (groups := case.integer(case.node("group_count"), 0, 1 << 20)):
             values["group_count"] = str(groups)
-        if kernel := _kernel(row, catalog):
+        if kernel := _kernel(row, catalog, kernels):
             kernels[kernel.name] = kernel
             choices.append(ShapeChoice(operation, tuple(values.items()), threads, kernel.name))
     return Selection(tuple(kernels.values()), tuple(choices))
@@ -248,10 +248,12 @@ def _matching(fields: Fields, key: str, pattern: re.Pattern[str], expected: str)
     return text
 
 
-def _kernel(fields: Fields, catalog: Catalog) -> Kernel | None:
+def _kernel(fields: Fields, catalog: Catalog, known: Mapping[str, Kernel]) -> Kernel | None:
     name = fields.text(node := fields.node("kernel"), "a kernel name")
     if not node or not name:
         return None
+    if name in known:
+        return known[name]
     if (kernel := catalog.parse_name(name)) is None:
         fields.error(f"'{name}' is not a kernel name; `list` shows their form", node.location)
     elif broken := catalog.family_of(kernel).broken_rules(kernel):

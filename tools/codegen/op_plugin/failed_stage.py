@@ -14,7 +14,7 @@ from .placement import BANNER, sources_in
 
 def spoil_outputs(stage: str, output: str, request: Generate) -> list[Path]:
     """`output` is the name of the stage's YAML file, or the stem of its sources."""
-    folder, message = request.output.output_dir, f"{stage} failed; fix its errors, and run it again"
+    folder, message = request.output.output_dir, f"{stage} failed; fix that and run it again"
     if output.endswith(".yaml"):
         # No YAML loader knows this tag. An unfiltered list, which has versions, is someone's own.
         text, path = f'# {BANNER}\n!failed "{message}"\n', folder / output

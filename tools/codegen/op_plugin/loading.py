@@ -13,7 +13,7 @@ from .inputs.filtered import read_filtered
 from .plan.project import Plan, make_plan, require_operators, warn_of_unused
 from .releases import TargetChoice, choose_target
 
-MAX_INPUT_BYTES = 64 << 20
+MAX_INPUT_BYTES = 32 << 20
 
 
 def load_input(

@@ -20,7 +20,7 @@ from .placement import (
     LIBRARY_FILE,
     NPU_LIBRARY_FILE,
 )
-from .plan.adapters import Adapter, Forwarder
+from .plan.adapter_model import Adapter, Forwarder
 from .plan.aten import Signature
 from .plan.library import Library, Registered
 from .plan.operators import Namespace, Operator, Route
@@ -57,7 +57,7 @@ _REFUSALS = {
 }
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class _Definition:
     """`key` decides the shard. `undeclared` are kernels that it calls and no header declares."""
 

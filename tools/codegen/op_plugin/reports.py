@@ -10,7 +10,7 @@ from ...common.output import Format
 from ..requests import Describe, Diff
 from .inputs.catalog import GENERATED_SECTIONS, Catalog, read_catalog
 from .loading import load_input, load_plan
-from .plan.adapters import Adapter, Forwarder
+from .plan.adapter_model import Adapter, Forwarder
 from .plan.operators import Operator, Route
 from .plan.project import Plan, make_plan
 from .releases import choose_target

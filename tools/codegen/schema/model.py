@@ -174,7 +174,7 @@ class Schema:
     arguments: tuple[Value, ...]
     returns: tuple[Value, ...]
 
-    @property
+    @cached_property
     def full_name(self) -> str:
         return f"{self.name}.{self.overload}" if self.overload else self.name
 
@@ -213,6 +213,10 @@ class Schema:
         return next((item for item in candidates if item and item.alias == result.alias), None)
 
     def __str__(self) -> str:
+        return self._text
+
+    @cached_property
+    def _text(self) -> str:
         items = [str(argument) for argument in self.arguments]
         positional = sum(not argument.keyword_only for argument in self.arguments)
         if positional < len(items):

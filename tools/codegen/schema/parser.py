@@ -1,10 +1,11 @@
 """Text to `Schema`, with any spacing."""
 
 import re
+import sys
 from collections.abc import Callable
 from typing import NoReturn, TypeVar
 
-from ...common.diagnostics import did_you_mean
+from ...common.diagnostics import did_you_mean, odd_space_hint
 from .model import (
     Alias,
     Base,
@@ -193,7 +194,7 @@ class _Parser:
     def _name(self, what: str) -> str:
         if self._token.lastgroup != "name":
             self._unexpected(what)
-        return self._advance()
+        return sys.intern(self._advance())
 
     def _advance(self) -> str:
         text = self._token[0]
@@ -212,7 +213,7 @@ class _Parser:
 
     def _unexpected(self, what: str) -> NoReturn:
         found = f"'{self._token[0][:40]}'" if self._token[0] else "the end of the schema"
-        self._fail(f"expected {what}, found {found}")
+        self._fail(f"expected {what}, found {found}{odd_space_hint(self._token[0])}")
 
     def _fail(self, message: str) -> NoReturn:
         raise SchemaError(message, self._token.start())

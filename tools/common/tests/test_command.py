@@ -105,3 +105,20 @@ resource.setrlimit(resource.RLIMIT_AS, (used + (16 << 20),) * 2)
 print(read_text("f").text)
 """
     assert run_python("-c", script, cwd=tmp_path).out == "small\n"
+
+
+def test_running_out_of_memory_takes_one_line(tmp_path):
+    (tmp_path / "f").write_text("- {a: [1, 2]}\n" * 200_000)
+    script = """
+import resource
+from tools.common import command, diagnostics, text, yaml_input
+used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+resource.setrlimit(resource.RLIMIT_AS, (used + (32 << 20),) * 2)
+resource.setrlimit(resource.RLIMIT_CPU, (30, 30))
+parser = command.Parser()
+read = lambda _: yaml_input.parse_yaml(text.read_text("f"), diagnostics.Diagnostics())
+parser.add_command("read", read, "")
+command.run(parser, ["read"])
+"""
+    result = run_python("-c", script, cwd=tmp_path)
+    assert (result.status, result.err.partition(";")[0]) == (1, "error: out of memory")

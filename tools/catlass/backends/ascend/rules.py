@@ -72,6 +72,7 @@ def _stages_rule(policy: Policy) -> Rule[AscendKernel]:
 
 def rules_for(recipe: Recipe) -> tuple[Rule[AscendKernel], ...]:
     arch = ARCHS[recipe.arch]
+    stages = "'stages' (a key of the space)" if recipe.policy.takes_stages else "stages"
     rules: list[Rule[AscendKernel]] = [
         Rule("mn_equal", "L0.M = L1.M and L0.N = L1.N", lambda k: k.m == k.l0_m and k.n == k.l0_n),
         Rule("k_order", "L0.K <= L1.K", lambda k: k.l0_k <= k.k),
@@ -83,13 +84,13 @@ def rules_for(recipe: Recipe) -> tuple[Rule[AscendKernel], ...]:
         ),
         budget(
             "l0a",
-            "all stages of M x L0.K fit L0A",
+            f"all {stages} of M x L0.K fit L0A",
             lambda k: k.l0_m * k.l0_k * BYTES[k.dtypes[0]] * k.stages.l0a,
             arch.l0a,
         ),
         budget(
             "l0b",
-            "all stages of N x L0.K fit L0B",
+            f"all {stages} of N x L0.K fit L0B",
             lambda k: k.l0_n * k.l0_k * BYTES[k.dtypes[1]] * k.stages.l0b,
             arch.l0b,
         ),

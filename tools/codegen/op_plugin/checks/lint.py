@@ -8,7 +8,7 @@ from ..inputs.catalog import GENERATED_SECTIONS, Catalog, Entry, Section, read_c
 from ..inputs.deprecations import Deprecation, read_deprecations
 from ..inputs.derivatives import Derivatives, read_derivatives
 from ..loading import load_input
-from ..plan.project import Plan, make_plan, require_operators, warn_of_torchgen, warn_of_unused
+from ..plan.project import Plan, make_plans, require_operators, warn_of_torchgen, warn_of_unused
 from ..releases import Target, choose_target
 from .definitions import Definitions, find_definitions
 from .drift import check_drift, read_native_functions
@@ -55,9 +55,8 @@ def _check_versions(
 ) -> None:
     """Reports each problem once, with the versions that have it unless all do."""
     versions_with: dict[Diagnostic, list[str]] = {}
-    for tag in tags:
-        found = Diagnostics()
-        plan = make_plan(catalog, tag, deprecations, target, found)
+    for plan, found in make_plans(catalog, tags, deprecations, target):
+        tag = plan.tag
         for section in (Section.SYMINT, Section.AUTOGRAD):
             _check_repeats(catalog.kept(tag, section), found)
         _check_deprecations(deprecations, catalog, plan, found)
@@ -88,6 +87,8 @@ def _check_deprecations(
     deprecations: dict[str, Deprecation], catalog: Catalog, plan: Plan, diagnostics: Diagnostics
 ) -> None:
     """Warns of those whose operator only other versions have."""
+    if not deprecations:
+        return
     absent = deprecations.keys() - {operator.name for operator in plan.operators} - catalog.faulty
     listed: dict[str, set[str]] = {}
     for entry in catalog.entries:

@@ -1,13 +1,12 @@
 """Compares the kernels that generated code calls with those that the sources define."""
 
-import difflib
 import re
 from collections.abc import Iterable, Iterator
 from functools import cache
 
-from ....common.diagnostics import Diagnostics
+from ....common.diagnostics import Diagnostics, nearest
 from ...schema.model import Base
-from ..plan.adapters import Launcher
+from ..plan.adapter_model import Launcher
 from ..plan.aten import Signature
 from ..plan.operators import Namespace, Operator
 from ..plan.project import Plan
@@ -35,6 +34,10 @@ _KNOWN_WORDS = {
 def check_kernels(plan: Plan, definitions: Definitions, diagnostics: Diagnostics) -> None:
     """Reports each kernel that is called, and that no adapter or source defines as declared."""
     wanted = _hand_written(plan)
+    unclaimed: dict[str, list[str]] = {}
+    for space, name in definitions:
+        if (space, name) not in wanted:
+            unclaimed.setdefault(space, []).append(name)
     for (namespace, name), operators in wanted.items():
         defined = definitions.get((namespace, name), {})
         for operator, near in _unmatched(operators, defined):
@@ -46,8 +49,7 @@ def check_kernels(plan: Plan, definitions: Definitions, diagnostics: Diagnostics
                     f"{kernel} but never defined; only other overloads are, so check its parameters"
                 )
             else:
-                unclaimed = (n for s, n in definitions if s == namespace and (s, n) not in wanted)
-                message = f"{kernel} but never defined{_advice(name, unclaimed)}"
+                message = f"{kernel} but never defined{_advice(name, unclaimed.get(namespace, ()))}"
             diagnostics.error(message, operator.location)
 
 
@@ -112,7 +114,7 @@ def _difference(signature: Signature, definition: Definition) -> str:
 
 
 def _advice(name: str, unclaimed: Iterable[str]) -> str:
-    if close := difflib.get_close_matches(name, unclaimed, 1, cutoff=0.85):
+    if close := nearest(name, unclaimed, cutoff=0.85):
         return f"; is '{close[0]}' meant to be it?"
     return "; define it, or remove the key that asks for it"
 

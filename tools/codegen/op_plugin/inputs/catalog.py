@@ -15,7 +15,7 @@ from ...schema.parser import loose_name
 from ...schema.reading import read_schema
 from . import passed_on
 from .recipe import Recipe, read_recipe
-from .versions import Versions, read_versions, reader_for
+from .versions import Versions, read_versions, reader_for, shared
 
 
 class Section(TextEnum):
@@ -79,7 +79,11 @@ class Catalog:
     faulty: frozenset[str]
 
     def kept(self, tag: str, *sections: Section) -> list[Entry]:
-        return [e for name in sections for e in self.entries if e.section is name and tag in e.kept]
+        return [e for name in sections for e in self._by_section[name] if tag in e.kept]
+
+    @cached_property
+    def _by_section(self) -> dict[Section, list[Entry]]:
+        return {name: [e for e in self.entries if e.section is name] for name in Section}
 
     @cached_property
     def names(self) -> frozenset[str]:
@@ -136,6 +140,7 @@ def read_entries(
             kept = frozenset(tags)
             if section is Section.QUANT:
                 kept = kept.difference(_WITHOUT_QUANT)
+            kept = shared(kept)
             with reader_for(reader, kept, target) as own:
                 if entry := _entry(section, func, availability, kept, node, own):
                     entries.append(entry)

@@ -27,7 +27,7 @@ class ResultRecipe:
     names_from: tuple[Snippet, ...]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Recipe:
     """`keys` are the mapping's own, for messages. No `arguments` means a bare `exec`."""
 

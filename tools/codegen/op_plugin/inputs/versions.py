@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import groupby
 
 from ....common.diagnostics import Diagnostics, Location, ToolError, did_you_mean
@@ -26,6 +27,12 @@ def tag_of(version: str) -> str | None:
 def release(tag: str) -> tuple[int, int]:
     major, minor = tag[1:].split(".")
     return int(major), int(minor)
+
+
+@cache
+def shared(tags: tuple[str, ...] | frozenset[str]) -> frozenset[str]:
+    """Thousands of entries name the same few sets, which would be most of their memory."""
+    return frozenset(tags)
 
 
 @dataclass(frozen=True)
@@ -61,10 +68,10 @@ class Versions:
         if not (text := reader.snippet(node, _FORMS)):
             return frozenset()
         if text.text == "all_version":
-            return frozenset(self.tags)
+            return shared(self.tags)
         parts = text.split()
         keyword = ("all_version",) if len(parts) == 1 else ()
-        return frozenset(part.text for part in parts if self._is_known(part, keyword, reader))
+        return shared(tuple(part.text for part in parts if self._is_known(part, keyword, reader)))
 
     def _read_range(self, node: Sequence, reader: Reader) -> frozenset[str]:
         if len(node.items) != 2:
@@ -86,7 +93,7 @@ class Versions:
             return frozenset()
         if ends[0] > ends[1]:
             reader.error("this range ends before it starts; swap its ends", node)
-        return frozenset(self.tags[ends[0] : ends[1] + 1])
+        return shared(self.tags[ends[0] : ends[1] + 1])
 
     def _is_known(self, tag: Snippet, keywords: tuple[str, ...], reader: Reader) -> bool:
         if tag.text in self.tags or tag.text in keywords:

@@ -1,15 +1,24 @@
-"""Turns recipes into adapters: checked, with every name and expression resolved."""
+"""Turns recipes into adapters, and checks them on the way."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
 
-from ....common.diagnostics import Diagnostics, Location, did_you_mean
+from ....common.diagnostics import Diagnostic, Diagnostics, Location, did_you_mean
 from ....common.snippet import Snippet
 from ... import cpp
 from ...schema.model import Base, Kind, is_tensor_list, required
 from ..inputs.catalog import Catalog, Section
 from ..inputs.recipe import Recipe, ResultRecipe
 from . import aten
+from .adapter_model import (
+    Adapter,
+    DeviceCopy,
+    Forwarder,
+    Launcher,
+    Local,
+    NameRule,
+    Output,
+    ScalarBranch,
+)
 from .operators import Operator
 
 MAX_INHERITANCE = 16
@@ -17,79 +26,20 @@ MAX_INHERITANCE = 16
 _DEVICE = "c10::DeviceType::PrivateUse1"
 
 
-@dataclass(frozen=True)
-class Local:
-    name: str
-    expression: str
+_Planned = tuple[Launcher, list[Diagnostic]]
 
 
-@dataclass(frozen=True)
-class DeviceCopy:
-    name: str
-    parameter: str
-    device: str
-
-
-@dataclass(frozen=True)
-class Output:
-    """A tensor to allocate with `options`, or without them an out argument to check."""
-
-    name: str
-    size: str
-    dtype: str
-    options: str | None
-
-
-@dataclass(frozen=True)
-class ScalarBranch:
-    tensor: str
-    scalar: str
-    function: str
-    arguments: tuple[str, ...]
-
-
-@dataclass(frozen=True)
-class NameRule:
-    """`local` holds the merged dimension names, when there are several sources."""
-
-    result: str
-    sources: tuple[str, ...]
-    local: str | None
-
-
-@dataclass(frozen=True)
-class Forwarder:
-    """An inplace kernel that calls an out kernel on `self`."""
-
-    operator: Operator
-    target: Operator
-
-
-@dataclass(frozen=True)
-class Launcher:
-    """A kernel that prepares its results and calls an aclnn function."""
-
-    operator: Operator
-    integral_identity: str | None
-    compatibility: tuple[str, ...]
-    new_params: tuple[Local, ...]
-    copies: tuple[DeviceCopy, ...]
-    names: tuple[NameRule, ...]
-    sizes: tuple[Local, ...]
-    dtypes: tuple[Local, ...]
-    outputs: tuple[Output, ...]
-    inputs: tuple[str, ...]
-    branches: tuple[ScalarBranch, ...]
-    function: str
-    arguments: tuple[str, ...]
-    returned: str
-
-
-Adapter = Forwarder | Launcher
+def plan_launcher(operator: Operator, recipe: Recipe, inherited_at: Location | None) -> _Planned:
+    found = Diagnostics()
+    return _Planner(operator, recipe, inherited_at, found).plan(), found.found
 
 
 def plan_adapters(
-    catalog: Catalog, tag: str, operators: Sequence[Operator], diagnostics: Diagnostics
+    catalog: Catalog,
+    tag: str,
+    operators: Sequence[Operator],
+    diagnostics: Diagnostics,
+    launcher_of: Callable[[Operator, Recipe, Location | None], _Planned] = plan_launcher,
 ) -> list[Adapter]:
     """The adapters that the recipes of `catalog` ask for, in input order."""
     recipes = _active_recipes(catalog, tag, operators, diagnostics)
@@ -113,8 +63,10 @@ def plan_adapters(
             if operator.schema.kind is Kind.INPLACE and len(chain) > 1:
                 adapters.append(_forward(operator, recipe, chain[1][0], diagnostics))
             else:
-                inherited_at = recipe.inherit.location if recipe.inherit else None
-                adapters.append(_Planner(operator, chain[-1][1], inherited_at, diagnostics).plan())
+                inherited_at = recipe.inherit.scalar.location if recipe.inherit else None
+                launcher, problems = launcher_of(operator, chain[-1][1], inherited_at)
+                adapters.append(launcher)
+                diagnostics.extend(problems)
     return adapters
 
 
@@ -128,7 +80,8 @@ def _active_recipes(
             continue
         name = entry.schema.full_name
         operator = by_name.get(name)
-        if not operator or operator.schema != entry.schema or not operator.is_declared:
+        is_same = operator and (operator.entry is entry or operator.schema == entry.schema)
+        if not operator or not is_same or not operator.is_declared:
             if entry.section is Section.AUTOGRAD:
                 diagnostics.warning(
                     "gen_opapi is ignored here; also list this schema under official or custom",

@@ -1,7 +1,10 @@
 """How a schema is spelled in C++ over ATen."""
 
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cache, cached_property
+from typing import NamedTuple
 
 from typing_extensions import assert_never
 
@@ -77,8 +80,7 @@ _CONSTANTS = {
 }
 
 
-@dataclass(frozen=True)
-class Dialect:
+class Dialect(NamedTuple):
     """What changes an operator's C++ types, beyond its schema."""
 
     symint: bool = False
@@ -94,7 +96,7 @@ class Parameter:
     default: str | None
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Signature:
     name: str
     returns: str
@@ -104,7 +106,7 @@ class Signature:
     def names(self) -> list[str]:
         return [parameter.name for parameter in self.parameters]
 
-    @property
+    @cached_property
     def types(self) -> tuple[str, ...]:
         return tuple(parameter.type for parameter in self.parameters)
 
@@ -195,10 +197,11 @@ def _parameter_type(argument: Value, dialect: Dialect) -> str:
     view = _view(argument.type, dialect)
     if required(argument.type) in (Base.TENSOR, Base.SCALAR) or view.startswith("c10::List<"):
         mutable = argument.written and not dialect.const_mutable_tensors
-        return f"{view} &" if mutable else f"const {view} &"
+        return sys.intern(f"{view} &" if mutable else f"const {view} &")
     return view
 
 
+@cache
 def _view(type_: Type, dialect: Dialect) -> str:
     """The type in which a value is passed: lists are borrowed."""
     if isinstance(type_, Base):

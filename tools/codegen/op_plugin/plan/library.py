@@ -10,7 +10,7 @@ from ...schema.model import Base, ListOf, OptionalOf, Value, base_of, is_tensor_
 from ..inputs.catalog import Section
 from ..inputs.derivatives import Derivatives
 from . import aten
-from .adapters import Adapter, Forwarder, Launcher, Local, Output
+from .adapter_model import Adapter, Forwarder, Launcher, Local, Output
 from .operators import Operator
 from .project import Plan
 

@@ -1,9 +1,11 @@
 """The operators of one version: their C++ signatures, and where their calls go."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import cache
 
-from ....common.diagnostics import Diagnostics, Location
+from ....common.diagnostics import Diagnostic, Diagnostics, Location
 from ....common.enums import TextEnum
 from ...schema.model import Base, Schema, base_of
 from ..inputs.catalog import GENERATED_SECTIONS, Catalog, Entry, Section
@@ -112,14 +114,16 @@ class Operator:
             yield Namespace.SPARSE, f"{self.impl_name}_sparse"
 
 
+OperatorPlanner = Callable[
+    [Entry, tuple[str, ...], bool, bool], tuple[Operator, tuple[Diagnostic, ...]]
+]
 _Functions = dict[tuple[str, tuple[str, ...]], Operator]
 
 
 def select_operators(
     catalog: Catalog,
     tag: str,
-    deprecations: Mapping[str, Deprecation],
-    target: Target,
+    plan: OperatorPlanner,
     diagnostics: Diagnostics,
 ) -> list[Operator]:
     """The operators that `tag` keeps, in input order."""
@@ -127,7 +131,7 @@ def select_operators(
     before_torch_2 = release(tag) < (2, 0)
     operators: dict[str, Operator] = {}
     for entry in catalog.kept(tag, *GENERATED_SECTIONS):
-        schema, name = entry.schema, entry.schema.full_name
+        name = entry.schema.full_name
         if first := operators.get(name):
             diagnostics.error(
                 f"'{name}' is also listed at {first.location}, and their versions overlap; "
@@ -135,43 +139,61 @@ def select_operators(
                 entry.func.location,
             )
             continue
+        active = tuple(key for key, tags in entry.availability.items() if tag in tags)
+        operators[name], obstacles = plan(entry, active, name in symint, before_torch_2)
+        diagnostics.extend(obstacles)
+    functions = _index_functions(operators.values(), diagnostics)
+    overloads = Counter(name for name, _ in functions)
+    return [
+        _disambiguate(item, functions, diagnostics) if overloads[item.signature.name] > 1 else item
+        for item in operators.values()
+    ]
+
+
+def operator_planner(deprecations: Mapping[str, Deprecation], target: Target) -> OperatorPlanner:
+    """Most entries are alike in most versions, so the planner remembers its answers."""
+
+    @cache
+    def plan(
+        entry: Entry, active: tuple[str, ...], symint: bool, before_torch_2: bool
+    ) -> tuple[Operator, tuple[Diagnostic, ...]]:
+        schema = entry.schema
         list_ref = entry.structured or bool(entry.delegate)
         list_ref = list_ref or schema.name in target.release.tensor_list_ref_operators
-        dvm = entry.has("dvm", tag)
         dialect = aten.Dialect(
-            symint=name in symint,
+            symint=symint,
             tensor_list_ref=list_ref and not before_torch_2,
             const_mutable_tensors=entry.const_mutable_tensors,
             before_torch_2=before_torch_2,
         )
-        for obstacle in aten.obstacles(schema, dialect):
-            diagnostics.error(str(obstacle), entry.func.at(obstacle.offset))
-        operators[name] = Operator(
+        operator = Operator(
             entry=entry,
             dialect=dialect,
             signature=aten.signature(schema, dialect),
-            route=_route(entry, tag, target),
-            op_api=entry.has("op_api", tag),
-            acl_op=entry.has("acl_op", tag),
-            sparse=entry.has("sparse", tag),
-            dvm=dvm and target.declares_fusion,
-            fuses=dvm and entry.has("op_api", tag) and target.fuses and not target.extension,
-            exposed=entry.has("exposed", tag),
-            deprecation=deprecations.get(name),
+            route=_route(entry, active, target),
+            op_api="op_api" in active,
+            acl_op="acl_op" in active,
+            sparse="sparse" in active,
+            dvm="dvm" in active and target.declares_fusion,
+            fuses="dvm" in active and "op_api" in active and target.fuses and not target.extension,
+            exposed="exposed" in active,
+            deprecation=deprecations.get(schema.full_name),
         )
-    functions = _index_functions(operators.values(), diagnostics)
-    return [_disambiguate(operator, functions, diagnostics) for operator in operators.values()]
+        obstacles = aten.obstacles(schema, dialect)
+        return operator, tuple(Diagnostic(str(o), entry.func.at(o.offset)) for o in obstacles)
+
+    return plan
 
 
-def _route(entry: Entry, tag: str, target: Target) -> Route:
+def _route(entry: Entry, active: tuple[str, ...], target: Target) -> Route:
     if entry.delegate and entry.schema.name != "cat" and target.release.skips_delegates:
         return Route.SKIPPED
-    if not entry.has("op_api", tag):
-        return Route.ACL_OP if entry.has("acl_op", tag) else Route.NONE
+    if "op_api" not in active:
+        return Route.ACL_OP if "acl_op" in active else Route.NONE
     if target.extension:
         return Route.OP_API_ANY_FORMAT
-    any_format = entry.has("internal_format_opapi", tag)
-    if entry.has("acl_op", tag):
+    any_format = "internal_format_opapi" in active
+    if "acl_op" in active:
         return Route.BOTH_ANY_FORMAT if any_format else Route.BOTH_CHECKED
     return Route.OP_API_ANY_FORMAT if any_format else Route.OP_API_CHECKED
 

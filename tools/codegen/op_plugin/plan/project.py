@@ -1,15 +1,17 @@
 """The input files together, and what one version makes of them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 from ....common.diagnostics import Diagnostics, did_you_mean
 from ..inputs import passed_on
 from ..inputs.catalog import GENERATED_SECTIONS, KERNEL_KEYS, Catalog, Entry, Section
 from ..inputs.deprecations import Deprecation
 from ..releases import Target
-from .adapters import Adapter, plan_adapters
-from .operators import Operator, select_operators
+from .adapter_model import Adapter
+from .adapters import plan_adapters, plan_launcher
+from .operators import Operator, operator_planner, select_operators
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,22 @@ class Plan:
     adapters: list[Adapter]
 
 
+def make_plans(
+    catalog: Catalog,
+    tags: Iterable[str],
+    deprecations: Mapping[str, Deprecation],
+    target: Target,
+) -> Iterator[tuple[Plan, Diagnostics]]:
+    """Each version's plan and problems. Work that versions share is done once."""
+    operator_of, launcher_of = operator_planner(deprecations, target), cache(plan_launcher)
+    for tag in tags:
+        found = Diagnostics()
+        known = catalog.versions.require(tag, found)
+        operators = select_operators(catalog, tag, operator_of, found) if known else []
+        adapters = plan_adapters(catalog, tag, operators, found, launcher_of)
+        yield Plan(tag, target, operators, adapters), found
+
+
 def make_plan(
     catalog: Catalog,
     tag: str,
@@ -29,10 +47,9 @@ def make_plan(
     target: Target,
     diagnostics: Diagnostics,
 ) -> Plan:
-    if not catalog.versions.require(tag, diagnostics):
-        return Plan(tag, target, [], [])
-    operators = select_operators(catalog, tag, deprecations, target, diagnostics)
-    return Plan(tag, target, operators, plan_adapters(catalog, tag, operators, diagnostics))
+    plan, found = next(make_plans(catalog, [tag], deprecations, target))
+    diagnostics.extend(found.found)
+    return plan
 
 
 def require_operators(catalog: Catalog, tags: Sequence[str], diagnostics: Diagnostics) -> None:
