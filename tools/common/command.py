@@ -27,7 +27,6 @@ from .interrupts import exit_on_interrupt, memory_watch
 from .streams import guarded_streams
 
 Request = TypeVar("Request")
-Handler = Callable[[Any], int | None]
 
 _VERBOSITIES = ("error", "warning", "info", "debug")
 

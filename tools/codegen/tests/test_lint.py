@@ -1,6 +1,7 @@
 import copy
 import json
 import re
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -8,8 +9,17 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ...common.tests.mutation import mutants
+from ...common.tests.mutation import check_mutants, mutants
 from ..op_plugin.checks.definitions import find_definitions
+from ..op_plugin.checks.drift import read_native_functions
+from ..op_plugin.inputs.catalog import read_catalog
+from ..op_plugin.inputs.deprecations import read_deprecations
+from ..op_plugin.inputs.derivatives import read_derivatives
+from ..op_plugin.inputs.filtered import read_filtered
+from ..op_plugin.plan.library import plan_library
+from ..op_plugin.plan.project import make_plan
+from ..op_plugin.releases import Target
+from ..op_plugin.render import Renderer
 from .support import DATA, FIXTURE, VERSIONS, load_yaml, write_ops
 
 
@@ -363,3 +373,28 @@ def test_values_of_the_wrong_shape_get_located_errors(lint, random):
     for line in result.out.splitlines():
         assert re.match(r"\w+\.yaml:\d+:\d+: (error|warning): ", line)
     assert result.status == (": error: " in result.out)
+
+
+FILTERED = "custom:\n- {func: f() -> (), impl_ns: 'op_api, dvm', sparse: op_api, exposed: true}\n"
+
+
+def plan_extension(source, diagnostics):
+    catalog = read_catalog(source, diagnostics)
+    plan = make_plan(catalog, "v2.13", {}, Target(extension=True), diagnostics)
+    if plan.operators and not diagnostics.has_errors:
+        Renderer(None, plan.target).library_files(plan_library("mine", plan, None, diagnostics))
+
+
+@pytest.mark.parametrize(
+    ("read", "text"),
+    [
+        (plan_extension, (DATA / "extension_ops.yaml").read_text()),
+        (read_derivatives, (DATA / "derivatives.yaml").read_text()),
+        (read_deprecations, (DATA / "deprecated.yaml").read_text(encoding="utf-8")),
+        (partial(read_filtered, tag="v2.7"), FILTERED),
+        (read_native_functions, "- func: f(Tensor a) -> ()\n  tags: core\n"),
+    ],
+    ids=["operators", "derivatives", "deprecated", "filtered", "native_functions"],
+)
+def test_damaged_text_gets_a_result_or_located_errors(read, text):
+    check_mutants(read, text, 200)
