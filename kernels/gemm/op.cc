@@ -45,10 +45,7 @@ Fields CaseOfProduct(const Product& g) {
 Product Gemm::Args::At(int64_t index) const {
   Product g = *this;
   for (int axis = axes; axis-- > 0; index /= stack[axis].count) {
-    const int64_t place = index % stack[axis].count;
-    g.a = Shifted(g.a, place * stack[axis].a_stride);
-    g.b = Shifted(g.b, place * stack[axis].b_stride);
-    g.c = Shifted(g.c, place * stack[axis].c_stride);
+    Advance(g, stack[axis], index % stack[axis].count);
   }
   return g;
 }

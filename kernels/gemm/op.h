@@ -22,6 +22,12 @@ static inline Product PartOf(const Product& g, int64_t row, int64_t column, int6
           From(g.b, 0, column), From(g.c, row, column)};
 }
 
+static inline void Advance(Product& g, const kw_stack_axis& axis, int64_t count) {
+  g.a = Shifted(g.a, count * axis.a_stride);
+  g.b = Shifted(g.b, count * axis.b_stride);
+  g.c = Shifted(g.c, count * axis.c_stride);
+}
+
 struct Gemm : Operation {
   static constexpr kw_operation kId = KW_GEMM;
   static constexpr char kName[] = "gemm";

@@ -115,7 +115,8 @@ static inline void Assign(Float16* to, float value) {
 // Calls `body` with `data` as a pointer to its floating element type. Validation lets no other
 // dtype come here.
 template <class Body>
-static inline auto WithFloat(kw_dtype dtype, const void* data, const Body& body) {
+static inline __attribute__((always_inline)) auto WithFloat(kw_dtype dtype, const void* data,
+                                                            const Body& body) {
   void* const elements = const_cast<void*>(data);
   switch (Dtype(dtype)) {
     case Dtype::kFp32:

@@ -73,9 +73,9 @@ spaces:
     cache_tiles: [256x128]
 
   # A decode kernel is the default for up to its cache tile's queries.
-  - {family: cpu_attention_decode, isa: *wide, register_tiles: 6x64, cache_tiles: 12x64}
-  - {family: cpu_attention_decode, isa: *narrow, register_tiles: 6x16, cache_tiles: 6x64}
-  - {family: cpu_attention_decode, isa: portable, register_tiles: 4x8, cache_tiles: 4x64}
+  - {family: cpu_attention_decode, isa: *wide, cache_tiles: 12x64}
+  - {family: cpu_attention_decode, isa: *narrow, cache_tiles: 6x64}
+  - {family: cpu_attention_decode, isa: portable, cache_tiles: 4x64}
 
   - {family: cpu_attention_backward, isa: *wide, register_tiles: 6x64, cache_tiles: 128x128}
   - {family: cpu_attention_backward, isa: *narrow, register_tiles: 6x16, cache_tiles: 128x128}
@@ -127,3 +127,12 @@ spaces:
     isa: portable
     register_tiles: [4x8]
     cache_tiles: [516x128x256]
+
+  # For a plain weight, these are the default for up to their cache tile's M rows.
+  - {family: cpu_linear_dot, isa: [avx512, neon], register_tiles: 4x6, cache_tiles: 8x4224x4096}
+  - {family: cpu_linear_dot, isa: avx2, register_tiles: 3x4, cache_tiles: 8x4224x4096}
+  - {family: cpu_linear_stream, isa: avx512, register_tiles: 1x128, cache_tiles: 1x12288x12}
+  - {family: cpu_linear_stream, isa: avx512, register_tiles: 8x32, cache_tiles: 16x4224x16}
+  - {family: cpu_linear_stream, isa: avx2, register_tiles: 1x64, cache_tiles: 1x12288x8}
+  - {family: cpu_linear_stream, isa: avx2, register_tiles: 4x24, cache_tiles: 16x4224x16}
+  - {family: cpu_linear_stream, isa: neon, register_tiles: 4x16, cache_tiles: 16x4224x16}

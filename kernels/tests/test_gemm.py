@@ -36,13 +36,12 @@ def must_take(kernel, a, b, c):
         [stride == 1 for stride in reversed(abi.strides(x))] for x in (a, b, c)
     )
     family = kernel.split("_")[2]
-    return family == "packed" or (
+    return family in ("packed", "tiny") or (
         min(m, n, k) > 0
         and {
             "stream": a_columns if n < m else b_rows,
             "dot": a_rows if n < m else b_columns,
             "fused": a.dtype == b.dtype == np.uint16 and (c_rows or c_columns),
-            "tiny": a.dtype == b.dtype == c.dtype == np.float32 and b_rows and c_rows,
         }[family]
     )
 

@@ -83,8 +83,8 @@ class Worker {
     std::fill_n(packed.d_k + keys.first * packed.ld_dk, keys.size() * packed.ld_dk, 0.0f);
     std::fill_n(packed.d_v + keys.first * packed.ld_dv, keys.size() * packed.ld_dv, 0.0f);
     if (!std::memchr(seen, 1, keys.size())) return;
-    const kw_matrix k = WithoutUnseen(From(grid_.HeadOfGroup(args_.k, group), keys.first, 0),
-                                      keys.size(), d_, seen, reinterpret_cast<char*>(room_));
+    const kw_matrix k = Cleaned(From(grid_.HeadOfGroup(args_.k, group), keys.first, 0), keys.size(),
+                                d_, d_, seen, room_);
     const kw_matrix v = From(grid_.HeadOfGroup(args_.v, group), keys.first, 0);
     steps_.pack_rows(k, keys.size(), d_, packed.K(chunk), packed.ldk, 0);
     steps_.pack_rows(v, keys.size(), dv_, packed.V(chunk), packed.ldv, 0);

@@ -82,8 +82,8 @@ void Merge(const Grid& grid, const Isa& isa, int64_t index, const Group& group, 
   }
 }
 
-// One segment: all its scores, their softmax, and then all its values. Each chunk passes through a
-// panel in the L1 cache while the next is prefetched.
+// One segment: all its scores, their softmax, and then all its values. Each chunk prefetches the
+// next.
 class Segment {
  public:
   Segment(const Grid& grid, const AttentionTools& tools, Arena& arena)
@@ -91,18 +91,17 @@ class Segment {
         args_(grid.args),
         tools_(tools),
         steps_(tools.steps),
-        width_(tools.tile.columns),
+        size_(RoundUp(Max(args_.head_size, tools.isa.lanes * ValuesPerStep(steps_.dtype)),
+                      tools.isa.lanes)),
+        v_size_(RoundUp(args_.v_head_size, tools.isa.lanes)),
         rows_(grid.heads_per_group * args_.s_q),
         slot_(RoundUp(grid.chunk_keys, 2 * tools.isa.lanes)),
-        ldq_(steps_.StepsIn(args_.head_size)),
+        ldq_(steps_.StepsIn(size_)),
         lds_(Staggered(Min(grid.chunks, kChunksPerSegment) * slot_)),
         scorer_(args_, tools, args_.s_q, grid.chunk_keys, arena),
         q_(arena.Take<Word>(rows_, ldq_)),
-        panels_(arena.Take<Word>(
-            Max(ldq_ * RoundUp(grid.chunk_keys, width_),
-                steps_.StepsIn(grid.chunk_keys) * RoundUp(args_.v_head_size, width_)))),
         scores_(arena.Take<float>(rows_, lds_)),
-        room_(arena.Take<char>(grid.chunk_keys, args_.v_head_size, SizeOf(args_.dtype))),
+        room_(arena.Take<char>(grid.chunk_keys, Max(size_, v_size_), SizeOf(args_.dtype))),
         seen_(arena.Take<uint8_t>(grid.chunk_keys)) {}
 
   void Run(int64_t index, const Group& group, int64_t segment) const {
@@ -119,6 +118,7 @@ class Segment {
     const auto rows_of = [&](const kw_matrix& head, int64_t i) {
       return From(head, sights[i].some.first, 0);
     };
+    std::fill_n(q_, rows_ * ldq_, 0.0f);
     for (int64_t head = 0; head < grid_.heads_per_group; ++head) {
       steps_.pack_rows(grid_.RowsOf(args_.q, grid_.TileOf(index, head)), args_.s_q, args_.head_size,
                        q_ + head * args_.s_q * ldq_, ldq_, 0);
@@ -147,11 +147,9 @@ class Segment {
   }
 
   void Score(const kw_matrix& k, const kw_matrix& next, int64_t keys, float* scores) const {
-    steps_.pack_panels(Transposed(k), args_.head_size, keys, panels_, width_, Distance(k, next));
-    MultiplyPanels(tools_.tile,
-                   {ldq_, q_, ldq_, panels_, scores, lds_, args_.scale, 0,
-                    reinterpret_cast<const char*>(panels_)},
-                   rows_, keys);
+    const kw_matrix rows = Cleaned(k, keys, args_.head_size, size_, nullptr, room_);
+    tools_.leaves.score_rows(
+        {q_, ldq_, rows_, rows, keys, size_, Distance(rows, next), scores, lds_}, args_.scale);
   }
 
   void Finish(int64_t index, const Group& group, int64_t chunk, const Sight& sight,
@@ -175,25 +173,22 @@ class Segment {
   void Weigh(kw_matrix v, const kw_matrix& next, const Group& group, int64_t chunk,
              const Sight& sight, const Word* weights, float* output) const {
     const Span keys = sight.some;
-    const int64_t size = args_.v_head_size;
     if (sight.NeedsMask()) {
       std::fill_n(seen_, keys.size(), 0);
       for (int64_t query = 0; query < args_.s_q; ++query) {
         const Span seen = group.spans[query] & keys;
         if (!seen.empty()) std::fill_n(seen_ + (seen.first - keys.first), seen.size(), 1);
       }
-      v = WithoutUnseen(v, keys.size(), size, seen_, room_);
     }
-    steps_.pack_panels(v, keys.size(), size, panels_, width_, Distance(v, next));
+    v = Cleaned(v, keys.size(), args_.v_head_size, v_size_, sight.NeedsMask() ? seen_ : nullptr,
+                room_);
     // A head that does not list the chunk must not meet its values, which may be NaN.
     for (int64_t head = 0, end; head < grid_.heads_per_group; head = end + 1) {
       for (end = head; end < grid_.heads_per_group && group.Lists(end, chunk);) ++end;
       const int64_t row = head * args_.s_q;
-      MultiplyPanels(
-          tools_.tile,
-          {steps_.StepsIn(keys.size()), weights + row * lds_, lds_, panels_,
-           output + row * group.ld, group.ld, 1, 1, reinterpret_cast<const char*>(panels_)},
-          (end - head) * args_.s_q, size);
+      tools_.leaves.weigh_rows({weights + row * lds_, lds_, (end - head) * args_.s_q, v,
+                                keys.size(), v_size_, Distance(v, next), output + row * group.ld,
+                                group.ld});
     }
   }
 
@@ -201,9 +196,10 @@ class Segment {
   const Attention::Args& args_;
   const AttentionTools& tools_;
   const Steps& steps_;
-  const int64_t width_, rows_, slot_, ldq_, lds_;
+  const int64_t size_, v_size_;  // Padded for the leaves.
+  const int64_t rows_, slot_, ldq_, lds_;
   const Scorer scorer_;
-  Word *const q_, *const panels_;
+  Word* const q_;
   float* const scores_;
   char* const room_;
   uint8_t* const seen_;

@@ -60,9 +60,8 @@ class Worker {
     const uint8_t* const seen = packed.seen + keys.first;
     if (!std::memchr(seen, 1, keys.size())) return;
     const kw_matrix k = From(grid_.HeadOfGroup(args_.k, group), keys.first, 0);
-    const kw_matrix v =
-        WithoutUnseen(From(grid_.HeadOfGroup(args_.v, group), keys.first, 0), keys.size(),
-                      args_.v_head_size, seen, reinterpret_cast<char*>(room_));
+    const kw_matrix v = Cleaned(From(grid_.HeadOfGroup(args_.v, group), keys.first, 0), keys.size(),
+                                args_.v_head_size, args_.v_head_size, seen, room_);
     steps_.pack_rows(k, keys.size(), args_.head_size, packed.K(chunk), packed.ldk, 0);
     steps_.pack_rows(Transposed(v), args_.v_head_size, keys.size(), packed.V(chunk), packed.ldv, 0);
   }

@@ -72,15 +72,16 @@ void Grid::MarkSeen(int64_t group, uint8_t* seen, Span* spans) const {
   }
 }
 
-kw_matrix WithoutUnseen(const kw_matrix& rows, int64_t count, int64_t size, const uint8_t* seen,
-                        char* room) {
-  if (!std::memchr(seen, 0, count)) return rows;
-  const int64_t bytes = size * SizeOf(rows.dtype);
+kw_matrix Cleaned(const kw_matrix& rows, int64_t count, int64_t size, int64_t padded,
+                  const uint8_t* seen, void* room) {
+  if (padded == size && !(seen && std::memchr(seen, 0, count))) return rows;
+  const kw_matrix copy = {room, rows.dtype, padded, 1};
+  std::memset(room, 0, count * padded * SizeOf(rows.dtype));
   for (int64_t row = 0; row < count; ++row) {
-    char* const to = room + row * bytes;
-    seen[row] ? std::memcpy(to, From(rows, row, 0).data, bytes) : std::memset(to, 0, bytes);
+    if (seen && !seen[row]) continue;
+    std::memcpy(From(copy, row, 0).data, From(rows, row, 0).data, size * SizeOf(rows.dtype));
   }
-  return {room, rows.dtype, size, 1};
+  return copy;
 }
 
 Scorer::Scorer(const Attention::Args& args, const AttentionTools& tools, int64_t queries,

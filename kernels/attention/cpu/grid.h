@@ -62,10 +62,10 @@ class Grid {
   int64_t block_q_, block_kv_, tiles_per_block_, tiles_per_head_, chunks_per_block_;
 };
 
-// A weight of 0 does not hide a NaN. So where some of these rows are unseen, this returns a copy
-// in `room` in which they are zeros.
-kw_matrix WithoutUnseen(const kw_matrix& rows, int64_t count, int64_t size, const uint8_t* seen,
-                        char* room);
+// Copies rows of K or V to `room`, padded with zeros to `padded` values. Unseen rows become zeros
+// too, as a weight of 0 does not hide a NaN. With nothing to change, it returns `rows`.
+kw_matrix Cleaned(const kw_matrix& rows, int64_t count, int64_t size, int64_t padded,
+                  const uint8_t* seen, void* room);
 
 // Applies the softcap, the bias and the mask to a tile of scores. One for each thread.
 class Scorer {

@@ -1,4 +1,4 @@
-// The CPU's attention kernels. All of them multiply with the panel tiles that GEMM uses.
+// The CPU's attention kernels. All but decoding multiply with the panel tiles that GEMM uses.
 #ifndef KERNELS_ATTENTION_CPU_KERNELS_H_
 #define KERNELS_ATTENTION_CPU_KERNELS_H_
 
@@ -45,7 +45,13 @@ class ForwardAttention final : public AttentionKernel<Attention> {
 // For few queries. Keys lie across the lanes, and the queries of all heads of a group are the rows,
 // so K and V are read once, where they lie.
 class DecodeAttention final : public AttentionKernel<Attention> {
-  using AttentionKernel::AttentionKernel;
+ public:
+  DecodeAttention(const Instance& instance, const AttentionLeaves& leaves)
+      : AttentionKernel(instance, kNoTile, leaves) {}
+
+ private:
+  static constexpr PanelTile kNoTile = {};
+
   const char* Refusal(const Args& args) const override;
   int Fitness(const Args& args) const override;
   void Execute(const Args& args, const kw_launch& launch, Arena& arena) const override;

@@ -2,13 +2,13 @@
 
 #include <cfloat>
 
+#include "kernels/attention/cpu/leaves_of_decode.h"
 #include "kernels/backends/cpu/functions.h"
 #include "kernels/backends/cpu/steps.h"
 
 namespace kw::cpu::KW_ISA {
 namespace {
 
-constexpr bool kPairs = Bf16Steps::kPhases == 1;
 constexpr float kInfinity = __builtin_inff();
 
 // Writes two rows of a panel, which for pairs are one. `step` counts the pairs of rows before.
@@ -162,7 +162,7 @@ float Dot(const float* a, const float* b, int64_t count) {
 
 }  // namespace
 
-extern const AttentionLeaves kAttentionLeaves = {Cap,       AddBias,    Mask,     Softmax,
-                                                 Normalise, SoftmaxRow, Gradient, Dot};
+extern const AttentionLeaves kAttentionLeaves = {
+    Cap, AddBias, Mask, Softmax, Normalise, SoftmaxRow, ScoreRows, WeighRows, Gradient, Dot};
 
 }  // namespace kw::cpu::KW_ISA

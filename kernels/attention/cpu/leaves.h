@@ -25,6 +25,18 @@ struct RowSoftmax {
   float maximum, sum;
 };
 
+// Rows of queries, or of their weights, against rows of K or V that are read where they lie. `size`
+// is whole vectors, and at least one vector of words.
+struct DecodeArgs {
+  const Word* a;
+  int64_t lda, rows;
+  kw_matrix keys;
+  int64_t count, size;
+  int64_t ahead;  // The bytes from each key to one that is needed soon.
+  float* c;
+  int64_t ldc;
+};
+
 // With a row for each key and a column for each query. `gradients` and `slopes` are laid out as
 // `scores` is.
 struct GradientArgs {
@@ -49,6 +61,10 @@ struct AttentionLeaves {
   void (*normalise)(const Scores& output, const float* sum);
   // Of an even number of vectors, which become a row of A.
   RowSoftmax (*softmax_row)(float* scores, int64_t count);
+  // c = scale * a * keys^T, in whole vectors.
+  void (*score_rows)(const DecodeArgs& args, float scale);
+  // c += a * keys.
+  void (*weigh_rows)(const DecodeArgs& args);
   void (*gradient)(const GradientArgs& args);
   // Of any count.
   float (*dot)(const float* a, const float* b, int64_t count);

@@ -1,6 +1,8 @@
-// Finishes a row of a register tile. Included by generated tiles, for their instruction set.
+// Finishes a register tile. Included by generated tiles, for their instruction set.
 #ifndef KERNELS_GEMM_CPU_EPILOGUE_H_
 #define KERNELS_GEMM_CPU_EPILOGUE_H_
+
+#include <type_traits>
 
 #include "kernels/backends/cpu/functions.h"
 #include "kernels/gemm/cpu/tiles.h"
@@ -19,43 +21,56 @@ KW_INLINE Vec AsFloats(Ints sums, const Epilogue& epilogue, int64_t row) {
   return __builtin_convertvector((Ints)((Words)sums - uint32_t(epilogue.row_offsets[row])), Vec);
 }
 
-// The sums arrive in registers, and reach memory only as results. One copy of this serves every
-// row of every tile of its width.
-template <class... Sums>
-static __attribute__((noinline)) void Finish(const Epilogue& epilogue, int64_t row, int64_t column,
-                                             Sums... sums) {
-  constexpr int kVectors = sizeof...(Sums), kLast = kVectors - 1;
-  const float row_scale = epilogue.row_scales[row];
-  Vec values[] = {AsFloats(sums, epilogue, row) * row_scale...};
+// Rows of kVectors each, from sums to results. With kPlain, the last vector is whole, beta is 0 and
+// the activation is not smooth: then no call is made, and the tile stays in registers throughout.
+template <int kVectors, bool kPlain, class... Sums>
+KW_INLINE void FinishRows(const Epilogue& epilogue, int64_t row, int64_t column, Sums... sums) {
+  constexpr int kCount = sizeof...(Sums);
+  const std::common_type_t<Sums...> given[] = {sums...};
+  Vec values[kCount] = {};
+  // Pinned after each stage, so that every variant rounds at the same places.
   const auto each = [&](const auto& change) __attribute__((always_inline)) {
 #pragma GCC unroll 32
-    for (int v = 0; v < kVectors; ++v) values[v] = change(values[v], v * kLanes);
+    for (int i = 0; i < kCount; ++i) {
+      values[i] = InRegister(change(i, row + i / kVectors, column + i % kVectors * kLanes));
+    }
   };
-  if (const float* scales = epilogue.column_scales) {
-    each([&](Vec x, int at) { return x * Load(scales + column + at); });
-  }
-  if (const float* bias = epilogue.bias) {
-    each([&](Vec x, int at) { return x + Load(bias + column + at); });
-  }
+#define KW_EACH(value)                                                    \
+  each([&](int i, [[maybe_unused]] int64_t r, [[maybe_unused]] int64_t c) \
+           __attribute__((always_inline)) { return value; })
+  KW_EACH(AsFloats(given[i], epilogue, r) * epilogue.row_scales[r]);
+  if (epilogue.column_scales) KW_EACH(values[i] * Load(epilogue.column_scales + c));
+  if (epilogue.bias) KW_EACH(values[i] + Load(epilogue.bias + c));
   if (epilogue.activation == KW_RELU) {
-    each([](Vec x, int) { return Max(Vec{}, x); });
-  } else if (epilogue.activation != KW_IDENTITY) {
-    each([&](Vec x, int) { return Smooth(x, epilogue.activation); });
+    KW_EACH(Max(Vec{}, values[i]));
+  } else if (!kPlain && epilogue.activation != KW_IDENTITY) {
+    KW_EACH(Smooth(values[i], epilogue.activation));
   }
-  const int64_t last = epilogue.columns - column - kLast * kLanes;
-  const auto store = [&](auto* out) __attribute__((always_inline)) {
-    out += row * epilogue.out.row_stride + column;
-    if (const float beta = epilogue.beta; __builtin_expect(beta != 0, false)) {
-      each([&](Vec x, int at) {
-        return x + beta * LoadPart(out + at, Min(kLanes, epilogue.columns - column - at));
-      });
+  const int64_t ld = epilogue.out.row_stride, columns = epilogue.columns;
+  WithFloat(epilogue.out.dtype, epilogue.out.data, [&](auto* out) __attribute__((always_inline)) {
+    if (!kPlain && epilogue.beta != 0) {
+      KW_EACH(values[i] + epilogue.beta * LoadPart(out + r * ld + c, Min(kLanes, columns - c)));
     }
 #pragma GCC unroll 32
-    for (int v = 0; v < kLast; ++v) Store(out + v * kLanes, values[v]);
-    if (__builtin_expect(last >= kLanes, true)) return Store(out + kLast * kLanes, values[kLast]);
-    StorePart(out + kLast * kLanes, last, values[kLast]);
-  };
-  WithFloat(epilogue.out.dtype, epilogue.out.data, store);
+    for (int i = 0; i < kCount; ++i) {
+      const int64_t at = column + i % kVectors * kLanes;
+      auto* const to = out + (row + i / kVectors) * ld + at;
+      const bool whole = kPlain || i % kVectors < kVectors - 1 || columns - at >= kLanes;
+      whole ? Store(to, values[i]) : StorePart(to, columns - at, values[i]);
+    }
+  });
+#undef KW_EACH
+}
+
+KW_INLINE bool IsPlain(const Epilogue& epilogue, int64_t end_column) {
+  return end_column <= epilogue.columns && epilogue.beta == 0 && epilogue.activation <= KW_RELU;
+}
+
+// The general case. One copy of it serves every row of every tile of its width.
+template <class... Sums>
+static __attribute__((noinline)) void FinishRow(const Epilogue& epilogue, int64_t row,
+                                                int64_t column, Sums... sums) {
+  FinishRows<sizeof...(Sums), false>(epilogue, row, column, sums...);
 }
 
 }  // namespace kw::cpu::KW_ISA

@@ -48,14 +48,15 @@ class Call {
       DescribeRows(row, rows);
       for (int64_t column = 0; column < g_.n; column += columns_) {
         const int64_t columns = Min(columns_, g_.n - column);
-        const Epilogue epilogue = {row_offsets_,
-                                   row_scales_,
-                                   Widened(layer_.column_scales, column, columns, column_scales_),
-                                   Widened(layer_.bias, column, columns, bias_),
-                                   g_.beta,
-                                   layer_.activation,
-                                   kw::From(g_.c, row, column),
-                                   columns};
+        const Epilogue epilogue = {
+            row_offsets_,
+            row_scales_,
+            Widened(isa_, layer_.column_scales, column, columns, column_scales_),
+            Widened(isa_, layer_.bias, column, columns, bias_),
+            g_.beta,
+            layer_.activation,
+            kw::From(g_.c, row, column),
+            columns};
         int64_t k = 0;
         do MultiplyBlock(row, rows, column, k, epilogue);
         while ((k += depth_) < g_.k);
@@ -64,14 +65,8 @@ class Call {
   }
 
  private:
-  const float* Widened(const kw_vector& vector, int64_t first, int64_t count, float* to) const {
-    if (!vector.data) return nullptr;
-    isa_.Load(AsRow(From(vector, first)), 1, count, to, 0);
-    return to;
-  }
-
   void DescribeRows(int64_t first, int64_t rows) const {
-    if (!Widened(layer_.row_scales, first, rows, row_scales_)) {
+    if (!Widened(isa_, layer_.row_scales, first, rows, row_scales_)) {
       std::fill_n(row_scales_, rows, g_.alpha);
     }
     if (steps_.dtype != KW_INT8) return;
@@ -136,6 +131,11 @@ class Call {
         height = tile_.NextRows(end - row);
         args.a = band_of_a + (row - start) * args.lda;
         args.row = row;
+        // After a block's last rows come its first again, in the next part of K.
+        args.next_a =
+            sizeof(Word) * (row + height < end ? height * args.lda
+                            : in_place ? (last ? -steps_.StepsIn(k) : steps) - row * args.lda
+                                       : 0);
         MultiplyRows(args, height, epilogue.columns, b, next + prefetched);
         prefetched += steps * args.prefetch_step;
         if (prefetched >= steps * row_bytes_) prefetched = args.prefetch_step = 0;
@@ -172,6 +172,13 @@ class Call {
 };
 
 }  // namespace
+
+const float* Widened(const Isa& isa, const kw_vector& vector, int64_t first, int64_t count,
+                     float* to) {
+  if (!vector.data) return nullptr;
+  isa.Load(AsRow(From(vector, first)), 1, count, to, 0);
+  return to;
+}
 
 Layer Layer::Part(int64_t row, int64_t column, int64_t rows, int64_t columns) const {
   Layer part = {PartOf(product, row, column, rows, columns),

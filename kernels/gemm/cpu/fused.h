@@ -19,6 +19,10 @@ struct Layer {
   Layer Part(int64_t row, int64_t column, int64_t rows, int64_t columns) const;
 };
 
+// Values `first` to `first + count` of a vector, as fp32 in `to`. Null if the vector is absent.
+const float* Widened(const Isa& isa, const kw_vector& vector, int64_t first, int64_t count,
+                     float* to);
+
 // On the calling thread. A sum runs through K in order, so no cache tile or part changes a bit.
 void MultiplyFused(const Instance& instance, const FusedTile& tile, const Layer& layer,
                    Arena& arena);

@@ -21,12 +21,6 @@ void ScaleC(const Product& g) {
   });
 }
 
-void Advance(Product& g, const kw_stack_axis& axis, int64_t count) {
-  g.a = Shifted(g.a, count * axis.a_stride);
-  g.b = Shifted(g.b, count * axis.b_stride);
-  g.c = Shifted(g.c, count * axis.c_stride);
-}
-
 }  // namespace
 
 // A part costs its products plus the loading of its operands.
@@ -113,40 +107,6 @@ int FusedGemm::Suitability(const Product&) const {
 
 void FusedGemm::RunPart(const Product& part, Arena& arena) const {
   MultiplyFused(instance_, tile_, {part}, arena);
-}
-
-bool TinyGemm::Transposes(const Product& g) const {
-  return g.n > 1 && (g.b.column_stride != 1 || g.c.column_stride != 1);
-}
-
-const char* TinyGemm::Refusal(const Args& args) const {
-  const bool fits = !Transposes(Oriented(args)) || !args.m || !args.n || !args.k;
-  return fits ? nullptr : "it needs B and C both row-major (or A and C both column-major)";
-}
-
-int TinyGemm::Suitability(const Product& g) const {
-  return g.m <= cache_.m && g.n <= cache_.n && g.k <= cache_.k ? 80 : 0;
-}
-
-void TinyGemm::RunPart(const Product& part, Arena& arena) const {
-  RunAlong(part, {1, 0, 0, 0}, arena);
-}
-
-// A tile goes through as many products as the L1 cache holds, before the next tile does.
-void TinyGemm::RunAlong(Product g, const kw_stack_axis& axis, Arena& arena) const {
-  if (arena.counting()) return;
-  constexpr int64_t kCachedFloats = 4096;
-  const int64_t together = 1 + kCachedFloats / (g.m * g.k + g.k * g.n + g.m * g.n);
-  for (int64_t done = 0; done < axis.count; done += together, Advance(g, axis, together)) {
-    kw_stack_axis along = axis;
-    along.count = Min(together, axis.count - done);
-    for (int64_t row = 0, height; row < g.m; row += height) {
-      height = tile_.NextRows(g.m - row);
-      for (int64_t column = 0; column < g.n; column += isa_.lanes) {
-        tile_.functions[height - 1]({PartOf(g, row, column, height, isa_.lanes), along});
-      }
-    }
-  }
 }
 
 }  // namespace kw::cpu

@@ -103,21 +103,24 @@ class FusedGemm final : public CpuGemm {
 class TinyGemm final : public CpuGemm {
  public:
   TinyGemm(const Instance& instance, const TinyTile& tile)
-      : CpuGemm(instance, {SetOf(KW_FP32), KW_FP32, SetOf(KW_FP32)}, tile.rows, tile.columns),
-        tile_(tile) {}
-  const char* Refusal(const Args& args) const override;
+      : CpuGemm(instance, instance.Widening(), tile.rows, tile.columns), tile_(tile) {}
 
  private:
   int Suitability(const Product& oriented) const override;
   void RunPart(const Product& part, Arena& arena) const override;
   void RunAlong(Product first, const kw_stack_axis& axis, Arena& arena) const override;
-  bool Transposes(const Product& g) const override;
+  void Multiply(const Product& g, const kw_stack_axis& along) const;
 
   const TinyTile& tile_;
 };
 
 // For few rows, where packing B would cost as much as using it: B is read once, where it lies.
 class SkinnyGemm : public CpuGemm {
+ public:
+  // Calls finish(part of the product, its row and column, sums, ld) for each block of fp32 sums.
+  using Finish = std::function<void(const Product&, int64_t, int64_t, const float*, int64_t)>;
+  void Sum(const Product& part, Arena& arena, const Finish& finish) const;
+
  protected:
   SkinnyGemm(const Instance& instance, int rows, int columns)
       : CpuGemm(instance, instance.Widening(), rows, columns) {}

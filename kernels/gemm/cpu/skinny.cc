@@ -17,6 +17,12 @@ int SkinnyGemm::Suitability(const Product& args) const {
 }
 
 void SkinnyGemm::RunPart(const Product& part, Arena& arena) const {
+  Sum(part, arena, [this](const Product& block, int64_t, int64_t, const float* sums, int64_t ld) {
+    isa_.store(sums, ld, block.m, block.n, block.alpha, block.beta, block.c);
+  });
+}
+
+void SkinnyGemm::Sum(const Product& part, Arena& arena, const Finish& finish) const {
   const int64_t rows = Min(part.m, cache_.m), columns = EvenStep(part.n, cache_.n, columns_);
   const int64_t step_k = Min(part.k, cache_.k);
   const int64_t lda = Staggered(step_k), ldc = Staggered(RoundUp(Min(part.n, cache_.n), columns_));
@@ -37,7 +43,7 @@ void SkinnyGemm::RunPart(const Product& part, Arena& arena) const {
         }
         Accumulate({block.m, block.n, depth, packed_a, lda, From(block.b, k, 0), sums, ldc, spare});
       }
-      isa_.store(sums, ldc, block.m, block.n, block.alpha, block.beta, block.c);
+      finish(block, row, column, sums, ldc);
     }
   }
 }

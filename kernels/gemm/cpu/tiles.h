@@ -51,6 +51,7 @@ struct FusedArgs {
   int64_t steps;
   const Word* a;
   int64_t lda;
+  int64_t next_a;  // The bytes from `a` to the rows that are needed next.
   const char* b;
   int64_t panel_bytes;
   // Prefetched beside each panel, moving on by so many bytes with each step.
@@ -65,8 +66,8 @@ struct FusedArgs {
 };
 using FusedTile = Tile<FusedArgs>;  // [rows][vectors]
 
-// Some rows and at most one vector of columns, in each of `along.count` fp32 products. Nothing is
-// packed. The rows of B and C are contiguous.
+// Some rows and at most one vector of columns, in each of `along.count` fp32 products. The rows of
+// B and C are contiguous.
 struct TinyArgs {
   kw_gemm_args product;
   kw_stack_axis along;

@@ -28,11 +28,6 @@ GemmCase ForCpu(const Subject& kernel, Random& random, int64_t m, int64_t n, int
   if (kernel.Has("stream")) (n < m ? c.a : c.b).column_major = n < m;
   if (kernel.Has("dot")) (n < m ? c.a : c.b).column_major = n >= m;
   if (kernel.Has("fused")) c.a.dtype = c.b.dtype = *kernel.dtype();
-  if (kernel.Has("tiny")) {
-    c.a.dtype = c.b.dtype = c.c.dtype = KW_FP32;
-    c.c.column_major = c.c.column_major && m > 1 && n > 1;
-    (c.c.column_major ? c.a : c.b).column_major = c.c.column_major;
-  }
   return c;
 }
 

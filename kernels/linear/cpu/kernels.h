@@ -2,6 +2,8 @@
 #define KERNELS_LINEAR_CPU_KERNELS_H_
 
 #include "kernels/gemm/cpu/fused.h"
+#include "kernels/gemm/cpu/kernels.h"
+#include "kernels/linear/cpu/leaves.h"
 #include "kernels/linear/op.h"
 
 namespace kw::cpu {
@@ -18,6 +20,34 @@ class FusedLinear final : public CpuKernel<Linear> {
   void Execute(const Args& args, const kw_launch& launch, Arena& arena) const override;
 
   const FusedTile& tile_;
+};
+
+// For a plain weight and few rows, where packing would cost more than the product.
+class SkinnyLinear final : public CpuKernel<Linear> {
+ public:
+  SkinnyLinear(const Instance& instance, const DotTile& tile, const LinearLeaves& leaves)
+      : SkinnyLinear(instance, new DotGemm(instance, tile), tile.columns, true, leaves) {}
+  SkinnyLinear(const Instance& instance, const StreamTile& tile, const LinearLeaves& leaves)
+      : SkinnyLinear(instance, new StreamGemm(instance, tile), tile.columns, false, leaves) {}
+
+  const char* Refusal(const Args& args) const override;
+  int Fitness(const Args& args) const override;
+
+ private:
+  SkinnyLinear(const Instance& instance, const SkinnyGemm* product, int columns, bool reads_rows,
+               const LinearLeaves& leaves)
+      : CpuKernel(instance, instance.Widening()),
+        product_(product),
+        columns_(columns),
+        reads_rows_(reads_rows),
+        leaves_(leaves) {}
+
+  void Execute(const Args& args, const kw_launch& launch, Arena& arena) const override;
+
+  const std::unique_ptr<const SkinnyGemm> product_;
+  const int columns_;
+  const bool reads_rows_;
+  const LinearLeaves& leaves_;
 };
 
 class WeightPacker final : public CpuKernel<PackWeight> {

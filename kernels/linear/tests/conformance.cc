@@ -27,20 +27,29 @@ LinearCase Draw(Random& random, kw_dtype dtype, int64_t m, int64_t n, int64_t k)
 }
 
 std::vector<Case> LinearCases(const Subject& kernel) {
-  const kw_dtype dtype = *kernel.dtype();
+  const kw_dtype dtype = kernel.dtype().value_or(KW_FP32);
   Random random = RandomFor(kernel);
+  // The kernels with no dtype read a plain weight of any floating type, in one layout.
+  const auto in_its_form = [&](LinearCase c) {
+    if (kernel.dtype()) return c;
+    c.dtype = random.Below(3), c.packed = false, c.weight_column_major = kernel.Has("stream");
+    return c;
+  };
+  const auto draw = [&](int64_t m, int64_t n, int64_t k) {
+    return in_its_form(Draw(random, dtype, m, n, k));
+  };
   std::vector<Case> cases = {
-      Making<LinearProblem>("large", Draw(random, dtype, 67, 293, kernel.small ? 270 : 2309))};
+      Making<LinearProblem>("large", draw(67, 293, kernel.small ? 270 : 2309))};
   if (!kernel.small) {
-    cases.push_back(Making<LinearProblem>("tall", Draw(random, dtype, 1100, 70, 90)));
-    cases.push_back(Making<LinearProblem>("one_row", Draw(random, dtype, 1, 777, 4500)));
+    cases.push_back(Making<LinearProblem>("tall", draw(1100, 70, 90)));
+    cases.push_back(Making<LinearProblem>("one_row", draw(1, 777, 4500)));
   }
   for (int i = 0; i < (kernel.small ? 12 : 40); ++i) {
     const int64_t m = 1 + random.Below(i % 2 ? 8 : 60), n = 1 + random.Below(150);
     const int64_t k = OneOf(random, {0, 1, 2, 3, 15, 32, 64, 67, 130});
-    cases.push_back(Making<LinearProblem>(Join("random_", i), Draw(random, dtype, m, n, k)));
+    cases.push_back(Making<LinearProblem>(Join("random_", i), draw(m, n, k)));
   }
-  const Case plain = Making<LinearProblem>("", LinearCase{2, 2, 2, dtype, KW_FP32, false});
+  const Case plain = Making<LinearProblem>("", in_its_form({2, 2, 2, dtype, KW_FP32, false}));
   const auto refuses = [&](const char* argument, void (*change)(kw_linear_args&)) {
     cases.push_back(Failing<kw_linear_args>(plain, argument, KW_INVALID_ARGUMENT,
                                             Join(argument, ": "),

@@ -67,12 +67,11 @@ _SCRATCH = budget(
 )
 
 
-def _rules(family: str, algorithm: Algorithm) -> tuple[Rule[CpuKernel], ...]:
+def _rules(algorithm: Algorithm) -> tuple[Rule[CpuKernel], ...]:
     if algorithm.tile is None:
-        return (_OPERANDS,)
-    shape = _FEW_QUERIES if family == "cpu_attention_decode" else _DIVIDES
+        return (_OPERANDS, _FEW_QUERIES) if algorithm.cache_form else (_OPERANDS,)
     own = {TileKind.FUSED: [_PANELS], TileKind.TINY: [_ONE_VECTOR]}.get(algorithm.tile, [])
-    return (_OPERANDS, _LANES, _REGISTERS, shape, *own, _SCRATCH)
+    return (_OPERANDS, _LANES, _REGISTERS, _DIVIDES, *own, _SCRATCH)
 
 
 def _estimate(kernel: CpuKernel, problem: Problem) -> Estimate:
@@ -97,7 +96,7 @@ FAMILIES = tuple(
     AXES[family].family(
         arch="cpu",
         task=lambda kernel: f"cpu {kernel.algorithm.operation}",
-        rules=_rules(family, algorithm),
+        rules=_rules(algorithm),
         estimate=_estimate if family in _ESTIMATED else None,
         plain_matmul=family in _ESTIMATED[:2],
     )

@@ -40,6 +40,10 @@ def _attention(operation: str, cpp_class: str) -> Algorithm:
     return Algorithm(operation, "attention", cpp_class, "QxK", tile, dtypes, leaves="Attention")
 
 
+def _skinny_linear(tile: TileKind) -> Algorithm:
+    return Algorithm("linear", "linear", "SkinnyLinear", "MxNxK", tile, leaves="Linear")
+
+
 _FLOATS = ("fp32", "fp16", "bf16")
 
 ALGORITHMS = {
@@ -54,9 +58,11 @@ ALGORITHMS = {
     "cpu_linear": Algorithm(
         "linear", "linear", "FusedLinear", "MxNxK", TileKind.FUSED, DTYPES, True
     ),
+    "cpu_linear_dot": _skinny_linear(TileKind.DOT),
+    "cpu_linear_stream": _skinny_linear(TileKind.STREAM),
     "cpu_pack_weight": Algorithm("pack_weight", "linear", "WeightPacker", dtypes=DTYPES),
     "cpu_attention": _attention("attention", "ForwardAttention"),
-    "cpu_attention_decode": _attention("attention", "DecodeAttention"),
+    "cpu_attention_decode": _attention("attention", "DecodeAttention")._replace(tile=None),
     "cpu_attention_backward": _attention("attention_backward", "BackwardAttention"),
     "cpu_select_blocks": _attention("select_blocks", "SampledSelection"),
 }

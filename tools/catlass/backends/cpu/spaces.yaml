@@ -48,15 +48,13 @@ spaces:
     isa: portable
     register_tiles: [4x8]
     cache_tiles: *layer_tiles
-  - family: cpu_attention_decode
-    isa: &wide [avx512, avx512_bf16]
-    register_tiles: [6x64]
-    cache_tiles: [8x64, 16x64, 8x128]
-  - family: cpu_attention_decode
-    isa: &narrow [avx2, neon, neon_bf16]
-    register_tiles: [6x16]
-    cache_tiles: [4x64, 8x64]
-  - {family: cpu_attention_decode, isa: portable, register_tiles: 4x8, cache_tiles: 4x64}
+  - {family: cpu_linear_dot, isa: [avx512, neon], register_tiles: 4x6, cache_tiles: 8x4224x4096}
+  - {family: cpu_linear_dot, isa: [avx2, portable], register_tiles: 3x4, cache_tiles: 8x4224x4096}
+  - {family: cpu_linear_stream, isa: avx512, register_tiles: 4x64, cache_tiles: 8x12288x8}
+  - {family: cpu_linear_stream, isa: [avx2, neon], register_tiles: 4x24, cache_tiles: 8x12288x8}
+  - {family: cpu_attention_decode, isa: &wide [avx512, avx512_bf16], cache_tiles: [8x64, 16x64, 8x128]}
+  - {family: cpu_attention_decode, isa: &narrow [avx2, neon, neon_bf16], cache_tiles: [4x64, 8x64]}
+  - {family: cpu_attention_decode, isa: portable, cache_tiles: 4x64}
   - {family: cpu_attention_backward, isa: *wide, register_tiles: 6x64, cache_tiles: &tiles [128x128, 256x128, 128x64]}
   - {family: cpu_attention_backward, isa: *narrow, register_tiles: 6x16, cache_tiles: *tiles}
   - {family: cpu_attention_backward, isa: portable, register_tiles: 4x8, cache_tiles: 128x128}
