@@ -73,8 +73,8 @@ spaces:
     cache_tiles: [256x128]
 
   # A decode kernel is the default for up to its cache tile's queries.
-  - {family: cpu_attention_decode, isa: *wide, cache_tiles: 12x64}
-  - {family: cpu_attention_decode, isa: *narrow, cache_tiles: 6x64}
+  - {family: cpu_attention_decode, isa: *wide, cache_tiles: 12x128}
+  - {family: cpu_attention_decode, isa: *narrow, cache_tiles: 6x128}
   - {family: cpu_attention_decode, isa: portable, cache_tiles: 4x64}
 
   - {family: cpu_attention_backward, isa: *wide, register_tiles: 6x64, cache_tiles: 128x128}
@@ -101,27 +101,32 @@ spaces:
     dtypes: [fp32, fp16]
     isa: avx512
     register_tiles: [6x64]
-    cache_tiles: [6x64x128, 48x64x128, 516x128x512]
+    cache_tiles: [48x64x512, 1026x64x1024]
   - family: cpu_linear
     dtypes: bf16
     isa: [avx512_bf16, avx512]
     register_tiles: [6x64]
-    cache_tiles: [6x64x256, 48x64x256, 516x128x1024]
+    cache_tiles: [48x64x1024, 1026x64x2048]
   - family: cpu_linear
     dtypes: int8
     isa: avx512_vnni
     register_tiles: [6x64]
-    cache_tiles: [6x64x512, 48x64x512, 516x128x2048]
+    cache_tiles: [48x64x2048, 1026x64x4096]
   - family: cpu_linear
     dtypes: &every_type [fp32, fp16, bf16, int8]
     isa: avx2
     register_tiles: [1x64]
-    cache_tiles: [1x64x256]
+    cache_tiles: [1x64x512]
   - family: cpu_linear
-    dtypes: *every_type
-    isa: [avx2, neon, neon_bf16, neon_dot]
+    dtypes: int8
+    isa: [avx2, neon_dot]
+    register_tiles: [5x16]
+    cache_tiles: [48x64x2048, 1025x64x2048]
+  - family: cpu_linear
+    dtypes: [fp32, fp16, bf16]
+    isa: [avx2, neon, neon_bf16]
     register_tiles: [6x16]
-    cache_tiles: [48x64x256, 516x128x384]
+    cache_tiles: [48x64x512, 1026x48x768]
   - family: cpu_linear
     dtypes: *every_type
     isa: portable

@@ -7,7 +7,7 @@ namespace kw::cpu {
 namespace {
 
 // A task's share of a cache. It does not depend on the threads, so neither do the bits.
-constexpr int64_t kChunksPerSegment = 16;
+constexpr int64_t kChunksPerSegment = 8;
 // Reading a key from memory takes about as long as multiplying it by so many queries.
 constexpr int64_t kQueriesPerRead = 24;
 

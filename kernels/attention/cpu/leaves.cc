@@ -134,7 +134,7 @@ void Gradient(const GradientArgs& given) {
   const int64_t keys = args.scores.rows, stride = args.scores.stride;
   for (int64_t column = 0; column < args.scores.width; column += kLanes) {
     const Vec lse = Load(args.lse + column), delta = Load(args.delta + column);
-    const auto gradient_of = [&](int64_t key) __attribute__((always_inline)) {
+    const auto gradient_of = [&](int64_t key) KW_LAMBDA {
       const int64_t at = key * stride + column;
       const Vec weight = lse == kInfinity ? Vec{} : Exp(Load(args.scores.data + at) - lse);
       Vec gradient = weight * (Load(args.gradients + at) - delta);

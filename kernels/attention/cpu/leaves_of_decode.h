@@ -1,9 +1,7 @@
-// The two products of decoding. Each turns K or V into a tile's operands in registers, and so reads
+// The two products of decoding. Each takes K or V straight into registers, and so reads
 // memory at an even rate. Part of leaves.cc.
 #ifndef KERNELS_ATTENTION_CPU_LEAVES_OF_DECODE_H_
 #define KERNELS_ATTENTION_CPU_LEAVES_OF_DECODE_H_
-
-#include <type_traits>
 
 #include "kernels/attention/cpu/leaves.h"
 #include "kernels/backends/cpu/packing.h"
@@ -18,42 +16,53 @@ using S = std::conditional_t<kPairs, Bf16Steps, Fp32Steps>;
 
 constexpr int kMostRows = 4, kMostVectors = kLanes == 16 ? 4 : 2;
 
-// A square of keys by steps is transposed, which puts the keys across the lanes.
+// Lane i of the result is the sum of vector i.
+template <int kHalf = kLanes / 2>
+KW_INLINE Vec SumEach(Vec (&vectors)[kLanes]) {
+  Unrolled<kHalf>([&](auto i) KW_LAMBDA {
+    Vec low, high;
+    Zip(vectors[i], vectors[i + kHalf], low, high);
+    vectors[i] = low + high;
+  });
+  if constexpr (kHalf > 1) return SumEach<kHalf / 2>(vectors);
+  return vectors[0];
+}
+
+// As many dot products at once as there are lanes. Summing them together puts the keys across the
+// lanes, which costs less than transposing K would.
 template <int kRows, class Source>
 void ScoreTile(Source k, int64_t keys, const Word* q, int64_t ldq, float* scores, int64_t ld,
                float scale) {
+  constexpr int kKeys = kLanes / (kRows == 3 ? 4 : kRows);
   k.depth_stride = 1;  // As a constant.
-  // Several sums for each row, to hide the latency of a product.
-  constexpr int kChains = kLanes < 16 ? 1 : kRows <= 2 ? 4 : 2;
-  const int64_t steps = k.depth / Source::kValues;
-  for (int64_t key = 0; key < keys; key += kLanes) {
-    Vec sums[kRows * kChains] = {};
-    const auto add = [&](int64_t step, int64_t done, auto line) __attribute__((always_inline)) {
-      TransposeSquare([&](int i) { return k.Along(key + line(i), step); },
-                      [&](int i, Vec words) __attribute__((always_inline)) {
-                        if (i < done) return;
-#pragma GCC unroll 4
-                        for (int row = 0; row < kRows; ++row) {
-                          Vec& sum = sums[row * kChains + i % kChains];
-                          sum = S::MultiplyAdd(S::A(q + row * ldq + step + i), words, sum);
-                        }
-                      });
+  const int64_t steps = k.depth / Source::kValues, rest = steps % kLanes;
+  for (int64_t left = keys; left > 0;
+       left -= kKeys, scores += kKeys, k.data += kKeys * k.line_stride) {
+    Vec sums[kLanes];
+    Unrolled<kLanes>([&](auto i) KW_LAMBDA { sums[i] = Vec{}; });
+    const auto add = [&](int64_t step, const auto& masked) KW_LAMBDA {
+      Vec queries[kRows];
+      Unrolled<kRows>([&](auto row)
+                          KW_LAMBDA { queries[row] = masked(Load(q + row * ldq + step)); });
+      Source line = k;
+      Unrolled<kKeys>([&](auto key) KW_LAMBDA {
+        const Vec words = InRegister(masked(line.Along(0, step)));
+        Unrolled<kRows>([&](auto row) KW_LAMBDA {
+          sums[row * kKeys + key] = S::MultiplyAdd(queries[row], words, sums[row * kKeys + key]);
+        });
+        line.data = Opaque(line.data + (key + 1 < left ? k.line_stride : 0));  // The last repeats.
+      });
     };
-    int64_t step = 0;
-    for (; keys - key >= kLanes && step + kLanes <= steps; step += kLanes) {
-      add(step, 0, [](int i) { return i; });
+    for (int64_t step = 0; step < steps - rest; step += kLanes) add(step, [](Vec x) { return x; });
+    if (rest) {
+      add(steps - kLanes,
+          [&](Vec x) { return LaneNumbers() < int32_t(kLanes - rest) ? Vec{} : x; });
     }
-    // At the edges the last key is repeated, and the last square overlaps the one before.
-    for (; step < steps; step += kLanes) {
-      const int64_t start = Min(step, steps - kLanes);
-      add(start, step - start, [&](int i) { return Min(i, keys - key - 1); });
-    }
+    float all[kLanes];
+    Store(all, SumEach(sums) * scale);
 #pragma GCC unroll 4
     for (int row = 0; row < kRows; ++row) {
-      Vec sum = sums[row * kChains];
-#pragma GCC unroll 4
-      for (int chain = 1; chain < kChains; ++chain) sum += sums[row * kChains + chain];
-      Store(scores + row * ld + key, sum * scale);
+      __builtin_memcpy(scores + row * ld, all + row * kKeys, sizeof(float[kKeys]));
     }
   }
 }
@@ -62,26 +71,29 @@ template <int kRows, int kVectors, class Source>
 void WeighTile(Source v, const Word* weights, int64_t lda, float* out, int64_t ld) {
   v.line_stride = 1;  // As a constant.
   Vec sums[kRows * kVectors];
-#pragma GCC unroll 16
-  for (int i = 0; i < kRows * kVectors; ++i)
-    sums[i] = Load(out + i / kVectors * ld + i % kVectors * kLanes);
-  for (int64_t left = v.depth; left > 0; left -= Source::kValues, ++weights) {
-    if (left < Source::kValues)
-      v.depth_stride = 0;  // An odd key pairs with itself, at a weight of 0.
-#pragma GCC unroll 4
-    for (int vector = 0; vector < kVectors; ++vector) {
-      const Vec words = InRegister(v.Across(vector * kLanes, 0));
-#pragma GCC unroll 4
-      for (int row = 0; row < kRows; ++row) {
-        Vec& sum = sums[row * kVectors + vector];
-        sum = S::MultiplyAdd(S::A(weights + row * lda), words, sum);
-      }
-    }
-    v.data += Source::kValues * v.depth_stride;
+  const auto place = [=](int i) { return out + i / kVectors * ld + i % kVectors * kLanes; };
+  Unrolled<kRows * kVectors>([&](auto i) KW_LAMBDA { sums[i] = Load(place(i)); });
+  const auto add = [&](const Source& keys, const Word* step) KW_LAMBDA {
+    Vec words[kVectors];
+    Unrolled<kVectors / 2>(
+        [&](auto i) KW_LAMBDA { keys.AcrossTwo(2 * i * kLanes, words[2 * i], words[2 * i + 1]); });
+    if constexpr (kVectors % 2) words[kVectors - 1] = keys.Across((kVectors - 1) * kLanes, 0);
+    Unrolled<kRows>([&](auto row) KW_LAMBDA {
+      const Vec weight = S::A(step + row * lda);
+      Unrolled<kVectors>([&](auto i) KW_LAMBDA {
+        sums[row * kVectors + i] = S::MultiplyAdd(weight, words[i], sums[row * kVectors + i]);
+      });
+    });
+  };
+  for (const Word* const end = weights + v.depth / Source::kValues; weights != end; ++weights) {
+    add(v, weights);
+    v.data = Opaque(v.data + Source::kValues * v.depth_stride);
   }
-#pragma GCC unroll 16
-  for (int i = 0; i < kRows * kVectors; ++i)
-    Store(out + i / kVectors * ld + i % kVectors * kLanes, sums[i]);
+  if (v.depth % Source::kValues) {
+    v.depth_stride = 0;  // An odd key pairs with itself, at a weight of 0.
+    add(v, weights);
+  }
+  Unrolled<kRows * kVectors>([&](auto i) KW_LAMBDA { Store(place(i), sums[i]); });
 }
 
 // Calls body(count as a constant), for a count from 1 to kMost.

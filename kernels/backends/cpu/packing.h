@@ -30,7 +30,10 @@ template <class Element>
 struct Floats : Lines<Element, 1> {
   static constexpr uint32_t kPadding = 0;
   Vec Along(int64_t line, int64_t step) const { return Load(this->Fetch(line, step)); }
-  Vec Across(int64_t line, int64_t step) const { return Along(line, step); }
+  Vec Across(int64_t line, int64_t step) const { return Load(this->Fetch(line, step)); }
+  void AcrossTwo(int64_t line, Vec& first, Vec& second) const {
+    first = Across(line, 0), second = Across(line + kLanes, 0);
+  }
   float One(int64_t line, int64_t step) const { return ToFloat(*this->At(line, step)); }
 };
 
@@ -55,6 +58,16 @@ struct Narrow : Lines<Bits, 4 / sizeof(Bits)> {
       }
     }
     return (Vec)(words ^ kFlip);
+  }
+  // Two vectors Across step 0, which for pairs takes half the instructions.
+  void AcrossTwo(int64_t line, Vec& first, Vec& second) const {
+    static_assert(kValues == 2 && kFlip == 0);
+    using Shorts = uint16_t __attribute__((vector_size(sizeof(Vec))));
+    const Shorts even = Read<Shorts>(this->Fetch(line, 0)),
+                 odd = Read<Shorts>(this->Fetch(line, 1));
+    const Shorts order = (Shorts)(LaneNumbers() * 0x10001 + (2 * kLanes << 16));
+    first = (Vec)__builtin_shuffle(even, odd, order);
+    second = (Vec)__builtin_shuffle(even, odd, order + kLanes);
   }
   float One(int64_t line, int64_t step) const {
     uint32_t word = 0;

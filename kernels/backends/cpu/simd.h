@@ -3,6 +3,8 @@
 #ifndef KERNELS_BACKENDS_CPU_SIMD_H_
 #define KERNELS_BACKENDS_CPU_SIMD_H_
 
+#include <type_traits>
+
 #include "kernels/backends/cpu/isa.h"
 
 #if defined(KW_SIMDE)
@@ -175,11 +177,22 @@ KW_INLINE Vector InRegister(Vector value) {
   return value;
 }
 
-// Stops the compiler from giving each address that derives from a pointer a register of its own.
-template <class Element>
-KW_INLINE Element* Opaque(Element* pointer) {
-  __asm__("" : "+r"(pointer));
-  return pointer;
+// Calls body(0) to body(kCount - 1). Unlike a pragma, this makes the indices constants early enough
+// for the compiler to keep an array of vectors in registers.
+template <int kCount, int kIndex = 0, class Body>
+KW_INLINE void Unrolled(const Body& body) {
+  if constexpr (kIndex < kCount) {
+    body(std::integral_constant<int, kIndex>{});
+    Unrolled<kCount, kIndex + 1>(body);
+  }
+}
+#define KW_LAMBDA __attribute__((always_inline))
+
+// Hides how a pointer or an offset was made, so that the compiler keeps the addressing as written.
+template <class Value>
+KW_INLINE Value Opaque(Value value) {
+  __asm__("" : "+r"(value));
+  return value;
 }
 
 // The address may lie outside any object, so it is computed as a number.

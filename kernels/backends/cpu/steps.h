@@ -11,10 +11,13 @@
 namespace kw::cpu::KW_ISA {
 namespace {
 
+KW_INLINE Vec Plus(Vec sums, const Word* more) { return sums + Load(more); }
+KW_INLINE Ints Plus(Ints sums, const Word* more) { return (Ints)((Words)sums + Read<Words>(more)); }
+
 struct Plain {
   using Sums = Vec;
   static constexpr int kPhases = 1, kOffset = 0;
-  KW_INLINE Vec A(const Word* word) { return Broadcast(Read<float>(word)); }
+  KW_INLINE Vec A(const void* word) { return Broadcast(Read<float>(word)); }
   KW_INLINE Vec B(const void* step, int /*phase*/) { return Read<Vec>(step); }
   KW_INLINE Vec MultiplyAdd(Vec a, Vec b, Vec sums) { return Fma(a, b, sums); }
 };
@@ -31,12 +34,12 @@ struct Fp16Steps : Plain {
 struct Bf16Steps : Plain {
   static constexpr kw_dtype kDtype = KW_BF16;
 #if defined(KW_HAS_avx512bf16)
-  KW_INLINE Vec A(const Word* word) { return (Vec)BroadcastWord(word); }
+  KW_INLINE Vec A(const void* word) { return (Vec)BroadcastWord(word); }
   KW_INLINE Vec MultiplyAdd(Vec a, Vec b, Vec sums) {
     return _mm512_dpbf16_ps(sums, (__m512bh)a, (__m512bh)b);
   }
 #elif defined(KW_HAS_bf16)
-  KW_INLINE Vec A(const Word* word) { return (Vec)BroadcastWord(word); }
+  KW_INLINE Vec A(const void* word) { return (Vec)BroadcastWord(word); }
   KW_INLINE Vec MultiplyAdd(Vec a, Vec b, Vec sums) {
     return vbfdotq_f32(sums, vreinterpretq_bf16_f32(a), vreinterpretq_bf16_f32(b));
   }
@@ -53,7 +56,7 @@ struct Bf16Steps : Plain {
 struct Int8Steps {
   using Sums = Ints;
   static constexpr kw_dtype kDtype = KW_INT8;
-  KW_INLINE Ints A(const Word* word) { return BroadcastWord(word); }
+  KW_INLINE Ints A(const void* word) { return BroadcastWord(word); }
 #if defined(KW_HAS_avx512vnni)
   static constexpr int kPhases = 1, kOffset = kInt8Offset;
   KW_INLINE Ints B(const void* step, int) { return Read<Ints>(step); }

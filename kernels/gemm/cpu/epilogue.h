@@ -29,7 +29,7 @@ KW_INLINE void FinishRows(const Epilogue& epilogue, int64_t row, int64_t column,
   const std::common_type_t<Sums...> given[] = {sums...};
   Vec values[kCount] = {};
   // Pinned after each stage, so that every variant rounds at the same places.
-  const auto each = [&](const auto& change) __attribute__((always_inline)) {
+  const auto each = [&](const auto& change) KW_LAMBDA {
 #pragma GCC unroll 32
     for (int i = 0; i < kCount; ++i) {
       values[i] = InRegister(change(i, row + i / kVectors, column + i % kVectors * kLanes));
@@ -37,7 +37,7 @@ KW_INLINE void FinishRows(const Epilogue& epilogue, int64_t row, int64_t column,
   };
 #define KW_EACH(value)                                                    \
   each([&](int i, [[maybe_unused]] int64_t r, [[maybe_unused]] int64_t c) \
-           __attribute__((always_inline)) { return value; })
+           KW_LAMBDA { return value; })
   KW_EACH(AsFloats(given[i], epilogue, r) * epilogue.row_scales[r]);
   if (epilogue.column_scales) KW_EACH(values[i] * Load(epilogue.column_scales + c));
   if (epilogue.bias) KW_EACH(values[i] + Load(epilogue.bias + c));
@@ -47,7 +47,7 @@ KW_INLINE void FinishRows(const Epilogue& epilogue, int64_t row, int64_t column,
     KW_EACH(Smooth(values[i], epilogue.activation));
   }
   const int64_t ld = epilogue.out.row_stride, columns = epilogue.columns;
-  WithFloat(epilogue.out.dtype, epilogue.out.data, [&](auto* out) __attribute__((always_inline)) {
+  WithFloat(epilogue.out.dtype, epilogue.out.data, [&](auto* out) KW_LAMBDA {
     if (!kPlain && epilogue.beta != 0) {
       KW_EACH(values[i] + epilogue.beta * LoadPart(out + r * ld + c, Min(kLanes, columns - c)));
     }

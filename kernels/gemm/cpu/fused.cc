@@ -35,7 +35,7 @@ class Call {
     packed_a_ = arena.Take<Word>(Min(rows, band_), lda_);
     packed_b_ = arena.Take<char>(layer.b_is_packed ? 0 : columns_ / kPanelColumns,
                                  steps_.StepsIn(depth), row_bytes_);
-    sums_ = arena.Take<Word>(g_.k > depth ? rows : 0, ld_sums_);
+    sums_ = arena.Take<Word>(g_.k > depth ? rows : tile.rows, ld_sums_);
     row_offsets_ = arena.Take<int32_t>(rows);
     row_scales_ = arena.Take<float>(rows);
     column_scales_ = arena.Take<float>(columns_);
@@ -104,7 +104,6 @@ class Call {
       next = last ? PackedAt(column + columns_ < g_.n ? column + columns_ : 0, 0)
                   : PackedAt(column, k + depth);
       args.panel_bytes = steps_.StepsIn(g_.k) * row_bytes_;
-      args.prefetch_step = CeilDiv(row_bytes_, CeilDiv(rows, tile_.rows));
     } else {
       const kw_matrix block = kw::From(g_.b, k, column);
       const int64_t ahead = block.row_stride == 1 ? kPanelColumns * block.column_stride
@@ -112,7 +111,13 @@ class Call {
       steps_.pack_panels(block, depth, epilogue.columns, packed_b_, kPanelColumns,
                          ahead * SizeOf(block.dtype));
       args.panel_bytes = steps * row_bytes_;
+      // What follows a dense block in memory is the weight's next block, or the stack's next B.
+      if (Max(block.row_stride * depth, block.column_stride * epilogue.columns) ==
+          depth * epilogue.columns) {
+        next = static_cast<const char*>(kw::Shifted(block, depth * epilogue.columns).data);
+      }
     }
+    if (next != packed_b_) args.prefetch_step = CeilDiv(row_bytes_, CeilDiv(rows, tile_.rows));
 
     const kw_matrix a = kw::From(g_.a, first_row, k);
     const bool in_place = IsReadInPlace(a, depth);
@@ -150,7 +155,7 @@ class Call {
                              column % kPanelColumns * row_bytes_ / kPanelColumns;
       args.b = b + offset;
       args.prefetch = next + offset;
-      args.sums = sums_ + args.row * ld_sums_ + column;
+      args.sums = sums_ + (g_.k > depth_ ? args.row : 0) * ld_sums_ + column;
       args.column = column;
       tile_.For(height, Min(tile_.columns, columns - column))(args);
     }

@@ -23,7 +23,7 @@ struct Layer {
 const float* Widened(const Isa& isa, const kw_vector& vector, int64_t first, int64_t count,
                      float* to);
 
-// On the calling thread. A sum runs through K in order, so no cache tile or part changes a bit.
+// On the calling thread. The order of a sum depends on K alone, so no part changes a bit.
 void MultiplyFused(const Instance& instance, const FusedTile& tile, const Layer& layer,
                    Arena& arena);
 

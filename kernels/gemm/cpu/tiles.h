@@ -46,6 +46,9 @@ struct Epilogue {
   int64_t columns;
 };
 
+constexpr int kStepsPerPrefetch = kCacheLine / sizeof(Word);
+constexpr int kStepsPerChain = 128;
+
 // One register tile against panels in the layout of runtime/panels.h.
 struct FusedArgs {
   int64_t steps;
@@ -57,7 +60,8 @@ struct FusedArgs {
   // Prefetched beside each panel, moving on by so many bytes with each step.
   const char* prefetch;
   int64_t prefetch_step;
-  // The sums over earlier steps, if `resume`. They are left here if there is no epilogue.
+  // Room for the tile. It has the sums over earlier steps if `resume`, and is left with all of them
+  // if there is no epilogue.
   Word* sums;
   int64_t ld_sums;
   bool resume;

@@ -37,7 +37,7 @@ spaces:
     dtypes: &every_type [fp32, fp16, bf16, int8]
     isa: [avx512, avx512_bf16, avx512_vnni]
     register_tiles: [6x64]
-    cache_tiles: &layer_tiles [6x64x256, 48x64x256, 48x128x512, 516x128x512, 516x256x1024]
+    cache_tiles: &layer_tiles [48x64x512, 48x64x1024, 1026x64x1024, 1026x64x2048, 516x128x512]
   - family: cpu_linear
     dtypes: *every_type
     isa: [avx2, neon, neon_bf16, neon_dot]
