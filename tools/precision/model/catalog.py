@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
 from ...common.diagnostics import Diagnostics, did_you_mean
@@ -59,8 +60,12 @@ def is_plain_path(path: str) -> bool:
 
 def load_catalog(config: str | None = None) -> Catalog:
     """The built-in catalog. The sources and aliases of the file `config` come before its own."""
-    catalog = extend(Catalog((), {}, _built_in_names()), read_text(_DATA / "libraries.yaml"))
-    return extend(catalog, read_text(config)) if config else catalog
+    return extend(_built_in(), read_text(config)) if config else _built_in()
+
+
+@cache
+def _built_in() -> Catalog:
+    return extend(Catalog((), {}, _built_in_names()), read_text(_DATA / "libraries.yaml"))
 
 
 def _built_in_names() -> TypeNames:

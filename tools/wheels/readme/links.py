@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import count
 from typing import TypeVar
@@ -15,6 +15,7 @@ from .order import count_steps, inserted, number_order
 
 Value = TypeVar("Value")
 
+_SAMPLE = 24
 _LINK = re.compile(r"\[((?:[^\[\]\\]|\\.){0,400})\]\(([^\s()<>\\]+)\)")
 _SEPARATOR = re.compile(r"\s*(?:[,;/·]|<br\s*/?>)?\s*")
 _CODE_OR_LINK = re.compile(rf"`[^`]*`|\\.|{_LINK.pattern}")
@@ -34,10 +35,10 @@ class LinkStyle:
     oldest_first: bool = False
 
 
-def learn_style(cells: Iterable[str], otherwise: LinkStyle) -> LinkStyle:
-    """What most of the links in `cells` do."""
+def learn_style(cells: Sequence[str], otherwise: LinkStyle) -> LinkStyle:
+    """What most of the links do, in an even sample of the cells."""
     texts, to_files, plusses, separators, steps = [], [], [], [], 0
-    for cell in cells:
+    for cell in cells[:: len(cells) // _SAMPLE + 1]:
         links = [m for m in _LINK.finditer(cell) if _tag(m[2]) or _is_file(m[2])]
         for number, link in enumerate(links, 1):
             to_files.append(_is_file(link[2]))

@@ -30,7 +30,7 @@ _ABI_COMMENT = re.compile(
     r"(?:\r\n?|\n)? {0,3}<!--\s*cxx11abi(TRUE|FALSE)\s*-->[ \t]*(?:\r\n?|\n)?"
 )
 # A page's habits are learnt from this many tables, and this many lines of each.
-_SAMPLE = 12, 30
+_SAMPLE = 8, 24
 
 
 @dataclass(frozen=True)
@@ -101,7 +101,7 @@ class _Editor:
         steps: Votes = Counter()
         for table in tables:
             steps.update(table.steps)
-        cells = (cell for table in tables for cell in table.link_cells)
+        cells = [cell for table in tables for cell in table.link_cells]
         return Habits(steps, learn_style(cells, LinkStyle()))
 
     def _version_keys(self, platforms: Sequence[Section]) -> Iterable[_PackageVersion | None]:

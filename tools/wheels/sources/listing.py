@@ -41,7 +41,7 @@ def read_assets(source: TextFile, diagnostics: Diagnostics) -> list[Asset]:
             position = _skip_space(text, position)
     except json.JSONDecodeError as error:
         place = Location(source.name, error.lineno, error.colno)
-        raise ToolError(f"invalid JSON: {error.msg.removesuffix(' at')}", place) from None
+        raise ToolError(f"invalid JSON: {_cause(error)}", place) from None
     except (RecursionError, ValueError):
         problem = "invalid JSON: nested too deeply, or holds an enormous number"
         raise ToolError(problem, Location(source.name)) from None
@@ -73,6 +73,17 @@ def collect_assets(
         message = f"skipped as not a wheel: {', '.join(dict.fromkeys(others))}"
         diagnostics.extend([Diagnostic(message, Location(origin), "note")])
     return assets
+
+
+def _cause(error: json.JSONDecodeError) -> str:
+    before, rest = error.doc[: error.pos].rstrip(), error.doc[error.pos : error.pos + 3]
+    if rest == "```":
+        return "remove the Markdown fence"
+    if rest.startswith(("//", "/*", "#")):
+        return "remove the comment, which JSON does not allow"
+    if before.endswith(",") and rest.startswith(("]", "}")):
+        return "remove the comma before this bracket"
+    return error.msg.removesuffix(" at")
 
 
 def _entries(

@@ -59,13 +59,15 @@ def test_each_skipped_asset_is_reported_with_its_reason(wheels):
     [
         ("", "the file is empty"),
         ('{\n"assets": [,]}', "assets.json:2:12: error: invalid JSON"),
+        ("```json\n[]\n```", "remove the Markdown fence"),
+        ("// saved\n[]", "remove the comment"),
         ("[" * 100_000, "nested too deeply"),
         ('{"message": "Not Found"}', "an error reply, not a release: Not Found"),
         ('{"tag_name": "v1", "name": "v1"}', "did not find a list of 'assets' at the top level"),
         ('{"assets": [{"name": 3}]}', "an asset with a 'name' at .assets[0]"),
         ("[" + "1," * 200_000 + "1]", "the limit of 200,000 releases and assets"),
     ],
-    ids=range(7),
+    ids=range(9),
 )
 def test_bad_json(wheels, text, message):
     Path("assets.json").write_text(text)
