@@ -45,7 +45,9 @@ class BazelHook(BuildHookInterface):  # type: ignore[misc]
             root = Path(self._bazel("info", "execution_root").strip())
             for target, folder in folders.items():
                 for path in self._bazel("cquery", "--output=files", *config, target).splitlines():
-                    copy = shutil.copy(root / path, self._scratch.name)
+                    # Another repository's files are not always linked into the execution root.
+                    base = Path(self._scratch.name, "bazel") if target.startswith("@") else root
+                    copy = shutil.copy(base / path, self._scratch.name)
                     os.chmod(copy, 0o644 if path.endswith((".h", ".py", ".pyi")) else 0o755)
                     build_data["force_include"][copy] = f"kernelworks/{folder}/{Path(path).name}"
         except (OSError, subprocess.CalledProcessError):

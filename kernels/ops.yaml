@@ -8,11 +8,12 @@ operators:
 
       As in NumPy and PyTorch, either side may be a vector, and leading axes broadcast.
       `kernel_name` picks a generated kernel in place of the library's choice.
-      `threads` limits the CPU threads; 0 means KERNELWORKS_NUM_THREADS, or else every core.
+      `threads` limits the CPU threads; 0 means KERNELWORKS_NUM_THREADS, else PyTorch's count for
+      its tensors, else the cores that the process may use.
     tensors:
       a:
         shape: (..., m?, k)
-        dtype: [float32, float16, bfloat16]
+        dtype: &floats [float32, float16, bfloat16]
       b:
         shape: (..., k, n?)
         dtype: a
@@ -24,35 +25,212 @@ operators:
     autocast: mixed
 
   - func: >-
-      block_sparse_attention(Tensor q, Tensor k, Tensor v, Tensor? sabi=None, *,
-      int[2] block_shape=[128, 128], float? scale=None, bool causal=False,
-      str causal_align="top_left", bool return_lse=False, str? kernel_name=None, int threads=0)
-      -> (Tensor out, Tensor lse)
+      linear(Tensor x, Tensor weight, Tensor? bias=None, *, str? activation=None,
+      str? kernel_name=None, int threads=0) -> Tensor out
     doc: |
-      `softmax(scale * q @ k.T) @ v`, over the key blocks that `sabi` lists. Forward only.
+      `activation(x @ weight.T + bias)`, accumulated in float32.
 
-      `sabi` comes from `index_list_from_mask` or `random_index_list`; None keeps every block.
-      `block_shape` counts the queries and keys of a block. `scale` defaults to 1/sqrt(head_size).
-      With `causal`, query i sees keys 0 to i, or to i + s_kv - s_q if `causal_align` is
-      "bottom_right". `kv_heads` must divide `heads`. `return_lse` adds the log of each softmax's
-      denominator. A query with no key gets 0, and -inf.
+      `activation` is "relu", "gelu", "gelu_tanh" or "silu", and is applied before rounding.
+      `weight` may come from `pack_weight`; there are then no gradients.
       `kernel_name` and `threads` are as in `matmul`.
     tensors:
-      q:
-        shape: (batch, heads, s_q, head_size)
-        dtype: [float32, float16, bfloat16]
-      k: &keys
-        shape: (batch, kv_heads, s_kv, head_size)
-        dtype: q
-      v: *keys
-      sabi:
-        shape: (batch, heads, query_blocks, key_blocks)
-        dtype: uint16
+      x:
+        shape: (..., k)
+        dtype: *floats
+        contiguous: all
+      weight:
+        shape: (n, k)
+        packed: &packed (1, n+16, k+4)
+        dtype: x
+      bias:
+        shape: (n)
+        dtype: [x, float32]
       out:
-        shape: (batch, heads, s_q, head_size)
+        shape: (..., n)
+        dtype: x
+    dispatch: {cpu: Linear}
+    backward: _gradients.linear
+    autocast: always
+
+  - func: pack_weight(Tensor weight, *, str? kernel_name=None, int threads=0) -> Tensor packed
+    doc: |
+      A copy of `weight` in the order in which `linear` and `quant_linear` read it, for inference.
+
+      The result is opaque: its shape and elements mean nothing to other operators. It can be
+      copied, pickled and saved, and then opens on any machine.
+    tensors:
+      weight:
+        shape: (n, k)
+        dtype: [float32, float16, bfloat16, int8]
+      packed:
+        shape: *packed
+        dtype: weight
+    dispatch: {cpu: PackWeight}
+    backward: none
+    autocast: always
+
+  - func: >-
+      quant_linear(Tensor x, Tensor weight, Tensor x_scale, Tensor weight_scale, Tensor? bias=None,
+      *, str out_dtype="float32", str? kernel_name=None, int threads=0) -> Tensor out
+    doc: |
+      `(x @ weight.T) * x_scale[:, None] * weight_scale + bias`, summed exactly in int32.
+
+      `weight` may come from `pack_weight`. A `k` at which the sum could overflow is refused.
+      `kernel_name` and `threads` are as in `matmul`.
+    tensors:
+      x:
+        shape: (m, k)
+        dtype: int8
+      weight:
+        shape: (n, k)
+        packed: *packed
+        dtype: x
+      x_scale:
+        shape: (m)
+        dtype: float32
+      weight_scale:
+        shape: (n)
+        dtype: float32
+      bias:
+        shape: (n)
+        dtype: *floats
+      out:
+        shape: (m, n)
+        dtype: {out_dtype: *floats}
+    dispatch: {cpu: QuantLinear}
+
+  - func: >-
+      grouped_matmul(Tensor a, Tensor b, Tensor group_ends, *, str? kernel_name=None,
+      int threads=0) -> Tensor out
+    doc: |
+      Rows `group_ends[g - 1]` to `group_ends[g]` of `a` times `b[g]`: a mixture-of-experts layer.
+
+      `group_ends` never falls, and ends with `m`. A group may be empty.
+      `kernel_name` and `threads` are as in `matmul`.
+    tensors:
+      a:
+        shape: (m, k)
+        dtype: *floats
+      b:
+        shape: (groups, k, n)
+        dtype: a
+      group_ends:
+        shape: (groups)
+        dtype: [int32, int64]
+      out:
+        shape: (m, n)
+        dtype: a
+    dispatch: {cpu: GroupedMatmul}
+    autocast: always
+
+  - func: >-
+      block_sparse_attention(Tensor q, Tensor k, Tensor v, Tensor? sabi=None, *,
+      int[2] block_shape=[128, 128], float? scale=None, bool causal=False,
+      str causal_align="top_left", bool return_lse=False, str? kernel_name=None, int threads=0,
+      Tensor? key_range=None, int?[]? window=None, Tensor? bias=None, float? softcap=None,
+      str layout="bnsd") -> (Tensor out, Tensor lse)
+    doc: |
+      `softmax(scale * q @ k.T + bias) @ v`, over the keys that each query sees.
+
+      A query sees a key only if `sabi`, `causal`, `window` and `key_range` all allow it.
+      `sabi` lists key blocks, and comes from `select_blocks`, `index_list_from_mask` or
+      `random_index_list`; `block_shape` counts the queries and keys of a block.
+      The diagonal of query i is key i, or i + s_kv - s_q if `causal_align` is "bottom_right".
+      `causal` hides the keys after it. `window=(left, right)` keeps that many keys on each side of
+      it, and None leaves a side open. `key_range` has each query's first key, and one past its last.
+
+      `scale` defaults to 1/sqrt(head_size). With `softcap`, scores become
+      `softcap * tanh(score / softcap)` before the bias. In a bias, -inf or False masks.
+      `kv_heads` must divide `heads`. `return_lse` adds the log of each softmax's denominator.
+      A query with no key gets 0, and -inf. `kernel_name` and `threads` are as in `matmul`.
+    tensors:
+      q: &q
+        shape: &q_shape
+          layout=bnsd: (batch, heads, s_q, head_size)
+          layout=bsnd: (batch, s_q, heads, head_size)
+        dtype: *floats
+        contiguous: rows
+      k: &k
+        shape: &k_shape
+          layout=bnsd: (batch, kv_heads, s_kv, head_size)
+          layout=bsnd: (batch, s_kv, kv_heads, head_size)
+        dtype: q
+        contiguous: rows
+      v: &v
+        shape: &v_shape
+          layout=bnsd: (batch, kv_heads, s_kv, v_head_size)
+          layout=bsnd: (batch, s_kv, kv_heads, v_head_size)
+        dtype: q
+        contiguous: rows
+      sabi: &sabi
+        shape: (batch|1, heads|1, query_blocks, kept_blocks)
+        dtype: [uint16, int32]
+      key_range: &key_range
+        shape: (batch|1, s_q|1, 2)
+        dtype: [int32, int64]
+      bias: &bias
+        shape: (batch|1, heads|1, s_q|1, s_kv|1)
+        dtype: [float32, float16, bfloat16, bool]
+      out:
+        shape: &out_shape
+          layout=bnsd: (batch, heads, s_q, v_head_size)
+          layout=bsnd: (batch, s_q, heads, v_head_size)
         dtype: q
       lse:
         shape: (batch, heads, s_q)
         dtype: float32
         when: return_lse
     dispatch: {cpu: Attention, cuda: Attention}
+    backward: {operator: block_sparse_attention_backward, without: [kernel_name]}
+    autocast: mixed
+
+  - func: >-
+      block_sparse_attention_backward(Tensor q, Tensor k, Tensor v, Tensor out, Tensor lse,
+      Tensor d_out, Tensor? d_lse=None, Tensor? sabi=None, *, int[2] block_shape=[128, 128],
+      float? scale=None, bool causal=False, str causal_align="top_left", str? kernel_name=None,
+      int threads=0, Tensor? key_range=None, int?[]? window=None, Tensor? bias=None,
+      float? softcap=None, str layout="bnsd") -> (Tensor d_q, Tensor d_k, Tensor d_v)
+    doc: |
+      The gradients of `block_sparse_attention`, from those of its `out` and `lse`.
+
+      The other arguments must be those of the forward call. PyTorch's autograd calls this itself.
+    tensors:
+      q: *q
+      k: *k
+      v: *v
+      out: &saved_out {shape: *out_shape, dtype: q, contiguous: rows}
+      lse: &saved_lse {shape: "(batch, heads, s_q)", dtype: float32, contiguous: all}
+      d_out: *saved_out
+      d_lse: *saved_lse
+      sabi: *sabi
+      key_range: *key_range
+      bias: *bias
+      d_q: {shape: *q_shape, dtype: q}
+      d_k: {shape: *k_shape, dtype: q}
+      d_v: {shape: *v_shape, dtype: q}
+    dispatch: {cpu: AttentionBackward, cuda: AttentionBackward}
+
+  - func: >-
+      select_blocks(Tensor q, Tensor k, *, float top_p, int[2] block_shape=[128, 128],
+      float? scale=None, bool causal=False, str causal_align="top_left", str? kernel_name=None,
+      int threads=0) -> Tensor sabi
+    doc: |
+      For each query block, the fewest key blocks that hold an estimated `top_p` of its softmax.
+
+      The first block, the diagonal's and the one before it are always kept. The result is a `sabi`
+      for `block_sparse_attention`, whose arguments of the same names these are.
+    tensors:
+      q:
+        shape: (batch, heads, s_q, head_size)
+        dtype: *floats
+        contiguous: rows
+      k:
+        shape: (batch, kv_heads, s_kv, head_size)
+        dtype: q
+        contiguous: rows
+      sabi:
+        shape: (batch, heads, s_q/block_shape[0], s_kv/block_shape[1])
+        dtype: uint16
+    dispatch: {cpu: SelectBlocks}
+    backward: none
+    autocast: always

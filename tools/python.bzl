@@ -1,6 +1,7 @@
 """Macros for this repository's Python commands and tests."""
 
 load("@rules_python//python:defs.bzl", "py_binary", "py_test")
+load("//third_party:torch.bzl", "requires_torch")
 
 # Imports take long enough for a Ctrl-C to land in them.
 _ENTRY_POINT = """import sys
@@ -60,5 +61,28 @@ def pytest_test(name, srcs, deps = [], data = [], corpus = False, tags = [], siz
         env_inherit = kwargs.pop("env_inherit", []) + (["KERNELWORKS_CORPUS"] if corpus else []),
         tags = tags + (["corpus"] if corpus else []),
         deps = deps + [Label("//tools/common:testing")],
+        **kwargs
+    )
+
+def torch_test(name, srcs, deps = [], tags = [], **kwargs):
+    """Runs pytest on `srcs` in the Python that KERNELWORKS_TORCH_PYTHON names, under --config=torch.
+
+    Args:
+      name: the target's name.
+      srcs: the test files.
+      deps: libraries, beyond pytest and what that Python has.
+      tags: passed to py_test.
+      **kwargs: passed to py_test.
+    """
+    main = Label("//tools/common:tests/torch_main.py")
+    py_test(
+        name = name,
+        srcs = srcs + [main],
+        main = main,
+        args = ["$(rootpath {})".format(source) for source in srcs],
+        env_inherit = ["KERNELWORKS_TORCH_PYTHON", "PATH"] + kwargs.pop("env_inherit", []),
+        tags = tags + ["torch"],
+        target_compatible_with = requires_torch(),
+        deps = deps + ["@pypi//pytest"],
         **kwargs
     )

@@ -5,28 +5,49 @@
 #include <optional>
 #include <string>
 
-#include "kernels/kernelworks.h"
 #include "kernels/python/tensor.h"
+#include "kernels/runtime/loader.h"
 
 namespace kw::ops {
-
-struct Library;
 
 // Runs kernels with one call's options. Everything here throws kw::Error.
 class Runner {
  public:
-  // `kernel` must outlive this.
+  // `launch` and `kernel` must outlive this.
   Runner(const Launch& launch, const std::optional<std::string>& kernel, int64_t threads);
 
-  void Run(const kw_gemm_args& args) const;
-  void Run(const kw_attention_args& args) const;
+  // `problem` is what KERNELWORKS_VERBOSE prints beside the kernel's name.
+  template <class Args, class... Words>
+  void Run(kw_operation operation, Args& args, const Words&... problem) const {
+    args.size = sizeof args;
+    if (IsVerbose()) Announce(Join(problem...), Plan(operation, args));
+    Check(library_.run(operation, &args, &launch_));
+  }
+
+  template <class Args>
+  kw_plan Plan(kw_operation operation, Args& args) const {
+    args.size = sizeof args;
+    kw_plan plan{};
+    plan.size = sizeof plan;
+    Check(library_.plan_run(operation, &args, &launch_, &plan));
+    return plan;
+  }
 
  private:
+  static bool IsVerbose();
+  static void Announce(const std::string& problem, const kw_plan& plan);
+  void Check(kw_status status) const;
+
   const Library& library_;
-  kw_options options_;
+  kw_launch launch_{};
 };
 
 kw_dtype AbiDType(DType dtype);
+
+// The last two axes.
+inline kw_matrix MatrixOf(const Tensor& tensor) {
+  return {tensor.data, AbiDType(tensor.dtype), tensor.stride(-2), tensor.stride(-1)};
+}
 
 }  // namespace kw::ops
 

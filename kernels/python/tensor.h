@@ -51,10 +51,15 @@ struct Device {
   int32_t index = 0;
 };
 
+// The name of the back end whose library serves a device, or null.
+inline const char* BackendOf(Device device) {
+  return device.type == Device::kCpu ? "cpu" : device.type == Device::kCuda ? "cuda" : nullptr;
+}
+
 inline std::ostream& operator<<(std::ostream& text, const Device& device) {
-  if (device.type == Device::kCpu) return text << "cpu";
-  if (device.type == Device::kCuda) return text << "cuda:" << device.index;
-  return text << "DLPack device type " << static_cast<int>(device.type);
+  if (!BackendOf(device)) return text << "DLPack device type " << static_cast<int>(device.type);
+  text << BackendOf(device);
+  return device.type == Device::kCpu ? text : text << ':' << device.index;
 }
 
 inline constexpr int kMaxRank = 12;

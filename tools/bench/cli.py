@@ -12,6 +12,8 @@ from ..common.output import Format, format_table, print_rows
 from ..common.results import LONGEST_US, SHORTEST_US
 from . import commands
 from .analysis.curves import AGGREGATES, BASELINE_SOURCES
+from .model import request as model_request
+from .model.run import model
 from .outcome import Outcome
 from .report import figures, page
 from .sweep import flags as sweep_flags
@@ -25,7 +27,7 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     parser = Parser(
         prog="kernelworks bench", description="Runs, plots, compares and reports kernel benchmarks."
     )
-    for add in (_add_sweep, _add_plot, _add_speedups, _add_compare, _add_report):
+    for add in (_add_sweep, _add_model, _add_plot, _add_speedups, _add_compare, _add_report):
         add(parser)
     run(parser, arguments)
 
@@ -60,6 +62,13 @@ def _add_sweep(parser: Parser) -> None:
         parser.add_command(
             "sweep", _printing(sweep), summary, SweepRequest, description=description
         )
+    )
+
+
+def _add_model(parser: Parser) -> None:
+    summary = "time a Hugging Face model's prefill and decoding, as it comes and on our kernels"
+    model_request.add_flags(
+        parser.add_command("model", _printing(model), summary, model_request.ModelRequest)
     )
 
 

@@ -18,6 +18,8 @@ DENSE = "dense"
 REFERENCE = "reference"
 
 SHORTEST_US, LONGEST_US = 1e-9, 1e15
+# Of a log or a CSV. Our own JSON is limited by its size alone.
+MAX_ROWS = 500_000
 
 Value = str | int | float | bool
 Case = Mapping[str, Value]
@@ -67,8 +69,8 @@ class Result:
 
     @property
     def median_us(self) -> float | None:
-        timed = self.status is Status.PASSED and self.samples_us
-        return statistics.median(self.samples_us) if timed else None
+        samples = self.samples_us if self.status is Status.PASSED else ()
+        return statistics.median(samples) if len(samples) > 1 else next(iter(samples), None)
 
     @property
     def is_ours(self) -> bool:

@@ -8,15 +8,17 @@ import unicodedata
 from collections.abc import Mapping
 
 from .diagnostics import Diagnostics, Location, ToolError, nearest
-from .results import OURS, Result, Status, Value
+from .results import MAX_ROWS, OURS, Result, Status, Value
 from .text import TextFile
 
 OPERAND = r"[a-z0-9_]+:[A-Za-z_]+"
 
+_LINE_WITH_OPERAND = re.compile(r":[A-Za-z].*")
 _DURATION = "task_duration(us)"
 _REQUIRED = (_DURATION, "description", "m", "n", "k", "a", "b", "c")
 _NO_VALUE = ("", "n/a", "na", "-")
 _HEADER_SEARCH_LINES = 50
+_PADDING = ' \t"\ufeff'
 
 
 def looks_like_tuner_csv(source: TextFile) -> bool:
@@ -25,6 +27,13 @@ def looks_like_tuner_csv(source: TextFile) -> bool:
 
 def read_tuner_csv(source: TextFile, diagnostics: Diagnostics) -> list[Result]:
     """Bad rows go to `diagnostics`. Files joined end to end may each keep their header."""
+    if (
+        source.raw.count(":") > 3 * MAX_ROWS
+        and len(_LINE_WITH_OPERAND.findall(source.raw)) > MAX_ROWS
+    ):
+        raise ToolError(
+            f"more rows than the limit of {MAX_ROWS:,}; split it", Location(source.name)
+        )
     # Full-width digits and brackets, and no-break spaces, become their plain twins.
     text = unicodedata.normalize("NFKC", source.text)
     delimiter, header_line = _find_header(text, source.name)
@@ -37,8 +46,8 @@ def read_tuner_csv(source: TextFile, diagnostics: Diagnostics) -> list[Result]:
             place = Location(source.name, reader.line_num)
             if reader.line_num < header_line or not any(cells) or cells[0].startswith(("#", "```")):
                 continue
-            if "description" in (names := [_heading(cell) for cell in cells]):
-                header = names
+            if "description" in (cell.strip(_PADDING).casefold() for cell in cells):
+                header = [_heading(cell) for cell in cells]
                 continue
             any_row = True
             try:
@@ -53,7 +62,7 @@ def read_tuner_csv(source: TextFile, diagnostics: Diagnostics) -> list[Result]:
 
 
 def _heading(cell: str) -> str:
-    name = re.sub(r"\s+", "_", cell.strip(' \t"\ufeff').casefold())
+    name = re.sub(r"\s+", "_", cell.strip(_PADDING).casefold())
     return name.replace("_(", "(").replace("μs", "us")
 
 
@@ -108,6 +117,8 @@ def _row(header: list[str], cells: list[str], place: Location, delimiter: str) -
 
 def _whole_number(values: Mapping[str, str], name: str) -> int:
     text = values[name]
+    if text.isascii() and text.isdigit() and len(text) <= 15:
+        return int(text)
     if re.fullmatch(r"[1-9][0-9]{0,2}([,. '][0-9]{3}){1,5}", text):
         return int(re.sub("[^0-9]", "", text))
     if found := re.fullmatch(r"([0-9]{1,15})([.,]0{1,2})?", text):

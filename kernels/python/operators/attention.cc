@@ -1,3 +1,4 @@
+// Attention, its backward, and the choice of its blocks.
 #include <cmath>
 
 #include "kernels/python/block_shape.h"
@@ -8,63 +9,165 @@ namespace kernelworks::kernels {
 namespace {
 
 using kw::Require;
+using kw::ops::AbiDType;
+using kw::ops::Launch;
+using kw::ops::Runner;
 using kw::ops::Tensor;
+using BlockShape = std::array<int64_t, 2>;
+using Window = std::vector<std::optional<int64_t>>;
 
-kw_tensor Rows(const char* name, const Tensor& tensor) {
-  Require(tensor.stride(3) == 1 || tensor.size(3) == 1 || tensor.empty(), name,
-          ": its last axis must be contiguous, and has stride ", tensor.stride(3), "; copy it");
-  return {tensor.data, tensor.stride(0), tensor.stride(1), tensor.stride(2)};
+// Which axes of q, k, v and out are the heads and the sequence.
+struct Axes {
+  explicit Axes(const std::string& layout) : head(layout == "bsnd" ? 2 : 1), row(3 - head) {}
+
+  kw_tensor View(const Tensor& tensor) const {
+    return {tensor.data, tensor.stride(0), tensor.stride(head), tensor.stride(row)};
+  }
+
+  const int head, row;
+};
+
+kw_array ArrayOf(const Tensor& tensor) {
+  // To the library a null pointer means absent, which an empty tensor is not.
+  static const int64_t kNothing = 0;
+  return {tensor.data ? tensor.data : &kNothing,     AbiDType(tensor.dtype), tensor.stride(0),
+          tensor.rank() == 4 ? tensor.stride(1) : 0, tensor.stride(-2),      tensor.stride(-1)};
 }
 
-kw_causal Causal(bool causal, const std::string& align) {
-  const bool top_left = align == "top_left";
-  Require(top_left || align == "bottom_right",
-          "causal_align: expected 'top_left' or 'bottom_right', not '", align, "'");
-  Require(causal || top_left, "causal_align: it has no effect without causal=True");
-  return !causal ? KW_CAUSAL_NONE : top_left ? KW_CAUSAL_TOP_LEFT : KW_CAUSAL_BOTTOM_RIGHT;
+void RequireHeadSize(const char* name, int64_t size) {
+  Require(size >= 1 && size <= KW_MAX_HEAD_SIZE, name, ": head_size must be from 1 to ",
+          KW_MAX_HEAD_SIZE, ", and is ", size);
 }
 
-void SetIndexList(const Tensor& sabi, const std::array<int64_t, 2>& block_shape,
-                  kw_attention_args& args) {
-  const auto [rows, columns] = kw::ops::BlockGrid(args.s_q, args.s_kv, block_shape);
-  Require(sabi.size(2) == rows && sabi.size(3) == columns, "sabi: expected shape ",
-          kw::ops::Shape{4, {args.batch, args.heads, rows, columns}}, " for a block_shape of ",
-          block_shape[0], "x", block_shape[1], ", not ", sabi.shape);
-  Require(sabi.contiguous(), "sabi: it must be contiguous; copy it");
-  args.block_q = block_shape[0];
-  args.block_kv = block_shape[1];
-  args.sabi = static_cast<const uint16_t*>(sabi.data);
-}
-
-}  // namespace
-
-void Attention(const kw::ops::Launch& launch, const Tensor& q, const Tensor& k, const Tensor& v,
-               const std::optional<Tensor>& sabi, const std::array<int64_t, 2>& block_shape,
-               const std::optional<double>& scale, bool causal, const std::string& causal_align,
-               bool /*return_lse*/, const std::optional<std::string>& kernel_name, int64_t threads,
-               const Tensor& out, const std::optional<Tensor>& lse) {
-  kw_attention_args args{};
+// The fields that attention and select_blocks share.
+template <class Args>
+Args Scores(const Tensor& q, const Tensor& k, Axes axes, const std::optional<double>& scale,
+            bool causal, const std::string& causal_align) {
+  Args args{};
+  args.size = sizeof args;
   args.batch = q.size(0);
-  args.heads = q.size(1);
-  args.kv_heads = k.size(1);
-  args.s_q = q.size(2);
-  args.s_kv = k.size(2);
+  args.heads = q.size(axes.head);
+  args.kv_heads = k.size(axes.head);
+  args.s_q = q.size(axes.row);
+  args.s_kv = k.size(axes.row);
   args.head_size = q.size(3);
   // To the C ABI, no key heads would mean as many as there are query heads.
   Require(args.heads == 0 || (args.kv_heads > 0 && args.heads % args.kv_heads == 0), "k: its ",
           args.kv_heads, " heads do not divide the ", args.heads, " of q");
-  Require(args.head_size >= 1 && args.head_size <= 256,
-          "q: head_size must be from 1 to 256, and is ", args.head_size);
-  args.dtype = kw::ops::AbiDType(q.dtype);
+  RequireHeadSize("q", args.head_size);
+  args.dtype = AbiDType(q.dtype);
   args.scale = scale.value_or(1 / std::sqrt(args.head_size));
-  args.causal = Causal(causal, causal_align);
-  args.q = Rows("q", q);
-  args.k = Rows("k", k);
-  args.v = Rows("v", v);
-  args.out = Rows("out", out);
-  if (sabi) SetIndexList(*sabi, block_shape, args);
+  args.q = axes.View(q);
+  args.k = axes.View(k);
+  args.causal = causal;
+  args.align = kw::ops::Choose<kw_align>(
+      "causal_align", causal_align, {{"top_left", KW_TOP_LEFT}, {"bottom_right", KW_BOTTOM_RIGHT}});
+  return args;
+}
+
+// The library counts the diagonal's own key, and 0 leaves the side open.
+int64_t WindowSide(const std::optional<int64_t>& keys, int64_t longest) {
+  Require(keys.value_or(0) >= 0, "window: a side is ", keys.value_or(0),
+          "; expected 0 or more, or None to leave it open");
+  return keys ? std::min(*keys, longest) + 1 : 0;
+}
+
+void SetIndexList(const Tensor& sabi, const BlockShape& block_shape,
+                  kw_attention_forward_args& args) {
+  const auto [rows, columns] = kw::ops::BlockGrid(args.s_q, args.s_kv, block_shape);
+  Require(sabi.size(2) == rows && sabi.size(3) <= columns, "sabi: expected shape ",
+          kw::ops::Shape{4, {args.batch, args.heads, rows, columns}}, " for a block_shape of ",
+          block_shape[0], "x", block_shape[1], ", or a narrower one, not ", sabi.shape);
+  args.block_q = block_shape[0];
+  args.block_kv = block_shape[1];
+  args.sabi = ArrayOf(sabi);
+  args.sabi_width = sabi.size(3);
+}
+
+kw_attention_forward_args Forward(const Tensor& q, const Tensor& k, const Tensor& v,
+                                  const std::optional<Tensor>& sabi, const BlockShape& block_shape,
+                                  const std::optional<double>& scale, bool causal,
+                                  const std::string& causal_align,
+                                  const std::optional<Tensor>& key_range,
+                                  const std::optional<Window>& window,
+                                  const std::optional<Tensor>& bias,
+                                  const std::optional<double>& softcap, Axes axes,
+                                  const Tensor& out, const std::optional<Tensor>& lse) {
+  auto args = Scores<kw_attention_forward_args>(q, k, axes, scale, causal, causal_align);
+  Require(causal || window || args.align == KW_TOP_LEFT,
+          "causal_align: it has no effect without causal=True or a window");
+  args.v_head_size = v.size(3);
+  RequireHeadSize("v", args.v_head_size);
+  args.v = axes.View(v);
+  args.out = axes.View(out);
   if (lse) args.lse = static_cast<float*>(lse->data);
-  kw::ops::Runner(launch, kernel_name, threads).Run(args);
+  if (sabi) SetIndexList(*sabi, block_shape, args);
+  if (key_range) args.key_range = ArrayOf(*key_range);
+  if (bias) args.bias = ArrayOf(*bias);
+  if (window) {
+    Require(window->size() == 2, "window: expected (left, right), not ", window->size(), " values");
+    args.window_left = WindowSide(window->front(), args.s_q + args.s_kv);
+    args.window_right = WindowSide(window->back(), args.s_q + args.s_kv);
+  }
+  if (softcap) {
+    Require(*softcap > 0 && std::isfinite(*softcap), "softcap: must be above 0 and finite, and is ",
+            *softcap, "; None turns it off");
+    args.softcap = *softcap;
+  }
+  return args;
+}
+
+}  // namespace
+
+void Attention(const Launch& launch, const Tensor& q, const Tensor& k, const Tensor& v,
+               const std::optional<Tensor>& sabi, const BlockShape& block_shape,
+               const std::optional<double>& scale, bool causal, const std::string& causal_align,
+               bool /*return_lse*/, const std::optional<std::string>& kernel_name, int64_t threads,
+               const std::optional<Tensor>& key_range, const std::optional<Window>& window,
+               const std::optional<Tensor>& bias, const std::optional<double>& softcap,
+               const std::string& layout, const Tensor& out, const std::optional<Tensor>& lse) {
+  auto args = Forward(q, k, v, sabi, block_shape, scale, causal, causal_align, key_range, window,
+                      bias, softcap, Axes(layout), out, lse);
+  Runner(launch, kernel_name, threads)
+      .Run(KW_ATTENTION, args, "s_q=", args.s_q, " s_kv=", args.s_kv);
+}
+
+void AttentionBackward(const Launch& launch, const Tensor& q, const Tensor& k, const Tensor& v,
+                       const Tensor& out, const Tensor& lse, const Tensor& d_out,
+                       const std::optional<Tensor>& d_lse, const std::optional<Tensor>& sabi,
+                       const BlockShape& block_shape, const std::optional<double>& scale,
+                       bool causal, const std::string& causal_align,
+                       const std::optional<std::string>& kernel_name, int64_t threads,
+                       const std::optional<Tensor>& key_range, const std::optional<Window>& window,
+                       const std::optional<Tensor>& bias, const std::optional<double>& softcap,
+                       const std::string& layout, const Tensor& d_q, const Tensor& d_k,
+                       const Tensor& d_v) {
+  const Axes axes(layout);
+  const auto forward = Forward(q, k, v, sabi, block_shape, scale, causal, causal_align, key_range,
+                               window, bias, softcap, axes, out, lse);
+  kw_attention_backward_args args{};
+  args.forward = &forward;
+  args.d_out = axes.View(d_out);
+  if (d_lse) args.d_lse = static_cast<const float*>(d_lse->data);
+  args.d_q = axes.View(d_q);
+  args.d_k = axes.View(d_k);
+  args.d_v = axes.View(d_v);
+  Runner(launch, kernel_name, threads)
+      .Run(KW_ATTENTION_BACKWARD, args, "s_q=", forward.s_q, " s_kv=", forward.s_kv);
+}
+
+void SelectBlocks(const Launch& launch, const Tensor& q, const Tensor& k, double top_p,
+                  const BlockShape& block_shape, const std::optional<double>& scale, bool causal,
+                  const std::string& causal_align, const std::optional<std::string>& kernel_name,
+                  int64_t threads, const Tensor& sabi) {
+  auto args = Scores<kw_select_blocks_args>(q, k, Axes("bnsd"), scale, causal, causal_align);
+  kw::ops::BlockGrid(args.s_q, args.s_kv, block_shape);
+  args.block_q = block_shape[0];
+  args.block_kv = block_shape[1];
+  args.top_p = top_p;
+  args.sabi = static_cast<uint16_t*>(sabi.data);
+  Runner(launch, kernel_name, threads)
+      .Run(KW_SELECT_BLOCKS, args, "s_q=", args.s_q, " s_kv=", args.s_kv);
 }
 
 }  // namespace kernelworks::kernels

@@ -4,15 +4,12 @@
 namespace kernelworks::kernels {
 namespace {
 
+using kw::ops::MatrixOf;
 using kw::ops::Tensor;
-
-kw_matrix FirstMatrix(const Tensor& tensor) {
-  return {tensor.data, kw::ops::AbiDType(tensor.dtype), tensor.stride(-2), tensor.stride(-1)};
-}
 
 // Leading axes along which B stays the same, and A's rows go on evenly, become more rows of one
 // product. Returns how many leading axes are left.
-int FoldIntoRows(const Tensor& a, const Tensor& b, const Tensor& out, kw_gemm_args& args) {
+int FoldIntoRows(const Tensor& a, const Tensor& b, const Tensor& out, kw_matmul_args& args) {
   int left = out.rank() - 2;
   for (; left > 0; --left) {
     const int axis = left - 1;
@@ -29,32 +26,28 @@ int FoldIntoRows(const Tensor& a, const Tensor& b, const Tensor& out, kw_gemm_ar
   return left;
 }
 
-void* MatrixAt(const Tensor& tensor, int leading_axes, int64_t index) {
-  if (tensor.empty()) return tensor.data;
-  int64_t offset = 0;
-  for (int axis = leading_axes - 1; axis >= 0; index /= tensor.size(axis--)) {
-    offset += index % tensor.size(axis) * tensor.stride(axis);
-  }
-  return static_cast<char*>(tensor.data) + offset * kw::ops::ElementBytes(tensor.dtype);
-}
-
 }  // namespace
 
 void Matmul(const kw::ops::Launch& launch, const Tensor& a, const Tensor& b,
             const std::optional<std::string>& kernel_name, int64_t threads, const Tensor& out) {
   const kw::ops::Runner runner(launch, kernel_name, threads);
   if (out.empty()) return;
-  kw_gemm_args args{a.size(-2), b.size(-1),     a.size(-1),     1,
-                    0,          FirstMatrix(a), FirstMatrix(b), FirstMatrix(out)};
+  kw_matmul_args args{};
+  args.m = a.size(-2);
+  args.n = b.size(-1);
+  args.k = a.size(-1);
+  args.alpha = 1;
+  args.a = MatrixOf(a);
+  args.b = MatrixOf(b);
+  args.c = MatrixOf(out);
+  kw_stack_axis stack[kw::ops::kMaxRank];
   const int leading_axes = FoldIntoRows(a, b, out, args);
-  int64_t products = 1;
-  for (int axis = 0; axis < leading_axes; ++axis) products *= out.size(axis);
-  for (int64_t index = 0; index < products; ++index) {
-    args.a.data = MatrixAt(a, leading_axes, index);
-    args.b.data = MatrixAt(b, leading_axes, index);
-    args.c.data = MatrixAt(out, leading_axes, index);
-    runner.Run(args);
+  for (int axis = 0; axis < leading_axes; ++axis) {
+    if (out.size(axis) == 1) continue;
+    stack[args.stack_axes++] = {out.size(axis), a.stride(axis), b.stride(axis), out.stride(axis)};
   }
+  args.stack = stack;
+  runner.Run(KW_GEMM, args, "m=", args.m, " n=", args.n, " k=", args.k);
 }
 
 }  // namespace kernelworks::kernels

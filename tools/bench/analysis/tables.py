@@ -9,9 +9,11 @@ from ...common.results import DENSE, OURS, REFERENCE, Result, Status, describe
 Row = dict[str, Any]
 
 # What a dense implementation ignores.
-_PATTERN = ("sparsity", "frame")
+_PATTERN = ("sparsity", "frame", "top_p")
+# The details that are columns.
+_FACTS = ("achieved_sparsity", "perplexity", "perplexity_vs_dense", "share_of_limit", "limit")
 _DECIMALS = {"gflops": 1, "p_value": 4}
-DENSE_IMPLEMENTATIONS = (DENSE, REFERENCE, "sdpa")
+DENSE_IMPLEMENTATIONS = (DENSE, REFERENCE, "sdpa", "openvino", "read_once")
 
 
 def rows_of(results: Sequence[Result]) -> list[Row]:
@@ -31,8 +33,8 @@ def rows_of(results: Sequence[Result]) -> list[Row]:
     for index, result in ours.items():
         time = result.median_us
         row: Row = {**result.case, "kernel": result.kernel or None, "status": result.status.value}
-        if isinstance(achieved := result.details.get("achieved_sparsity"), int | float):
-            row["achieved_sparsity"] = achieved
+        facts = ((name, result.details.get(name)) for name in _FACTS)
+        row |= {name: fact for name, fact in facts if isinstance(fact, int | float | str)}
         row["median_us"] = time
         row["gflops"] = _ratio(result.operations / 1e3, time)
         for name, times in peers.items():
@@ -104,7 +106,7 @@ def geometric_means(rows: Sequence[Row]) -> list[str]:
 def shown(rows: Sequence[Row], results: Sequence[Result]) -> tuple[list[Row], str]:
     """Rows for reading, and the settings that they all share and therefore leave out."""
     cases = [result.case for result in results if result.implementation == OURS]
-    always = ("m", "n", "k", "sparsity", "block_q", "block_kv")
+    always = ("m", "n", "k", "sparsity", "block_q", "block_kv", "top_p")
     shared = {
         name: value
         for name, value in cases[0].items()

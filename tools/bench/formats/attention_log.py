@@ -4,8 +4,18 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from ...common.diagnostics import Diagnostics, Location, did_you_mean
-from ...common.results import LONGEST_US, OURS, REFERENCE, SHORTEST_US, Result, Run, Status, Value
+from ...common.diagnostics import Diagnostics, Location, ToolError, did_you_mean
+from ...common.results import (
+    LONGEST_US,
+    MAX_ROWS,
+    OURS,
+    REFERENCE,
+    SHORTEST_US,
+    Result,
+    Run,
+    Status,
+    Value,
+)
 from ...common.text import TextFile
 
 _OUR, _REF, _CHECK = "our_latency_[usec]", "ref_latency_[usec]", "outputs_equal"
@@ -37,6 +47,7 @@ _PREFIX = re.compile(
     r"|(?:INFO|DEBUG|WARNING)\b(?::[\w.]*:)?|>)(?::| -(?= ))?)*+"
 )
 _SETTING = re.compile(r"(?<!\S)([A-Z][A-Z0-9_]*)=('[^']*'|[^\s\[]\S*)")
+_SIZES_OF_A_ROW = re.compile(r"\d(?:[ \t|]+\d[\d.,]*){4}")
 _SPACED_FRAME = re.compile(r"\((?: *\d+ *,){3} *\d+ *\)")
 _VALUE = re.compile(r"[-+(]?\.?\d[\d.,xe)+-]*|n/a|nan|inf|yes|no|-", re.IGNORECASE)
 _NUMBER = re.compile(
@@ -58,6 +69,10 @@ class _Table:
 def read_log(source: TextFile, diagnostics: Diagnostics) -> Run:
     """Lines that are no part of a table are passed over; rows that cannot be read never are."""
     lines = source.text.split("\n")
+    if len(lines) > MAX_ROWS and sum(map(bool, map(_SIZES_OF_A_ROW.search, lines))) > MAX_ROWS:
+        raise ToolError(
+            f"more rows than the limit of {MAX_ROWS:,}; split it", Location(source.name)
+        )
     table = _Table(0, _CURRENT, {})
     banner: dict[str, str] = {}
     machine: dict[str, dict[str, None]] = {}

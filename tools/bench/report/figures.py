@@ -2,12 +2,14 @@
 
 import contextlib
 import io
+import math
 import warnings
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from ...common.diagnostics import ToolError, printable
-from ...common.results import OURS, Run, describe
+from ...common.results import OURS, Result, Run, describe
 from ..analysis.curves import Curve
 from .styles import SAFE_COLORS, labels_of, styles_of
 
@@ -127,6 +129,8 @@ def cases_figure(runs: Sequence[Run], operation: str, title: str | None = None) 
     ]
     if not timed:
         raise ToolError("no row has a time")
+    if all(_is_number(result.details.get("perplexity")) for _, result, _ in timed):
+        return _sparsity_figure([result for _, result, _ in timed], title)
     rates = any(result.operations for _, result, _ in timed)
     records = [
         (
@@ -162,6 +166,38 @@ def cases_figure(runs: Sequence[Run], operation: str, title: str | None = None) 
         axes.grid(axis="x", alpha=0.3)
         axes.set_axisbelow(True)
         axes.legend(loc="upper left", bbox_to_anchor=(1, 1))
+    return figure
+
+
+def _is_number(value: object) -> bool:
+    return isinstance(value, int | float) and math.isfinite(value)
+
+
+def _sparsity_figure(results: Sequence[Result], title: str | None) -> "Figure":
+    """What a model's sparse prefill saves, and what it costs."""
+    from matplotlib.figure import Figure
+
+    lines = defaultdict(list)
+    for result in results:
+        if _is_number(sparsity := result.details.get("achieved_sparsity")):
+            setting = describe({k: v for k, v in result.case.items() if k != "top_p"})
+            values = (result.median_us or 0) / 1e6, result.details["perplexity"]
+            lines[setting].append((sparsity, values, str(result.case.get("top_p", "dense"))))
+    _check_size(len(lines), "lines")
+    with _settings():
+        figure = Figure(figsize=(12, 5), layout="constrained")
+        figure.suptitle(printable(title or "Sparse prefill, labelled with top_p"))
+        for side, axes in enumerate(figure.subplots(1, 2)):
+            for setting, points in lines.items():
+                places = [(sparsity, values[side]) for sparsity, values, _ in sorted(points)]
+                axes.plot(*zip(*places, strict=True), marker="o", label=printable(setting))
+                for place, (_, _, label) in zip(places, sorted(points), strict=True):
+                    axes.annotate(printable(label), place, (4, 6), textcoords="offset points")
+            axes.set_xlabel("sparsity (share of the causal blocks dropped)")
+            axes.set_ylabel("perplexity" if side else "time to the first token (s)")
+            axes.grid(alpha=0.3)
+        figure.axes[0].set_ylim(bottom=0)
+        figure.axes[0].legend(fontsize=8)
     return figure
 
 

@@ -1,10 +1,13 @@
 """The folder that a measuring command fills: results, plots and the page."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from ...common.diagnostics import Diagnostics
-from ...common.results import Run, to_json
+from ...common.interrupts import uninterrupted
+from ...common.results import Result, Run, Status, describe, to_json
 from ...common.writer import write_files
 from ..outcome import Outcome, Table
 from . import page
@@ -18,10 +21,40 @@ def prepare(folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
 
 
-def publish(run: Run, folder: Path, operations: Iterable[str]) -> Outcome:
-    """An earlier run's plots of `operations` are removed, so that the folder tells one story."""
+def collect(
+    runs: Iterable[Run], folder: Path, operations: Iterable[str], diagnostics: Diagnostics
+) -> Outcome:
+    """Draws `runs`, which measure as they go, and publishes those that finish, whatever stops it.
+
+    Earlier plots of `operations` are removed, so that the folder tells one story.
+    """
+    machine: dict[str, Any] = {}
+    results: list[Result] = []
+    interruption = None
+    try:
+        for run in runs:
+            machine |= run.machine
+            results += run.results
+    except BaseException as error:
+        if not results:
+            raise
+        interruption = error
+    for result in results:
+        problem = f"{result.implementation} {result.status}"
+        if result.is_ours and result.status is not Status.PASSED:
+            diagnostics.error(f"{problem} on {describe(result.case)}: {result.reason}")
+        elif result.status is not Status.PASSED:
+            diagnostics.warning(f"{problem}, and has no time: {result.reason}")
+    if not results:
+        return Outcome(failed=True)
+    outcome = _publish(Run(RESULTS, machine, results), folder, operations)
+    return replace(outcome, interruption=interruption)
+
+
+def _publish(run: Run, folder: Path, operations: Iterable[str]) -> Outcome:
     # The measurements are saved before anything is drawn from them.
-    write_files({folder / RESULTS: to_json(run)})
+    with uninterrupted():
+        write_files({folder / RESULTS: to_json(run)})
     sections = page.sections(run, Diagnostics())
     files: dict[Path, str | bytes] = {folder / _REPORT: page.render([(run, sections)])}
     files |= {folder / f"{s.operation}.png": s.picture("png") for s in sections if s.figure}

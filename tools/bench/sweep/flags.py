@@ -4,9 +4,10 @@ import argparse
 import re
 from pathlib import Path
 
+from ...common.abi import abi_limit
 from ...common.command import Parser, positive_int
 from ...common.diagnostics import did_you_mean
-from .plan import DEFAULT_ATTENTION, GEMM_SETS, Shape, joined
+from .plan import DEFAULT_ATTENTION, DEFAULT_DECODE, DEFAULT_STACKS, GEMM_SETS, Shape, joined
 
 
 def add_flags(command: Parser) -> None:
@@ -16,24 +17,27 @@ def add_flags(command: Parser) -> None:
         choices=("cpu", "cuda"),
         help="default: cuda if there is a GPU, unless --dtype fp32 or --threads asks for the CPU",
     )
-    add(
-        "--gemm",
-        nargs="*",
-        action="extend",
-        type=_gemm_shapes,
-        metavar="MxNxK",
-        help=f"GEMM shapes, or the sets {', '.join(GEMM_SETS)} (default: all three)",
-    )
-    add(
-        "--attention",
-        nargs="*",
-        action="extend",
-        type=_attention_shape,
-        metavar="B,N,S,D",
-        help="attention shapes (default: {}; cuda: {})".format(
-            *map(joined, DEFAULT_ATTENTION.values())
+    stacks = " ".join(joined(shape, "x") for shape in DEFAULT_STACKS)
+    cpu, cuda = map(joined, DEFAULT_ATTENTION.values())
+    for flag, metavar, read, summary in (
+        (
+            "--gemm",
+            "MxNxK",
+            _gemm_shapes,
+            f"shapes, or sets: {', '.join(GEMM_SETS)} (default: all)",
         ),
-    )
+        ("--stack", "COUNTxMxNxK", _stack_shape, f"stacks of products (default: {stacks})"),
+        ("--linear", "MxNxK", _gemm_shapes, "linear layers with a packed weight (default: six)"),
+        ("--attention", "B,N,S,D", _attention_shape, f"default: {cpu}; cuda: {cuda}"),
+        ("--backward", "B,N,S,D", _attention_shape, "attention's backward (default: likewise)"),
+        (
+            "--decode",
+            "B,N,KV_HEADS,S,D",
+            _decode_shape,
+            f"one query over S keys (default: {joined(DEFAULT_DECODE)})",
+        ),
+    ):
+        add(flag, nargs="*", action="extend", type=read, metavar=metavar, help=summary)
     add(
         "--block",
         type=_blocks,
@@ -50,10 +54,10 @@ def add_flags(command: Parser) -> None:
     )
     add(
         "--dtype",
-        choices=("fp32", "fp16", "bf16"),
-        help="the inputs' type; OpenBLAS runs only fp32 (default: fp32; cuda: bf16)",
+        choices=("fp32", "fp16", "bf16", "int8"),
+        help="the inputs' type; int8 is for --linear (default: fp32; cuda: bf16)",
     )
-    add("--threads", type=_threads, metavar="N,...", help="thread counts (default: 1)")
+    add("--threads", type=thread_counts, metavar="N,...", help="thread counts (default: 1)")
     add(
         "--repetitions",
         type=positive_int,
@@ -67,11 +71,15 @@ def add_flags(command: Parser) -> None:
         default="first",
         help="the block shapes to compile FlexAttention for (default: first)",
     )
-    add(
+    add_output(command, "sweep-results")
+
+
+def add_output(command: Parser, default: str) -> None:
+    command.add_argument(
         "-o",
         "--output",
         type=Path,
-        default="sweep-results",
+        default=default,
         metavar="FOLDER",
         help="where the results, plots and report go (default: %(default)s)",
     )
@@ -96,17 +104,32 @@ def _gemm_shapes(text: str) -> list[Shape]:
     return shapes
 
 
+def _stack_shape(text: str) -> Shape:
+    return _shape(text, 4, "a count and a shape, like 384x64x64x64")
+
+
 def _attention_shape(text: str) -> Shape:
-    shape = _shape(text, 4, "batch, heads, sequence and head size, like 1,3,8192,128")
-    if shape[3] > 256:
-        raise argparse.ArgumentTypeError(f"the head size is at most 256, not {shape[3]}")
+    return _with_head(_shape(text, 4, "batch, heads, sequence and head size, like 1,3,8192,128"))
+
+
+def _decode_shape(text: str) -> Shape:
+    shape = _shape(text, 5, "batch, heads, key heads, keys and head size, like 1,32,8,4096,128")
+    if shape[1] % shape[2]:
+        raise argparse.ArgumentTypeError(f"{shape[2]} key heads do not divide {shape[1]} heads")
+    return _with_head(shape)
+
+
+def _with_head(shape: Shape) -> Shape:
+    if shape[-1] > (most := abi_limit("MAX_HEAD_SIZE")):
+        raise argparse.ArgumentTypeError(f"the head size is at most {most}, not {shape[-1]}")
     return shape
 
 
 def _blocks(text: str) -> list[Shape]:
     blocks = [_shape(word, 2, "a shape like 128x512") for word in text.split(",")]
-    if not all(32 <= side <= 1024 for block in blocks for side in block):
-        raise argparse.ArgumentTypeError(f"each side must be from 32 to 1024, in '{text}'")
+    least, most = abi_limit("MIN_BLOCK_SIDE"), abi_limit("MAX_BLOCK_SIDE")
+    if not all(least <= side <= most for block in blocks for side in block):
+        raise argparse.ArgumentTypeError(f"each side must be from {least} to {most}, in '{text}'")
     return list(dict.fromkeys(blocks))
 
 
@@ -119,8 +142,8 @@ def _sparsities(text: str) -> list[str]:
     return [f"{value:f}".rstrip("0").rstrip(".") for value in sorted({0.0, *map(float, words)})]
 
 
-def _threads(text: str) -> Shape:
+def thread_counts(text: str) -> Shape:
     counts = sorted({positive_int(word.strip()) for word in text.split(",")})
-    if counts[-1] > 1024:
-        raise argparse.ArgumentTypeError(f"at most 1024 threads, not {counts[-1]}")
+    if counts[-1] > (most := abi_limit("MAX_THREADS")):
+        raise argparse.ArgumentTypeError(f"at most {most} threads, not {counts[-1]}")
     return tuple(counts)

@@ -1,4 +1,4 @@
-"""Finds the benchmark binaries, and runs one with a pause before each of its samples."""
+"""Finds the benchmark driver, and runs it with a pause before each of its samples."""
 
 import contextlib
 import json
@@ -18,33 +18,35 @@ _PACKAGE_ROOT = Path(os.path.abspath(__file__)).parents[2]
 BINARY_FOLDERS = (_PACKAGE_ROOT / "native", _PACKAGE_ROOT.parent / "kernels")
 
 
-def find_binary(operation: str) -> Path:
+def find_binary() -> Path:
     for folder in BINARY_FOLDERS:
-        if (path := folder / f"{operation}_bench").is_file():
+        if (path := folder / "kernel_bench").is_file():
             return path
     raise UnavailableError(
-        f"this installation has no {operation}_bench; in a checkout, "
-        "run ./bazelw run //tools/bench:sweep"
+        "this installation has no kernel_bench; in a checkout, run ./bazelw run //tools/bench:sweep"
     )
 
 
 def has_gpu() -> bool:
     """A GPU on which the kernels are wrong counts: the sweep should say so, not avoid it."""
     flags = ["--backend=cuda", "--m=8", "--n=8", "--k=8", "--kernels=auto", "--repetitions=1"]
-    probe = subprocess.run([find_binary("gemm"), *flags], capture_output=True, check=False)
+    probe = subprocess.run([find_binary(), "gemm", *flags], capture_output=True, check=False)
     return probe.returncode != 3
 
 
-def run_binary(job: Job, before_sample: Callable[[str, Case, int | None], None]) -> Run:
+def run_binary(
+    job: Job, before_sample: Callable[[str, Case, int | None], None], limits: bool
+) -> Run:
     """The binary sleeps while `before_sample` runs, with what is to come and its core."""
-    binary = find_binary(job.operation)
+    binary = find_binary()
     with tempfile.TemporaryDirectory() as folder:
         output, log = Path(folder, "results.json"), Path(folder, "stderr")
         flags = [f"--{name}={value}" for name, value in job.flags.items()]
+        flags += ["--limits"] if limits else []
         with (
             log.open("wb") as errors,
             subprocess.Popen(
-                [str(binary), *flags, "--interleave", f"--json={output}"],
+                [str(binary), job.operation, *flags, "--interleave", f"--json={output}"],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=errors,
@@ -66,7 +68,7 @@ def run_binary(job: Job, before_sample: Callable[[str, Case, int | None], None])
             said = log.read_text("utf-8", "replace").strip().rpartition("error: ")[2]
             cause = said.removesuffix(" (see --help)") or f"exit status {process.returncode}"
             kind = UnavailableError if process.returncode == 3 else ToolError
-            raise kind(f"{binary.name} stopped on {job.label}: {cause}")
+            raise kind(f"{job.operation} stopped on {job.label}: {cause}")
         diagnostics = Diagnostics()
         run = read_json(read_text(output), diagnostics)
         diagnostics.raise_errors()

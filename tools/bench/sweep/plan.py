@@ -1,12 +1,14 @@
 """What a sweep is asked for, and the calls of the benchmark binaries that this takes."""
 
 import math
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from ...common.diagnostics import UsageError
 from ...common.output import Format
 
-OPERATIONS = ("gemm", "attention")
+OPERATIONS = ("gemm", "linear", "attention", "attention_backward")
 
 Shape = tuple[int, ...]
 
@@ -24,6 +26,12 @@ GEMM_SETS: dict[str, list[Shape]] = {
         for tokens in (1, 16, 512)
     ],
 }
+DEFAULT_LINEAR = (
+    *((rows, 4096, 4096) for rows in (1, 8, 32)),
+    *((128, 3072, 768), (512, 4096, 4096), (2048, 2048, 2048)),
+)
+DEFAULT_STACKS = ((4096, 8, 8, 8), (384, 64, 64, 64))
+DEFAULT_DECODE = (1, 32, 8, 32768, 128)
 DEFAULT_ATTENTION: dict[str, Shape] = {"cpu": (1, 2, 2048, 128), "cuda": (1, 8, 16384, 128)}
 _DEFAULT_DTYPES = {"cpu": "fp32", "cuda": "bf16"}
 
@@ -33,7 +41,7 @@ _HEAVY_OPERATIONS = 10e9
 
 @dataclass(frozen=True)
 class Job:
-    """One call of `<operation>_bench`."""
+    """One call of the benchmark driver."""
 
     operation: str
     label: str
@@ -46,7 +54,11 @@ class SweepRequest:
 
     backend: str | None
     gemm: tuple[tuple[Shape, ...], ...] | None
+    stack: tuple[Shape, ...] | None
+    linear: tuple[tuple[Shape, ...], ...] | None
     attention: tuple[Shape, ...] | None
+    backward: tuple[Shape, ...] | None
+    decode: tuple[Shape, ...] | None
     block: tuple[Shape, ...]
     sparsity: tuple[str, ...]
     dtype: str | None
@@ -59,42 +71,58 @@ class SweepRequest:
 
 
 def plan(request: SweepRequest) -> list[Job]:
-    if request.gemm is None and request.attention is None:
+    others = request.gemm, request.stack, request.attention, request.backward, request.decode
+    if request.linear is None and all(shapes is None for shapes in others):
         request = replace(request, gemm=(), attention=())
-    assert request.backend
-    dtype = request.dtype or _DEFAULT_DTYPES[request.backend]
-    on_gpu = request.backend == "cuda"
+    if request.dtype == "int8" and (request.linear is None or any(s is not None for s in others)):
+        raise UsageError("--dtype int8 is for --linear alone")
+    backend = str(request.backend)
+    dtype = request.dtype or _DEFAULT_DTYPES[backend]
+    on_gpu = backend == "cuda"
     jobs = []
 
     def add(operation: str, label: str, operations: int, **flags: object) -> None:
-        flags["backend"] = request.backend
+        flags["backend"] = backend
         flags["threads"] = joined(request.threads or (1,))
         heavy = operations > _HEAVY_OPERATIONS and not on_gpu
         flags["repetitions"] = request.repetitions or (5 if heavy else 9)
-        jobs.append(Job(operation, label, flags))
+        jobs.append(Job(operation, label, flags | {"kernels": "auto"}))
 
-    if request.gemm is not None:
-        sets = request.gemm or GEMM_SETS.values()
-        for m, n, k in dict.fromkeys(shape for shapes in sets for shape in shapes):
-            operands = dict.fromkeys("ABC" if on_gpu else "AB", f"{dtype}:row")
-            add("gemm", f"{m}x{n}x{k}", 2 * m * n * k, m=m, n=n, k=k, kernels="auto", **operands)
-    if request.attention is not None:
-        for b, h, s, d in dict.fromkeys(request.attention or [DEFAULT_ATTENTION[request.backend]]):
-            for block in request.block:
-                add(
-                    "attention",
-                    f"BNSD=({b},{h},{s},{d}) block={joined(block, 'x')}",
-                    4 * math.prod((b, h, s, s, d)),
-                    batch=b,
-                    heads=h,
-                    seq=s,
-                    dim=d,
-                    dtype=dtype,
-                    block=joined(block, "x"),
-                    sparsity=",".join(request.sparsity),
-                    frame="none",
-                )
+    def add_product(operation: str, shape: Shape, **flags: object) -> None:
+        *_, m, n, k = shape
+        add(operation, joined(shape, "x"), 2 * math.prod(shape), m=m, n=n, k=k, **flags)
+
+    def add_attention(operation: str, shape: Shape, blocks: Sequence[Shape], **flags: int) -> None:
+        b, h, s, d = shape
+        for block in blocks:
+            label = f"BNSD=({joined(shape)}) block={joined(block, 'x')}"
+            sizes = {"batch": b, "heads": h, "seq": s, "dim": d, "block": joined(block, "x")}
+            pattern = {"sparsity": ",".join(request.sparsity), "frame": "none"}
+            operations = 4 * math.prod(shape) * flags.get("seq_kv", s)
+            add(operation, label, operations, dtype=dtype, **sizes, **pattern, **flags)
+
+    operand = f"{dtype}:row"
+    for shape in _shapes(_flat(request.gemm), _flat(GEMM_SETS.values()) or ()):
+        add_product("gemm", shape, **dict.fromkeys("ABC" if on_gpu else "AB", operand))
+    for shape in _shapes(request.stack, DEFAULT_STACKS):
+        add_product("gemm", shape, stack=shape[0], **dict.fromkeys("ABC", operand))
+    for shape in _shapes(_flat(request.linear), DEFAULT_LINEAR):
+        add_product("linear", shape, dtype=dtype, weight="packed")
+    for shape in _shapes(request.attention, [DEFAULT_ATTENTION[backend]]):
+        add_attention("attention", shape, request.block)
+    for shape in _shapes(request.backward, [DEFAULT_ATTENTION[backend]]):
+        add_attention("attention_backward", shape, request.block[:1])
+    for b, h, kv_heads, s, d in _shapes(request.decode, [DEFAULT_DECODE]):
+        add_attention("attention", (b, h, 1, d), request.block[:1], seq_kv=s, kv_heads=kv_heads)
     return jobs
+
+
+def _shapes(given: Sequence[Shape] | None, usual: Sequence[Shape]) -> Iterable[Shape]:
+    return () if given is None else dict.fromkeys(given or usual)
+
+
+def _flat(sets: Iterable[Sequence[Shape]] | None) -> list[Shape] | None:
+    return None if sets is None else [shape for shapes in sets for shape in shapes]
 
 
 def joined(numbers: Shape, separator: str = ",") -> str:

@@ -181,6 +181,13 @@ def test_unusable_input(bench, text, message):
     assert message in result.err
 
 
+@pytest.mark.parametrize("text", [log(*line()), tuner_csv(a=1, b=2, c=3)], ids=["log", "csv"])
+def test_too_many_rows_are_refused(bench, text):
+    last = [each for each in text.splitlines() if "0" in each][-1]
+    result = bench("speedups", stdin=text + (" ".join(last.split()) + "\n") * 499_998)
+    assert result.err == "<stdin>: error: more rows than the limit of 500,000; split it\n"
+
+
 @given(
     st.lists(st.tuples(st.integers(0, 99), st.integers(1, 10**10)), min_size=1, max_size=6),
     st.permutations(range(11)),

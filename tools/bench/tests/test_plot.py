@@ -128,6 +128,12 @@ def test_another_process_writes_the_same_bytes(bench):
     assert Path("1.svg").read_bytes() == Path("2.svg").read_bytes()
 
 
+def test_model_says_what_it_needs(tmp_path):
+    program = f"import sys; sys.modules['torch'] = None; from {main.__module__} import main; main()"
+    result = run_python("-c", program, "model", "gpt2", cwd=tmp_path)
+    assert (result.status, "needs PyTorch" in result.err, list(tmp_path.iterdir())) == (3, True, [])
+
+
 def test_help_needs_no_heavy_package():
     block = "import sys; sys.modules.update(matplotlib=None, numpy=None, pandas=None)"
     result = run_python("-c", f"{block}; from {main.__module__} import main; main()", "plot", "-h")

@@ -45,7 +45,7 @@ def stored():
 def sweep(bench, monkeypatch):
     built = native.BINARY_FOLDERS[-1].parent / "bazel-bin/kernels"
     monkeypatch.setattr(native, "BINARY_FOLDERS", (*native.BINARY_FOLDERS, built))
-    if "TEST_SRCDIR" not in os.environ and len(list(built.glob("*_bench"))) < 2:
+    if "TEST_SRCDIR" not in os.environ and not (built / "kernel_bench").exists():
         pytest.skip("the benchmark binaries are not built")
     monkeypatch.setattr(figures, "picture", lambda *_: b"picture")
     return lambda *flags: bench("sweep", "--threads=1", *flags)
@@ -97,12 +97,37 @@ def test_without_pytorch_and_over_an_earlier_sweep(sweep):
     assert sorted(os.listdir("sweep-results")) == names
 
 
-def test_the_peers_of_a_real_pytorch(sweep):
+@pytest.mark.parametrize(
+    ("flags", "names"),
+    [
+        (ATTENTION, {"sdpa", "flex"}),
+        (["--backward=1,2,70,16", "--dtype=bf16"], {"sdpa"}),
+        (["--decode=1,4,2,300,16", "--stack=5x8x4x3"], {"sdpa", "read_once", "bmm"}),
+        (["--linear=3x40x64"], {"onednn", "linear"}),
+        (["--linear=3x40x64", "--dtype=int8"], {"int_mm"}),
+    ],
+)
+def test_the_peers_of_a_real_pytorch(sweep, flags, names):
     if not (python := os.environ.get("KERNELWORKS_TORCH_PYTHON")):
         pytest.skip("KERNELWORKS_TORCH_PYTHON is not set")
-    assert sweep(*ATTENTION, "--python", python).status == 0
-    peers = [(r["implementation"], r["status"], r["reason"]) for r in stored()["results"][3:]]
-    assert peers == [(name, "passed", "") for name in ("sdpa", "flex", "flex")]
+    result = sweep(*flags, "--repetitions=1", "--python", python)
+    assert result.status == 0, result.err
+    if flags is ATTENTION and "openvino" in stored()["machine"]:
+        names = names | {"openvino"}
+    found = {(r["implementation"], r["status"], r["reason"]) for r in stored()["results"]}
+    assert {each for each in found if each[0] not in ("kernelworks", "dense")} == {
+        (name, "passed", "") for name in names
+    }
+    assert all(f"vs_{name}" in result.out for name in names)
+
+
+def test_each_case_is_a_share_of_the_limit_that_binds_it(sweep):
+    result = sweep(
+        "--linear", "1x256x256", "200x200x200", "--repetitions=1", "--python=false", "--format=json"
+    )
+    machine, (thin, square) = stored()["machine"], json.loads(result.out)
+    assert (thin["limit"], square["limit"]) == ("memory", "arithmetic")
+    assert square["share_of_limit"] == pytest.approx(square["gflops"] / machine["peak_fp32_gflops"])
 
 
 @pytest.mark.parametrize(("load", "warned"), [(1, False), (9, True)])
@@ -127,8 +152,8 @@ def test_samples_alternate_and_a_crash_loses_nothing_else(sweep, monkeypatch):
     cores = os.sched_getaffinity(0)
     turn = json.dumps({"implementation": "kernelworks", "case": result["case"], "core": max(cores)})
     script(
-        "gemm_bench",
-        f"""case "$*" in *--m=33*) echo 'gemm_bench: error: out of memory' >&2; exit 1 ;; esac
+        "kernel_bench",
+        f"""case "$*" in *--m=33*) echo 'kernel_bench: error: out of memory' >&2; exit 1 ;; esac
         for _ in 1 2; do echo '{turn}'; read -r _; echo ours >> order; done
         for last; do :; done; cp canned.json "${{last#--json=}}"
         """,
@@ -145,7 +170,7 @@ def test_samples_alternate_and_a_crash_loses_nothing_else(sweep, monkeypatch):
     monkeypatch.setattr(openblas.NumpyGemm, "prepare", lambda *_: prepared)
     result = sweep(*GEMM)
     assert result.status == 1
-    assert "gemm_bench stopped on 33x7x5: out of memory" in result.err
+    assert "gemm stopped on 33x7x5: out of memory" in result.err
     assert Path("order").read_text().split() == ["peer", "ours", "peer", "ours"]
     assert [each["samples_us"] for each in stored()["results"]] == [[7, 8], [1e6, 1e6]]
 
@@ -168,7 +193,7 @@ def test_openblas_chooses_its_own_kernels(sweep):
     program = (
         f"import pathlib; from {main.__module__} import main; "
         f"import {native.__name__} as native, {figures.__name__} as figures; "
-        f"native.BINARY_FOLDERS = [pathlib.Path({str(native.find_binary('gemm').parent)!r})];"
+        f"native.BINARY_FOLDERS = [pathlib.Path({str(native.find_binary().parent)!r})];"
         "figures.picture = lambda *_: b''; main()"
     )
     chosen = []
@@ -185,7 +210,7 @@ def test_an_installation_without_binaries(bench, monkeypatch):
     monkeypatch.setattr(native, "BINARY_FOLDERS", [Path.cwd()])
     result = bench("sweep")
     assert (result.status, result.err.count("\n"), os.listdir()) == (3, 1, [])
-    assert "has no gemm_bench" in result.err
+    assert "has no kernel_bench" in result.err
 
 
 @pytest.mark.parametrize(
@@ -193,7 +218,9 @@ def test_an_installation_without_binaries(bench, monkeypatch):
     [
         ("--gemm=sqare", 2, "did you mean 'square'"),
         ("--gemm=4x4", 2, "like 16x4096x4096"),
-        ("--attention=1,1,64,512", 2, "at most 256"),
+        ("--attention=1,1,64,513", 2, "at most 512"),
+        ("--decode=1,4,3,64,8", 2, "3 key heads do not divide 4"),
+        ("--dtype=int8", 2, "for --linear alone"),
         ("--block=16x128", 2, "from 32 to 1024"),
         ("--sparsity=1", 2, "below 1"),
         ("--threads=0", 2, "above 0"),

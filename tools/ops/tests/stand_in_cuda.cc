@@ -1,34 +1,28 @@
 // In place of the CUDA library: it computes nothing, and fails with what it was given.
 #include <cstdio>
 
-#include "kernels/kernelworks.h"
+#include "kernels/runtime/backend.h"
 
 namespace {
 
 thread_local char message[256];
 
-kw_status Report(const void* first, const void* second, const kw_options* options) {
-  std::snprintf(message, sizeof message, "stand-in got %p and %p on stream %p", first, second,
-                options->stream);
-  return KW_UNAVAILABLE;
-}
-
 }  // namespace
 
+int32_t kw_abi_version(void) { return KW_ABI_VERSION; }
 const char* kw_last_error(void) { return message; }
+const char* kw_kernel_name(kw_operation, size_t) { return nullptr; }
+const kw::Backend* kw_backend() { return nullptr; }
 
-kw_status kw_gemm(const kw_gemm_args* args, const kw_options* options) {
-  return Report(args->a.data, args->b.data, options);
-}
-
-kw_status kw_attention(const kw_attention_args* args, const kw_options* options) {
-  return Report(args->q.data, args->v.data, options);
-}
-
-kw_status kw_gemm_choose(const kw_gemm_args*, const kw_options*, const char**) {
+kw_status kw_plan_run(kw_operation, const void*, const kw_launch*, kw_plan*) {
   return KW_UNSUPPORTED;
 }
 
-kw_status kw_attention_choose(const kw_attention_args*, const kw_options*, const char**) {
-  return KW_UNSUPPORTED;
+kw_status kw_run(kw_operation operation, const void* args, const kw_launch* launch) {
+  const auto* gemm = static_cast<const kw_matmul_args*>(args);
+  const auto* attention = static_cast<const kw_attention_forward_args*>(args);
+  std::snprintf(message, sizeof message, "stand-in got %p and %p on stream %p",
+                operation == KW_GEMM ? gemm->a.data : attention->q.data,
+                operation == KW_GEMM ? gemm->b.data : attention->v.data, launch->stream);
+  return KW_UNAVAILABLE;
 }

@@ -1,55 +1,54 @@
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
-from .. import block_sparse_attention, index_list_from_mask
+from .. import block_sparse_attention, block_sparse_attention_backward, index_list_from_mask
+from .attention_cases import draw, exact, with_unseen_keys_spoilt
 
 Q = np.ones((1, 2, 64, 8), "float32")
 SABI = index_list_from_mask(np.ones((1, 2, 2, 2), bool))
 
 
-def reference(q, k, v, allowed, scale):
-    k, v = (np.repeat(x.astype(float), q.shape[1] // x.shape[1], axis=1) for x in (k, v))
-    weights = np.where(allowed, np.exp(q @ k.swapaxes(2, 3) * scale), 0)
-    total = weights.sum(-1)
-    with np.errstate(divide="ignore"):
-        return weights @ v / np.where(total, total, 1)[..., None], np.log(total)
+@pytest.mark.parametrize("seed", range(400))
+def test_every_keyword_forward_and_backward(seed):
+    problem, dtype = draw(seed), "float32" if seed % 4 else "float16"
+    tensors = problem.q, *with_unseen_keys_spoilt(problem), problem.d_out
+    *inputs, d_out = (problem.laid_out(tensor.astype(dtype)) for tensor in tensors)
+
+    def run(threads):
+        keywords = problem.keywords | {"threads": threads}
+        out, lse = block_sparse_attention(*inputs, **keywords, return_lse=True)
+        gradients = block_sparse_attention_backward(
+            *inputs, out, lse, d_out, problem.d_lse, **keywords
+        )
+        return problem.laid_out(out), lse, *map(problem.laid_out, gradients)
+
+    found = run(1)
+    assert [each.dtype for each in found] == [dtype, "float32", dtype, dtype, dtype]
+    for ours, again, wanted in zip(found, run(3), exact(problem), strict=True):
+        size = abs(wanted[np.isfinite(wanted)]).max(initial=1)
+        share = 4e-5 if dtype == "float32" else 1e-2
+        np.testing.assert_allclose(ours, wanted, atol=share * size, rtol=0)
+        np.testing.assert_array_equal(again, ours)
+    blind = ~problem.seen.any(-1)
+    assert not found[0][blind].any()
+    assert not found[2][blind].any()
 
 
-@settings(max_examples=60)
-@given(
-    lengths=st.tuples(st.integers(0, 150), st.integers(0, 150)),
-    block=st.tuples(st.sampled_from([32, 48, 128]), st.sampled_from([32, 64])),
-    kv_heads=st.sampled_from([1, 2, 4]),
-    align=st.sampled_from([None, "top_left", "bottom_right"]),
-    scale=st.sampled_from([None, 0.1]),
-    dtype=st.sampled_from(["float32", "float16"]),
-    sparse=st.booleans(),
-)
-def test_agrees_with_a_masked_softmax(lengths, block, kv_heads, align, scale, dtype, sparse):
-    (s_q, s_kv), random = lengths, np.random.default_rng(lengths)
-    q = random.standard_normal((2, s_q, 4, 24)).astype(dtype).swapaxes(1, 2)
-    k, v = random.standard_normal((2, 2, kv_heads, s_kv, 24)).astype(dtype)[:, :, :, ::-1]
-    mask = random.random((2, 4, -(-s_q // block[0]), -(-s_kv // block[1]))) < (0.6 if sparse else 1)
-    allowed = mask.repeat(block[0], 2).repeat(block[1], 3)[:, :, :s_q, :s_kv]
-    if align:
-        allowed = allowed & np.tri(s_q, s_kv, 0 if align == "top_left" else s_kv - s_q, bool)
-    inputs = (q, k, v, index_list_from_mask(mask) if sparse else None)
-    options = {
-        "block_shape": block,
-        "scale": scale,
-        "causal": bool(align),
-        "causal_align": align or "top_left",
-    }
+@pytest.mark.parametrize("s_q", [1, 3])
+def test_a_long_cache_gives_the_same_bits_on_any_thread_count(s_q):
+    random = np.random.default_rng(s_q)
+    q = random.standard_normal((1, 4, s_q, 32), "float32")
+    k, v = random.standard_normal((2, 1, 1, 9000, 32), "float32")
+    outs = [block_sparse_attention(q, k, v, threads=threads) for threads in (1, 2, 7)]
+    weights = np.exp(q.astype(float) @ k[0, 0].T / 32**0.5)
+    np.testing.assert_allclose(outs[0], weights @ v / weights.sum(-1, keepdims=True), atol=1e-6)
+    assert len({out.tobytes() for out in outs}) == 1
 
-    out, lse = block_sparse_attention(*inputs, **options, return_lse=True)
 
-    expected_out, expected_lse = reference(q, k, v, allowed, scale or 24**-0.5)
-    assert (out.dtype, lse.dtype) == (dtype, "float32")
-    np.testing.assert_allclose(out, expected_out, atol=1e-5 if dtype == "float32" else 2e-3)
-    np.testing.assert_allclose(lse, expected_lse, atol=1e-5)
-    np.testing.assert_array_equal(block_sparse_attention(*inputs, **options), out, strict=True)
+def test_scattered_rows_are_copied():
+    q = np.random.default_rng(0).standard_normal((1, 2, 8, 64), "float32").swapaxes(2, 3)[..., ::-1]
+    expected = block_sparse_attention(*[q.copy()] * 3)
+    np.testing.assert_array_equal(block_sparse_attention(q, q, q), expected)
 
 
 def test_the_known_answer():
@@ -64,14 +63,14 @@ def test_the_known_answer():
     [
         ({"q": Q[0]}, ValueError, r"q: expected shape \(batch, heads, s_q, head_size\), not \(2,"),
         ({"v": Q[:, :, :9]}, ValueError, "v: .*: s_kv is 64 in k"),
-        ({"k": Q[..., ::-1]}, ValueError, "k: its last axis must be contiguous"),
         ({"k": Q[:, :0], "v": Q[:, :0]}, ValueError, "k: its 0 heads do not divide the 2 of q"),
         (dict.fromkeys("kv", Q[:, [0, 0, 0]]), ValueError, "k: its 3 heads do not divide"),
-        (dict.fromkeys("qkv", Q[..., :0]), ValueError, "q: head_size must be from 1 to 256"),
-        ({"sabi": SABI > 0}, TypeError, "sabi: expected dtype uint16, not bool"),
-        ({"sabi": SABI[:, :1]}, ValueError, "sabi: .*: heads is 2 in q"),
+        (dict.fromkeys("qkv", Q[..., :0]), ValueError, "q: head_size must be from 1 to 512"),
+        ({"v": np.ones((1, 2, 64, 513), "f")}, ValueError, "v: head_size must be from 1 to 512"),
+        ({"sabi": SABI > 0}, TypeError, "sabi: expected dtype uint16 or int32, not bool"),
+        ({"sabi": SABI[:, [0, 0, 0]]}, ValueError, "sabi: .*: heads is 2 in q"),
         ({"block_shape": (32, 64)}, ValueError, r"sabi: expected shape \(1, 2, 2, 1\) for a block"),
-        ({"sabi": SABI[..., ::-1]}, ValueError, "sabi: it must be contiguous"),
+        ({"sabi": SABI.astype("int32") - 2}, ValueError, r"sabi\[0, 0, 0, 0\]"),
         (
             {"sabi": SABI[..., ::-1].copy()},
             ValueError,
@@ -86,6 +85,20 @@ def test_the_known_answer():
         ({"causal": "bottom_right"}, TypeError, "causal: expected True or False, not str"),
         ({"causal_align": "lower"}, ValueError, "causal_align: expected 'top_left' or"),
         ({"causal_align": "bottom_right"}, ValueError, "causal_align: .* without causal=True"),
+        ({"key_range": np.array([[[0, 65]]])}, ValueError, "key_range"),
+        ({"key_range": np.array([[[-1, 4]]])}, ValueError, "key_range"),
+        ({"key_range": np.array([[[2**32, 2**32 + 4]]])}, ValueError, "key_range"),
+        ({"key_range": np.array([[0, 4]])}, ValueError, "key_range: expected shape"),
+        ({"key_range": np.zeros((1, 5, 2), int)}, ValueError, "key_range: .* s_q is 64 in q"),
+        ({"key_range": np.zeros((1, 1, 2))}, TypeError, "key_range: expected dtype int32 or int64"),
+        ({"window": (-1, 0)}, ValueError, "window: a side is -1; .* None to leave it open"),
+        ({"window": (1, 2, 3)}, ValueError, r"window: expected \(left, right\)"),
+        ({"window": 4}, TypeError, "window: expected a sequence"),
+        ({"bias": np.ones((3, 64), "f")}, ValueError, "bias: .* s_q is 64 in q"),
+        ({"bias": np.ones((1,) * 5, "f")}, ValueError, "bias: expected shape"),
+        ({"bias": np.ones(64, int)}, TypeError, "bias: expected dtype"),
+        *(({"softcap": cap}, ValueError, "softcap: must be above 0") for cap in (0, -1, np.inf)),
+        ({"layout": "BNSD"}, ValueError, "layout: expected 'bnsd' or 'bsnd'"),
     ],
 )
 def test_errors_name_the_argument(changes, error, message):

@@ -34,7 +34,7 @@ def test_the_library_gets_the_callers_pointers_and_stream(monkeypatch):
     with pytest.raises(RuntimeError, match=f"^matmul: stand-in {got}$"):
         native.matmul(FRAMEWORK, 0x1234, a, b, None, 0)
     q, v = (DeviceTensor(tensor.array[None, None]) for tensor in (a, b))
-    options = (None, 128, None, False, "top_left", False, None, 0)
+    options = (None, 128, None, False, "top_left", False, None, 0, None, None, None, None, "bnsd")
     with pytest.raises(RuntimeError, match=f"^block_sparse_attention: stand-in {got}$"):
         native.block_sparse_attention(FRAMEWORK, 0x1234, q, q, v, *options)
 
@@ -63,7 +63,7 @@ def test_pinned_memory_runs_on_the_cpu():
         ("installed/native", "", "on stream 0xabc"),
         ("kernels", "", "on stream 0xabc"),
         ("elsewhere", "", "build //kernels:libkernelworks_cuda.so, and set KERNELWORKS_CUDA_LIB"),
-        ("installed/native", "/missing.so", "cannot load the CUDA library: /missing.so"),
+        ("installed/native", "/missing.so", "cannot load the library: /missing.so"),
         ("installed/native", "libm.so.6", "libm.so.6 is not a Kernelworks library"),
     ],
 )

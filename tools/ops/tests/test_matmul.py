@@ -99,7 +99,7 @@ def test_no_input_is_copied():
         ),
         ({"threads": 1.5}, TypeError, "threads: expected an integer, not float"),
         ({"threads": -1}, ValueError, "threads: must be from 0"),
-        ({"threads": 2**32 + 1}, ValueError, "threads: 4294967297 is out of range"),
+        ({"threads": 2**32 + 1}, ValueError, "threads: must be from 0"),
         ({"threads": 2**70}, ValueError, "threads: it does not fit"),
         ({"kernel_name": 3}, TypeError, "kernel_name: expected a string, not int"),
         ({"kernel_name": "fast"}, ValueError, "kernel_name: this library has none named 'fast'"),

@@ -63,7 +63,8 @@ def test_attention_is_sdpa_with_the_equivalent_mask(dtype, align):
     out, lse = block_sparse_attention(q, k, v, sabi, **options, return_lse=True)
 
     wide = q.float(), k.float(), v.float()
-    assert_close(out, scaled_dot_product_attention(*wide, allowed, enable_gqa=True).to(dtype))
+    expected = scaled_dot_product_attention(*wide, allowed, enable_gqa=True)
+    assert_close(out.float(), expected, atol=max(4 * torch.finfo(dtype).eps, 1e-5), rtol=0)
     scores = wide[0] @ wide[1].repeat_interleave(2, 1).mT / 8
     assert_close(lse, scores.masked_fill(~allowed, -torch.inf).logsumexp(-1))
     np.testing.assert_array_equal(sabi, index_list_from_mask(mask.numpy()), strict=True)
@@ -91,8 +92,9 @@ def test_matmul_has_pytorchs_gradients(shapes):
 
 def test_a_gradient_that_cannot_be_computed_is_an_error():
     q = torch.nn.Parameter(torch.randn(1, 1, 8, 8))
-    with pytest.raises(NotImplementedError, match="block_sparse_attention has no gradient"):
-        block_sparse_attention(q, q, q).sum().backward()
+    (first,) = torch.autograd.grad(block_sparse_attention(q, q, q).sum(), q, create_graph=True)
+    with pytest.raises(NotImplementedError, match="attention_backward has no gradient"):
+        first.sum().backward()
     with torch.no_grad():
         assert_close(block_sparse_attention(q, q, q), scaled_dot_product_attention(q, q, q))
     a = torch.randn(3, 3)

@@ -11,14 +11,14 @@ import sys
 from pathlib import Path
 from typing import Any
 
-SHAPE = ("dtype", "b", "h", "s_q", "d")
+SHAPE = ("dtype", "b", "h", "kv_heads", "s_q", "s_kv", "d")
 SAMPLES = 9
 SAMPLE_US = 20e3
 
 
 def main() -> None:
     # In the bundle, the sweep's worker lies beside this file.
-    peer = importlib.import_module("worker").Attention()
+    peer = importlib.import_module("worker").Session()
     results = [
         result
         for path in filter(Path.exists, map(Path, sys.argv[1:]))

@@ -17,7 +17,8 @@ GEMM = ("--backend=cuda", "--m=24", "--n=40", "--k=16", "--repetitions=1")
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("emulated")
-    for name in ("gemm_bench", "attention_bench", "libemulated.so", "libcublas.so.13"):
+    programs = ("gemm_bench", "attention_bench", "kernel_bench")
+    for name in (*programs, "libemulated.so", "libcublas.so.13"):
         shutil.copy(built("backends/cuda/tests") / name, folder)
     (folder / "libkernelworks_cuda.so").symlink_to("libemulated.so")
     return folder

@@ -43,7 +43,7 @@ class NumpyGemm:
         }
 
     def takes(self, case: Case) -> bool:
-        return case["A"] == case["B"] == case["C"] == "fp32:row"
+        return "stack" not in case and case["A"] == case["B"] == case["C"] == "fp32:row"
 
     def prepare(self, case: Case) -> Prepared:
         import numpy as np

@@ -1,4 +1,4 @@
-"""The attention peers: PyTorch's dense SDPA and FlexAttention, in the user's own interpreter."""
+"""The peers that need PyTorch, which run in the user's own interpreter."""
 
 import contextlib
 import json
@@ -6,14 +6,15 @@ import math
 import os
 import subprocess
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
 from typing import IO, Any
 
 from ....common.results import Case, Status
-from ..interleave import PeerError, Prepared
+from ..interleave import Peer, PeerError, Prepared
+from ..plan import SweepRequest
 
 
 class Worker:
@@ -22,6 +23,12 @@ class Worker:
     def __init__(self, process: "subprocess.Popen[bytes]", log: IO[bytes]):
         self._process, self._log = process, log
         self.process_id = process.pid
+
+    def start(self, device: str) -> dict[str, str]:
+        """The versions of the libraries that it has."""
+        answer = self.ask(do="start", device=device)
+        found = {"torch": answer["version"], "openvino": answer.get("openvino")}
+        return {name: version for name, version in found.items() if version}
 
     def ask(self, **request: object) -> dict[str, Any]:
         assert self._process.stdin
@@ -75,20 +82,45 @@ def _environment() -> dict[str, str]:
     }
 
 
-@dataclass
-class Sdpa:
-    worker: Worker
-    name: str = "sdpa"
-    operation: str = "attention"
-
-    def takes(self, case: Case) -> bool:
+def peers(worker: Worker, request: SweepRequest, has_openvino: bool) -> list[Peer]:
+    def dense(case: Case) -> bool:
         return case["sparsity"] == 0
 
+    def floating(case: Case) -> bool:
+        return case["dtype"] != "int8"
+
+    found: list[Peer] = [
+        Plain(worker, "gemm", "bmm", lambda case: "stack" in case),
+        Plain(worker, "linear", "onednn", floating),
+        Plain(worker, "linear", "linear", floating),
+        Plain(worker, "linear", "int_mm", lambda case: not floating(case)),
+        Plain(worker, "attention", "sdpa", dense),
+        Plain(worker, "attention", "read_once", lambda case: dense(case) and case["s_q"] == 1),
+        Plain(worker, "attention_backward", "sdpa", dense, method="sdpa_backward"),
+    ]
+    if has_openvino:
+        found.append(Plain(worker, "attention", "openvino", lambda c: dense(c) and c["s_q"] != 1))
+    if request.flex != "none":
+        found.append(Flex(worker, request.block[0] if request.flex == "first" else None))
+    return found
+
+
+@dataclass
+class Plain:
+    """A peer that runs a case just as it is given. The worker knows it by `method`, or its name."""
+
+    worker: Worker
+    operation: str
+    name: str
+    cases: Callable[[Case], bool]
+    method: str = ""
+
+    def takes(self, case: Case) -> bool:
+        return self.cases(case)
+
     def prepare(self, case: Case) -> Prepared:
-        timer = _Timer(self.worker, self.name, case)
-        return Prepared(
-            timer, self.worker.process_id, "scaled_dot_product_attention", _dense_operations(case)
-        )
+        timer = _Timer(self.worker, self.method or self.name, case)
+        return Prepared(timer, self.worker.process_id, timer.kernel, timer.operations)
 
 
 @dataclass
@@ -104,7 +136,7 @@ class Flex:
     _failure: PeerError | None = None
 
     def takes(self, case: Case) -> bool:
-        return self.block in (None, (case["block_q"], case["block_kv"]))
+        return case["s_q"] != 1 and self.block in (None, (case["block_q"], case["block_kv"]))
 
     def prepare(self, case: Case) -> Prepared:
         if self._failure:
@@ -122,8 +154,8 @@ class Flex:
         return Prepared(
             timer,
             self.worker.process_id,
-            "flex_attention",
-            _dense_operations(case) * kept / columns,
+            timer.kernel,
+            timer.operations * kept / columns,
             details,
         )
 
@@ -131,11 +163,10 @@ class Flex:
 class _Timer:
     def __init__(self, worker: Worker, name: str, case: Case):
         self._worker = worker
-        self._index = worker.ask(do="prepare", name=name, case=case)["index"]
+        answer = worker.ask(do="prepare", name=name, case=case)
+        self._index = answer["index"]
+        self.kernel: str = answer.get("kernel", "")
+        self.operations: float = answer.get("operations", 0)
 
     def __call__(self, calls: int) -> float:
         return float(self._worker.ask(do="time", index=self._index, calls=calls)["us"])
-
-
-def _dense_operations(case: Case) -> int:
-    return 4 * math.prod(int(case[name]) for name in ("b", "h", "s_q", "s_kv", "d"))

@@ -1,8 +1,9 @@
-"""Verifies and times PyTorch's attention. A script: the user's interpreter runs it alone."""
+"""Verifies and times PyTorch's and OpenVINO's kernels. A script, for the user's interpreter."""
 
 from __future__ import annotations
 
 import functools
+import importlib.metadata
 import itertools
 import json
 import math
@@ -10,7 +11,7 @@ import os
 import sys
 import time
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 CHECKED_ROWS = 16
 DTYPES = {"fp32": "float32", "fp16": "float16", "bf16": "bfloat16"}
@@ -18,7 +19,16 @@ DTYPES = {"fp32": "float32", "fp16": "float16", "bf16": "bfloat16"}
 TOLERANCES = {"fp32": 1e-3, "fp16": 2e-2, "bf16": 1e-1}
 
 
-class Attention:
+class Candidate(NamedTuple):
+    """`error` is a share of the exact result's root mean square."""
+
+    kernel: str
+    call: Callable[[], Any]
+    error: float
+    operations: float
+
+
+class Session:
     """Each method answers one kind of request."""
 
     def __init__(self) -> None:
@@ -33,7 +43,10 @@ class Attention:
                 raise RuntimeError("this PyTorch sees no GPU")
             self.device = device
         torch.set_grad_enabled(False)
-        return {"version": str(torch.__version__)}
+        answer = {"version": str(torch.__version__)}
+        for package in importlib.metadata.distributions(name="openvino") if device == "cpu" else ():
+            answer["openvino"] = package.version
+        return answer
 
     def forget(self) -> dict[str, Any]:
         self.calls.clear()
@@ -43,22 +56,13 @@ class Attention:
         import torch
 
         torch.set_num_threads(case["threads"])
-        sets = inputs(self.device, case["dtype"], case["b"], case["h"], case["s_q"], case["d"])
-        kept = None
-        if name == "flex":
-            mask, kept = block_mask(case, self.device)
-            attend = functools.partial(compiled_flex(), block_mask=mask)
-        else:
-            attend = torch.nn.functional.scaled_dot_product_attention
-        error = relative_error(attend(*sets[0]).cpu(), tuple(x.cpu() for x in sets[0]), kept, case)
-        if not error <= TOLERANCES[case["dtype"]]:
-            return {
-                "status": "incorrect",
-                "reason": f"its error is {error:.2g} of the output's RMS",
-            }
-        turns = itertools.cycle(sets)
-        self.calls.append((lambda: attend(*next(turns)), case["threads"]))
-        return {"index": len(self.calls) - 1}
+        candidate = PEERS[name](case, self.device)
+        if not candidate.error <= TOLERANCES.get(dtype_of(case), 0):
+            reason = f"its error is {candidate.error:.2g} of the output's RMS"
+            return {"status": "incorrect", "reason": reason}
+        self.calls.append((candidate.call, case["threads"]))
+        index = len(self.calls) - 1
+        return {"index": index, "kernel": candidate.kernel, "operations": candidate.operations}
 
     def time(self, index: int, calls: int) -> dict[str, Any]:
         import torch
@@ -79,13 +83,139 @@ class Attention:
         return {"us": (time.perf_counter() - start) * 1e6 / calls}
 
 
+def dtype_of(case: dict[str, Any]) -> str:
+    return str(case.get("dtype") or case["A"].partition(":")[0])
+
+
+def error_of(found: Any, exact: Any) -> float:
+    scale = float(exact.square().mean().sqrt()) or 1.0
+    return float((found - exact).abs().max()) / scale
+
+
+def spread(count: int) -> Any:
+    import torch
+
+    return torch.linspace(0, count - 1, min(count, CHECKED_ROWS), dtype=torch.float64).long()
+
+
+def product(name: str, case: dict[str, Any], _device: str) -> Candidate:
+    import torch
+
+    torch.manual_seed(11)
+    m, n, k, stack = case["m"], case["n"], case["k"], (case["stack"],) if name == "bmm" else ()
+    shapes = (*stack, m, k), (*stack, n, k)
+    if name == "int_mm":
+        x, weight = (torch.randint(-128, 128, shape, dtype=torch.int8) for shape in shapes)
+        kernel, call = "torch._int_mm", functools.partial(torch._int_mm, x, weight.T)
+    else:
+        x, weight = (
+            torch.randn(shape).to(getattr(torch, DTYPES[dtype_of(case)])) for shape in shapes
+        )
+    if name == "bmm":
+        kernel, call = "torch.bmm", functools.partial(torch.bmm, x, weight.mT.contiguous())
+    elif name == "linear":
+        kernel, call = "F.linear", functools.partial(torch.nn.functional.linear, x, weight)
+    elif name == "onednn":
+        packed = torch.ops.mkldnn._reorder_linear_weight(weight, m)
+        run = torch.ops.mkldnn._linear_pointwise.default
+        kernel, call = "packed", functools.partial(run, x, packed, None, "none", [], "")
+    rows, columns = spread(m), spread(n)
+    exact = x[..., rows, :].double() @ weight[..., columns, :].double().mT
+    error = error_of(call()[..., rows, :][..., columns], exact)
+    return Candidate(kernel, call, error, 2 * math.prod((*stack, m, n, k)))
+
+
+def attention_operations(case: dict[str, Any]) -> int:
+    return 4 * math.prod(case[name] for name in ("b", "h", "s_q", "s_kv", "d"))
+
+
+def attention(name: str, case: dict[str, Any], device: str) -> Candidate:
+    import torch
+
+    sets, kept = inputs_of(case, device), None
+    if name == "flex":
+        mask, kept = block_mask(case, device)
+        kernel, attend = "flex_attention", functools.partial(compiled_flex(), block_mask=mask)
+    else:
+        grouped = {"enable_gqa": True} if case["kv_heads"] != case["h"] else {}
+        attend = functools.partial(torch.nn.functional.scaled_dot_product_attention, **grouped)
+        kernel = "scaled_dot_product_attention"
+    error = attention_error(attend(*sets[0]).cpu(), tuple(x.cpu() for x in sets[0]), kept, case)
+    turns = itertools.cycle(sets)
+    return Candidate(kernel, lambda: attend(*next(turns)), error, attention_operations(case))
+
+
+def sdpa_backward(case: dict[str, Any], device: str) -> Candidate:
+    import torch
+
+    q, k, v = (x.clone().requires_grad_() for x in inputs_of(case, device)[0])
+    rows = spread(case["s_q"])
+    with torch.enable_grad():
+        out = torch.nn.functional.scaled_dot_product_attention(q, k, v)
+        d_out = torch.randn_like(out)
+        # A query's gradient depends on its own row alone, so a few rows can be checked exactly.
+        few = q.detach()[:, :, rows].double().requires_grad_()
+        exact = (few @ k.detach().double().mT / math.sqrt(case["d"])).softmax(
+            -1
+        ) @ v.detach().double()
+        (d_few,) = torch.autograd.grad(exact, few, d_out[:, :, rows].double())
+    call = functools.partial(torch.autograd.grad, out, (q, k, v), d_out, retain_graph=True)
+    error = error_of(call()[0][:, :, rows], d_few)
+    return Candidate("scaled_dot_product_attention", call, error, 2.5 * attention_operations(case))
+
+
+def read_once(case: dict[str, Any], device: str) -> Candidate:
+    """No attention at all: the time to read K and V, which a decoding step cannot beat."""
+    import torch
+
+    _, k, v = inputs_of(case, device)[0]
+    words = torch.ones((k.nbytes + v.nbytes) // 4, device=device)
+    return Candidate("torch.sum", words.sum, abs(float(words.sum()) / len(words) - 1), 0)
+
+
+def openvino_attention(case: dict[str, Any], device: str) -> Candidate:
+    # Without this package, OpenVINO sends no telemetry.
+    sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
+    import openvino
+    import torch
+    from openvino import opset13
+
+    qkv = inputs_of(case, device)[0]
+    arrays = [x.float().numpy() for x in qkv]
+    parameters = [opset13.parameter(x.shape, openvino.Type.f32) for x in arrays]
+    model = openvino.Model([opset13.scaled_dot_product_attention(*parameters)], parameters)
+    settings = {
+        "INFERENCE_NUM_THREADS": case["threads"],
+        "INFERENCE_PRECISION_HINT": case["dtype"].replace("fp", "f"),
+        "ENABLE_CPU_PINNING": False,
+    }
+    request = openvino.Core().compile_model(model, "CPU", settings).create_infer_request()
+    call = functools.partial(request.infer, arrays, share_inputs=True, share_outputs=True)
+    error = attention_error(torch.from_numpy(call()[0]), tuple(qkv), None, case)
+    return Candidate("ScaledDotProductAttention", call, error, attention_operations(case))
+
+
+PEERS: dict[str, Callable[[dict[str, Any], str], Candidate]] = {
+    **{name: functools.partial(product, name) for name in ("bmm", "linear", "onednn", "int_mm")},
+    **{name: functools.partial(attention, name) for name in ("sdpa", "flex")},
+    "sdpa_backward": sdpa_backward,
+    "read_once": read_once,
+    "openvino": openvino_attention,
+}
+
+
+def inputs_of(case: dict[str, Any], device: str) -> list[list[Any]]:
+    keys = case["b"], case["kv_heads"], case["s_kv"], case["d"]
+    return inputs(device, case["dtype"], (case["b"], case["h"], case["s_q"], case["d"]), keys, keys)
+
+
 @functools.lru_cache(maxsize=1)
-def inputs(device: str, dtype: str, *shape: int) -> list[list[Any]]:
+def inputs(device: str, dtype: str, *shapes: tuple[int, ...]) -> list[list[Any]]:
     """Sets of q, k and v. A GPU gets enough to push each out of its L2 cache between uses."""
     import torch
 
     torch.manual_seed(21)
-    first = [torch.randn(shape).to(device, getattr(torch, DTYPES[dtype])) for _ in "qkv"]
+    first = [torch.randn(shape).to(device, getattr(torch, DTYPES[dtype])) for shape in shapes]
     cache_bytes = torch.cuda.get_device_properties(0).L2_cache_size if device == "cuda" else 0
     others = math.ceil(2 * cache_bytes / sum(x.nbytes for x in first))
     return [first, *([x.clone() for x in first] for _ in range(others))]
@@ -123,34 +253,35 @@ def block_mask(case: dict[str, Any], device: str) -> tuple[Any, Any]:
     return mask.to(device), kept
 
 
-def relative_error(out: Any, qkv: tuple[Any, ...], kept: Any, case: dict[str, Any]) -> float:
+def attention_error(out: Any, qkv: tuple[Any, ...], kept: Any, case: dict[str, Any]) -> float:
     """Against double precision, on some rows of every head."""
     import torch
 
     if not out.isfinite().all():
         return math.inf
     q, k, v = qkv
-    rows = torch.linspace(0, case["s_q"] - 1, CHECKED_ROWS, dtype=torch.float64).long()
-    scores = q[:, :, rows].double() @ k.double().mT / math.sqrt(case["d"])
+    rows = spread(case["s_q"])
+    # The heads of a group become more rows of one head.
+    queries = q[:, :, rows].double().reshape(*k.shape[:2], -1, case["d"])
+    scores = queries @ k.double().mT / math.sqrt(case["d"])
     if kept is not None:
         blocks = torch.arange(case["s_kv"]) // case["block_kv"]
         seen = torch.zeros(*scores.shape[:3], int(blocks[-1]) + 1, dtype=torch.bool)
         seen.scatter_(-1, kept[:, :, rows // case["block_q"]].long(), True)
         scores.masked_fill_(~seen[..., blocks], -math.inf)
     exact = scores.softmax(-1).nan_to_num() @ v.double()
-    scale = float(exact.square().mean().sqrt()) or 1.0
-    return float((out[:, :, rows] - exact).abs().max()) / scale
+    return error_of(out[:, :, rows], exact.reshape(*q.shape[:2], -1, case["d"]))
 
 
 def main() -> None:
     # Whatever PyTorch or its compiler prints must not mix with the answers.
     answers = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
-    attention = Attention()
+    session = Session()
     for line in sys.stdin:
         request = json.loads(line)
         try:
-            answer = {"status": "passed", **getattr(attention, request.pop("do"))(**request)}
+            answer = {"status": "passed", **getattr(session, request.pop("do"))(**request)}
         except Exception as error:
             summary = str(error).strip().partition("\n")[0][:300]
             answer = {"status": "failed", "reason": f"{type(error).__name__}: {summary}"}

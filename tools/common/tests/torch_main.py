@@ -11,6 +11,8 @@ if __name__ == "__main__":
     arguments = ["-ra", "-p", "no:cacheprovider", f"--basetemp={scratch}/pytest", *sys.argv[1:]]
     environment = os.environ | {
         "HOME": scratch,
+        # Idle OpenMP threads would spin on the cores of the tests that run beside this one.
+        "OMP_WAIT_POLICY": "PASSIVE",
         "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
         "PYTHONDONTWRITEBYTECODE": "1",
         "PYTHONPATH": os.getcwd(),

@@ -1,0 +1,1 @@
+"""Times a whole Hugging Face model, as it comes and converted."""

@@ -1,0 +1,188 @@
+"""Checks a converted model against the stock one, then times them in turns."""
+
+import math
+import platform
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import torch
+import transformers
+
+from ... import nn
+from ...common.diagnostics import Location, ToolError
+from ...common.output import progress
+from ...common.results import DENSE, OURS, Result, Run, Status, Value
+from ...common.text import TextFile, readable_name
+from .loading import load, prompt, twin
+from .request import ModelRequest
+
+_STOCK, _COMPILED = "pytorch", "compiled"
+_LOSS_ROWS = 512
+
+
+@dataclass
+class _Pass:
+    """Hears from `generate` after each step, and gives every model the same next token."""
+
+    tokens: torch.Tensor
+    times: list[float] = field(default_factory=lambda: [time.perf_counter()])
+    outputs: list[torch.Tensor] = field(default_factory=list)
+
+    def __call__(self, _so_far: torch.Tensor, scores: torch.Tensor) -> torch.Tensor:
+        self.times.append(time.perf_counter())
+        self.outputs.append(scores)
+        forced = torch.full_like(scores, -math.inf)
+        forced[:, self.tokens[0, len(self.outputs) % self.tokens.shape[1]]] = 0
+        return forced
+
+    def microseconds(self) -> dict[str, float]:
+        start, first, *rest = self.times
+        decode = {"decode": (rest[-1] - first) * 1e6 / len(rest)} if rest else {}
+        return {"prefill": (first - start) * 1e6, **decode}
+
+
+def measure(request: ModelRequest, text: TextFile | None) -> Iterator[Run]:
+    """A run for each thread count."""
+    stock = load(request.name, request.dtype)
+    tokens = prompt(stock, request, text)
+    machine = {
+        "architecture": platform.machine(),
+        "cpu_capability": torch.backends.cpu.get_cpu_capability(),
+        "torch": str(torch.__version__),
+        "transformers": transformers.__version__,
+    }
+    measure_one = _sparse_prefills if request.top_p else _prefill_and_decode
+    for threads in request.threads:
+        torch.set_num_threads(threads)
+        case: dict[str, Value] = {"model": readable_name(request.name), "dtype": request.dtype}
+        case |= {"tokens": tokens.shape[1], "threads": threads}
+        with torch.no_grad():
+            results = measure_one(stock, tokens, case, request)
+        yield Run(request.name, machine, results)
+
+
+def _run(model: Any, tokens: torch.Tensor, new_tokens: int) -> _Pass:
+    seen = _Pass(tokens)
+    inputs = {"input_ids": tokens, "attention_mask": torch.ones_like(tokens)}
+    if not model.can_generate():
+        seen.outputs.append(model(**inputs)[0].float())
+        seen.times.append(time.perf_counter())
+        return seen
+    model.generate(**inputs, max_new_tokens=new_tokens + 1, logits_processor=[seen])
+    return seen
+
+
+def _disagreements(
+    sides: dict[str, Any], stock: Any, tokens: torch.Tensor, request: ModelRequest, new_tokens: int
+) -> dict[str, str]:
+    """Against the stock model in fp32, a side may err twice as much as stock in its dtype."""
+
+    def outputs(model: Any) -> torch.Tensor:
+        return torch.stack(_run(model, tokens, new_tokens).outputs)
+
+    usual = outputs(stock)
+    exact = usual if request.dtype == "fp32" else outputs(load(request.name, "fp32"))
+
+    def error(found: torch.Tensor) -> float:
+        return float((found - exact).norm() / exact.norm())
+
+    allowed = 2 * error(usual) + 1e-4
+    errors = {name: error(outputs(model)) for name, model in sides.items() if model is not stock}
+    return {
+        name: f"its outputs are off by {found:.2g} of their size, and {allowed:.2g} is allowed"
+        for name, found in errors.items()
+        if not found <= allowed
+    }
+
+
+def _in_turns(
+    sides: dict[Any, Any], sample: Callable[[Any], _Pass], repetitions: int
+) -> dict[Any, list[dict[str, float]]]:
+    samples: dict[Any, list[dict[str, float]]] = {name: [] for name in sides}
+    for name in progress([*sides] * repetitions, "model"):
+        samples[name].append(sample(sides[name]).microseconds())
+    return samples
+
+
+def _prefill_and_decode(
+    stock: Any, tokens: torch.Tensor, case: dict[str, Value], request: ModelRequest
+) -> list[Result]:
+    sides = {OURS: nn.convert(twin(stock)), _STOCK: stock}
+    if request.compile:
+        sides[_COMPILED] = compiled = twin(stock)
+        compiled.forward = torch.compile(compiled.forward, dynamic=True)
+    wrong = _disagreements(sides, stock, tokens, request, request.new_tokens)
+    right = {name: model for name, model in sides.items() if name not in wrong}
+    samples = _in_turns(right, lambda m: _run(m, tokens, request.new_tokens), request.repetitions)
+    return [
+        Result(
+            operation,
+            name,
+            case,
+            tuple(round(sample[operation], 1) for sample in samples.get(name, ())),
+            Status.INCORRECT if name in wrong else Status.PASSED,
+            wrong.get(name, ""),
+            backend="cpu",
+        )
+        for operation in samples[_STOCK][0]
+        for name in sides
+    ]
+
+
+def _sparse_prefills(
+    stock: Any, tokens: torch.Tensor, case: dict[str, Value], request: ModelRequest
+) -> list[Result]:
+    if not stock.can_generate() or stock.config.is_encoder_decoder:
+        raise ToolError("--top-p needs a causal language model", Location(request.name))
+    sides = {top_p: nn.convert(twin(stock), top_p=top_p) for top_p in (None, *request.top_p)}
+    if reason := _disagreements({DENSE: sides[None]}, stock, tokens, request, 0).get(DENSE):
+        return [Result("sparse_prefill", OURS, case, (), Status.INCORRECT, reason, "cpu")]
+    details = {}
+    for top_p, model in sides.items():
+        with _BlockCount() as blocks:
+            perplexity = _perplexity(model, tokens)
+        if top_p and not blocks.causal:
+            cause = f"a prefill of {tokens.shape[1]} tokens stayed dense; give it a longer text"
+            raise ToolError(cause, Location(request.name))
+        sparsity = 1 - blocks.kept / blocks.causal if top_p else 0.0
+        details[top_p] = {"achieved_sparsity": sparsity, "perplexity": perplexity}
+    samples = _in_turns(sides, lambda model: _run(model, tokens, 0), request.repetitions)
+    dense = details[None]["perplexity"]
+    return [
+        Result(
+            "sparse_prefill",
+            OURS if top_p else DENSE,
+            case | ({"top_p": top_p} if top_p else {}),
+            tuple(round(sample["prefill"], 1) for sample in samples[top_p]),
+            backend="cpu",
+            details=facts | {"perplexity_vs_dense": facts["perplexity"] / dense},
+        )
+        for top_p, facts in details.items()
+    ]
+
+
+def _perplexity(model: Any, tokens: torch.Tensor) -> float:
+    logits, following = model(tokens, use_cache=False).logits[0, :-1], tokens[0, 1:]
+    total = sum(
+        float(torch.nn.functional.cross_entropy(rows.float(), labels, reduction="sum"))
+        for rows, labels in zip(logits.split(_LOSS_ROWS), following.split(_LOSS_ROWS), strict=True)
+    )
+    return math.exp(total / len(following))
+
+
+class _BlockCount(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
+    """Counts the blocks that select_blocks keeps, and those that causal attention would compute."""
+
+    kept = causal = 0
+
+    def __torch_function__(
+        self, function: Any, _types: Any, args: Any = (), kwargs: Any = None
+    ) -> Any:
+        result = function(*args, **(kwargs or {}))
+        if function is torch.ops.kernelworks.select_blocks:
+            batch, heads, rows, columns = result.shape
+            self.kept += int((result.int() < columns).sum())
+            self.causal += batch * heads * int(torch.ones(rows, columns).tril(columns - rows).sum())
+        return result
