@@ -29,6 +29,8 @@ def py_command(name, module, subcommand = [], **kwargs):
       subcommand: words placed before the user's arguments.
       **kwargs: passed to py_binary.
     """
+    if native.glob([name + "/**"], allow_empty = True):
+        fail("the command {0} would hide the folder {0}/ in its runfiles".format(name))
     main = name + "_entry_point.py"
     _entry_point(
         name = name + "_entry_point",

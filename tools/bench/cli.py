@@ -16,9 +16,9 @@ from .model import request as model_request
 from .model.run import model
 from .outcome import Outcome
 from .report import figures, page
-from .sweep import flags as sweep_flags
-from .sweep.plan import SweepRequest
-from .sweep.run import sweep
+from .sweeps import flags as sweep_flags
+from .sweeps.plan import SweepRequest
+from .sweeps.run import sweep
 
 Request = TypeVar("Request")
 

@@ -38,7 +38,7 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
 
 
 def _readme(request: requests.ReadmeRequest) -> None:
-    from .readme.command import readme
+    from .front_page.command import readme
 
     with reported() as diagnostics:
         text = readme(request, diagnostics)

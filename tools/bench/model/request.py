@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ...common.command import Parser, positive_int
 from ...common.output import Format
-from ..sweep.flags import add_output, thread_counts
+from ..sweeps.flags import add_output, thread_counts
 
 DEFAULT_TOKENS, DEFAULT_SPARSE_TOKENS = 512, 8192
 

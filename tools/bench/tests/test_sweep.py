@@ -11,8 +11,8 @@ import pytest
 from ...common.tests.plugin import run_python
 from ..cli import main
 from ..report import figures
-from ..sweep import native
-from ..sweep.peers import openblas
+from ..sweeps import native
+from ..sweeps.peers import openblas
 from .support import document, gemm
 
 GEMM = ("--gemm", "8x24x16", "33x7x5", "--repetitions=2")

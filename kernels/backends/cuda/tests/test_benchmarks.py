@@ -7,7 +7,7 @@ import pytest
 
 from kernels.tests.abi import built
 from tools.bench.cli import main
-from tools.bench.sweep import native
+from tools.bench.sweeps import native
 
 from .support import run
 
