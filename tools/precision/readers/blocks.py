@@ -23,11 +23,15 @@ _SILENT = (
 
 @dataclass(frozen=True)
 class Context:
-    """`headings` are the titles of the enclosing sections and tabs, innermost first."""
+    """`headings` are the titles of the enclosing sections and tabs, innermost first.
+
+    `outer_leads` are those of the lists that the block is nested in, in the same order.
+    """
 
     headings: tuple[str, ...] = ()
     lead: str = ""
     caption: str = ""
+    outer_leads: tuple[str, ...] = ()
 
     @property
     def title(self) -> str:
@@ -122,7 +126,8 @@ class _Flattener:
         elif isinstance(node, nodes.bullet_list | nodes.enumerated_list | nodes.definition_list):
             firsts = [item[0] for item in _children(node, nodes.Element) if len(item)]
             self.page.lists.append(Items(tuple(map(self._cell, firsts)), context))
-            self.visit(node, replace(context, lead=""))
+            outer_leads = (context.lead, *context.outer_leads)
+            self.visit(node, replace(context, lead="", outer_leads=outer_leads))
             return True
         elif not isinstance(node, _SILENT):
             self.visit(node, context)

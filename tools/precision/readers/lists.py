@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
-from ..model.claims import Basis, Claim, Level, Mention
+from ..model.claims import Basis, Claim, Level, Mention, Role
 from ..model.type_names import TypeNames
 from . import wording
 from .blocks import Cell, Items
@@ -13,6 +14,10 @@ _DESCRIPTION = re.compile(
     r"(?<!:):(?!:)| [-\u2013\u2014] | ?= ?| means | stands for |(?<=^\w) for "
 )
 _FEATURES = re.compile(r"\b(features?|capabilities|functionality|highlights)\b", re.IGNORECASE)
+_USE = re.compile(
+    r"(\w+ ){0,2}(inputs?(/| and )outputs?|inputs?|outputs?|accumulat\w+|comput\w+)( \(.*\))?\.?",
+    re.IGNORECASE,
+)
 _ABOUT_TYPES = re.compile(r"types?\b|precisions?\b|formats?\b", re.IGNORECASE)
 
 
@@ -28,6 +33,14 @@ def read_list(block: Items, names: TypeNames) -> Iterator[Claim]:
         wording.stated_role(*context.nearest_first),
         wording.introduced_level(context.title),
     )
+    if any(map(wording.is_future, context.outer_leads)):
+        introduced = Level.UNSUPPORTED
+    if wording.is_about_types(context):
+        for item in block.items:
+            for mention, use in _uses(item, names):
+                level = wording.caveat(item.text) or introduced
+                yield Claim(mention, level, basis_of(level), use, item.text)
+    block = replace(block, items=tuple(item for item in block.items if not _uses(item, names)))
     if _FEATURES.search(context.title) and not _ABOUT_TYPES.search(context.title):
         for item in block.items:
             if not (
@@ -59,6 +72,18 @@ def read_list(block: Items, names: TypeNames) -> Iterator[Claim]:
             # A glossary may also explain its roles: "Input type = matrix A".
             if mention.mapped or not wording.column_role(mention.name):
                 yield Claim(mention, level, basis_of(level, Basis.LIST), role, item.text, whole)
+
+
+def _uses(item: Cell, names: TypeNames) -> list[tuple[Mention, Role]]:
+    """The types of an item such as "FP16 input/output, FP32 accumulate"; none for another form."""
+    found = []
+    for part in item.text.split(","):
+        name, _, use = part.strip().partition(" ")
+        if not (_USE.fullmatch(use) and names.resolve(name)):
+            return []
+        role = Role.COMPUTE if wording.column_role(use) is Role.COMPUTE else Role.DATA
+        found += [(mention, role) for mention in names.mentions(name, item.location)]
+    return found
 
 
 def _entry(item: Cell, names: TypeNames) -> tuple[list[Mention], str]:

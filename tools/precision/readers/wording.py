@@ -46,6 +46,7 @@ _MARKS = (
 _FUTURE = _pattern(
     r"\b(planned|plans? (to|for|on)|planning|roadmap|upcoming|coming soon|to be added|to ?do|tbd"
     r"|future|(later|next) (release|version)s?|(in|under) (progress|development)|work in progress"
+    r"|on-?going (\w+ )?(development|work)|^add support"
     r"|wip|(will|would|going to|expected to|aims? to|intends? to) (\w+ ){0,2}(support|add))"
 )
 _LEAVING = _pattern(r"deprecat|\bbe (removed|replaced|dropped|renamed)")
@@ -125,7 +126,7 @@ def names_only_nvidia(text: str) -> bool:
 
 
 def is_about_nvidia(context: Context) -> bool:
-    for text in context.nearest_first:
+    for text in (context.caption, context.lead, *context.outer_leads, *context.headings):
         if names_only_nvidia(text) or _AMD.search(text):
             return names_only_nvidia(text)
     return False

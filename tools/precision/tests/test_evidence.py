@@ -48,6 +48,8 @@ E4M3 = "float8 (E4M3)"
         "These types are planned:\n\n* fp8",
         "Supported types:\n\n* fp16\n* fp8\n\nHowever, fp8 is not supported.",
         "It has these features:\n\n* FP8 transforms (in progress)",
+        "* Ongoing development\n\n  * Mixed precision:\n\n    * FP8 input, FP32 accumulate",
+        "Add support for mixed precision\n\n* FP8 input/output, FP32 accumulate",
         page({"fp8": "Planned"}),
         page({"fp8": f"{YES} (planned)"}),
         page({"fp8 (planned)": YES}),
@@ -237,3 +239,12 @@ def judge(source):
 )
 def test_damaged_input_gives_a_result_or_a_located_error(name, text, read):
     check_mutants(lambda source, _: read(source), text, name=name)
+
+
+def test_nested_lists_of_uses_name_the_types_of_amd_alone(check):
+    def backend(name, uses):
+        return f"* {name}\n\n  * Mixed precision support:\n\n    * {uses}\n\n"
+
+    text = backend("ROCm", "FP16 input, BF16 output, FP32 Matrix Core accumulate")
+    result = check(text + backend("CUDA", "INT8 input/output, INT32 accumulate"))
+    assert result.says == {"float16": "listed", "bfloat16": "listed", "float32": "compute_only"}

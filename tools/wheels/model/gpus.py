@@ -14,7 +14,7 @@ FAMILIES = {
     "blackwell": ("sm100", "sm120"),
 }
 
-_NVIDIA = re.compile(r"sm(?P<major>\d{1,2})(?P<minor>\d)(?P<suffix>[af]?)")
+_NVIDIA = re.compile(r"sm(?P<major>\d{1,2})(?P<minor>\d)(?P<suffix>[af]?)(?P<ptx>ptx)?")
 
 
 def parse_gpu(text: str) -> str:
@@ -39,13 +39,18 @@ def accelerator_of(gpu: str) -> Accelerator:
 def is_built_for(target: str, gpu: str) -> bool:
     """In `gfx110x`, the `x` stands for any last character."""
     if target.startswith("sm"):
-        return target.rstrip("af") == gpu.rstrip("af")
+        return target.removesuffix("ptx").rstrip("af") == gpu.removesuffix("ptx").rstrip("af")
     return target == gpu or (target.endswith("x") and target[:-1] == gpu[:-1])
 
 
 def runs_on(target: str, gpu: str) -> bool:
-    """NVIDIA's code also runs on later minors of its major, unless it is marked `a`."""
+    """NVIDIA's code also runs on later minors of its major, unless it is marked `a`.
+
+    The driver compiles plain PTX for any later GPU.
+    """
     built, present = _NVIDIA.fullmatch(target), _NVIDIA.fullmatch(gpu)
     if not (built and present) or built["suffix"] == "a":
         return is_built_for(target, gpu)
+    if built["ptx"] and not built["suffix"]:
+        return int(built["major"] + built["minor"]) <= int(present["major"] + present["minor"])
     return built["major"] == present["major"] and built["minor"] <= present["minor"]

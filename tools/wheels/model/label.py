@@ -14,7 +14,7 @@ _ACCELERATOR_WORDS = {
     for accelerator, words in {
         Accelerator.CUDA: "cuda cublas",
         Accelerator.ROCM: "rocm hipblas hip radeon",
-        Accelerator.CANN: "cann",
+        Accelerator.CANN: "cann npu",
         Accelerator.XPU: "xpu sycl",
         Accelerator.METAL: "metal mps",
         Accelerator.VULKAN: "vulkan",
@@ -23,6 +23,8 @@ _ACCELERATOR_WORDS = {
     for word in words.split()
 }
 _VARIANTS = r"avx512(?:vnni|bf16)?|avxvnni|avx2?|noavx2?|basic|openblas|tensorcores|triton|debug"
+# Builds for accelerators that we cannot probe are variants, which a user must ask for.
+OTHER_ACCELERATORS = ("hpu", "gaudi", "tpu", "neuron", "musa", "mlu", "maca", "directml", "opencl")
 _PROVENANCE = {"git", "dirty", "nightly", "stable", "release", "post", "dev", "local", "all"}
 
 # A date or a hash after a dot is not a further number of the version.
@@ -39,11 +41,12 @@ _PIECE = re.compile(
     | (?:(?:py)?torch\.?|pyt|(?P<short>pt))(?=\d\d|\d\.)(?P<torch>{_NUMBER})(?P<bound>\.?andhigher)?
     | (?:cxx11\.?abi|abi)\.?(?P<abi>true|false|[01](?!\d))
     | (?:nv|ngc)(?P<container>\d\d\.\d\d?)(?!\d)
-    | sm\.?(?P<sm>(?:[5-9]|1\d)\d[af]?(?:\.(?:[5-9]|1\d)\d[af]?\b)*){_WORD_END}
+    | sm\.?(?P<sm>(?:[5-9]|1\d)\d[af]?(?:\.(?:[5-9]|1\d)\d[af]?(?=\b|ptx))*(?:\.?ptx)?){_WORD_END}
     | (?P<gpu>gfx\d{{2,3}}[0-9a-fx]|[39]10[bp]){_WORD_END}
     | (?P<family>{"|".join(FAMILIES)})\b
     | (?P<word>{"|".join(map(re.escape, _ACCELERATOR_WORDS))}){_WORD_END}
     | (?P<variant>{_VARIANTS}){_WORD_END}
+    | (?P<other>{"|".join(OTHER_ACCELERATORS)})\d*{_WORD_END}
     """,
     re.VERBOSE,
 )
@@ -53,6 +56,7 @@ _FILLER = re.compile(
       (?:git|g)?[0-9a-f]{{6,}}?(?={_NEXT}|triton)
     | git[0-9a-z]*
     | nightly
+    | (?:win|windows|linux)(?={_NEXT})
     | [a-z]+?(?=(?:torch|rocm|cuda)\d|cxx11abi)
     | (?:py|cp|post|dev|rc|a|b)\d+a?(?={_NEXT})
     | [0-9a-z]+?(?=(?:torch|rocm|cuda)\d|cxx11abi|cu\d{{3}}(?:\b|torch|pt|cxx))
@@ -125,7 +129,8 @@ def _pieces(label: str) -> _Pieces:
 
 def _needs(pieces: _Pieces) -> Needs:
     runtime = next(iter(_runtimes(pieces)), None)
-    gpus = [f"sm{number}" for each in pieces["sm"] for number in each.split(".")] + pieces["gpu"]
+    listed = (each.replace(".ptx", "ptx").split(".") for each in pieces["sm"])
+    gpus = [f"sm{number}" for each in listed for number in each] + pieces["gpu"]
     if not gpus and runtime and runtime.accelerator is Accelerator.CUDA:
         gpus = [gpu for family in pieces["family"] for gpu in FAMILIES[family]]
     if gpus and not runtime:
@@ -137,7 +142,7 @@ def _needs(pieces: _Pieces) -> Needs:
         torch=torch,
         other_torch=other_torch,
         cxx11abi=pieces["abi"][0] in ("true", "1") if pieces["abi"] else None,
-        variants=tuple(sorted(set(pieces["variant"]))),
+        variants=tuple(sorted({*pieces["variant"], *pieces["other"]})),
     )
 
 

@@ -9,7 +9,7 @@ from . import gpus
 from .assets import Asset
 from .environment import Environment
 from .facts import CPU, VERSIONED, Accelerator, Needs, Runtime, Source
-from .label import is_container_release, unknown_words
+from .label import OTHER_ACCELERATORS, is_container_release, unknown_words
 from .tags import Platform, python_rank
 from .versions import agree, at_least, dotted, numbers
 
@@ -36,8 +36,9 @@ class Difference:
 
 @dataclass(frozen=True)
 class Candidate:
-    """An asset, with the accelerators that other builds of its version and platform state.
+    """An asset, with the accelerators that its platform's other builds state.
 
+    Those are the builds of its version or, if none of them is marked, of any version.
     `name_is_reused` tells that such builds have this very file name.
     """
 
@@ -144,7 +145,7 @@ def _torch(candidate: Candidate, environment: Environment) -> Differences:
 def _accelerator(candidate: Candidate, environment: Environment) -> Differences:
     wanted, present = candidate.needs.runtime, environment.runtime
     if wanted is None:
-        yield from _unmarked(candidate, present)
+        yield from _unmarked(candidate, environment)
         return
     kind, origin = wanted.accelerator, _origin(candidate.needs, "runtime")
     stated = environment.sources.get("runtime") is Source.FLAG
@@ -186,12 +187,22 @@ def _accelerator_version(built: Runtime, runtime: Runtime, origin: str) -> Diffe
         yield Difference(Fit.NEAR, text, _distance(wanted, present))
 
 
-def _unmarked(candidate: Candidate, present: Runtime | None) -> Differences:
+def _unmarked(candidate: Candidate, environment: Environment) -> Differences:
     """A publisher leaves its default build unmarked, so that is none of the marked kinds."""
     beside, unsaid = candidate.beside, "its name does not say which accelerator it was built for"
+    present, asked = environment.runtime, environment.variants
     is_fallback = candidate.asset.wheel.variant == "null"
-    if present is None or present == CPU:
+    others = ", ".join(sorted(map(str, beside)))
+    unsaid += others and f"; other builds are marked {others}"
+    if other := [word for word in candidate.needs.variants if word in OTHER_ACCELERATORS]:
+        if other[0] not in asked:
+            text = f"another accelerator, {other[0]}"
+            yield Difference(Fit.REFUSED, text, 12, f"--variant {other[0]}")
+    elif present is None or present == CPU:
         if Accelerator.CPU not in beside or is_fallback:
+            # Where tags tell files of one name apart, the plain one is known to be the CPU's.
+            if beside and not (is_fallback or candidate.name_is_reused):
+                yield Difference(Fit.EXACT, unsaid)
             return
         text = "an accelerator, since there is also a build marked as CPU"
         if present is None:
@@ -208,8 +219,7 @@ def _unmarked(candidate: Candidate, present: Runtime | None) -> Differences:
         text = "may be the CPU build: other releases have this file name and name an accelerator"
         yield Difference(Fit.OPEN, text, flag=f"--tag {candidate.asset.release.tag}")
     else:
-        others = ", ".join(sorted(map(str, beside)))
-        yield Difference(Fit.NEAR, unsaid + (others and f"; other builds are marked {others}"))
+        yield Difference(Fit.NEAR, unsaid)
 
 
 def _gpu(candidate: Candidate, environment: Environment) -> Differences:

@@ -19,7 +19,8 @@ def candidates(assets: Sequence[Asset], metadata: Mapping[str, Needs]) -> list[C
         if levels := [p.level for p in platforms if p.family == "manylinux" and p.level]:
             glibcs[_twins(asset)].append(min(levels))
         if asset.needs.runtime:
-            beside[_family(asset)].add(asset.needs.runtime.accelerator)
+            for group in (_family(asset), _line(asset)):
+                beside[group].add(asset.needs.runtime.accelerator)
             marked_by_tag.add(asset.wheel.name)
 
     found = []
@@ -36,14 +37,19 @@ def candidates(assets: Sequence[Asset], metadata: Mapping[str, Needs]) -> list[C
         if platforms[0].system == "linux" and torch[0] != ">" and not is_container_release(torch):
             abi = usual_abi(torch, needs.runtime, platforms[0])
             needs = needs.adding(Needs(cxx11abi=abi), Source.ASSUMED)
-        others = frozenset(() if needs.runtime else beside.get(_family(asset), ()))
+        marked = beside.get(_family(asset)) or beside.get(_line(asset), ())
+        others = frozenset(() if needs.runtime else marked)
         found.append(Candidate(asset, needs, others, asset.wheel.name in marked_by_tag))
     return found
 
 
+def _line(asset: Asset) -> Hashable:
+    platform = read_platform(asset.wheel.platform_tags[0])
+    return asset.wheel.project, platform.system, platform.machine
+
+
 def _family(asset: Asset) -> Hashable:
-    wheel, platform = asset.wheel, read_platform(asset.wheel.platform_tags[0])
-    return wheel.project, wheel.version, platform.system, platform.machine
+    return _line(asset), asset.wheel.version
 
 
 def _twins(asset: Asset) -> Hashable:

@@ -162,3 +162,27 @@ def test_metadata(pick, line, difference):
     save(release("v1", wheel()))
     expected = [f"{difference} (from its metadata)"] if difference else []
     assert pick("--wheels", "dl")[1][0]["differences"] == expected
+
+
+def test_an_unmarked_version_is_judged_by_the_marked_builds_of_others(pick):
+    save(release("v1", wheel(of="attn-1")), release("v2", wheel("cu130", of="attn-2")))
+    assert chosen(pick())["name"] == wheel(of="attn-1")
+    assert pick(torch="2.9.1+rocm7.0")[0] == 1
+    assert "other builds are marked CUDA" in str(chosen(pick(torch="2.9.1+cpu"))["notes"])
+
+
+@pytest.mark.parametrize(("label", "word"), [("hpu", "hpu"), ("neuron215", "neuron")])
+def test_a_build_for_an_accelerator_that_is_not_probed_must_be_asked_for(pick, wheels, label, word):
+    save(release("v1", wheel(label)))
+    assert asked(pick()) == asked(pick(torch="none")) == {f"--variant {word}"}
+    assert chosen(pick("--variant", word))["name"] == wheel(label)
+    save(release("v1", wheel(label), wheel()))
+    assert wheels("index", "--output", "site").status == 0
+    assert label not in Path("site/any/attn/index.html").read_text()
+    assert label in Path(f"site/{word}/attn/index.html").read_text()
+
+
+def test_ptx_runs_on_any_later_gpu(pick):
+    save(release("v1", wheel("linuxsm89ptx")))
+    statuses = [pick("--gpu", gpu)[0] for gpu in ("sm86", "sm89", "sm120")]
+    assert statuses == [1, 0, 0]
