@@ -11,7 +11,9 @@ from ..common.diagnostics import Diagnostics, ToolError, did_you_mean, printable
 from ..common.output import Format, format_table, print_rows
 from ..common.results import LONGEST_US, SHORTEST_US
 from . import commands
-from .analysis.curves import AGGREGATES, BASELINE_SOURCES
+from .analysis.comparison import Verdict
+from .analysis.curves import AGGREGATES
+from .analysis.series import Measure
 from .model import request as model_request
 from .model.run import model
 from .outcome import Outcome
@@ -21,6 +23,12 @@ from .sweeps.plan import SweepRequest
 from .sweeps.run import sweep
 
 Request = TypeVar("Request")
+
+_BASELINE = "a benchmark, implementation, kernel or PARAMETER=VALUE"
+_FORMATS = (
+    "our results, an attention log, or a file of the CATLASS tuner, Google Benchmark, nvbench, "
+    "pytest-benchmark, cutlass_profiler or Triton's perf_report"
+)
 
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
@@ -36,7 +44,9 @@ def _printing(command: Callable[[Request, Diagnostics], Outcome]) -> Callable[[R
     def handle(request: Request) -> int:
         diagnostics = Diagnostics()
         outcome = command(request, diagnostics)
-        if outcome.tables and getattr(request, "format", None) is Format.JSON:
+        if outcome.text:
+            print(outcome.text)
+        elif outcome.tables and getattr(request, "format", None) is Format.JSON:
             print_rows([row for table in outcome.tables for row in table.rows], Format.JSON)
         elif outcome.tables:
             parts = ([*t.above, format_table(t.for_reading()), *t.below] for t in outcome.tables)
@@ -73,7 +83,7 @@ def _add_model(parser: Parser) -> None:
 
 
 def _add_plot(parser: Parser) -> None:
-    summary = "draw speedup against sparsity"
+    summary = "draw time, throughput or speedup along an axis; for attention, against sparsity"
     command = parser.add_command("plot", _printing(commands.plot), summary, commands.PlotRequest)
     _add_files(command)
     add = command.add_argument
@@ -94,11 +104,6 @@ def _add_plot(parser: Parser) -> None:
     )
     add("--colorblind", action="store_true", help="use colour-blind-safe colours")
     add("--no-ideal", dest="ideal", action="store_false", help="leave out the 1 / (1 - p) curve")
-    add(
-        "--operation",
-        metavar="NAME",
-        help="which results to draw, such as gemm (default: attention, if there are any)",
-    )
     _add_curve_flags(command)
 
 
@@ -115,7 +120,7 @@ def _add_compare(parser: Parser) -> None:
     handler = _printing(commands.compare)
     command = parser.add_command("compare", handler, summary, commands.CompareRequest)
     add = command.add_argument
-    add("old", metavar="OLD", help="result JSON, an attention log or a tuner CSV")
+    add("old", metavar="OLD", help=_FORMATS)
     add("new", metavar="NEW", help="likewise")
     add(
         "--threshold",
@@ -130,7 +135,24 @@ def _add_compare(parser: Parser) -> None:
         default=0.05,
         help="the rank test's significance level (default: %(default)s)",
     )
-    command.add_format()
+    add(
+        "--fail-on",
+        type=_verdicts,
+        action="extend",
+        default=[],
+        metavar="VERDICTS",
+        help="also fail on noisy (a slowdown that could not be judged), removed, or noisy,removed",
+    )
+    add(
+        "--peer",
+        dest="peers",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="an implementation, such as a cuBLAS column, that is listed but never fails",
+    )
+    _add_hints(command)
+    command.add_format("markdown")
 
 
 def _add_report(parser: Parser) -> None:
@@ -146,15 +168,59 @@ def _add_report(parser: Parser) -> None:
         help="the page (default: %(default)s)",
     )
     command.add_argument("--title", default=page.DEFAULT_TITLE, help="the page's title")
+    command.add_argument(
+        "--fact",
+        dest="facts",
+        type=_assignment,
+        action="append",
+        default=[],
+        metavar="NAME=VALUE",
+        help="what the file does not record, such as commit, date, gpu or triton_version",
+    )
+    command.add_argument("--baseline", metavar="NAME", help=f"adds speedups over {_BASELINE}")
+    _add_view_flags(command)
 
 
 def _add_files(command: Parser) -> None:
     command.add_argument(
-        "files", nargs="*", metavar="FILE", help="logs or result files (default: standard input)"
+        "files", nargs="*", metavar="FILE", help=f"{_FORMATS} (default: standard input)"
+    )
+    _add_hints(command)
+
+
+def _add_hints(command: Parser) -> None:
+    add = command.add_argument_group("what Triton's CSV may not say").add_argument
+    add("--unit", help="of its numbers, such as ms, TFLOPS or GB/s")
+    add("--better", choices=("higher", "lower"), help="for a unit that is no time and no rate")
+    add(
+        "--axes",
+        type=lambda text: [name.strip() for name in text.split(",")],
+        metavar="NAMES",
+        help="the columns that are no measurements, such as M,N,K",
+    )
+
+
+def _add_view_flags(command: Parser) -> None:
+    add = command.add_argument
+    add("--x", metavar="PARAMETER", help="the axis (default: the number with the most values)")
+    add("--y", choices=tuple(map(str, Measure)), help="(default: speedup, if there is a baseline)")
+    add(
+        "--where",
+        type=_assignment,
+        action="append",
+        default=[],
+        metavar="PARAMETER=VALUE",
+        help="keep only these cases",
     )
 
 
 def _add_curve_flags(command: Parser) -> None:
+    command.add_argument(
+        "--operation",
+        metavar="NAME",
+        help="an operation such as gemm, or a benchmark (default: attention, if we timed it)",
+    )
+    _add_view_flags(command)
     scale = command.add_mutually_exclusive_group()
     scale.add_argument(
         "--baseline",
@@ -163,8 +229,8 @@ def _add_curve_flags(command: Parser) -> None:
         type=_baseline,
         action="append",
         default=[],
-        help="the dense time: reference (default), self or sdpa, each at sparsity 0; "
-        "or [B,N,S,D=]MICROSECONDS, once for each shape",
+        help=f"{_BASELINE}, or a file. For attention, the dense time: reference (default), self or "
+        "sdpa, each at sparsity 0; or [B,N,S,D=]MICROSECONDS, once for each shape",
     )
     scale.add_argument("--latency", action="store_true", help="times, which need no baseline")
     command.add_argument(
@@ -194,12 +260,24 @@ def _percentage(text: str) -> float:
     return value / 100
 
 
+def _verdicts(text: str) -> list[Verdict]:
+    choices = (Verdict.NOISY.value, Verdict.REMOVED.value)
+    for word in text.split(","):
+        if word not in choices:
+            raise argparse.ArgumentTypeError(f"unknown value '{word}'{did_you_mean(word, choices)}")
+    return [Verdict(word) for word in text.split(",")]
+
+
+def _assignment(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not (name and equals):
+        raise argparse.ArgumentTypeError(f"expected NAME=VALUE, not '{text}'")
+    return name, value
+
+
 def _baseline(text: str) -> str | tuple[tuple[int, ...], float]:
-    if text in BASELINE_SOURCES:
+    if text.strip("0123456789,.=eE+- ") or text[:1].isalpha():
         return text
-    if text[:1].isalpha():
-        hint = did_you_mean(text, BASELINE_SOURCES)
-        raise argparse.ArgumentTypeError(f"unknown baseline '{text}'{hint}")
     shape, _, time = text.rpartition("=")
     sides = tuple(map(positive_int, shape.split(","))) if shape else ()
     if len(sides) not in (0, 4):

@@ -1,43 +1,59 @@
 """The commands that read stored results: plot, speedups, compare and report."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import gc
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ..common.diagnostics import Diagnostics, Location, ToolError, UsageError, did_you_mean
 from ..common.output import Format
 from ..common.results import REFERENCE, Run, describe
 from ..common.writer import write_file
-from .analysis import tables
-from .analysis.comparison import Criteria, compare_runs, summary
-from .analysis.curves import Baseline, Curve, curves_of, rows_of_curves
+from .analysis import baselines, series, tables
+from .analysis.comparison import Comparison, Criteria, Verdict, compare_runs, mismatch
+from .analysis.curves import BASELINE_SOURCES, Baseline, Curve, curves_of, rows_of_curves
+from .analysis.limits import with_share
+from .analysis.series import Measure, Panel, View
 from .formats.inputs import read_runs
+from .formats.triton import Hints
 from .outcome import Outcome, Table
-from .report import figures, page
+from .report import figures, page, provenance, verdicts
+from .report.series_figure import series_figure
 
 
 @dataclass(frozen=True)
 class CurveRequest:
-    """Each of `baselines` is a source's name, or a shape and its dense time."""
+    """Each of `baselines` is a name, or an attention shape and its dense time."""
 
     files: tuple[str, ...]
+    hints: Hints
+    operation: str | None
+    view: View
     baselines: tuple[str | tuple[tuple[int, ...], float], ...]
     latency: bool
     aggregate: str | None
     format: Format = Format.TABLE
 
     @property
+    def names(self) -> list[str]:
+        return [given for given in self.baselines if isinstance(given, str)]
+
+    @property
     def baseline(self) -> Baseline | None:
-        sources = [given for given in self.baselines if isinstance(given, str)]
+        """For attention against sparsity."""
+        source = self.names[-1] if self.names else REFERENCE
+        if source not in BASELINE_SOURCES:
+            hint = did_you_mean(source, BASELINE_SOURCES)
+            raise UsageError(f"--baseline: unknown baseline '{source}'{hint}")
         times = dict(given for given in self.baselines if not isinstance(given, str))
-        return None if self.latency else Baseline(sources[-1] if sources else REFERENCE, times)
+        return None if self.latency else Baseline(source, times)
 
 
 @dataclass(frozen=True)
 class PlotRequest:
     curves: CurveRequest
     output: Path
-    operation: str | None
     title: str | None
     dpi: float
     ideal: bool
@@ -48,6 +64,7 @@ class PlotRequest:
 class CompareRequest:
     old: str
     new: str
+    hints: Hints
     criteria: Criteria
     format: Format
 
@@ -55,26 +72,27 @@ class CompareRequest:
 @dataclass(frozen=True)
 class ReportRequest:
     files: tuple[str, ...]
+    hints: Hints
+    view: View
+    facts: tuple[tuple[str, str], ...]
     output: Path
     title: str
 
 
 def plot(request: PlotRequest, diagnostics: Diagnostics) -> Outcome:
     path, image_format = _image_path(request.output)
-    runs = read_runs(request.curves.files, diagnostics)
-    results = [result for run in runs for result in run.results]
+    wanted = request.curves
+    runs = read_runs(wanted.files, wanted.hints, diagnostics)
     wrong = _warn_of_wrong_results(runs, diagnostics)
-    # A log's other tables do not say what they time.
-    present = [name for name in dict.fromkeys(r.operation for r in results) if name != "other"]
-    usual = present[0] if present and "attention" not in present else "attention"
-    operation = request.operation or usual
-    notes = []
-    if len(present) > 1 and not request.operation:
-        others = " or ".join(name for name in present if name != operation)
-        notes.append(f"note: plotting {operation}; --operation {others} plots the other results")
-    if operation == "attention":
-        baseline = request.curves.baseline
-        curves = _curves(runs, request.curves, diagnostics)
+    operation, notes = _operation(runs, wanted)
+    if _is_general(runs, operation, wanted):
+        panels = _panels(runs, operation, wanted, diagnostics)
+        figure = series_figure(panels, request.title, next(reversed(wanted.names), None))
+        lines = [line for panel in panels for line in panel.lines.values()]
+        counts = f"{len(lines)} lines, {sum(map(len, lines))} rows"
+    elif operation == "attention":
+        baseline = wanted.baseline
+        curves = _curves(runs, wanted, diagnostics)
         figure = figures.attention_figure(
             curves,
             title=request.title,
@@ -83,65 +101,156 @@ def plot(request: PlotRequest, diagnostics: Diagnostics) -> Outcome:
             colorblind=request.colorblind,
         )
         counts = f"{len(curves)} lines, {sum(len(curve.points) for curve in curves)} rows"
-    elif operation in present:
-        figure = figures.cases_figure(runs, operation, request.title)
-        counts = f"{sum(r.operation == operation and bool(r.median_us) for r in results)} rows"
     else:
-        hint = did_you_mean(operation, present)
-        raise ToolError(f"there is no {figures.name_of(operation)} result to plot{hint}")
+        runs = [replace(r, results=[with_share(x, r.machine) for x in r.results]) for r in runs]
+        figure = figures.cases_figure(runs, str(operation), request.title)
+        timed = [r for run in runs for r in run.results if r.operation == operation and r.median_us]
+        counts = f"{len(timed)} rows"
     diagnostics.raise_errors()
     write_file(path, figures.picture(figure, image_format, request.dpi))
     return Outcome(notes=[*notes, f"wrote {path} ({counts})"], failed=wrong)
 
 
 def speedups(request: CurveRequest, diagnostics: Diagnostics) -> Outcome:
-    runs = read_runs(request.files, diagnostics)
+    runs = read_runs(request.files, request.hints, diagnostics)
     wrong = _warn_of_wrong_results(runs, diagnostics)
-    rows = rows_of_curves(_curves(runs, request, diagnostics))
+    operation, notes = _operation(runs, request)
+    if _is_general(runs, operation, request) or request.operation not in (None, "attention"):
+        rows = series.rows_of_panels(_panels(runs, operation, request, diagnostics))
+        table = _table(rows, "operation", always_hidden=["parameters"])
+    else:
+        rows, notes = rows_of_curves(_curves(runs, request, diagnostics)), []
+        table = _table(rows, "settings", "file", "run")
     diagnostics.raise_errors()
-    return Outcome([_table(rows, "settings", "file", "run")], failed=wrong)
+    return Outcome([table], notes, failed=wrong)
 
 
 def compare(request: CompareRequest, diagnostics: Diagnostics) -> Outcome:
-    old, new = read_runs([request.old, request.new], diagnostics)
-    comparisons = compare_runs(old, new, request.criteria)
-    ours = [comparison for comparison in comparisons if comparison.result.is_ours]
-    if not any(c.ratio or c.is_regression for c in ours):
-        examples = " and ".join(f"'{describe(run.results[0].case)}'" for run in (old, new))
-        diagnostics.error(f"no case has a time in both files; they start with {examples}")
-    for name in sorted(old.machine.keys() & new.machine.keys()):
-        if old.machine[name] != new.machine[name]:
-            diagnostics.warning(
-                f"{name} was {old.machine[name]}, and is {new.machine[name]}",
-                Location(new.name),
-            )
+    criteria = request.criteria
+    with _collector_paused():
+        old, new = runs = read_runs([request.old, request.new], request.hints, diagnostics)
+        comparisons = compare_runs(old, new, criteria)
+    known = dict.fromkeys(c.result.implementation for c in comparisons if c.result.implementation)
+    for name in criteria.peers:
+        if name not in known:
+            raise UsageError(f"--peer: no implementation '{name}'{did_you_mean(name, known)}")
+    _check_direction(comparisons, new, diagnostics)
+    if not any(c.counts and (c.ratio or c.is_regression) for c in comparisons):
+        cause = "only peers do" if any(c.ratio for c in comparisons) else mismatch(old, new)
+        diagnostics.error(f"no case has a time in both files; {cause}")
+    changes = provenance.changes(old, new)
+    for change in changes:
+        diagnostics.warning(change, Location(new.name))
     diagnostics.raise_errors()
-    return Outcome(
-        [_table([comparison.row() for comparison in comparisons], "operation", "implementation")],
-        summary(ours, request.criteria),
-        failed=any(comparison.is_regression for comparison in comparisons),
+    outcome = Outcome(
+        notes=[*verdicts.cautions(comparisons, criteria), verdicts.total(comparisons)],
+        failed=any(comparison.fails(criteria) for comparison in comparisons),
     )
+    if request.format is Format.MARKDOWN:
+        return replace(outcome, text=verdicts.markdown(comparisons, criteria, runs, changes))
+    rows = [comparison.row() for comparison in comparisons if request.format is Format.JSON]
+    return replace(outcome, tables=[Table(rows, lambda: verdicts.table(comparisons))])
 
 
 def report(request: ReportRequest, diagnostics: Diagnostics) -> Outcome:
     _check_folder(request.output)
-    runs = read_runs(request.files, diagnostics)
+    runs = read_runs(request.files, request.hints, diagnostics)
     wrong = _warn_of_wrong_results(runs, diagnostics)
-    parts = [(run, page.sections(run, diagnostics)) for run in runs]
-    if not any(sections for _, sections in parts):
+    chapters = []
+    for run in runs:
+        _warn_of_drift(run, diagnostics)
+        described = replace(run, machine={**run.machine, **dict(request.facts)})
+        chapters.append(page.chapter(described, diagnostics, request.view))
+    if not any(chapter.sections or chapter.untimed for chapter in chapters):
         diagnostics.error("there is nothing to report")
     diagnostics.raise_errors()
-    write_file(request.output, page.render(parts, request.title))
+    write_file(request.output, page.render(chapters, request.title))
     return Outcome(notes=[f"wrote {request.output}"], failed=wrong)
 
 
-def _table(rows: list[tables.Row], *hidden_if_constant: str) -> Table:
-    constant = [name for name in hidden_if_constant if len({row[name] for row in rows}) == 1]
-    return Table(rows, lambda: tables.for_reading(rows, constant))
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Results hold no cycles, and looking for some among millions costs more than reading them."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
+
+
+def _check_direction(comparisons: Sequence[Comparison], new: Run, diagnostics: Diagnostics) -> None:
+    """With no change past the threshold, the verdict is the same whichever way is better."""
+    unknown = [c for c in comparisons if c.ratio and c.new and c.new.more_is_better is None]
+    problem = (
+        "Triton's CSV does not say whether more is better; give --unit, such as ms or TFLOPS, "
+        "or --better higher or lower"
+    )
+    if any(comparison.verdict is not Verdict.SAME for comparison in unknown):
+        raise UsageError(f"some values changed, and {problem}", Location(new.name))
+    if unknown:
+        diagnostics.warning(problem, Location(new.name))
+
+
+def _table(rows: list[tables.Row], *if_constant: str, always_hidden: Sequence[str] = ()) -> Table:
+    constant = [name for name in if_constant if len({row[name] for row in rows}) == 1]
+    return Table(rows, lambda: tables.for_reading(rows, [*constant, *always_hidden]))
+
+
+def _operation(runs: Sequence[Run], request: CurveRequest) -> tuple[str | None, list[str]]:
+    """What to draw, with a note of what that leaves out. None is all of another tool's file."""
+    foreign = any(run.tool for run in runs)
+    # A log's other tables do not say what they time.
+    names = dict.fromkeys(result.operation for run in runs for result in run.results)
+    present = [name for name in names if foreign or name != "other" or request.view != View()]
+    if operation := request.operation:
+        if operation not in present and (foreign or operation != "attention"):
+            hint = did_you_mean(operation, present)
+            name = operation if foreign else figures.name_of(operation)
+            raise ToolError(f"there is no {name} result to plot{hint}")
+        return operation, []
+    if foreign:
+        return None, []
+    operation = present[0] if present and "attention" not in present else "attention"
+    others = " or ".join(name for name in present if name != operation)
+    note = f"note: plotting {operation}; --operation {others} plots the other results"
+    return operation, [note] if others else []
+
+
+def _is_general(runs: Sequence[Run], operation: str | None, request: CurveRequest) -> bool:
+    """Whether it is neither attention against sparsity, nor the usual bars of our own cases."""
+    if any(run.tool for run in runs) or request.view != View():
+        return True
+    present = {result.implementation for run in runs for result in run.results}
+    names = set(request.names)
+    if operation == "attention":
+        return bool((names - BASELINE_SOURCES.keys()) & present)
+    return bool(names - {"self", REFERENCE})
+
+
+def _panels(
+    runs: Sequence[Run], operation: str | None, request: CurveRequest, diagnostics: Diagnostics
+) -> list[Panel]:
+    if len(request.names) < len(request.baselines):
+        raise UsageError("--baseline: a time serves only attention against sparsity; give a name")
+    y = Measure.TIME if request.latency else request.view.y
+    view = replace(request.view, y=y, baseline=next(reversed(request.names), None))
+
+    def is_wanted(name: str) -> bool:
+        return operation in (None, name) or name == view.baseline
+
+    runs = [replace(r, results=[x for x in r.results if is_wanted(x.operation)]) for r in runs]
+    return series.panels_of(series.entries_of(runs, view, diagnostics), view, diagnostics)
 
 
 def _curves(runs: Sequence[Run], request: CurveRequest, diagnostics: Diagnostics) -> list[Curve]:
     baseline = request.baseline
+    if baseline and baseline.source != "self" and not baseline.times_us:
+        for run in runs:
+            _warn_of_drift(run, diagnostics)
+    # A log's lines keep their own references, as they do in the plotter that this replaces.
+    runs = [
+        run if _is_log(run) else replace(run, results=baselines.pooled(run.results)) for run in runs
+    ]
     curves = curves_of(runs, baseline, diagnostics, request.aggregate)
     for shape in baseline.times_us if baseline else ():
         if shape and all(curve.problem.bnsd != shape for curve in curves):
@@ -153,15 +262,24 @@ def _curves(runs: Sequence[Run], request: CurveRequest, diagnostics: Diagnostics
     return curves
 
 
+def _is_log(run: Run) -> bool:
+    """Only the rows of a text have a line."""
+    return any(result.location and result.location.line for result in run.results)
+
+
+def _warn_of_drift(run: Run, diagnostics: Diagnostics) -> None:
+    for result, problem in baselines.drifts(run.results):
+        diagnostics.warning(problem, result.location)
+
+
 def _warn_of_wrong_results(runs: Sequence[Run], diagnostics: Diagnostics) -> bool:
     """Whether any of them is ours."""
     wrong = [result for run in runs for result in run.results if result.is_wrong]
     for result in wrong:
         who = "result" if result.is_ours else f"result of {result.implementation}"
-        diagnostics.warning(
-            f"{result.status} {who} left out, {describe(result.case)}: {result.reason}",
-            result.location,
-        )
+        case = result.label or describe(result.case)
+        problem = f"{result.status} {who} left out, {case}: {result.reason}"
+        diagnostics.warning(problem, result.location)
     return any(result.is_ours for result in wrong)
 
 

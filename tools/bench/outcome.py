@@ -21,5 +21,7 @@ class Outcome:
     tables: Sequence[Table] = ()
     notes: Sequence[str] = ()
     failed: bool = False
+    # Printed in place of tables.
+    text: str = ""
     # Raised once the rest is shown: what stopped a sweep that had finished some cases.
     interruption: BaseException | None = None

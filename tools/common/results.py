@@ -48,10 +48,33 @@ _STATUSES = {status.value: status for status in Status}
 
 
 @dataclass(frozen=True, slots=True)
+class Stated:
+    """What a file says of samples that it does not hold. The result's one sample is their centre.
+
+    `spread` is a standard deviation, as a share of that centre. `count` is 0 if it is unknown.
+    """
+
+    spread: float | None
+    count: int
+    mean_us: float | None
+    has_median: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Score:
+    """A measurement that is no time, such as TFLOPS."""
+
+    value: float
+    unit: str
+    more_is_better: bool | None
+
+
+@dataclass(frozen=True, slots=True)
 class Result:
     """One implementation on one case: an operation and its fields.
 
-    A log's unchecked rows count as passed.
+    A log's unchecked rows count as passed. In the file of another `tool`, the operation is a
+    benchmark's name, `label` tells the case from all others, and any fields may occur.
     """
 
     operation: str
@@ -66,6 +89,11 @@ class Result:
     details: Mapping[str, Any] = field(default_factory=dict)
     location: Location | None = None
     table: int = 0
+    tool: str = ""
+    label: str = ""
+    is_peer: bool = False
+    stated: Stated | None = None
+    score: Score | None = None
 
     @property
     def median_us(self) -> float | None:
@@ -74,7 +102,8 @@ class Result:
 
     @property
     def is_ours(self) -> bool:
-        return self.implementation in (OURS, DENSE)
+        """Whether it is the work of the team that ran the benchmark, and not a yardstick."""
+        return not self.is_peer and (bool(self.tool) or self.implementation in (OURS, DENSE))
 
     @property
     def is_wrong(self) -> bool:
@@ -88,6 +117,10 @@ class Run:
     name: str
     machine: Mapping[str, Any]
     results: Sequence[Result]
+
+    @property
+    def tool(self) -> str:
+        return self.results[0].tool if self.results else ""
 
 
 def describe(case: Case) -> str:
@@ -122,14 +155,22 @@ def looks_like_json(source: TextFile) -> bool:
 
 def read_json(source: TextFile, diagnostics: Diagnostics) -> Run:
     """Reads a result file, or the bare array that a binary prints for `--format=json`."""
+    return run_of(parse_json(source), source.name, diagnostics)
+
+
+def parse_json(source: TextFile) -> Any:
     place = Location(source.name)
     try:
-        document = json.loads(source.text)
+        return json.loads(source.text)
     except json.JSONDecodeError as error:
         place = Location(source.name, error.lineno, error.colno)
         raise ToolError(f"invalid JSON: {error.msg}", place) from None
     except (RecursionError, ValueError):
         raise ToolError("the JSON nests too deeply, or has too long a number", place) from None
+
+
+def run_of(document: object, name: str, diagnostics: Diagnostics) -> Run:
+    place = Location(name)
     if isinstance(document, list):
         document = {"format_version": FORMAT_VERSION, "results": document}
     if not isinstance(document, dict) or "format_version" not in document:
@@ -146,7 +187,7 @@ def read_json(source: TextFile, diagnostics: Diagnostics) -> Run:
             results.append(_result(entry, place))
         except ValueError as error:
             diagnostics.error(f"result {number}: {error}", place)
-    return Run(source.name, machine, results)
+    return Run(name, machine, results)
 
 
 def _result(entry: object, place: Location) -> Result:

@@ -2,66 +2,108 @@
 
 import enum
 import math
-import statistics
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from ...common.results import Result, Run, Status, Value, describe
+from ...common.diagnostics import ToolError
+from ...common.results import Result, Run, Value, describe
+from .estimates import (
+    MIN_SAMPLES,
+    Estimate,
+    Ratio,
+    cost_ratio,
+    estimate,
+    like_with_like,
+    quantile,
+)
 from .rank_test import probability_of_larger
-
-# With fewer, a single disturbed sample can hide any slowdown from the rank test.
-MIN_SAMPLES = 5
 
 
 class Verdict(enum.Enum):
-    SLOWER = "slower"
+    """From the worst news to the best."""
+
     BROKEN = "broken"
+    SLOWER = "slower"
+    NOISY = "noisy"
+    REMOVED = "removed"
     SAME = "same"
     FASTER = "faster"
-    NOISY = "noisy"
-    ADDED = "added"
-    REMOVED = "removed"
     FIXED = "fixed"
+    ADDED = "added"
     UNTIMED = "untimed"
+
+
+class Evidence(enum.Enum):
+    """What told a change from noise."""
+
+    SAMPLES = "samples"
+    STATED_NOISE = "stated noise"
+    FEW_SAMPLES = "few samples"
+    NONE = "none"
 
 
 @dataclass(frozen=True)
 class Criteria:
+    """`fail_on` holds the verdicts that fail besides slower and broken."""
+
     threshold: float
     alpha: float
+    fail_on: tuple[Verdict, ...] = ()
+    peers: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Comparison:
     result: Result
     kernel: str
     verdict: Verdict
-    old_us: float | None = None
-    new_us: float | None = None
+    # A peer that slows down says something about the machine, not about our change.
+    counts: bool
+    old: Estimate | None = None
+    new: Estimate | None = None
+    ratio: Ratio | None = None
     p_value: float | None = None
-
-    @property
-    def ratio(self) -> float | None:
-        return self.new_us / self.old_us if self.old_us and self.new_us else None
+    evidence: Evidence | None = None
+    # A slowdown that the scatter neither confirms nor rules out.
+    unjudged: bool = False
 
     @property
     def is_regression(self) -> bool:
-        """A peer that slows down says something about the machine, not about our change."""
-        return self.result.is_ours and self.verdict in (Verdict.SLOWER, Verdict.BROKEN)
+        return self.counts and self.verdict in (Verdict.SLOWER, Verdict.BROKEN)
+
+    def fails(self, criteria: Criteria) -> bool:
+        chosen = self.verdict in criteria.fail_on
+        harmless = self.verdict is Verdict.NOISY and not self.unjudged
+        return self.is_regression or (self.counts and chosen and not harmless)
+
+    @property
+    def label(self) -> str:
+        return self.result.label or describe(self.result.case)
 
     def row(self) -> dict[str, object]:
+        old, new = self.old, self.new
+        unit = side.unit if (side := new or old) else None
         return {
             "operation": self.result.operation,
-            "case": describe(self.result.case),
-            "implementation": self.result.implementation,
-            "old_us": self.old_us,
-            "new_us": self.new_us,
-            "ratio": self.ratio,
+            "case": self.label,
+            "implementation": self.result.implementation or None,
+            "old_us": old.value if old and unit is None else None,
+            "new_us": new.value if new and unit is None else None,
+            "ratio": self.ratio and self.ratio.value,
             "p_value": self.p_value,
             "verdict": self.verdict.value,
             "regression": self.is_regression,
             "kernel": self.kernel or None,
+            "backend": self.result.backend or None,
+            "old": old and old.value,
+            "new": new and new.value,
+            "unit": "us" if unit is None else unit or None,
+            "old_spread": old and old.spread,
+            "new_spread": new and new.spread,
+            "ratio_spread": self.ratio and self.ratio.spread,
+            "evidence": self.evidence and self.evidence.value,
+            "reason": self.result.reason or None,
         }
 
 
@@ -70,7 +112,7 @@ _Kernels = dict[str, list[Result]]
 
 def compare_runs(old: Run, new: Run, criteria: Criteria) -> list[Comparison]:
     """Results that repeat a case within a run are repetitions of it."""
-    ignored = _one_sided_settings(old.results, new.results)
+    ignored = set() if old.tool or new.tool else _one_sided_settings(old.results, new.results)
     before, after = _by_case(old.results, ignored), _by_case(new.results, ignored)
     return [
         _judge(was, now, criteria)
@@ -79,27 +121,32 @@ def compare_runs(old: Run, new: Run, criteria: Criteria) -> list[Comparison]:
     ]
 
 
-def summary(ours: Sequence[Comparison], criteria: Criteria) -> list[str]:
-    ratios = [comparison.ratio for comparison in ours if comparison.ratio]
-    verdicts = Counter(comparison.verdict for comparison in ours)
-    lines = []
-    if untested := sum(bool(c.ratio) and c.p_value is None for c in ours):
-        lines.append(
-            f"note: {untested} of {len(ratios)} cases have too few repetitions for the rank test "
-            f"(at least {MIN_SAMPLES} a side); judged by the {criteria.threshold * 100:g}% "
-            "threshold alone"
-        )
-    if verdicts[Verdict.NOISY]:
-        lines.append(
-            "warning: noisy cases passed the threshold but not the rank test; take more samples"
-        )
-    if removed := verdicts[Verdict.REMOVED]:
-        lines.append(f"warning: {removed} cases are missing from the new file")
-    counts = sorted((verdict.value, count) for verdict, count in verdicts.items())
-    total = ", ".join(f"{count} {name}" for name, count in counts)
-    if ratios:
-        total += f"; geometric mean of new / old: {statistics.geometric_mean(ratios):.3f}"
-    return [*lines, total]
+def mismatch(old: Run, new: Run) -> str:
+    """Why two runs have no timed case in common."""
+    for run in (old, new):
+        if not any(result.is_ours and estimate([result]) for result in run.results):
+            return f"{run.name} has none"
+    if old.tool != new.tool:
+        return "they are from {} and {}".format(*(run.tool or "Kernelworks" for run in (old, new)))
+
+    def fields(result: Result) -> dict[str, Value]:
+        who = {"operation": result.operation, "implementation": result.implementation}
+        return {**who, **_settings(result)}
+
+    first = next(result for result in old.results if result.is_ours and estimate([result]))
+    was = fields(first)
+    closest = max(new.results, key=lambda result: len(fields(result).items() & was.items()))
+    now = fields(closest)
+    changes = [
+        f"{name} was {was.get(name, 'not given')} and is {now.get(name, 'not given')}"
+        for name in {**was, **now}
+        if was.get(name) != now.get(name)
+    ]
+    if not changes and first.label != closest.label:
+        changes = [f"the name is '{closest.label}'"]
+    if not changes:
+        changes = [f"the kernel is '{closest.kernel}'" if estimate([closest]) else "it has no time"]
+    return f"in the case nearest to '{first.label or describe(first.case)}', {', '.join(changes)}"
 
 
 def _settings(result: Result) -> dict[str, Value]:
@@ -107,6 +154,8 @@ def _settings(result: Result) -> dict[str, Value]:
 
 
 def _key(result: Result, ignored: set[tuple[str, str]]) -> object:
+    if result.tool:
+        return result.tool, result.implementation, result.label
     kept = (
         item for item in _settings(result).items() if (result.operation, item[0]) not in ignored
     )
@@ -144,31 +193,72 @@ def _pairs(old: _Kernels, new: _Kernels) -> Iterator[tuple[list[Result], list[Re
 
 
 def _judge(old: Sequence[Result], new: Sequence[Result], criteria: Criteria) -> Comparison:
-    before, after = (
-        [sample for r in side if r.status is Status.PASSED for sample in r.samples_us]
-        for side in (old, new)
-    )
-    old_us, new_us = (statistics.median(side) if side else None for side in (before, after))
+    before, after = estimate(old), estimate(new)
     kernel = " -> ".join(dict.fromkeys(r.kernel for r in (*old[:1], *new[:1]) if r.kernel))
-    p_value = None
-    if any(result.is_wrong for result in new) or (new and before and not after):
+    result = next((result for result in new if result.is_wrong), (new or old)[0])
+    counts = result.is_ours and result.implementation not in criteria.peers
+    if (new and result.is_wrong) or (new and before and not after):
         verdict = Verdict.BROKEN
     elif not old or not new:
         verdict = Verdict.ADDED if new else Verdict.REMOVED
-    elif old_us is None or new_us is None:
+    elif before is None or after is None:
         verdict = Verdict.FIXED if after else Verdict.UNTIMED
     else:
-        slower = new_us > old_us
-        if _testable(len(before), len(after), criteria.alpha):
-            low, high = (before, after) if slower else (after, before)
-            p_value = probability_of_larger(low, high)
-        if max(new_us / old_us, old_us / new_us) <= 1 + criteria.threshold:
-            verdict = Verdict.SAME
-        elif p_value is not None and p_value >= criteria.alpha:
-            verdict = Verdict.NOISY
-        else:
-            verdict = Verdict.SLOWER if slower else Verdict.FASTER
-    return Comparison((new or old)[0], kernel, verdict, old_us, new_us, p_value)
+        _check_units(before, after, result)
+        before, after = like_with_like(before, after)
+        ratio = cost_ratio(after, before)
+        evidence, p_value = _test(before, after, criteria.alpha)
+        verdict, unjudged = _verdict(before, after, ratio, evidence, p_value, criteria)
+        return Comparison(
+            result, kernel, verdict, counts, before, after, ratio, p_value, evidence, unjudged
+        )
+    return Comparison(result, kernel, verdict, counts, before, after)
+
+
+def _check_units(old: Estimate, new: Estimate, result: Result) -> None:
+    if old.unit != new.unit and str(old.unit).casefold() != str(new.unit).casefold():
+        was, now = (
+            "a time" if unit is None else f"in {unit}" if unit else "in no stated unit (see --unit)"
+            for unit in (old.unit, new.unit)
+        )
+        raise ToolError(f"{result.implementation} was {was}, and is {now}", result.location)
+
+
+def _test(old: Estimate, new: Estimate, alpha: float) -> tuple[Evidence, float | None]:
+    if _testable(len(old.samples), len(new.samples), alpha):
+        low, high = (old, new) if new.value > old.value else (new, old)
+        return Evidence.SAMPLES, probability_of_larger(low.samples, high.samples)
+    if any(not side.samples and side.spread is not None for side in (old, new)):
+        return Evidence.STATED_NOISE, None
+    some = old.spread is not None or new.spread is not None
+    return Evidence.FEW_SAMPLES if some else Evidence.NONE, None
+
+
+def _verdict(
+    old: Estimate,
+    new: Estimate,
+    ratio: Ratio,
+    evidence: Evidence,
+    p_value: float | None,
+    criteria: Criteria,
+) -> tuple[Verdict, bool]:
+    """Also whether it leaves a slowdown unjudged."""
+    limit, slower = 1 + criteria.threshold, ratio.value > 1
+    if max(ratio.value, 1 / ratio.value) <= limit * (1 + 1e-12):
+        scattered = evidence is Evidence.SAMPLES and _has_new_tail(old, new, limit)
+        return Verdict.NOISY if scattered else Verdict.SAME, scattered
+    if (p_value is not None and p_value >= criteria.alpha) or (
+        evidence is Evidence.STATED_NOISE and ratio.is_within_noise
+    ):
+        return Verdict.NOISY, slower
+    return Verdict.SLOWER if slower else Verdict.FASTER, False
+
+
+def _has_new_tail(old: Estimate, new: Estimate, limit: float) -> bool:
+    """Whether a quarter of the samples became slower, which a median does not show."""
+    if new.more_is_better:
+        return limit * quantile(new.samples, 0.25) < min(quantile(old.samples, 0.25), new.value)
+    return quantile(new.samples, 0.75) > limit * max(quantile(old.samples, 0.75), new.value)
 
 
 def _testable(old: int, new: int, alpha: float) -> bool:

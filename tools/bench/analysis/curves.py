@@ -8,7 +8,8 @@ from typing import Any
 
 from ...common.diagnostics import Diagnostics, Location, ToolError
 from ...common.results import DENSE, OURS, REFERENCE, Result, Run, Value
-from .tables import DENSE_IMPLEMENTATIONS
+from .baselines import DENSE_IMPLEMENTATIONS
+from .estimates import cost_ratio, estimate, of_samples
 
 AGGREGATES: dict[str, Callable[[list[float]], float]] = {"median": statistics.median, "min": min}
 # Each source, with its name on the plot's axis.
@@ -53,6 +54,8 @@ class Point:
     latency_us: float
     speedup: float | None = None
     achieved_sparsity: float | None = None
+    latency_spread: float | None = None
+    speedup_spread: float | None = None
 
 
 @dataclass(frozen=True)
@@ -125,6 +128,8 @@ def rows_of_curves(curves: Iterable[Curve]) -> list[dict[str, Any]]:
             "settings": " ".join(f"{name}={value}" for name, value in curve.problem.settings),
             "file": curve.file,
             "run": curve.run,
+            "speedup_spread": point.speedup_spread,
+            "latency_spread": point.latency_spread,
         }
         for curve in curves
         for point in curve.points
@@ -153,7 +158,7 @@ def _name(problem: Problem) -> str:
 def _by_problem(results: Iterable[Result], diagnostics: Diagnostics) -> dict[Problem, list[Result]]:
     groups = defaultdict(list)
     for result in results:
-        if result.operation != "attention":
+        if result.operation != "attention" or result.tool:
             continue
         case = result.case
         if case["sparsity"] == 1:
@@ -221,20 +226,29 @@ def _curve(
         sources = {REFERENCE: (REFERENCE, DENSE), "self": (implementation,)}
         names = sources.get(baseline.source, (baseline.source,))
         times = (
-            r.median_us for r in results if r.implementation in names and not r.case["sparsity"]
+            estimate([r]) for r in results if r.implementation in names and not r.case["sparsity"]
         )
         given = baseline.times_us.get(problem.bnsd) or baseline.times_us.get(())
-        dense = given or next(filter(None, times), None)
+        dense = of_samples([given]) if given else next(filter(None, times), None)
     own = [result for result in results if result.implementation == implementation]
     points = [
-        Point(float(r.case["sparsity"]), time, dense / time if dense else None, _achieved(r))
-        for r in own
-        if (time := r.median_us)
+        Point(
+            float(result.case["sparsity"]),
+            time.value,
+            ratio.value if ratio else None,
+            _achieved(result),
+            time.spread,
+            ratio.spread if ratio else None,
+        )
+        for result in own
+        if (time := estimate([result]))
+        for ratio in [cost_ratio(dense, time) if dense else None]
     ]
     frames = dict.fromkeys(str(result.case.get("frame", "-")) for result in own)
     frame = " ".join(text for text in frames if text != "-") or "-"
     points.sort(key=lambda point: point.sparsity)
-    return Curve(problem, implementation, file, number, frame, tuple(points), dense)
+    dense_us = dense.value if dense else None
+    return Curve(problem, implementation, file, number, frame, tuple(points), dense_us)
 
 
 def _achieved(result: Result) -> float | None:
@@ -259,8 +273,13 @@ def _aggregated(curves: Sequence[Curve], how: str) -> list[Curve]:
             repeats[point.sparsity].append(point)
         points = []
         for _, same in sorted(repeats.items()):
-            time = combine([point.latency_us for point in same])
-            points.append(replace(same[0], latency_us=time, speedup=dense and dense / time))
+            time = combine(times := [point.latency_us for point in same])
+            point = replace(same[0], latency_us=time, speedup=dense and dense / time)
+            if len(same) > 1:
+                runs = of_samples(times)
+                spread = cost_ratio(of_samples(baselines), runs).spread if baselines else None
+                point = replace(point, latency_spread=runs.spread, speedup_spread=spread)
+            points.append(point)
         merged.append(
             replace(
                 group[0], file="", run=numbers[key[:2]], points=tuple(points), baseline_us=dense

@@ -10,7 +10,11 @@ _MEMORY = "memory_gb_per_s"
 
 
 def has_limits(machine: Mapping[str, Any]) -> bool:
-    return _MEMORY in machine
+    return bool(_amount(machine.get(_MEMORY)) and _amount(machine.get("peak_fp32_gflops")))
+
+
+def is_limit(name: str) -> bool:
+    return name == _MEMORY or name.startswith("peak_")
 
 
 def with_share(result: Result, machine: Mapping[str, Any]) -> Result:
@@ -21,10 +25,15 @@ def with_share(result: Result, machine: Mapping[str, Any]) -> Result:
     if not (time := result.median_us) or not has_limits(machine):
         return result
     dtype = str(result.case.get("dtype") or result.case.get("A")).partition(":")[0]
-    peak = machine.get(f"peak_{dtype}_gflops") or machine["peak_fp32_gflops"]
+    peak = _amount(machine.get(f"peak_{dtype}_gflops")) or machine["peak_fp32_gflops"]
     least_us, limit = max(
         (result.operations / peak / 1e3, "arithmetic"),
-        (result.details.get("bytes", 0) / machine[_MEMORY] / 1e3, "memory"),
+        (_amount(result.details.get("bytes")) / machine[_MEMORY] / 1e3, "memory"),
     )
-    share = least_us / time / int(result.case.get("threads", 1))
-    return replace(result, details={**result.details, "share_of_limit": share, "limit": limit})
+    share = least_us / time / (_amount(result.case.get("threads")) or 1)
+    details = {"share_of_limit": share, "limit": limit} if share else {}
+    return replace(result, details={**details, **result.details})
+
+
+def _amount(value: object) -> float:
+    return value if isinstance(value, int | float) and 1e-9 < value < 1e30 else 0

@@ -4,26 +4,27 @@ from collections.abc import Collection, Sequence
 from types import NoneType
 from typing import Any
 
-from ...common.results import DENSE, OURS, REFERENCE, Result, Status, describe
+from ...common.results import OURS, Result, Status, describe
+from .baselines import DENSE_IMPLEMENTATIONS, PATTERN
+from .estimates import Estimate, Ratio, cost_ratio, estimate
+from .notation import plus_minus
 
 Row = dict[str, Any]
 
-# What a dense implementation ignores.
-_PATTERN = ("sparsity", "frame", "top_p")
 # The details that are columns.
 _FACTS = ("achieved_sparsity", "perplexity", "perplexity_vs_dense", "share_of_limit", "limit")
-_DECIMALS = {"gflops": 1, "p_value": 4}
-DENSE_IMPLEMENTATIONS = (DENSE, REFERENCE, "sdpa", "openvino", "read_once")
+_DECIMALS = {"gflops": 1}
 
 
 def rows_of(results: Sequence[Result]) -> list[Row]:
     """`vs_<name>` is that implementation's time over ours; `scaling` is one thread's over ours."""
     ours = {i: result for i, result in enumerate(results) if result.implementation == OURS}
     names = dict.fromkeys(r.implementation for r in results if r.implementation != OURS)
+    times = {i: time for i, result in enumerate(results) if (time := estimate([result]))}
     timed = [
-        (index, _key(result, result.implementation), time)
+        (index, _key(result, result.implementation), index)
         for index, result in enumerate(results)
-        if (time := result.median_us)
+        if index in times
         and not (result.implementation in DENSE_IMPLEMENTATIONS and result.case.get("sparsity"))
     ]
     peers = {name: _join({i: _key(r, name) for i, r in ours.items()}, timed) for name in names}
@@ -31,23 +32,26 @@ def rows_of(results: Sequence[Result]) -> list[Row]:
     alone = _join({i: _key(r, OURS, threads=1) for i, r in ours.items()}, timed) if threaded else {}
     rows = []
     for index, result in ours.items():
-        time = result.median_us
+        time = times.get(index)
         row: Row = {**result.case, "kernel": result.kernel or None, "status": result.status.value}
         facts = ((name, result.details.get(name)) for name in _FACTS)
         row |= {name: fact for name, fact in facts if isinstance(fact, int | float | str)}
-        row["median_us"] = time
-        row["gflops"] = _ratio(result.operations / 1e3, time)
-        for name, times in peers.items():
-            row[f"{name}_us"] = times.get(index)
-            row[f"vs_{name}"] = _ratio(times.get(index), time)
+        row |= _time("median", time)
+        row["gflops"] = result.operations / 1e3 / time.value if time and result.operations else None
+        for name, places in peers.items():
+            other = times.get(places.get(index, -1))
+            row |= _time(name, other) | _ratio(f"vs_{name}", other, time)
         if threaded:
-            row["scaling"] = _ratio(alone.get(index), time)
+            single = times.get(alone.get(index, -1))
+            row |= _ratio("scaling", single, time)
+            if single is time:
+                row["scaling_spread"] = None
         rows.append(row)
     return rows
 
 
-def _join(wanted: dict[int, str], timed: Sequence[tuple[int, str, float]]) -> dict[int, float]:
-    """For each place in the file, the time that has the wanted key.
+def _join(wanted: dict[int, str], timed: Sequence[tuple[int, str, int]]) -> dict[int, int]:
+    """For each place in the file, the place of the time that has the wanted key.
 
     Where a case is repeated, the last time before that place belongs to the same run.
     """
@@ -62,11 +66,11 @@ def _join(wanted: dict[int, str], timed: Sequence[tuple[int, str, float]]) -> di
         for side in ("backward", "forward")
     )
     times = before.fillna(after).dropna()
-    return dict(zip(times.index, times, strict=True))
+    return dict(zip(times.index, map(int, times), strict=True))
 
 
 def _key(result: Result, implementation: str, **changes: int) -> str:
-    ignored = _PATTERN if implementation in DENSE_IMPLEMENTATIONS else ()
+    ignored = PATTERN if implementation in DENSE_IMPLEMENTATIONS else ()
     case = sorted(
         # 0 and 0.0 are one value.
         (name, value if isinstance(value, str) else float(value))
@@ -79,8 +83,13 @@ def _key(result: Result, implementation: str, **changes: int) -> str:
     return repr((implementation, result.backend, result.table, kernel, case))
 
 
-def _ratio(numerator: float | None, denominator: float | None) -> float | None:
-    return numerator / denominator if numerator and denominator else None
+def _time(name: str, time: Estimate | None) -> Row:
+    return {f"{name}_us": time and time.value, f"{name}_spread": time and time.spread}
+
+
+def _ratio(name: str, other: Estimate | None, ours: Estimate | None) -> Row:
+    ratio = cost_ratio(other, ours) if other and ours else None
+    return {name: ratio and ratio.value, f"{name}_spread": ratio and ratio.spread}
 
 
 def geometric_means(rows: Sequence[Row]) -> list[str]:
@@ -89,7 +98,7 @@ def geometric_means(rows: Sequence[Row]) -> list[str]:
     import pandas as pd
 
     frame = pd.DataFrame(rows)
-    ratios = [name for name in frame if str(name).startswith("vs_")]
+    ratios = [name for name in frame if str(name).startswith("vs_") and f"{name}_spread" in frame]
     groups = [name for name in ("threads", "sparsity") if name in frame]
     lines = []
     for key, part in frame.groupby(groups, sort=False) if groups else [((), frame)]:
@@ -103,8 +112,8 @@ def geometric_means(rows: Sequence[Row]) -> list[str]:
     return lines
 
 
-def shown(rows: Sequence[Row], results: Sequence[Result]) -> tuple[list[Row], str]:
-    """Rows for reading, and the settings that they all share and therefore leave out."""
+def constant_columns(rows: Sequence[Row], results: Sequence[Result]) -> tuple[list[str], str]:
+    """The columns that a reader can do without, and the settings in them."""
     cases = [result.case for result in results if result.implementation == OURS]
     always = ("m", "n", "k", "sparsity", "block_q", "block_kv", "top_p")
     shared = {
@@ -118,23 +127,38 @@ def shown(rows: Sequence[Row], results: Sequence[Result]) -> tuple[list[Row], st
     ]
     if all(row.get("kv_heads") == row.get("h") for row in rows):
         hidden.append("kv_heads")
-    return for_reading(rows, hidden), describe(shared)
+    return hidden, describe(shared)
 
 
 def for_reading(rows: Sequence[Row], hidden: Collection[str]) -> list[Row]:
-    """Rounds, lines up the decimal points, and drops the columns that are hidden or empty."""
+    """Rounds, lines up the decimal points, and drops the columns that are hidden or empty.
+
+    A spread joins its number, and ~ marks a ratio that is within it.
+    """
     columns: dict[str, list[Any]] = {}
     names = dict.fromkeys(name for row in rows for name in row if name not in hidden)
+    spreads = {
+        name: key for name in names if (key := name.removesuffix("_us") + "_spread") in names
+    }
     for name in sorted(names, key=lambda name: name == "kernel"):
         values = [row.get(name) for row in rows]
-        if all(value is None for value in values):
+        if name in spreads.values() or all(value is None for value in values):
             continue
         if all(type(value) in (int, float, NoneType) for value in values):
             whole = not any(isinstance(value, float) for value in values)
             decimals = 0 if whole else 2 if name.endswith("_us") else _DECIMALS.get(name, 3)
             cells = ["-" if value is None else f"{value:.{decimals}f}" for value in values]
+            errors = [row.get(spreads.get(name, "")) for row in rows]
+            if name.startswith(("vs_", "scaling", "speedup")):
+                cells = [
+                    "~" * bool(value and Ratio(value, error).is_within_noise) + cell
+                    for value, error, cell in zip(values, errors, cells, strict=True)
+                ]
             width = max(map(len, [name, *cells]))
-            columns[name.rjust(width)] = [cell.rjust(width) for cell in cells]
+            columns[name.rjust(width)] = [
+                f"{cell:>{width}} {plus_minus(error)}".rstrip()
+                for cell, error in zip(cells, errors, strict=True)
+            ]
         else:
             columns[name] = ["-" if value is None else value for value in values]
     return [dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True)]

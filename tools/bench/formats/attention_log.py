@@ -66,6 +66,11 @@ class _Table:
     banner: Mapping[str, str]
 
 
+def looks_like_log(source: TextFile) -> bool:
+    """Whether it has a table's header. Rows alone are read if the file is nothing else."""
+    return "_latency_[" in source.raw.lower()
+
+
 def read_log(source: TextFile, diagnostics: Diagnostics) -> Run:
     """Lines that are no part of a table are passed over; rows that cannot be read never are."""
     lines = source.text.split("\n")

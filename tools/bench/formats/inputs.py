@@ -1,17 +1,34 @@
-"""Reads result files, telling the three formats apart by their content."""
+"""Reads result files, telling the formats apart by their content."""
 
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
 
+from ...common import cutlass_csv
 from ...common.diagnostics import Diagnostics, Location, ToolError, UsageError
-from ...common.results import Run, looks_like_json, read_json
+from ...common.results import Run, looks_like_json, parse_json, run_of
 from ...common.text import TextFile, read_text, readable_name
 from ...common.tuner_csv import looks_like_tuner_csv, read_tuner_csv
-from .attention_log import read_log
+from . import google_benchmark, nvbench, pytest_benchmark, triton
+from .attention_log import looks_like_log, read_log
+from .triton import Hints
+
+_JSON_READERS = (
+    (pytest_benchmark.recognises, pytest_benchmark.read),
+    (nvbench.recognises, nvbench.read),
+    (google_benchmark.recognises_json, google_benchmark.read_json),
+)
+_JSON_FORMATS = "the JSON of sweep, --json, Google Benchmark, nvbench or pytest-benchmark"
+# Tables that a tool prints for people, and how to get its file instead.
+_CONSOLES = {
+    "Time             CPU   Iterations": "Google Benchmark; run it with --benchmark_out=FILE",
+    "Name (time in ": "pytest-benchmark; run it with --benchmark-json=FILE",
+    "# Benchmark Results": "nvbench; run it with --json FILE",
+    "Benchmark,Device,Device Name": "nvbench; run it with --json FILE",
+}
 
 
-def read_runs(paths: Sequence[str], diagnostics: Diagnostics) -> list[Run]:
+def read_runs(paths: Sequence[str], hints: Hints, diagnostics: Diagnostics) -> list[Run]:
     """Standard input if there is no path. Raises the errors of all the files together."""
     if not paths and sys.stdin and sys.stdin.isatty():
         raise UsageError("name a file, or pipe a benchmark's output in")
@@ -21,24 +38,50 @@ def read_runs(paths: Sequence[str], diagnostics: Diagnostics) -> list[Run]:
     for path in paths or ["-"]:
         found = Diagnostics()
         try:
-            run = _read(read_text(path), found)
+            run = read(read_text(path), found, hints)
             runs.append(replace(run, name=readable_name(run.name)))
             if not run.results and not found.has_errors:
                 raise ToolError(
-                    "no benchmark row found; expected an attention table, a tuner CSV, "
-                    "or the JSON of sweep or --json",
+                    f"no benchmark row found; expected an attention table, {_JSON_FORMATS}, or "
+                    "the CSV of the tuner, Google Benchmark, cutlass_profiler or Triton",
                     Location(run.name),
                 )
+        except UsageError:
+            raise
         except ToolError as error:
             found.extend(error.diagnostics)
         diagnostics.extend(found.found)
     diagnostics.raise_errors()
+    if hints != Hints() and all(run.tool != triton.TOOL for run in runs):
+        diagnostics.warning("--unit, --better and --axes are for Triton's CSV, and were not used")
     return runs
 
 
-def _read(source: TextFile, diagnostics: Diagnostics) -> Run:
+def read(source: TextFile, diagnostics: Diagnostics, hints: Hints = Hints()) -> Run:  # noqa: B008
     if looks_like_json(source):
-        return read_json(source, diagnostics)
+        return _read_json(source, diagnostics)
     if looks_like_tuner_csv(source):
         return Run(source.name, {}, read_tuner_csv(source, diagnostics))
+    if looks_like_log(source):
+        return read_log(source, diagnostics)
+    if cutlass_csv.recognises(source):
+        return cutlass_csv.read(source, diagnostics)
+    if google_benchmark.recognises_csv(source):
+        return google_benchmark.read_csv(source, diagnostics)
+    for mark, remedy in _CONSOLES.items():
+        if mark in source.raw:
+            raise ToolError(f"cannot read this table of {remedy}", Location(source.name))
+    if triton.find_header(source):
+        return triton.read(source, diagnostics, hints)
     return read_log(source, diagnostics)
+
+
+def _read_json(source: TextFile, diagnostics: Diagnostics) -> Run:
+    document = parse_json(source)
+    if isinstance(document, dict) and "format_version" not in document:
+        for recognises, read_document in _JSON_READERS:
+            if isinstance(document.get("benchmarks"), list) and recognises(document):
+                return read_document(document, source.name, diagnostics)
+        problem = f"no format_version or benchmarks: expected {_JSON_FORMATS}"
+        raise ToolError(problem, Location(source.name))
+    return run_of(document, source.name, diagnostics)

@@ -11,9 +11,12 @@ from typing import TYPE_CHECKING, Any
 from ...common.diagnostics import ToolError, printable
 from ...common.results import OURS, Result, Run, describe
 from ..analysis.curves import Curve
-from .styles import SAFE_COLORS, labels_of, styles_of
+from ..analysis.estimates import estimate
+from ..analysis.notation import number, plus_minus
+from .styles import SERIES_COLORS, labels_of, styles_of
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 DEFAULT_DPI = 120
@@ -32,13 +35,19 @@ _LINES_INSIDE = 20
 
 
 @contextlib.contextmanager
-def _settings() -> Iterator[None]:
+def settings() -> Iterator[None]:
     import matplotlib.style
 
     ours = {"svg.hashsalt": "kernelworks", "text.parse_math": False}
     with matplotlib.style.context(["default", ours]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "constrained_layout not applied")
+        warnings.filterwarnings("ignore", "Glyph .* missing from")
         yield
+
+
+def error_range(value: float, spread: float | None) -> tuple[float, float]:
+    """A spread is a factor either way, so the range stays above 0."""
+    return value / (1 + (spread or 0)), value * (1 + (spread or 0))
 
 
 def picture(figure: "Figure", image_format: str, dpi: float = DEFAULT_DPI) -> bytes:
@@ -50,7 +59,7 @@ def picture(figure: "Figure", image_format: str, dpi: float = DEFAULT_DPI) -> by
         )
     buffer = io.BytesIO()
     metadata: dict[str, Any] = {"metadata": FORMATS[image_format]} if FORMATS[image_format] else {}
-    with _settings():
+    with settings():
         figure.savefig(buffer, format=image_format, dpi=dpi, **metadata)
     return buffer.getvalue()
 
@@ -66,12 +75,12 @@ def attention_figure(
     """Speedup against sparsity; latency, if the curves have no baseline."""
     from matplotlib.figure import Figure
 
-    _check_size(len(curves), "lines")
+    check_size(len(curves), "lines")
     speedups = curves[0].baseline_us is not None
     labels, shared = labels_of(curves)
     if title is None:
         title = f"Block-sparse attention: {'speedup' if speedups else 'latency'} vs sparsity"
-    with _settings():
+    with settings():
         crowded = len(curves) > _LINES_INSIDE
         size = (17, max(7, 0.2 * len(curves) + 1)) if crowded else (12, 7)
         figure = Figure(figsize=size, layout="constrained")
@@ -88,6 +97,13 @@ def attention_figure(
                 markersize=5 if len(style.marker) == 1 else 10,
                 markerfacecolor="white" if style.hollow else style.color,
             )
+            bars = [
+                (point.sparsity, *error_range(point.speedup or point.latency_us, spread))
+                for point in curve.points
+                if (spread := point.speedup_spread if speedups else point.latency_spread)
+            ]
+            if bars:
+                axes.vlines(*zip(*bars, strict=True), color=style.color, alpha=0.35, linewidth=4)
         if speedups:
             axes.axhline(1, color="black", linestyle="--", linewidth=0.7, alpha=0.6)
         if speedups and ideal:
@@ -118,7 +134,6 @@ def name_of(operation: str) -> str:
 
 def cases_figure(runs: Sequence[Run], operation: str, title: str | None = None) -> "Figure":
     """Bars of each implementation's fastest kernel: GFLOP/s, or times if no case has a count."""
-    import pandas as pd
     from matplotlib.figure import Figure
 
     timed = [
@@ -132,41 +147,55 @@ def cases_figure(runs: Sequence[Run], operation: str, title: str | None = None) 
     if all(_is_number(result.details.get("perplexity")) for _, result, _ in timed):
         return _sparsity_figure([result for _, result, _ in timed], title)
     rates = any(result.operations for _, result, _ in timed)
-    records = [
-        (
-            printable(describe(result.case)),
-            printable(result.implementation + (f", {file}" if len(runs) > 1 else "")),
-            result.operations / time / 1e3 if rates else time,
-        )
-        for file, result, time in timed
-        if result.operations or not rates
-    ]
-    table = pd.DataFrame(records, columns=["case", "implementation", "value"]).pivot_table(
-        "value", "case", "implementation", aggfunc="max" if rates else "min", sort=False
-    )
+    fastest: dict[str, dict[str, tuple[float, Result]]] = defaultdict(dict)
+    for file, result, time in timed:
+        if result.operations or not rates:
+            name = printable(result.implementation + (f", {file}" if len(runs) > 1 else ""))
+            rivals = fastest[printable(describe(result.case))]
+            if name not in rivals or time < rivals[name][0]:
+                rivals[name] = time, result
     if title is None:
         title = f"{name_of(operation)} {'throughput' if rates else 'latency'} by case"
-    _check_size(len(table), "shapes")
-    names = sorted(table.columns, key=lambda name: not name.startswith(OURS))
-    colors = [SAFE_COLORS[index] for index in (3, 6, 4, 5, 1, 0)]
-    with _settings():
-        height = 1.6 + len(table) * (0.1 + 0.17 * len(names))
+    check_size(len(fastest), "shapes")
+    found = dict.fromkeys(name for rivals in fastest.values() for name in rivals)
+    names = sorted(found, key=lambda name: not name.startswith(OURS))
+    with settings():
+        height = 1.6 + len(fastest) * (0.12 + 0.19 * len(names))
         figure = Figure(figsize=(12, height), layout="constrained")
         axes = figure.add_subplot()
         thickness = 0.8 / len(names)
         for index, name in enumerate(names):
-            places = [row + (index + 0.5) * thickness - 0.4 for row in range(len(table))]
-            color = colors[index % len(colors)]
-            bars = axes.barh(places, table[name], thickness, label=name, color=color)
-            axes.bar_label(bars, fmt="%.1f", padding=3, fontsize=8)
-        axes.set_yticks(range(len(table)), list(table.index))
-        axes.set_ylim(len(table) - 0.4, -0.6)
+            bars = [
+                (row + (index + 0.5) * thickness - 0.4, r.operations / t / 1e3 if rates else t, r)
+                for row, rivals in enumerate(fastest.values())
+                if name in rivals
+                for t, r in [rivals[name]]
+            ]
+            places, values, _ = zip(*bars, strict=True)
+            color = SERIES_COLORS[index % len(SERIES_COLORS)]
+            axes.barh(places, values, thickness, label=name, color=color)
+            for place, value, result in bars:
+                _label_bar(axes, place, value, result)
+        axes.set_yticks(range(len(fastest)), list(fastest))
+        axes.set_ylim(len(fastest) - 0.4, -0.6)
+        axes.margins(x=0.2)
+        axes.spines[["top", "right"]].set_visible(False)
         axes.set_xlabel("GFLOP/s at the median time" if rates else "median time (µs)")
         axes.set_title(printable(title))
         axes.grid(axis="x", alpha=0.3)
         axes.set_axisbelow(True)
-        axes.legend(loc="upper left", bbox_to_anchor=(1, 1))
+        axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
     return figure
+
+
+def _label_bar(axes: "Axes", place: float, value: float, result: Result) -> None:
+    spread = found.spread if (found := estimate([result])) else None
+    low, high = error_range(value, spread)
+    text = f"{number(value)} {plus_minus(spread)}".strip()
+    if _is_number(share := result.details.get("share_of_limit")):
+        text += f", {share:.0%} of peak"
+    axes.hlines(place, low, high, color="black", linewidth=1.2)
+    axes.annotate(text, (high, place), (5, 0), textcoords="offset points", va="center", size=8)
 
 
 def _is_number(value: object) -> bool:
@@ -183,8 +212,8 @@ def _sparsity_figure(results: Sequence[Result], title: str | None) -> "Figure":
             setting = describe({k: v for k, v in result.case.items() if k != "top_p"})
             values = (result.median_us or 0) / 1e6, result.details["perplexity"]
             lines[setting].append((sparsity, values, str(result.case.get("top_p", "dense"))))
-    _check_size(len(lines), "lines")
-    with _settings():
+    check_size(len(lines), "lines")
+    with settings():
         figure = Figure(figsize=(12, 5), layout="constrained")
         figure.suptitle(printable(title or "Sparse prefill, labelled with top_p"))
         for side, axes in enumerate(figure.subplots(1, 2)):
@@ -201,6 +230,6 @@ def _sparsity_figure(results: Sequence[Result], title: str | None) -> "Figure":
     return figure
 
 
-def _check_size(count: int, what: str) -> None:
+def check_size(count: int, what: str) -> None:
     if count > MAX_LINES:
         raise ToolError(f"{count} {what} are too many for one plot; the limit is {MAX_LINES}")

@@ -9,8 +9,9 @@ from ...common.diagnostics import Diagnostics
 from ...common.interrupts import uninterrupted
 from ...common.results import Result, Run, Status, describe, to_json
 from ...common.writer import write_files
+from ..analysis import baselines, tables
 from ..outcome import Outcome, Table
-from . import page
+from . import page, provenance
 
 RESULTS, _REPORT = "results.json", "report.html"
 
@@ -28,7 +29,7 @@ def collect(
 
     Earlier plots of `operations` are removed, so that the folder tells one story.
     """
-    machine: dict[str, Any] = {}
+    machine: dict[str, Any] = provenance.record()
     results: list[Result] = []
     interruption = None
     try:
@@ -47,6 +48,8 @@ def collect(
             diagnostics.warning(f"{problem}, and has no time: {result.reason}")
     if not results:
         return Outcome(failed=True)
+    for _, drift in baselines.drifts(results):
+        diagnostics.warning(drift)
     outcome = _publish(Run(RESULTS, machine, results), folder, operations)
     return replace(outcome, interruption=interruption)
 
@@ -55,8 +58,9 @@ def _publish(run: Run, folder: Path, operations: Iterable[str]) -> Outcome:
     # The measurements are saved before anything is drawn from them.
     with uninterrupted():
         write_files({folder / RESULTS: to_json(run)})
-    sections = page.sections(run, Diagnostics())
-    files: dict[Path, str | bytes] = {folder / _REPORT: page.render([(run, sections)])}
+    chapter = page.chapter(run, Diagnostics())
+    sections = chapter.sections
+    files: dict[Path, str | bytes] = {folder / _REPORT: page.render([chapter])}
     files |= {folder / f"{s.operation}.png": s.picture("png") for s in sections if s.figure}
     write_files(files, stale=[folder / f"{name}.png" for name in operations])
     names = ", ".join([RESULTS, *(path.name for path in files)])
@@ -65,4 +69,5 @@ def _publish(run: Run, folder: Path, operations: Iterable[str]) -> Outcome:
 
 def _table(section: page.Section) -> Table:
     rows = [{"operation": section.operation, **row} for row in section.rows]
-    return Table(rows, lambda: section.shown_rows, [section.title], section.summary)
+    shown = tables.for_reading(section.rows, section.hidden)
+    return Table(rows, lambda: shown, [section.title], tables.geometric_means(section.rows))

@@ -13,6 +13,7 @@ _USUAL_SIDES = (128, 256, 512, 1024)
 _COLORS = ("#d62728", "#ff7f0e", "#2ca02c", "#1f77b4", "#666666", "#9467bd", "#17becf", "#8c564b")
 # Okabe and Ito's palette, without its yellow, which is faint on white.
 SAFE_COLORS = ("#d55e00", "#56b4e9", "#000000", "#0072b2", "#009e73", "#cc79a7", "#e69f00")
+SERIES_COLORS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#555555")
 _DASHES = ("-", "--", "-.", ":")
 _MARKERS = "os^DvPX*<>ph"
 
@@ -46,6 +47,13 @@ def styles_of(curves: Sequence[Curve], colorblind: bool) -> list[Style]:
             )
         )
     return styles
+
+
+def series_style(rank: int) -> Style:
+    """Colours and markers repeat at different periods, so the first 336 lines all differ."""
+    rounds, color = divmod(rank, len(SERIES_COLORS))
+    dashes = _DASHES[(rounds + rank // (len(SERIES_COLORS) * len(_MARKERS))) % len(_DASHES)]
+    return Style(SERIES_COLORS[color], dashes, _MARKERS[rank % len(_MARKERS)], hollow=False)
 
 
 def labels_of(curves: Sequence[Curve]) -> tuple[list[str], str]:

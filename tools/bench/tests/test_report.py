@@ -8,31 +8,31 @@ from .support import document, gemm, line, log, row, tuner_csv
 def column(page, name):
     names = re.findall(r'<th scope="col"[^>]*>(.*?)</th>', page)
     rows = [re.findall(r"<td[^>]*>(.*?)</td>", each) for each in re.findall("<tr><td.*", page)]
-    return [cells[names.index(name)] for cells in rows]
+    return [re.sub("<.*?>", "", cells[names.index(name)]).replace("\xd7", "x") for cells in rows]
 
 
 def test_the_page_holds_everything_and_escapes_it(bench):
     peer = {"implementation": "openblas"}
-    results = gemm([1, 10, 11], kernel="<b>"), gemm([20], **peer), gemm([5], m=8)
+    results = gemm([9, 10, 11], kernel="<b>"), gemm([20], **peer), gemm([5], m=8)
     text = document(*results, gemm([40], m=8, **peer), cpu="<script>x</script>")
     result = bench("report", "--title", "a & b", stdin=text)
     assert (result.status, result.out, result.err) == (0, "", "wrote report.html\n")
     page = Path("report.html").read_text()
-    assert column(page, "vs_openblas") == ["2.000", "8.000"]
-    assert column(page, "gflops") == ["64.0", "16.0"]
+    assert column(page, "vs openblas") == ["2.00x ±10% 20.00 µs", "8.00x 40.00 µs"]
+    assert column(page, "GFLOP/s") == ["64.00 ±10%", "16.00"]
     assert column(page, "kernel") == ["&lt;b&gt;", "tile_a"]
-    assert "4.000x openblas (n=2)" in page
+    assert "4.00\xd7 as fast as openblas (geometric mean of 2 cases): faster in 2." in page
     assert "<h1>a &amp; b</h1>" in page
     assert "&lt;script&gt;x" in page
-    (address,) = re.findall('(?:src|href)="([^"]*)"', page)
+    (address,) = re.findall('(?:src|href)="([^"#][^"]*)"', page)
     assert b"<svg" in base64.b64decode(address.removeprefix("data:image/svg+xml;base64,"))
 
 
 def test_each_run_of_a_log_keeps_its_baseline(bench):
     text = log(*line(), row(0.0, 100.0, 300.0), row(0.5, 50.0, 999.0))
     assert bench("report", stdin=text).status == 0
-    ratios = column(Path("report.html").read_text(), "vs_reference")
-    assert ratios == ["0.800", "2.000", "8.000", "3.000", "6.000"]
+    ratios = column(Path("report.html").read_text(), "vs reference")
+    assert [text.split()[0] for text in ratios] == ["0.80x", "2.00x", "8.00x", "3.00x", "6.00x"]
 
 
 def test_failures_are_on_the_page(bench):
@@ -61,7 +61,7 @@ def test_a_new_operation_needs_no_edit(bench, drawn):
     Path("old.json").write_text(old := document(softmax(10), softmax(40, "theirs")))
     assert bench("report", "old.json").status == 0
     page = Path("report.html").read_text()
-    assert (column(page, "vs_theirs"), page.count("<img")) == (["4.000"], 1)
+    assert (column(page, "vs theirs"), page.count("<img")) == (["4.00x 40.00 µs"], 1)
     assert [bar.get_width() for bar in drawn(old).patches] == [64, 16]
     result = bench("compare", "old.json", "-", stdin=document(softmax(20)))
     assert (result.status, "rows=3 width=9 stable=True" in result.out) == (1, True)

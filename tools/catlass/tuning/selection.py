@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 import yaml
 
+from ...common import cutlass_csv
 from ...common.diagnostics import Diagnostics, ToolError
 from ...common.fields import Fields, open_versioned
 from ...common.format_version import FORMAT_VERSION
@@ -62,13 +63,16 @@ class Selection:
 
 
 def read_timings(paths: Sequence[str], diagnostics: Diagnostics) -> list[Result]:
-    """Our own kernels' results, from tuner CSVs and result JSON. Raises every file's errors."""
+    """The results that are no peer's, from CSVs and result JSON. Raises every file's errors."""
     found: list[Result] = []
     for path in paths:
         try:
             source = read_text(path)
             if looks_like_json(source):
                 found += read_json(source, diagnostics).results
+            elif cutlass_csv.recognises(source):
+                results = cutlass_csv.read(source, diagnostics).results
+                found += [cutlass_csv.as_candidate(result) for result in results if result.is_ours]
             else:
                 found += read_tuner_csv(source, diagnostics)
         except ToolError as error:

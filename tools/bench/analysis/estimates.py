@@ -1,0 +1,104 @@
+"""A measurement with its spread, and the ratio of two.
+
+A spread is a standard deviation as a share of the median. It is taken from the quartiles wherever
+there are enough samples, so that one disturbed sample does not decide it.
+"""
+
+import math
+import statistics
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from ...common.results import Result, Status
+
+# With fewer, a single disturbed sample moves the quartiles, and can hide a change from a rank test.
+MIN_SAMPLES = 5
+# The distance between a normal distribution's quartiles, in standard deviations.
+_QUARTILE_SPAN = 1.349
+
+
+@dataclass(frozen=True, slots=True)
+class Estimate:
+    """Microseconds, unless there is a `unit`. `samples` are sorted, and empty if only stated."""
+
+    value: float
+    spread: float | None
+    samples: Sequence[float]
+    count: int
+    unit: str | None = None
+    more_is_better: bool | None = False
+    stated_mean: float | None = None
+    is_mean: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Ratio:
+    value: float
+    spread: float | None
+
+    @property
+    def is_within_noise(self) -> bool:
+        return self.spread is not None and max(self.value, 1 / self.value) - 1 <= self.spread
+
+
+def estimate(results: Sequence[Result]) -> Estimate | None:
+    """Several results are repetitions of one case. None if there is no measurement."""
+    passed = [r for r in results if r.status is Status.PASSED and (r.samples_us or r.score)]
+    if not passed:
+        return None
+    first = passed[0]
+    if len(passed) == 1 and (stated := first.stated):
+        return Estimate(
+            first.samples_us[0],
+            stated.spread,
+            (),
+            stated.count,
+            stated_mean=stated.mean_us,
+            is_mean=not stated.has_median,
+        )
+    if first.score:
+        found = of_samples([result.score.value for result in passed if result.score])
+        return replace(found, unit=first.score.unit, more_is_better=first.score.more_is_better)
+    return of_samples([sample for result in passed for sample in result.samples_us])
+
+
+def of_samples(samples: Sequence[float]) -> Estimate:
+    ordered = sorted(samples)
+    median, spread = quantile(ordered, 0.5), None
+    if len(ordered) >= MIN_SAMPLES:
+        spread = spread_of_quartiles(quantile(ordered, 0.25), median, quantile(ordered, 0.75))
+    elif len(ordered) > 1:
+        mean = statistics.fmean(ordered)
+        variance = sum((sample - mean) ** 2 for sample in ordered) / (len(ordered) - 1)
+        spread = math.sqrt(variance) / median
+    return Estimate(median, spread, ordered, len(ordered))
+
+
+def quantile(ordered: Sequence[float], share: float) -> float:
+    index, part = divmod((len(ordered) - 1) * share, 1)
+    below = ordered[int(index)]
+    return below * (1 - part) + ordered[int(index) + 1] * part if part else below
+
+
+def spread_of_quartiles(first: float, median: float, third: float) -> float:
+    return (third - first) / _QUARTILE_SPAN / median
+
+
+def like_with_like(one: Estimate, other: Estimate) -> tuple[Estimate, Estimate]:
+    """If one file gives only a mean, the other's mean stands against it, and not its median."""
+    if one.is_mean == other.is_mean:
+        return one, other
+
+    def mean(side: Estimate) -> Estimate:
+        value = statistics.fmean(side.samples) if side.samples else side.stated_mean
+        return replace(side, value=value or side.value)
+
+    return mean(one), mean(other)
+
+
+def cost_ratio(one: Estimate, other: Estimate) -> Ratio:
+    """How many times as long `one` takes. For a rate, that is the other's rate over its own."""
+    value = other.value / one.value if one.more_is_better else one.value / other.value
+    if one.spread is None and other.spread is None:
+        return Ratio(value, None)
+    return Ratio(value, math.hypot(one.spread or 0, other.spread or 0))

@@ -1,0 +1,150 @@
+"""What a report's numbers come to, in sentences."""
+
+import statistics
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+from ...common.results import Result, describe
+from .baselines import DENSE_IMPLEMENTATIONS
+from .estimates import Ratio, cost_ratio
+from .notation import count, factor, number, plus_minus, quantity
+from .series import IMPLEMENTATION, KERNEL, NAME, Entry, fastest_kernels, label_of, varying
+from .tables import Row
+
+_MOST_SENTENCES = 6
+WIDE_SPREAD = 0.1
+
+
+def standing(who: str, other: str, ratios: Sequence[Ratio]) -> str:
+    """How `who` fares, from its speedups over `other`."""
+    if len(ratios) == 1:
+        return f"{who} is {_speed(ratios[0])} {other}{_doubt(ratios[0])}."
+    # The spread of a mean of ratios that share a baseline is at most their mean spread.
+    spreads = [ratio.spread for ratio in ratios if ratio.spread is not None]
+    mean = Ratio(
+        statistics.geometric_mean(ratio.value for ratio in ratios),
+        statistics.fmean(spreads) if len(spreads) == len(ratios) else None,
+    )
+    tally = Counter(map(_outcome, ratios))
+    outcomes = ("faster", "slower", "within noise", "equal")
+    counts = ", ".join(f"{name} in {tally[name]:,}" for name in outcomes if tally[name])
+    cases = count(len(ratios), "case")
+    return f"{who} is {_speed(mean)} {other} (geometric mean of {cases}): {counts}."
+
+
+def _speed(ratio: Ratio) -> str:
+    return " ".join(filter(None, (factor(ratio), plus_minus(ratio.spread), "as fast as")))
+
+
+def _doubt(ratio: Ratio) -> str:
+    return ", which is within the noise" if ratio.is_within_noise else ""
+
+
+def _outcome(ratio: Ratio) -> str:
+    if ratio.is_within_noise:
+        return "within noise"
+    return "equal" if ratio.value == 1 else "faster" if ratio.value > 1 else "slower"
+
+
+def of_our_rows(rows: Sequence[Row], results: Sequence[Result]) -> list[str]:
+    """Each case counts by its fastest kernel, and each thread count apart."""
+    best: dict[object, Row] = {}
+    for row, result in zip(rows, results, strict=True):
+        key = result.backend, describe(result.case)
+        if row["median_us"] and (key not in best or row["median_us"] < best[key]["median_us"]):
+            best[key] = row
+    rows = list(best.values())
+    if not rows:
+        return ["No case has a time."]
+    threads = list(dict.fromkeys(row.get("threads") for row in rows))
+    most_sparse = max(
+        (row["sparsity"] for row in rows if _is_share(row.get("sparsity"))), default=0
+    )
+    ratios = defaultdict(list)
+    for column in [
+        name for name in rows[0] if name.startswith("vs_") and f"{name}_spread" in rows[0]
+    ]:
+        for row in rows:
+            setting = [f"on {row.get('threads')} thread(s)"] if len(threads) > 1 else []
+            if most_sparse and column[3:] in DENSE_IMPLEMENTATIONS:
+                if row.get("sparsity") not in (0, most_sparse):
+                    continue
+                setting.append(f"at sparsity {row['sparsity']:g}")
+            if row[column]:
+                who = " ".join(["ours", *setting])
+                ratios[who, column[3:]].append(Ratio(row[column], row[f"{column}_spread"]))
+    found = [standing(who.capitalize(), peer, each) for (who, peer), each in ratios.items()]
+    shares = [row["share_of_limit"] for row in rows if _is_share(row.get("share_of_limit"))]
+    if shares:
+        reach = " to ".join(dict.fromkeys(f"{share:.0%}" for share in (min(shares), max(shares))))
+        found.append(f"Ours reaches {reach} of the machine's measured peak.")
+    return found or [f"{count(len(rows), 'case')} timed, with nothing to compare them to."]
+
+
+def _is_share(value: object) -> bool:
+    return isinstance(value, int | float) and 0 <= value < 1e6
+
+
+def of_entries(entries: Sequence[Entry], baseline: str | None) -> list[str]:
+    names = [name for name in varying(entries) if name in (NAME, IMPLEMENTATION)]
+    speedups = defaultdict(list)
+    for entry in fastest_kernels([entry for entry in entries if entry.speedup]):
+        assert entry.speedup
+        speedups[label_of(entry, names) or "The rest"].append(entry.speedup)
+    if speedups:
+        ranked = sorted(
+            speedups.items(), key=lambda s: -statistics.geometric_mean(r.value for r in s[1])
+        )
+        shown = ranked if len(ranked) <= _MOST_SENTENCES else [*ranked[:3], *ranked[-3:]]
+        return [standing(who, str(baseline), ratios) for who, ratios in shown]
+    ranked_by = [name for name in (IMPLEMENTATION, KERNEL) if name in varying(entries)]
+    can_rank = ranked_by and entries[0].estimate.more_is_better is not None
+    if can_rank and (winners := _winners(entries, ranked_by[0])):
+        return [winners]
+    low, high = (pick(entries, key=lambda entry: entry.estimate.value) for pick in (min, max))
+    if low is high:
+        return [
+            f"{_named(low, entries)}."
+            if len(entries) == 1
+            else f"All are {quantity(low.estimate)}."
+        ]
+    return [f"From {_named(low, entries)} to {_named(high, entries)}."]
+
+
+def _named(entry: Entry, entries: Sequence[Entry]) -> str:
+    text = f"{quantity(entry.estimate)} {plus_minus(entry.estimate.spread)}".strip()
+    if entry.result.operations and (rate := entry.throughput):
+        text += f", {number(rate[0])} {rate[1]}"
+    label = label_of(entry, varying(entries))
+    return f"{text} ({label})" if label else text
+
+
+def _winners(entries: Sequence[Entry], field: str) -> str:
+    rivals = defaultdict(list)
+    for entry in entries:
+        rivals[entry.result.operation, entry.result.label].append(entry)
+    wins: Counter[str] = Counter()
+    contests = [sorted(each, key=lambda e: e.cost) for each in rivals.values() if len(each) > 1]
+    for first, *rest in contests:
+        second = next((e for e in rest if e.fields[field] != first.fields[field]), None)
+        lead = cost_ratio(second.estimate, first.estimate) if second else None
+        tie = lead is not None and (lead.value == 1 or lead.is_within_noise)
+        wins["" if tie else str(first.fields[field])] += 1
+    ties = wins.pop("", 0)
+    parts = [f"{who} in {times:,}" for who, times in wins.most_common(3)]
+    parts += [f"others in {sum(n for _, n in wins.most_common()[3:]):,}"] * (len(wins) > 3)
+    parts += [f"a tie in {ties:,}"] * bool(ties)
+    return f"The best in {count(len(contests), 'case')}: {', '.join(parts)}." if contests else ""
+
+
+def of_noise(spreads: Sequence[float | None]) -> list[str]:
+    """Why the numbers may mislead."""
+    found, total = [], count(len(spreads), "measurement")
+    if unknown := spreads.count(None):
+        found.append(
+            f"{unknown:,} of {total} come without repetitions or a stated noise, "
+            "so a small difference in them may be chance."
+        )
+    if wide := sum(spread > WIDE_SPREAD for spread in spreads if spread):
+        found.append(f"{wide:,} of {total} have a spread above {WIDE_SPREAD:.0%}.")
+    return found

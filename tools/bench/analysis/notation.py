@@ -1,0 +1,42 @@
+"""How times, ratios and their spreads are written, in a terminal, in Markdown and on a page."""
+
+import math
+
+from .estimates import Estimate, Ratio
+
+_TIME_UNITS = ((1e6, "s"), (1e3, "ms"), (1.0, "µs"), (1e-3, "ns"))
+
+
+def number(value: float, digits: int = 4) -> str:
+    if not 1e-4 <= value < 1e12:
+        return f"{value:.{digits}g}"
+    return f"{value:,.{max(0, digits - 1 - math.floor(math.log10(value)))}f}"
+
+
+def time_unit(microseconds: float) -> tuple[float, str]:
+    return next((unit for unit in _TIME_UNITS if microseconds >= unit[0]), _TIME_UNITS[-1])
+
+
+def duration(microseconds: float) -> str:
+    scale, unit = time_unit(microseconds)
+    return f"{number(microseconds / scale)} {unit}"
+
+
+def quantity(found: Estimate) -> str:
+    if found.unit is None:
+        return duration(found.value)
+    return f"{number(found.value)} {found.unit}".strip()
+
+
+def plus_minus(spread: float | None) -> str:
+    return "" if spread is None else f"±{100 * spread:.{1 if spread < 0.0995 else 0}f}%"
+
+
+def factor(ratio: Ratio) -> str:
+    """A leading ~ marks a difference that is no larger than its spread."""
+    digits = f"{ratio.value:,.2f}" if ratio.value >= 0.1 else f"{ratio.value:.2g}"
+    return f"{'~' * ratio.is_within_noise}{digits}\N{MULTIPLICATION SIGN}"
+
+
+def count(how_many: int, noun: str) -> str:
+    return f"{how_many:,} {noun}{'' if how_many == 1 else 's'}"

@@ -1,0 +1,91 @@
+"""Reads pytest-benchmark's JSON, with its rounds or, as --benchmark-save writes it, without."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from ...common.csv_table import parameter
+from ...common.diagnostics import Diagnostics, Location
+from ...common.results import Result, Run, Value
+from .values import facts, inside, summarised, take, time_us
+
+TOOL = "pytest-benchmark"
+
+_SECOND = 1e6
+
+
+def recognises(document: Mapping[str, Any]) -> bool:
+    first = next(iter(document["benchmarks"]), None)
+    return "machine_info" in document or inside(first, "stats") is not None
+
+
+def read(document: Mapping[str, Any], name: str, diagnostics: Diagnostics) -> Run:
+    place = Location(name)
+    results = []
+    for number, entry in enumerate(document["benchmarks"], 1):
+        try:
+            results.append(_result(entry, place))
+        except ValueError as error:
+            diagnostics.error(f"benchmark {number}: {error}", place)
+    # A test goes by its own name, unless another module or class has one like it.
+    short = {result.operation: result.operation.rpartition("::")[2] for result in results}
+    uses = Counter(short.values())
+    results = [
+        replace(r, operation=short[r.operation]) if uses[short[r.operation]] == 1 else r
+        for r in results
+    ]
+    return Run(name, _machine(document), results)
+
+
+def _result(entry: object, place: Location) -> Result:
+    label = take(entry, "fullname", str) or take(entry, "name", str, required=True)
+    test, _, identifier = label.removesuffix("]").partition("[")
+    stats = take(entry, "stats", dict, required=True)
+    stated = None
+    samples = tuple(time_us(time, _SECOND, "data") for time in take(stats, "data", list))
+    if not samples:
+        samples, stated = summarised(stats, _SECOND, stats.get("rounds"))
+    case = _parameters(take(entry, "params", dict), identifier)
+    return Result(test, "", case, samples, location=place, tool=TOOL, label=label, stated=stated)
+
+
+def _parameters(given: Mapping[str, Any], identifier: str) -> dict[str, Value]:
+    if not given:
+        return {"param": parameter(identifier)} if identifier else {}
+    parts = identifier.split("-")
+    case: dict[str, Value] = {}
+    for index, (name, value) in enumerate(given.items()):
+        if isinstance(value, str) and value.startswith("UNSERIALIZABLE["):
+            # An object's text holds its address, which differs in every run.
+            text = re.sub(r" at 0x[0-9a-fA-F]+", "", value[len("UNSERIALIZABLE[") : -1])
+            case[name] = parts[index] if text.startswith("<") and len(parts) == len(given) else text
+        elif isinstance(value, str | bool):
+            case[name] = value
+        else:
+            case[name] = parameter(str(value)) if isinstance(value, int | float) else str(value)
+    return case
+
+
+def _machine(document: Mapping[str, Any]) -> dict[str, Any]:
+    info, commit = document.get("machine_info"), inside(document, "commit_info", "id")
+    if commit in ("unversioned", "unknown"):
+        commit = None
+    if commit and inside(document, "commit_info", "dirty"):
+        commit = f"{commit}-dirty"
+    return facts(
+        {
+            "date": document.get("datetime"),
+            "commit": commit,
+            "host": inside(info, "node"),
+            "cpu": inside(info, "cpu", "brand_raw") or inside(info, "cpu", "brand"),
+            "cores": inside(info, "cpu", "count"),
+            "architecture": inside(info, "machine"),
+            "system": " ".join(
+                str(inside(info, key) or "") for key in ("system", "release")
+            ).strip(),
+            "python": inside(info, "python_version"),
+            "pytest_benchmark_version": document.get("version"),
+        }
+    )

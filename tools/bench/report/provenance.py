@@ -1,0 +1,100 @@
+"""When, where and on what code a run was measured: recording it, and reading it back."""
+
+import os
+import platform
+import subprocess
+from collections.abc import Mapping
+from datetime import datetime, timezone
+from pathlib import Path
+from typing import Any
+
+from ... import __version__
+from ...common.results import Run
+from ..analysis.limits import is_limit
+
+_LIBRARIES = (
+    "kernelworks",
+    "blas",
+    "cublas",
+    "numpy",
+    "torch",
+    "openvino",
+    "transformers",
+    "python",
+)
+# These differ between any two runs, or are what a comparison is about.
+_OF_THE_RUN = ("date", "commit", "kernelworks", "mhz")
+
+
+def record() -> dict[str, Any]:
+    """Facts for the `machine` of a run that starts now."""
+    found = {
+        "date": datetime.now(timezone.utc).isoformat(timespec="seconds"),
+        "host": platform.node(),
+        "kernelworks": __version__,
+        "commit": _commit(),
+    }
+    return {name: value for name, value in found.items() if value}
+
+
+def _commit() -> str:
+    """That of the checkout which this file is part of. An installed copy has only a version."""
+    source = Path(__file__).resolve()
+    # In a hook, these would point git at the user's repository.
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
+
+    def git(*words: str) -> str:
+        command = ["git", "--no-optional-locks", "-C", str(source.parent), *words]
+        done = subprocess.run(command, capture_output=True, check=True, env=environment)
+        return done.stdout.decode(errors="replace").strip()
+
+    try:
+        git("ls-files", "--error-unmatch", source.name)
+        changed = git("status", "--porcelain", "--untracked-files=no")
+        return git("rev-parse", "HEAD") + ("-dirty" if changed else "")
+    except (OSError, subprocess.CalledProcessError):
+        return ""
+
+
+def headline(machine: Mapping[str, Any]) -> dict[str, str]:
+    """What a reviewer asks first. An empty answer is one that the file does not record."""
+    parts = [machine.get("gpu"), machine.get("cpu") or machine.get("architecture")]
+    parts += [f"{machine['cores']} cores"] if "cores" in machine else []
+    parts += [f"{machine['mhz']} MHz"] if "mhz" in machine else []
+    parts += [f"host {machine['host']}"] if "host" in machine else []
+    versions = [
+        str(value) if name == "blas" else f"{name.removesuffix('_version')} {value}"
+        for name, value in machine.items()
+        if name in _LIBRARIES or "version" in name.lower()
+    ]
+    return {
+        "When": _date(str(machine.get("date", ""))),
+        "Machine": ", ".join(str(part) for part in parts if part),
+        "Commit": str(machine.get("commit", "")).replace("-dirty", ", with uncommitted changes"),
+        "Versions": ", ".join(versions),
+    }
+
+
+def _date(text: str) -> str:
+    try:
+        return datetime.fromisoformat(text).strftime("%Y-%m-%d %H:%M %Z").strip()
+    except ValueError:
+        return text
+
+
+def cautions(machine: Mapping[str, Any]) -> list[str]:
+    found = []
+    if machine.get("cpu_scaling") is True:
+        found.append("The processor's frequency scaling was on, which adds noise.")
+    if machine.get("benchmark_library_build") == "debug":
+        found.append("Google Benchmark itself was a debug build.")
+    return found
+
+
+def changes(old: Run, new: Run) -> list[str]:
+    """Differences of machine and libraries, which a comparison would mistake for the code's."""
+    return [
+        f"{name} was {old.machine[name]}, and is {new.machine[name]}"
+        for name in sorted(old.machine.keys() & new.machine.keys())
+        if old.machine[name] != new.machine[name] and name not in _OF_THE_RUN and not is_limit(name)
+    ]

@@ -1,0 +1,181 @@
+"""A comparison for people: its summary, its table, and Markdown for a pull request."""
+
+import re
+import statistics
+from collections import Counter
+from collections.abc import Sequence
+
+from ...common.diagnostics import printable
+from ...common.results import Run
+from ..analysis.comparison import Comparison, Criteria, Evidence, Verdict
+from ..analysis.estimates import MIN_SAMPLES, Estimate
+from ..analysis.notation import count, factor, plus_minus, quantity
+
+# A comment on GitHub holds 65,536 characters.
+_MOST_CHARACTERS = 60_000
+_MOST_UNCHANGED = 50
+_ORDER = {verdict: rank for rank, verdict in enumerate(Verdict)}
+
+
+def cautions(comparisons: Sequence[Comparison], criteria: Criteria) -> list[str]:
+    ours = [comparison for comparison in comparisons if comparison.counts]
+    paired = [comparison for comparison in ours if comparison.ratio]
+    evidence = Counter(comparison.evidence for comparison in paired)
+    alone = f"judged by the {criteria.threshold * 100:g}% threshold alone"
+    lines = [
+        f"note: {evidence[kind]} of {count(len(paired), 'case')} {text}"
+        for kind, text in (
+            (
+                Evidence.STATED_NOISE,
+                "judged by the noise that the files state, for lack of samples",
+            ),
+            (
+                Evidence.FEW_SAMPLES,
+                f"had too few repetitions for the rank test ({MIN_SAMPLES} a side); {alone}",
+            ),
+            (Evidence.NONE, f"had neither repetitions nor a stated noise; {alone}"),
+        )
+        if evidence[kind]
+    ]
+    if unjudged := [comparison for comparison in ours if comparison.unjudged]:
+        offer = "" if Verdict.NOISY in criteria.fail_on else "; --fail-on noisy makes this fail"
+        lines.append(
+            f"warning: {count(len(unjudged), 'case')} may be slower but could not be judged, as "
+            f"the times scatter too widely; take more samples{offer}"
+        )
+    if removed := sum(comparison.verdict is Verdict.REMOVED for comparison in ours):
+        offer = "" if Verdict.REMOVED in criteria.fail_on else "; --fail-on removed makes this fail"
+        lines.append(f"warning: {removed} cases are missing from the new file{offer}")
+    return lines
+
+
+def total(comparisons: Sequence[Comparison]) -> str:
+    ours = [comparison for comparison in comparisons if comparison.counts]
+    verdicts = Counter(comparison.verdict for comparison in ours)
+    line = ", ".join(f"{verdicts[each]} {each.value}" for each in Verdict if verdicts[each])
+    if ratios := [comparison.ratio.value for comparison in ours if comparison.ratio]:
+        line += f"; geometric mean of new / old time: {statistics.geometric_mean(ratios):.3f}"
+    return line
+
+
+def table(comparisons: Sequence[Comparison]) -> list[dict[str, str]]:
+    """Columns of names that say nothing are left out, and figures are lined up."""
+    names = _names(comparisons)
+    columns = {name: cells for name, cells in names.items() if name != "kernel"}
+    for name, cells in _figures(comparisons).items():
+        left, right = (max(len(cell[side]) for cell in cells) for side in (0, 1))
+        left = max(left, len(name))
+        lined_up = [f"{value:>{left}} {spread:<{right}}".rstrip() for value, spread in cells]
+        columns[name.rjust(left)] = lined_up
+    if any(comparison.p_value is not None for comparison in comparisons):
+        columns["p_value"] = ["-" if c.p_value is None else f"{c.p_value:.4f}" for c in comparisons]
+    columns["verdict"] = [_verdict(comparison) for comparison in comparisons]
+    columns |= {name: cells for name, cells in names.items() if name == "kernel"}
+    if any(comparison.result.reason for comparison in comparisons):
+        columns["reason"] = [comparison.result.reason for comparison in comparisons]
+    return [dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True)]
+
+
+def markdown(
+    comparisons: Sequence[Comparison],
+    criteria: Criteria,
+    runs: Sequence[Run],
+    changes: Sequence[str],
+) -> str:
+    """`changes` are those of the machine. Users' text is code, so it mentions and links nothing."""
+    ordered = sorted(comparisons, key=_badness)
+    unchanged = [c for c in ordered if c.verdict is Verdict.SAME]
+    hidden = set(map(id, unchanged[_MOST_UNCHANGED:]))
+    shown = [comparison for comparison in ordered if id(comparison) not in hidden]
+    names, figures = _names(shown), _figures(shown)
+    headings = ["Verdict", *map(str.capitalize, names), "Old", "New", "Time, new / old"]
+    rules = ["---"] * (1 + len(names)) + ["---:"] * 3
+    rows, size = [headings, rules], 0
+    for index, comparison in enumerate(shown):
+        verdict = (
+            f"**{_verdict(comparison)}**" if comparison.fails(criteria) else _verdict(comparison)
+        )
+        if comparison.verdict is Verdict.BROKEN and comparison.result.reason:
+            verdict += ": " + _code(comparison.result.reason[:200])
+        cells = [verdict, *(_code(column[index]) for column in names.values())]
+        # Two tildes in a line would strike out the text between them.
+        cells += [" ".join(column[index]).strip() for column in figures.values()]
+        cells[-3:] = [re.sub(r"[\\`*_\[\]<>|&~$#@]", r"\\\g<0>", cell) for cell in cells[-3:]]
+        if (size := size + len(" | ".join(cells)) + 5) > _MOST_CHARACTERS:
+            break
+        rows.append(cells)
+    old, new = (_code(str(run.machine.get("commit") or run.name)) for run in runs)
+    if old == new:
+        old, new = (_code(run.name) for run in runs)
+    notes = [line.partition(": ")[2] + "." for line in cautions(comparisons, criteria)]
+    notes += [f"The machine differs: {_code(change)}." for change in changes]
+    if left_out := Counter(
+        c.verdict for c in [*shown[len(rows) - 2 :], *unchanged[_MOST_UNCHANGED:]]
+    ):
+        notes.append(f"Not shown: {', '.join(f'{n:,} {v.value}' for v, n in left_out.items())}.")
+    parts = [
+        f"**{_headline(comparisons, criteria)}** from {old} to {new}: {total(comparisons)}.",
+        "\n".join(f"| {' | '.join(cells)} |" for cells in rows),
+        "\n".join(f"- {note}" for note in notes),
+        f"The threshold is {criteria.threshold * 100:g}%. ± is the spread of the samples, "
+        "and \\~ marks a difference within it.",
+    ]
+    return "\n\n".join(filter(None, parts))
+
+
+def _headline(comparisons: Sequence[Comparison], criteria: Criteria) -> str:
+    if regressions := sum(comparison.is_regression for comparison in comparisons):
+        return count(regressions, "regression")
+    if unjudged := sum(comparison.counts and comparison.unjudged for comparison in comparisons):
+        return f"{count(unjudged, 'case')} could not be judged"
+    if missing := sum(comparison.fails(criteria) for comparison in comparisons):
+        return f"{count(missing, 'case')} missing"
+    return "No regression"
+
+
+def _badness(comparison: Comparison) -> tuple[object, ...]:
+    rank = _ORDER[comparison.verdict]
+    if comparison.verdict is Verdict.NOISY and not comparison.unjudged:
+        rank = _ORDER[Verdict.SAME]
+    return not comparison.counts, rank, -(comparison.ratio.value if comparison.ratio else 0)
+
+
+def _verdict(comparison: Comparison) -> str:
+    text = "noisy, not judged" if comparison.unjudged else comparison.verdict.value
+    return text if comparison.counts else f"{text} (peer)"
+
+
+def _names(comparisons: Sequence[Comparison]) -> dict[str, list[str]]:
+    columns = {
+        "operation": ["" if c.result.tool else c.result.operation for c in comparisons],
+        "case": [c.label for c in comparisons],
+        "backend": [c.result.backend for c in comparisons],
+        "implementation": [c.result.implementation for c in comparisons],
+        "kernel": [c.kernel for c in comparisons],
+    }
+    return {
+        name: cells
+        for name, cells in columns.items()
+        if len(set(cells)) > 1 or (name in ("case", "kernel") and cells[0])
+    }
+
+
+def _figures(comparisons: Sequence[Comparison]) -> dict[str, list[tuple[str, str]]]:
+    def cell(side: Estimate | None) -> tuple[str, str]:
+        return (printable(quantity(side)), plus_minus(side.spread)) if side else ("-", "")
+
+    return {
+        "old": [cell(comparison.old) for comparison in comparisons],
+        "new": [cell(comparison.new) for comparison in comparisons],
+        "ratio": [
+            (factor(c.ratio), plus_minus(c.ratio.spread)) if c.ratio else ("-", "")
+            for c in comparisons
+        ],
+    }
+
+
+def _code(text: str) -> str:
+    text = printable(" ".join(text.split())).replace("|", "\\|")
+    fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
+    padding = " " * (len(fence) > 1 or text.endswith("\\"))
+    return f"{fence}{padding}{text}{padding}{fence}" if text else ""

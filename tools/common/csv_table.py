@@ -1,0 +1,128 @@
+"""Finds a table among the lines of a CSV file or a log, and reads its numbers."""
+
+import csv
+import re
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+
+from .diagnostics import Location, ToolError
+from .results import MAX_ROWS, Value
+from .text import TextFile
+
+DELIMITERS = ",;\t|"
+
+_NO_VALUE = ("", "n/a", "#n/a", "na", "-", "none", "null")
+_PLAIN = re.compile(r"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|nan|inf)", re.I | re.A)
+_ONE_GROUP = re.compile(r"[1-9]\d{0,2},\d{3}")
+_GROUPED = re.compile(r"[1-9]\d{0,2}([,. '\xa0\u202f])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d+)?")
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    """A row under its header. `cells` goes by the headings in lower case, and may be short."""
+
+    headings: Sequence[str]
+    cells: dict[str, str]
+    place: Location
+    delimiter: str
+    length: int
+
+    def check_length(self, least: int | None = None) -> None:
+        if not (least or len(self.headings)) <= self.length <= len(self.headings):
+            raise ValueError(
+                f"this row has {self.length} cells, and the header has {len(self.headings)}"
+            )
+
+    def number(self, name: str) -> float | None:
+        """None for an empty cell."""
+        text = self.cells.get(name, "")
+        if text.casefold() in _NO_VALUE:
+            return None
+        if _ONE_GROUP.fullmatch(text) and self.delimiter != ";":
+            raise ValueError(f"{name} is '{text}', which is ambiguous; use a decimal point")
+        if (value := to_number(text)) is None:
+            raise ValueError(f"{name} is '{text}'; expected a number")
+        return value
+
+
+def to_number(text: str) -> float | None:
+    """A number as programs write it, or as spreadsheets do, with groups or a decimal comma."""
+    if _PLAIN.fullmatch(text):
+        return float(text)
+    if not _ONE_GROUP.fullmatch(text) and (grouped := _GROUPED.fullmatch(text)):
+        text = text.replace(grouped[1], "")
+    text = text.replace(",", ".")
+    return float(text) if _PLAIN.fullmatch(text) else None
+
+
+def parameter(text: str) -> Value:
+    """A case's field. 64, 64.0 and 64,0 are one value; a size such as 1,024 is whole."""
+    number = to_number(text.replace(",", "") if _ONE_GROUP.fullmatch(text) else text)
+    if number is None or not abs(number) < 2**53:
+        return text
+    return int(number) if number.is_integer() else number
+
+
+def split_rows(source: TextFile, delimiter: str) -> Iterator[tuple[int, list[str]]]:
+    """Each line that is not empty or a comment, by number. A stray quote spoils only its line."""
+    lines = source.text.split("\n")
+    if len(lines) > MAX_ROWS and sum(delimiter in line for line in lines) > MAX_ROWS + 1:
+        problem = f"more rows than the limit of {MAX_ROWS:,}; split it"
+        raise ToolError(problem, Location(source.name))
+    for number, line in enumerate(lines, 1):
+        try:
+            cells = split_line(line, delimiter)
+        except csv.Error as error:
+            raise ToolError(f"invalid CSV: {error}", Location(source.name, number)) from None
+        if any(cells) and not cells[0].startswith(("#", "```")):
+            yield number, cells
+
+
+def split_line(line: str, delimiter: str) -> list[str]:
+    line = line.lstrip("\ufeff")
+    if '"' in line:
+        cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+    else:
+        cells = line.split(delimiter)
+    return [cell.strip() for cell in cells]
+
+
+def header_delimiter(source: TextFile, headings: Collection[str]) -> str | None:
+    """What separates `headings`, if a line has them all. The rarest should come first."""
+    first = re.escape(next(iter(headings)))
+    for line in re.finditer(rf"^.{{0,4000}}?\b{first}\b.*", source.text, re.I | re.M):
+        for delimiter in DELIMITERS:
+            names = {_key(cell.strip(' "\ufeff')) for cell in line[0].split(delimiter)}
+            if names.issuperset(headings):
+                return delimiter
+    return None
+
+
+def records(source: TextFile, headings: Collection[str]) -> Iterator[Record]:
+    """The rows under every header that has `headings`. Lines of prose are passed over."""
+    delimiter = header_delimiter(source, headings) or ","
+    header: list[str] = []
+    keys: list[str] = []
+    wanted = frozenset(headings)
+    for number, cells in split_rows(source, delimiter):
+        if len(cells) < 2 or not any(cells[1:]):
+            continue
+        if not any(cell[:1].isdigit() for cell in cells) and wanted.issubset(map(_key, cells)):
+            header = trimmed(cells, 0)
+            keys = list(map(_key, header))
+        elif header:
+            values = dict(zip(keys, cells, strict=False))
+            length = len(trimmed(cells, len(header)))
+            yield Record(header, values, Location(source.name, number), delimiter, length)
+
+
+def trimmed(cells: list[str], length: int) -> list[str]:
+    """Without the empty cells past `length`, which a spreadsheet may add."""
+    end = len(cells)
+    while end > length and not cells[end - 1]:
+        end -= 1
+    return cells[:end]
+
+
+def _key(heading: str) -> str:
+    return heading.strip().casefold()
