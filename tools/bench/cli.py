@@ -14,6 +14,7 @@ from . import commands
 from .analysis.comparison import Verdict
 from .analysis.curves import AGGREGATES
 from .analysis.series import Measure
+from .analysis.units import rate_of
 from .model import request as model_request
 from .model.run import model
 from .outcome import Outcome
@@ -177,6 +178,15 @@ def _add_report(parser: Parser) -> None:
         metavar="NAME=VALUE",
         help="what the file does not record, such as commit, date, gpu or triton_version",
     )
+    command.add_argument(
+        "--peak",
+        dest="peaks",
+        type=_peak,
+        action="append",
+        default=[],
+        metavar="RATE",
+        help="the machine's peak, such as 756TFLOPS or 3000GB/s, if the file has none",
+    )
     command.add_argument("--baseline", metavar="NAME", help=f"adds speedups over {_BASELINE}")
     _add_view_flags(command)
 
@@ -204,6 +214,7 @@ def _add_view_flags(command: Parser) -> None:
     add = command.add_argument
     add("--x", metavar="PARAMETER", help="the axis (default: the number with the most values)")
     add("--y", choices=tuple(map(str, Measure)), help="(default: speedup, if there is a baseline)")
+    add("--counter", metavar="NAME", help="the Google Benchmark counter that is the throughput")
     add(
         "--where",
         type=_assignment,
@@ -273,6 +284,15 @@ def _assignment(text: str) -> tuple[str, str]:
     if not (name and equals):
         raise argparse.ArgumentTypeError(f"expected NAME=VALUE, not '{text}'")
     return name, value
+
+
+def _peak(text: str) -> tuple[str, str, float]:
+    unit = text.lstrip("0123456789. ")
+    if not (rate := rate_of(unit)):
+        raise argparse.ArgumentTypeError(
+            f"expected a rate like 756TFLOPS or 3000GB/s, not '{text}'"
+        )
+    return text, rate[0], rate[1] * _number(1e-9, 1e12)(text.removesuffix(unit))
 
 
 def _baseline(text: str) -> str | tuple[tuple[int, ...], float]:

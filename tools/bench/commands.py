@@ -13,7 +13,7 @@ from ..common.writer import write_file
 from .analysis import baselines, series, tables
 from .analysis.comparison import Comparison, Criteria, Verdict, compare_runs, mismatch
 from .analysis.curves import BASELINE_SOURCES, Baseline, Curve, curves_of, rows_of_curves
-from .analysis.limits import with_share
+from .analysis.limits import with_share, with_share_of
 from .analysis.series import Measure, Panel, View
 from .formats.inputs import read_runs
 from .formats.triton import Hints
@@ -75,6 +75,8 @@ class ReportRequest:
     hints: Hints
     view: View
     facts: tuple[tuple[str, str], ...]
+    # Each as it was typed, what it limits, and its operations or bytes a microsecond.
+    peaks: tuple[tuple[str, str, float], ...]
     output: Path
     title: str
 
@@ -160,12 +162,23 @@ def report(request: ReportRequest, diagnostics: Diagnostics) -> Outcome:
     for run in runs:
         _warn_of_drift(run, diagnostics)
         described = replace(run, machine={**run.machine, **dict(request.facts)})
+        if request.peaks:
+            described = _with_peaks(described, request.peaks, diagnostics)
         chapters.append(page.chapter(described, diagnostics, request.view))
     if not any(chapter.sections or chapter.untimed for chapter in chapters):
         diagnostics.error("there is nothing to report")
     diagnostics.raise_errors()
     write_file(request.output, page.render(chapters, request.title))
     return Outcome(notes=[f"wrote {request.output}"], failed=wrong)
+
+
+def _with_peaks(run: Run, peaks: Sequence[tuple[str, str, float]], diagnostics: Diagnostics) -> Run:
+    rates = {kind: rate for _, kind, rate in peaks}
+    results = [with_share_of(result, rates) for result in run.results]
+    if all(new is old for new, old in zip(results, run.results, strict=True)):
+        diagnostics.warning("--peak: no case has a throughput of that kind", Location(run.name))
+    given = {f"peak_{kind}_given": text for text, kind, _ in peaks}
+    return Run(run.name, {**run.machine, **given}, results)
 
 
 @contextmanager
@@ -280,7 +293,7 @@ def _warn_of_wrong_results(runs: Sequence[Run], diagnostics: Diagnostics) -> boo
         case = result.label or describe(result.case)
         problem = f"{result.status} {who} left out, {case}: {result.reason}"
         diagnostics.warning(problem, result.location)
-    return any(result.is_ours for result in wrong)
+    return any(result.is_ours and not result.may_be_a_skip for result in wrong)
 
 
 def _image_path(path: Path) -> tuple[Path, str]:

@@ -1,9 +1,10 @@
 """Finds a table among the lines of a CSV file or a log, and reads its numbers."""
 
 import csv
+import functools
 import re
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 from .diagnostics import Location, ToolError
 from .results import MAX_ROWS, Value
@@ -11,21 +12,25 @@ from .text import TextFile
 
 DELIMITERS = ",;\t|"
 
-_NO_VALUE = ("", "n/a", "#n/a", "na", "-", "none", "null")
+_NO_VALUE = ("n/a", "#n/a", "na", "-", "none", "null")
 _PLAIN = re.compile(r"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|nan|inf)", re.I | re.A)
 _ONE_GROUP = re.compile(r"[1-9]\d{0,2},\d{3}")
 _GROUPED = re.compile(r"[1-9]\d{0,2}([,. '\xa0\u202f])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d+)?")
 
 
-@dataclass(frozen=True, slots=True)
-class Record:
+class Record(NamedTuple):
     """A row under its header. `cells` goes by the headings in lower case, and may be short."""
 
     headings: Sequence[str]
     cells: dict[str, str]
-    place: Location
+    file: str
+    line: int
     delimiter: str
     length: int
+
+    @property
+    def place(self) -> Location:
+        return Location(self.file, self.line)
 
     def check_length(self, least: int | None = None) -> None:
         if not (least or len(self.headings)) <= self.length <= len(self.headings):
@@ -35,7 +40,10 @@ class Record:
 
     def number(self, name: str) -> float | None:
         """None for an empty cell."""
-        text = self.cells.get(name, "")
+        if not (text := self.cells.get(name)):
+            return None
+        if _PLAIN.fullmatch(text):
+            return float(text)
         if text.casefold() in _NO_VALUE:
             return None
         if _ONE_GROUP.fullmatch(text) and self.delimiter != ";":
@@ -80,11 +88,14 @@ def split_rows(source: TextFile, delimiter: str) -> Iterator[tuple[int, list[str
 
 def split_line(line: str, delimiter: str) -> list[str]:
     line = line.lstrip("\ufeff")
-    if '"' in line:
-        cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
-    else:
-        cells = line.split(delimiter)
-    return [cell.strip() for cell in cells]
+    cells = next(csv.reader([line], _dialect(delimiter))) if '"' in line else line.split(delimiter)
+    return list(map(str.strip, cells))
+
+
+@functools.cache
+def _dialect(delimiter: str) -> Any:
+    """Making one takes longer than reading a line with it."""
+    return csv.reader([], delimiter=delimiter, skipinitialspace=True).dialect
 
 
 def header_delimiter(source: TextFile, headings: Collection[str]) -> str | None:
@@ -103,17 +114,17 @@ def records(source: TextFile, headings: Collection[str]) -> Iterator[Record]:
     delimiter = header_delimiter(source, headings) or ","
     header: list[str] = []
     keys: list[str] = []
-    wanted = frozenset(headings)
+    wanted, rarest = frozenset(headings), next(iter(headings))
     for number, cells in split_rows(source, delimiter):
         if len(cells) < 2 or not any(cells[1:]):
             continue
-        if not any(cell[:1].isdigit() for cell in cells) and wanted.issubset(map(_key, cells)):
+        if rarest in "".join(cells).casefold() and wanted.issubset(map(_key, cells)):
             header = trimmed(cells, 0)
             keys = list(map(_key, header))
         elif header:
             values = dict(zip(keys, cells, strict=False))
-            length = len(trimmed(cells, len(header)))
-            yield Record(header, values, Location(source.name, number), delimiter, length)
+            length = len(cells if len(cells) <= len(header) else trimmed(cells, len(header)))
+            yield Record(header, values, source.name, number, delimiter, length)
 
 
 def trimmed(cells: list[str], length: int) -> list[str]:

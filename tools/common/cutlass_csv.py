@@ -10,7 +10,7 @@ from .text import TextFile
 
 TOOL = "cutlass_profiler"
 
-_HEADINGS = ("operationkind", "provider", "operation", "disposition", "status", "runtime")
+HEADINGS = ("operationkind", "provider", "operation", "disposition", "status", "runtime")
 _MEASURED = re.compile(r"problem|bytes|flops|flops/byte|gb/s|gflops|runtime_\d+|")
 # These only repeat the kernel's name, but for the cluster of a kernel that takes it at run time.
 _OF_THE_KERNEL = re.compile(r"op_class|accum|stages|m(in|ax)_cc|(cta|warps|inst|cluster)_[mnk].*")
@@ -44,15 +44,15 @@ _DISPOSITIONS = {
 
 
 def recognises(source: TextFile) -> bool:
-    return "operationkind" in source.raw.lower() and bool(header_delimiter(source, _HEADINGS))
+    return "operationkind" in source.raw.lower() and bool(header_delimiter(source, HEADINGS))
 
 
 def read(source: TextFile, diagnostics: Diagnostics) -> Run:
-    rows = list(records(source, _HEADINGS))
+    rows = list(records(source, HEADINGS))
     # --tags adds columns in front. One that never changes describes the run, and not a case.
     tags = {}
     for name in rows[0].cells if rows and "problem" in rows[0].cells else ():
-        if name == "problem" or name in _HEADINGS:
+        if name == "problem" or name in HEADINGS:
             break
         if name and not _MEASURED.fullmatch(name) and len({r.cells.get(name) for r in rows}) == 1:
             tags[name] = rows[0].cells[name]
@@ -70,6 +70,13 @@ def as_candidate(result: Result) -> Result:
     fields = _unusual(result.case)
     knobs = [f"--{name}={fields.pop(name)}" for name in list(fields) if name.startswith(_KNOBS)]
     kernel = " ".join([result.kernel, *knobs])
+    # A narrower accumulator, or TF32 in place of fp32, is faster because it computes less.
+    takes_fp32 = any(
+        str(value).startswith("f32:") for value in map(fields.get, ("A", "activation"))
+    )
+    for name in ("accum", "op_class") if takes_fp32 else ("accum",):
+        if result.details[name]:
+            fields[name] = result.details[name]
     return replace(result, implementation=OURS, case=fields, kernel=kernel)
 
 
@@ -80,7 +87,10 @@ def _result(row: Record, tags: dict[str, str]) -> Result:
         raise ValueError("OperationKind or Operation (the kernel's name) is empty")
     case: dict[str, Value] = {}
     for name, cell in row.cells.items():
-        if not cell or name in _HEADINGS or name in tags or _MEASURED.fullmatch(name):
+        # The last column. Past it are someone's remarks, unless the columns were moved about.
+        if name == "gflops" and "n" in case and row.headings[0].casefold() in (*tags, "problem"):
+            break
+        if not cell or name in HEADINGS or name in tags or _MEASURED.fullmatch(name):
             continue
         if _OF_THE_KERNEL.fullmatch(name) and not (
             name.startswith("cluster") and _RUN_TIME_CLUSTER in kernel
@@ -108,7 +118,10 @@ def _result(row: Record, tags: dict[str, str]) -> Result:
         "" if passed else f"Disposition is {disposition}, and Status {row.cells['status']}",
         kernel=kernel,
         operations=_amount(row, "flops", 1e30),
-        details={"bytes": _amount(row, "bytes", 1e30)},
+        details={
+            "bytes": _amount(row, "bytes", 1e30),
+            **{name: row.cells.get(name, "").casefold() for name in ("accum", "op_class")},
+        },
         location=row.place,
         tool=TOOL,
         label=f"{kind} {describe(dict(sorted(_unusual(case).items())))}",

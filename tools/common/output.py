@@ -62,7 +62,8 @@ def _cell(value: object) -> str:
 
 
 def _width(text: str) -> int:
-    if text.isascii():
+    # Combining marks start at U+0300, and wide characters later.
+    if text.isascii() or max(text) < "\u0300":
         return len(text)
     return sum(
         0 if unicodedata.combining(c) else 2 if unicodedata.east_asian_width(c) in "WF" else 1

@@ -74,7 +74,8 @@ class Result:
     """One implementation on one case: an operation and its fields.
 
     A log's unchecked rows count as passed. In the file of another `tool`, the operation is a
-    benchmark's name, `label` tells the case from all others, and any fields may occur.
+    benchmark's name, `label` tells the case from all others, and any fields may occur. `key`
+    replaces a label that the tool can spell in several ways.
     """
 
     operation: str
@@ -91,6 +92,7 @@ class Result:
     table: int = 0
     tool: str = ""
     label: str = ""
+    key: str = ""
     is_peer: bool = False
     stated: Stated | None = None
     score: Score | None = None
@@ -108,6 +110,11 @@ class Result:
     @property
     def is_wrong(self) -> bool:
         return self.status in (Status.INCORRECT, Status.FAILED)
+
+    @property
+    def may_be_a_skip(self) -> bool:
+        """Other tools' benchmarks also raise an error where the hardware lacks a feature."""
+        return bool(self.tool) and self.status is Status.FAILED
 
 
 @dataclass(frozen=True)

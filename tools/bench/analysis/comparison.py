@@ -39,6 +39,8 @@ class Evidence(enum.Enum):
 
     SAMPLES = "samples"
     STATED_NOISE = "stated noise"
+    # For too few samples to rank. Our own formats go by the threshold, as they always have.
+    RANGES = "ranges"
     FEW_SAMPLES = "few samples"
     NONE = "none"
 
@@ -76,6 +78,18 @@ class Comparison:
         chosen = self.verdict in criteria.fail_on
         harmless = self.verdict is Verdict.NOISY and not self.unjudged
         return self.is_regression or (self.counts and chosen and not harmless)
+
+    @property
+    def is_within_noise(self) -> bool:
+        unchanged = self.verdict is Verdict.SAME and self.ratio and self.ratio.is_within_noise
+        return bool(unchanged) or self.verdict is Verdict.NOISY
+
+    def could_hide_a_slowdown(self, criteria: Criteria) -> bool:
+        """Whether the threshold is within two standard errors of a ratio that passed it."""
+        if not (self.verdict is Verdict.SAME and self.ratio and self.old and self.new):
+            return False
+        error = math.hypot(self.old.standard_error, self.new.standard_error)
+        return self.ratio.value * (1 + 2 * error) > (1 + criteria.threshold) * (1 + 1e-12)
 
     @property
     def label(self) -> str:
@@ -155,7 +169,7 @@ def _settings(result: Result) -> dict[str, Value]:
 
 def _key(result: Result, ignored: set[tuple[str, str]]) -> object:
     if result.tool:
-        return result.tool, result.implementation, result.label
+        return result.tool, result.implementation, result.key or result.label
     kept = (
         item for item in _settings(result).items() if (result.operation, item[0]) not in ignored
     )
@@ -185,8 +199,8 @@ def _by_case(results: Sequence[Result], ignored: set[tuple[str, str]]) -> dict[o
 
 
 def _pairs(old: _Kernels, new: _Kernels) -> Iterator[tuple[list[Result], list[Result]]]:
-    # The library may choose another kernel for a case; it is still the same case.
-    if len(old) == len(new) == 1:
+    # Our library may choose another kernel for a case; it is still the same case.
+    if len(old) == len(new) == 1 and not next(iter(old.values()))[0].tool:
         yield next(iter(old.values())), next(iter(new.values()))
     else:
         yield from ((old.get(name, []), new.get(name, [])) for name in {**old, **new})
@@ -197,7 +211,9 @@ def _judge(old: Sequence[Result], new: Sequence[Result], criteria: Criteria) -> 
     kernel = " -> ".join(dict.fromkeys(r.kernel for r in (*old[:1], *new[:1]) if r.kernel))
     result = next((result for result in new if result.is_wrong), (new or old)[0])
     counts = result.is_ours and result.implementation not in criteria.peers
-    if (new and result.is_wrong) or (new and before and not after):
+    if result.may_be_a_skip and new and old and not before:
+        verdict = Verdict.UNTIMED
+    elif (new and result.is_wrong) or (new and before and not after):
         verdict = Verdict.BROKEN
     elif not old or not new:
         verdict = Verdict.ADDED if new else Verdict.REMOVED
@@ -208,6 +224,8 @@ def _judge(old: Sequence[Result], new: Sequence[Result], criteria: Criteria) -> 
         before, after = like_with_like(before, after)
         ratio = cost_ratio(after, before)
         evidence, p_value = _test(before, after, criteria.alpha)
+        if result.tool and evidence is Evidence.FEW_SAMPLES and before.samples and after.samples:
+            evidence = Evidence.RANGES if min(before.count, after.count) > 1 else evidence
         verdict, unjudged = _verdict(before, after, ratio, evidence, p_value, criteria)
         return Comparison(
             result, kernel, verdict, counts, before, after, ratio, p_value, evidence, unjudged
@@ -247,11 +265,17 @@ def _verdict(
     if max(ratio.value, 1 / ratio.value) <= limit * (1 + 1e-12):
         scattered = evidence is Evidence.SAMPLES and _has_new_tail(old, new, limit)
         return Verdict.NOISY if scattered else Verdict.SAME, scattered
-    if (p_value is not None and p_value >= criteria.alpha) or (
-        evidence is Evidence.STATED_NOISE and ratio.is_within_noise
+    if (
+        (p_value is not None and p_value >= criteria.alpha)
+        or (evidence is Evidence.STATED_NOISE and ratio.is_within_noise)
+        or (evidence is Evidence.RANGES and ratio.is_within_noise and _overlap(old, new))
     ):
         return Verdict.NOISY, slower
     return Verdict.SLOWER if slower else Verdict.FASTER, False
+
+
+def _overlap(one: Estimate, other: Estimate) -> bool:
+    return one.samples[0] <= other.samples[-1] and other.samples[0] <= one.samples[-1]
 
 
 def _has_new_tail(old: Estimate, new: Estimate, limit: float) -> bool:

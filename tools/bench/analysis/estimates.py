@@ -30,6 +30,11 @@ class Estimate:
     stated_mean: float | None = None
     is_mean: bool = False
 
+    @property
+    def standard_error(self) -> float:
+        """Of a median of normal samples, as a share of it."""
+        return (self.spread or 0) * math.sqrt(math.pi / 2 / max(self.count, 1))
+
 
 @dataclass(frozen=True, slots=True)
 class Ratio:

@@ -2,7 +2,8 @@
 
 import statistics
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 from ...common.results import Result, describe
 from .baselines import DENSE_IMPLEMENTATIONS
@@ -74,11 +75,15 @@ def of_our_rows(rows: Sequence[Row], results: Sequence[Result]) -> list[str]:
                 who = " ".join(["ours", *setting])
                 ratios[who, column[3:]].append(Ratio(row[column], row[f"{column}_spread"]))
     found = [standing(who.capitalize(), peer, each) for (who, peer), each in ratios.items()]
-    shares = [row["share_of_limit"] for row in rows if _is_share(row.get("share_of_limit"))]
-    if shares:
-        reach = " to ".join(dict.fromkeys(f"{share:.0%}" for share in (min(shares), max(shares))))
-        found.append(f"Ours reaches {reach} of the machine's measured peak.")
+    found += of_shares(row.get("share_of_limit") for row in rows)
     return found or [f"{count(len(rows), 'case')} timed, with nothing to compare them to."]
+
+
+def of_shares(values: Iterable[Any]) -> list[str]:
+    if not (shares := list(filter(_is_share, values))):
+        return []
+    reach = " to ".join(dict.fromkeys(f"{share:.0%}" for share in (min(shares), max(shares))))
+    return [f"Throughput is {reach} of the machine's peak."]
 
 
 def _is_share(value: object) -> bool:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from ...common.results import Result
+from .units import ARITHMETIC, MEMORY, rate_of
 
 _MEMORY = "memory_gb_per_s"
 
@@ -27,12 +28,27 @@ def with_share(result: Result, machine: Mapping[str, Any]) -> Result:
     dtype = str(result.case.get("dtype") or result.case.get("A")).partition(":")[0]
     peak = _amount(machine.get(f"peak_{dtype}_gflops")) or machine["peak_fp32_gflops"]
     least_us, limit = max(
-        (result.operations / peak / 1e3, "arithmetic"),
-        (_amount(result.details.get("bytes")) / machine[_MEMORY] / 1e3, "memory"),
+        (result.operations / peak / 1e3, ARITHMETIC),
+        (_amount(result.details.get("bytes")) / machine[_MEMORY] / 1e3, MEMORY),
     )
     share = least_us / time / (_amount(result.case.get("threads")) or 1)
     details = {"share_of_limit": share, "limit": limit} if share else {}
     return replace(result, details={**details, **result.details})
+
+
+def with_share_of(result: Result, peaks: Mapping[str, float]) -> Result:
+    """Likewise, by the whole machine's operations and bytes a microsecond, from the user."""
+    rates = {}
+    if time := result.median_us:
+        work = {ARITHMETIC: result.operations, MEMORY: _amount(result.details.get("bytes"))}
+        rates = {kind: amount / time for kind, amount in work.items()}
+    elif result.score and (unit := rate_of(result.score.unit)):
+        rates = {unit[0]: result.score.value * unit[1]}
+    shares = [(rates[kind] / peak, kind) for kind, peak in peaks.items() if rates.get(kind)]
+    if not shares:
+        return result
+    share, limit = max(shares)
+    return replace(result, details={**result.details, "share_of_limit": share, "limit": limit})
 
 
 def _amount(value: object) -> float:

@@ -29,13 +29,16 @@ def quantity(found: Estimate) -> str:
 
 
 def plus_minus(spread: float | None) -> str:
+    if spread and spread > 9.99:
+        return "±>999%"
     return "" if spread is None else f"±{100 * spread:.{1 if spread < 0.0995 else 0}f}%"
 
 
-def factor(ratio: Ratio) -> str:
-    """A leading ~ marks a difference that is no larger than its spread."""
+def factor(ratio: Ratio, in_noise: bool | None = None) -> str:
+    """A leading ~ marks noise: unless told, a difference that is no larger than its spread."""
+    in_noise = ratio.is_within_noise if in_noise is None else in_noise
     digits = f"{ratio.value:,.2f}" if ratio.value >= 0.1 else f"{ratio.value:.2g}"
-    return f"{'~' * ratio.is_within_noise}{digits}\N{MULTIPLICATION SIGN}"
+    return f"{'~' * in_noise}{digits}\N{MULTIPLICATION SIGN}"
 
 
 def count(how_many: int, noun: str) -> str:

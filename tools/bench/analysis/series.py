@@ -10,6 +10,7 @@ from ...common.enums import TextEnum
 from ...common.results import Case, Result, Run, Value, describe
 from .baselines import BLOCK, PATTERN, is_dense
 from .estimates import Estimate, Ratio, cost_ratio, estimate, like_with_like
+from .units import meaning
 
 # Who was measured. No parameter of a case is spelt like these.
 FILE, NAME, IMPLEMENTATION, KERNEL = WHO = ("<file>", "<name>", "<implementation>", "<kernel>")
@@ -33,6 +34,7 @@ class View:
     y: Measure | None = None
     baseline: str | None = None
     where: tuple[tuple[str, str], ...] = ()
+    counter: str | None = None
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,8 @@ class Entry:
     estimate: Estimate
     speedup: Ratio | None = None
     is_baseline: bool = False
+    # The benchmark's own counter that the user named as the throughput.
+    counter: str | None = None
 
     @property
     def case(self) -> Case:
@@ -58,6 +62,9 @@ class Entry:
         time, details = self.estimate.value, self.result.details
         if self.estimate.unit is not None:
             return (time, self.estimate.unit) if self.estimate.more_is_better else None
+        counters = _counters(self.result)
+        if self.counter:
+            return (counters[self.counter], self.counter) if self.counter in counters else None
         for work, per_unit, unit in (
             (self.result.operations, 1e3, "GFLOP/s"),
             (details.get("bytes"), 1e3, "GB/s"),
@@ -65,7 +72,12 @@ class Entry:
         ):
             if isinstance(work, int | float) and 0 < work < 1e60:
                 return work / time / per_unit, unit
-        return None
+        # A file does not say how a counter was scaled, so it keeps its own name and value.
+        return next(((value, name) for name, value in counters.items() if meaning(name)[1]), None)
+
+
+def _counters(result: Result) -> Mapping[str, float]:
+    return result.details.get("counters", {}) if result.tool else {}
 
 
 @dataclass(frozen=True)
@@ -102,7 +114,12 @@ def entries_of(runs: Sequence[Run], view: View, diagnostics: Diagnostics) -> lis
                 who = (run.name, first.operation, first.implementation, first.kernel)
                 backend = {"backend": first.backend} if first.backend else {}
                 fields = {**dict(zip(WHO, who, strict=True)), **backend, **first.case}
-                entries.append(Entry(fields, first, found))
+                entries.append(Entry(fields, first, found, counter=view.counter))
+    known = dict.fromkeys(name for entry in entries for name in _counters(entry.result))
+    if view.counter and view.counter not in known:
+        raise UsageError(
+            f"--counter: no case has '{view.counter}'{did_you_mean(view.counter, known)}"
+        )
     if view.baseline and entries:
         entries = _with_speedups(entries, view.baseline, diagnostics)
     for name, text in view.where:
@@ -286,15 +303,18 @@ def _lines(entries: Sequence[Entry], x: str | None) -> dict[str, list[Entry]]:
 
 
 def title_of(entries: Sequence[Entry]) -> str:
-    names = list(dict.fromkeys(entry.result.operation for entry in entries))
+    titles = (entry.result.details.get("title", entry.result.operation) for entry in entries)
+    names = list(dict.fromkeys(map(str, titles)))
     return ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
 
 
 def panels_of(entries: Sequence[Entry], view: View, diagnostics: Diagnostics) -> list[Panel]:
     if not entries:
-        raise ToolError("no row has a time")
+        diagnostics.error("no row has a time")
+        diagnostics.raise_errors()
     x = _field(entries, view.x, "--x") if view.x else None
     measure = view.y or (Measure.SPEEDUP if view.baseline else None)
+    measure = measure or (Measure.THROUGHPUT if view.counter else None)
     if measure is Measure.SPEEDUP and not view.baseline:
         raise UsageError("--y speedup needs --baseline NAME")
     fit = [entry for entry in entries if not x or x in entry.fields]
@@ -311,7 +331,7 @@ def panels_of(entries: Sequence[Entry], view: View, diagnostics: Diagnostics) ->
 
 _WHY_NOT = {
     Measure.TIME: "the file has only other measurements",
-    Measure.THROUGHPUT: "the file gives no rate, and counts no operations, bytes or items",
+    Measure.THROUGHPUT: "the file has no rate, operations, bytes or items; see --counter",
     Measure.SPEEDUP: "the baseline shares none of these cases",
 }
 

@@ -1,22 +1,36 @@
 """Reads Google Benchmark's JSON and CSV. Times are real times, of one iteration."""
 
+import itertools
 import re
 import statistics
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
-from ...common.csv_table import Record, header_delimiter, parameter, records
+from ...common.csv_table import Record, header_delimiter, parameter, records, to_number
 from ...common.diagnostics import Diagnostics, Location, did_you_mean
 from ...common.results import Result, Run, Status, Value
 from ...common.text import TextFile
-from .values import MICROSECONDS, amount, facts, inside, summarised, take, time_us
+from ..analysis.units import MICROSECONDS
+from .values import amount, facts, inside, summarised, time_us
 
 TOOL = "Google Benchmark"
 
-_HEADINGS = ("real_time", "name", "iterations", "cpu_time", "time_unit")
+HEADINGS = ("real_time", "name", "iterations", "cpu_time", "time_unit")
 _RATES = {"bytes": "bytes_per_second", "items": "items_per_second"}
-_AGGREGATES = ("mean", "median", "stddev", "cv")
+_FIXED_COLUMNS = 10
+_OF_TIMES = ("mean", "median", "stddev")
+_AGGREGATES = (*_OF_TIMES, "cv")
+# These two fit a curve to a whole family.
+_OF_A_FAMILY = ("BigO", "RMS")
+_SUFFIXES = _AGGREGATES + _OF_A_FAMILY
+# Any other number in a row is a counter of the user's.
+_FIELDS = frozenset(
+    {*HEADINGS, *_RATES.values(), "family_index", "per_family_instance_index", "run_name"}
+    | {"run_type", "repetitions", "repetition_index", "threads", "aggregate_name", "label"}
+    | {"aggregate_unit", "error_occurred", "error_message", "skipped", "skip_message", "line"}
+)
 # Parts of a name that say how it was timed.
 _TIMING = re.compile(r"(min_time|min_warmup_time|iterations|repeats):.*|(real|manual|process)_time")
 _CONTEXT = {
@@ -39,18 +53,17 @@ def recognises_json(document: Mapping[str, Any]) -> bool:
 
 
 def recognises_csv(source: TextFile) -> bool:
-    return "real_time" in source.raw.lower() and bool(header_delimiter(source, _HEADINGS))
+    return "real_time" in source.raw.lower() and bool(header_delimiter(source, HEADINGS))
 
 
 def read_json(document: Mapping[str, Any], name: str, diagnostics: Diagnostics) -> Run:
     place = Location(name)
     rows = []
     for number, row in enumerate(document["benchmarks"], 1):
-        try:
-            take(row, "name", str, required=True)
+        if isinstance(row, dict) and isinstance(row.get("name"), str):
             rows.append(row)
-        except ValueError as error:
-            diagnostics.error(f"benchmark {number}: {error}", place)
+        else:
+            diagnostics.error(f"benchmark {number}: expected an object with a 'name'", place)
     context = document.get("context")
     machine = {ours: inside(context, theirs) for theirs, ours in _CONTEXT.items()}
     # What --benchmark_context added, as far as it says what was measured.
@@ -64,7 +77,7 @@ def read_json(document: Mapping[str, Any], name: str, diagnostics: Diagnostics) 
 
 def read_csv(source: TextFile, diagnostics: Diagnostics) -> Run:
     rows = []
-    for record in records(source, _HEADINGS):
+    for record in records(source, HEADINGS):
         try:
             rows.append(_csv_row(record))
         except ValueError as error:
@@ -80,53 +93,77 @@ def read_csv(source: TextFile, diagnostics: Diagnostics) -> Run:
 
 
 def _csv_row(record: Record) -> _Row:
-    # The row of a skipped case has no cells for the user's counters.
-    record.check_length(min(10, len(record.headings)))
     cells = record.cells
+    if record.length != len(record.headings):
+        # The row of a skipped case has no cells for the user's counters.
+        record.check_length(min(_FIXED_COLUMNS, len(record.headings)))
     if not cells.get("name"):
         raise ValueError("the name is empty")
-    row: dict[str, Any] = {name: record.number(name) for name in ("real_time", *_RATES.values())}
-    error = cells.get("error_occurred", "").casefold()
-    return row | {
+    row: dict[str, Any] = {
         "name": cells["name"],
-        "iterations": parameter(cells.get("iterations", "")),
+        "iterations": cells.get("iterations"),
+        "real_time": record.number("real_time"),
         "time_unit": cells.get("time_unit", "").casefold(),
-        "error_occurred": error == "true",
-        "skipped": error == "false" and row["real_time"] is None,
-        "error_message": cells.get("error_message"),
-        "place": record.place,
+        "line": record.line,
     }
+    if error := cells.get("error_occurred", "").casefold():
+        row["error_occurred"] = error == "true"
+        row["skipped"] = error == "false" and row["real_time"] is None
+        row["error_message"] = cells.get("error_message")
+    for name in _RATES.values():
+        if cells.get(name):
+            row[name] = record.number(name)
+    for name in record.headings[_FIXED_COLUMNS:]:
+        row.setdefault(name, to_number(cells.get(name.casefold(), "")))
+    return row
 
 
 def _results(rows: Sequence[_Row], place: Location, diagnostics: Diagnostics) -> list[Result]:
-    cases: dict[str, dict[str, list[_Row]]] = defaultdict(lambda: defaultdict(list))
+    cases: dict[tuple[Any, ...], dict[str, list[_Row]]] = defaultdict(lambda: defaultdict(list))
     unmarked = {row["name"]: row for row in rows if "run_type" not in row}
-    for row in rows:
+    unmarked_names = {name: _split_name(row, unmarked) for name, row in unmarked.items()}
+    for _, same in itertools.groupby(rows, _identity):
+        repeated = list(same)
+        row = repeated[0]
         name, aggregate = row["name"], ""
         if "run_type" not in row:
-            name, aggregate = _split_name(row, unmarked)
+            name, aggregate = unmarked_names[name]
         elif row["run_type"] == "aggregate":
-            aggregate = str(row.get("aggregate_name") or name.rpartition("_")[2])
+            suffix = name.rpartition("_")[2]
+            aggregate = str(row.get("aggregate_name") or suffix * (suffix in _SUFFIXES))
             name = name.removesuffix("_" + aggregate)
-        # These two fit a curve to a whole family.
-        if aggregate not in ("BigO", "RMS"):
-            cases[name][aggregate].append(row)
+        if aggregate not in _OF_A_FAMILY:
+            family, instance = row.get("family_index"), row.get("per_family_instance_index")
+            numbered = type(family) is type(instance) is int
+            cases[(family, instance) if numbered else (0, 0), name][aggregate] += repeated
     results = []
-    for name, kinds in cases.items():
-        first = next(iter(kinds.values()))[0].get("place")
-        where = first if isinstance(first, Location) else place
+    uses: Counter[str] = Counter()
+    # In the order of the source, which --benchmark_enable_random_interleaving shuffles.
+    for (_, name), kinds in sorted(cases.items(), key=lambda item: item[0][0]):
+        line = next(iter(kinds.values()))[0].get("line")
+        where = Location(place.file, line) if type(line) is int else place
         try:
-            results.append(_result(name, kinds, where))
+            result = _result(name, kinds, where)
         except ValueError as error:
             diagnostics.error(f"{name}: {error}", where)
+            continue
+        # Two benchmarks may be registered under one name.
+        uses[name] += 1
+        if mark := f" #{uses[name]}" * (uses[name] > 1):
+            result = replace(result, operation=result.operation + mark, label=name + mark)
+        results.append(result)
     return results
+
+
+def _identity(row: _Row) -> tuple[object, ...]:
+    return row["name"], row.get("family_index"), row.get("per_family_instance_index")
 
 
 def _split_name(row: _Row, rows: Mapping[str, _Row]) -> tuple[str, str]:
     """In CSV and old JSON only a suffix marks an aggregate, and BM_mean may be a benchmark."""
     name = row["name"]
     stem, _, suffix = name.rpartition("_")
-    if suffix in ("BigO", "RMS") and f"{stem}_BigO" in rows and f"{stem}_RMS" in rows:
+    if suffix in _OF_A_FAMILY and f"{stem}_BigO" in rows and f"{stem}_RMS" in rows:
         return stem, suffix
     while stem and f"{name}_stddev" not in rows:
         if f"{stem}_mean" in rows and (deviation := rows.get(f"{stem}_stddev")):
@@ -140,47 +177,54 @@ def _split_name(row: _Row, rows: Mapping[str, _Row]) -> tuple[str, str]:
 
 def _result(name: str, kinds: Mapping[str, Sequence[_Row]], place: Location) -> Result:
     family, case = _parameters(name)
+
+    def untimed(reason: object, status: Status = Status.UNSUPPORTED) -> Result:
+        text = " ".join(str(reason or "no reason is given").split())
+        return Result(family, "", case, (), status, text, location=place, tool=TOOL, label=name)
+
     repetitions = kinds.get("", ())
-    failed = next((row for row in repetitions if row.get("error_occurred")), None)
+    if failed := next((row for row in repetitions if row.get("error_occurred")), None):
+        return untimed(failed.get("error_message"), Status.FAILED)
     timed = [row for row in repetitions if not row.get("skipped")]
-    if failed or (repetitions and not timed):
-        row = failed or repetitions[0]
-        reason = str(row.get("error_message") or row.get("skip_message") or "no reason is given")
-        status = Status.FAILED if failed else Status.UNSUPPORTED
-        return Result(family, "", case, (), status, reason, location=place, tool=TOOL, label=name)
+    if repetitions and not timed:
+        return untimed(repetitions[0].get("skip_message") or repetitions[0].get("error_message"))
+    # Runs that were joined into one file have a median each, and those are repetitions.
+    if not (timed := timed or list(kinds.get("median") or kinds.get("mean") or ())):
+        return untimed("it has no repetitions, median or mean")
+    if not (timed := [row for row in timed if row.get("real_time") != 0]):
+        return untimed("its time is 0; the compiler may have removed the work")
+    samples = tuple([time_us(row.get("real_time"), _scale(row), "real_time") for row in timed])
     stated = None
-    if not timed:
-        found = {key: kinds[key][0] for key in ("median", "mean", "stddev") if key in kinds}
-        if not (timed := [found[key] for key in ("median", "mean") if key in found][:1]):
-            raise ValueError("it has no repetitions, median or mean")
-    if not any(row.get("real_time") != 0 for row in timed):
-        reason = "its time is 0; the compiler may have removed the work"
-        status = Status.UNSUPPORTED
-        return Result(family, "", case, (), status, reason, location=place, tool=TOOL, label=name)
-    samples: tuple[float, ...]
-    if repetitions:
-        samples = tuple(time_us(row.get("real_time"), _scale(row), "real_time") for row in timed)
-    else:
-        times = {key: row.get("real_time") for key, row in found.items()}
-        count = timed[0].get("repetitions") or timed[0].get("iterations")
+    if not repetitions and len(timed) == 1:
+        times = {key: rows[0].get("real_time") for key, rows in kinds.items() if key in _OF_TIMES}
+        count = parameter(str(timed[0].get("repetitions") or timed[0].get("iterations")))
         samples, stated = summarised(times, _scale(timed[0]), count)
     # The work that gives the file's own rate, which may be of CPU time, at the median time.
-    work = {
-        unit: statistics.median(rates) * statistics.median(samples) / 1e6
+    details: dict[str, Any] = {
+        unit: rate * statistics.median(samples) / 1e6
         for unit, key in _RATES.items()
-        if timed[0].get(key) and (rates := [rate for r in timed if (rate := amount(r.get(key)))])
+        if key in timed[0] and (rate := _median(timed, key))
     }
+    if names := timed[0].keys() - _FIELDS:
+        details["counters"] = {
+            key: value for key in sorted(names) if (value := _median(timed, key))
+        }
     return Result(
         family,
         "",
         case,
         samples,
-        details=work,
+        details=details,
         location=place,
         tool=TOOL,
         label=name,
         stated=stated,
     )
+
+
+def _median(rows: Sequence[_Row], key: str) -> float | None:
+    values = [value for row in rows if (value := amount(row.get(key)))]
+    return statistics.median(values) if values else None
 
 
 def _scale(row: _Row) -> float:

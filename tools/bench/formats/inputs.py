@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ...common import cutlass_csv
+from ...common.csv_table import split_line
 from ...common.diagnostics import Diagnostics, Location, ToolError, UsageError
 from ...common.results import Run, looks_like_json, parse_json, run_of
 from ...common.text import TextFile, read_text, readable_name
@@ -19,6 +20,7 @@ _JSON_READERS = (
     (google_benchmark.recognises_json, google_benchmark.read_json),
 )
 _JSON_FORMATS = "the JSON of sweep, --json, Google Benchmark, nvbench or pytest-benchmark"
+_TELLING_HEADINGS = 3
 # Tables that a tool prints for people, and how to get its file instead.
 _CONSOLES = {
     "Time             CPU   Iterations": "Google Benchmark; run it with --benchmark_out=FILE",
@@ -71,9 +73,21 @@ def read(source: TextFile, diagnostics: Diagnostics, hints: Hints = Hints()) -> 
     for mark, remedy in _CONSOLES.items():
         if mark in source.raw:
             raise ToolError(f"cannot read this table of {remedy}", Location(source.name))
-    if triton.find_header(source):
+    if header := triton.find_header(source):
+        _refuse_damaged_header(source, *header)
         return triton.read(source, diagnostics, hints)
     return read_log(source, diagnostics)
+
+
+def _refuse_damaged_header(source: TextFile, delimiter: str, line: int) -> None:
+    """Almost any table passes for Triton's, also another tool's that has lost a column."""
+    text = source.text.split("\n", line)[line - 1]
+    names = {name.casefold() for name in split_line(text, delimiter)}
+    for reader in (cutlass_csv, google_benchmark):
+        if len(names.intersection(reader.HEADINGS)) >= _TELLING_HEADINGS:
+            missing = ", ".join(name for name in reader.HEADINGS if name not in names)
+            problem = f"this looks like the CSV of {reader.TOOL}, but the header lacks {missing}"
+            raise ToolError(problem, Location(source.name, line))
 
 
 def _read_json(source: TextFile, diagnostics: Diagnostics) -> Run:

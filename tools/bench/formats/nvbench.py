@@ -4,6 +4,7 @@ import math
 import re
 import struct
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
@@ -30,7 +31,9 @@ def recognises(document: Mapping[str, Any]) -> bool:
 def read(document: Mapping[str, Any], name: str, diagnostics: Diagnostics) -> Run:
     place = Location(name)
     major = inside(document, "meta", "version", "json", "major")
-    if major != 1:
+    # Before files had a version, states were an object by name, and summaries had no tags.
+    early = any(isinstance(inside(each, "states"), dict) for each in document["benchmarks"])
+    if early or major not in (None, 1):
         found = "no version" if major is None else f"version {major}"
         raise ToolError(f"this is nvbench's JSON, with {found}; only version 1 can be read", place)
     results = []
@@ -58,10 +61,15 @@ def read(document: Mapping[str, Any], name: str, diagnostics: Diagnostics) -> Ru
 def _result(family: str, state: Any, place: Location, diagnostics: Diagnostics) -> Result:
     name = take(state, "name", str, required=True)
     case = {key: parameter(text) for key, text in re.findall(r"([^\s=]+)=(\S*)", name)}
+    # As text, so that no plot draws a line from one device to the next.
+    device: dict[str, Value] = {"Device": str(case["Device"])} if "Device" in case else {}
     if axes := _named(take(state, "axis_values", list)):
-        device = {key: value for key, value in case.items() if key == "Device"}
-        case = device | {key: _axis_value(value) for key, value in axes.items()}
+        case = {key: _axis_value(value) for key, value in axes.items()}
+    case = device | case | device
+    # A name spells one size as 2^10 or as 1024, and rounds fractions.
+    key = repr((family, sorted(case.items()) if axes else name))
     label = f"{family} {name}".strip()
+    untimed = Result(family, "", case, location=place, tool=TOOL, label=label, key=key)
     summaries = {
         take(summary, "tag", str, required=True): _named(take(summary, "data", list))
         for summary in take(state, "summaries", list)
@@ -79,10 +87,10 @@ def _result(family: str, state: Any, place: Location, diagnostics: Diagnostics) 
         if stats["mean"] is not None or stats["median"] is not None
     ]
     if state.get("is_skipped") or not measured:
-        reason = take(state, "skip_reason", str) or "it has no time"
+        reason = " ".join(take(state, "skip_reason", str).split()) or "it has no time"
         # nvbench records an exception as a skip.
         status = Status.FAILED if reason.startswith("Unexpected error") else Status.UNSUPPORTED
-        return Result(family, "", case, (), status, reason, location=place, tool=TOOL, label=label)
+        return replace(untimed, status=status, reason=reason)
     kind, stats = measured[0]
     centre, stated = summarised(stats, _SECOND, value(f"{kind}/sample_size"))
     # Its rates are at the mean time.
@@ -97,25 +105,19 @@ def _result(family: str, state: Any, place: Location, diagnostics: Diagnostics) 
     samples: tuple[float, ...] = ()
     if file := summaries.get(f"nv/json/bin:{kind}/sample_times", {}).get("filename"):
         samples = _samples(str(file), stated.mean_us, place, diagnostics)
-    return Result(
-        family,
-        "",
-        case,
-        samples or centre,
-        details=details,
-        location=place,
-        tool=TOOL,
-        label=label,
-        stated=None if samples else stated,
-    )
+    if samples:
+        return replace(untimed, samples_us=samples, details=details)
+    return replace(untimed, samples_us=centre, details=details, stated=stated)
 
 
 def _named(values: list[Any]) -> dict[str, Any]:
     return {take(each, "name", str, required=True): each.get("value") for each in values}
 
 
-def _axis_value(value: object) -> Value:
-    return parameter(str(value))
+def _axis_value(written: object) -> Value:
+    """A range of fractions gathers rounding errors, as in 0.30000000000000004."""
+    value = parameter(str(written))
+    return parameter(f"{value:.12g}") if isinstance(value, float) else value
 
 
 def _samples(

@@ -43,9 +43,13 @@ def _result(entry: object, place: Location) -> Result:
     label = take(entry, "fullname", str) or take(entry, "name", str, required=True)
     test, _, identifier = label.removesuffix("]").partition("[")
     stats = take(entry, "stats", dict, required=True)
-    stated = None
-    samples = tuple(time_us(time, _SECOND, "data") for time in take(stats, "data", list))
-    if not samples:
+    rounds = take(stats, "data", list)
+    samples: tuple[float, ...]
+    # People cut the rounds short to keep a file small. The statistics are still of them all.
+    is_cut = stats.get("median") and stats.get("rounds") not in (None, len(rounds))
+    if rounds and not is_cut:
+        samples, stated = tuple(time_us(time, _SECOND, "data") for time in rounds), None
+    else:
         samples, stated = summarised(stats, _SECOND, stats.get("rounds"))
     case = _parameters(take(entry, "params", dict), identifier)
     return Result(test, "", case, samples, location=place, tool=TOOL, label=label, stated=stated)

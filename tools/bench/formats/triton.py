@@ -8,6 +8,7 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import PurePath
 
 from ...common.csv_table import (
     DELIMITERS,
@@ -19,28 +20,13 @@ from ...common.csv_table import (
 )
 from ...common.diagnostics import Diagnostics, Location, ToolError, UsageError, did_you_mean
 from ...common.results import Result, Run, Score, Status, describe
-from ...common.text import TextFile
-from .values import MICROSECONDS, time_us
+from ...common.text import TextFile, readable_name
+from ..analysis.units import meaning
+from .values import time_us
 
 TOOL = "Triton"
 
 _HEADING = re.compile(r"(.+?) \(((?:[^()]|\([^()]*\))*)\)")
-_TIME_WORDS = {
-    **{unit: unit for unit in MICROSECONDS},
-    "μs": "us",
-    "usec": "us",
-    "msec": "ms",
-    "sec": "s",
-    "seconds": "s",
-    "nanoseconds": "ns",
-    "microseconds": "us",
-    "milliseconds": "ms",
-}
-_RATE = re.compile(
-    r"\b[kmgtp]?(fl)?ops\b|\b[kmgt]i?bps\b|/ ?(s|sec|second|ms|us)\b|\bper sec"
-    r"|throughput|bandwidth|speed-?up"
-)
-_COST = re.compile(r"time\b|latency|cycles")
 _SEARCHED_LINES = 50
 # Rounding alone can then move a ratio by half of the usual threshold.
 _COARSE = 0.05
@@ -94,7 +80,7 @@ def read(source: TextFile, diagnostics: Diagnostics, hints: Hints = Hints()) -> 
     for number, cells in table[1:]:
         values = dict(zip(headings, cells, strict=False))
         length = len(trimmed(cells, len(headings)))
-        row = Record(headings, values, Location(source.name, number), delimiter, length)
+        row = Record(headings, values, source.name, number, delimiter, length)
         try:
             if trimmed(cells, 0) != headings:
                 row.check_length()
@@ -148,27 +134,16 @@ def _stated_unit(heading: str, headings: Sequence[str]) -> str | None:
     if not (parts := _HEADING.fullmatch(heading)):
         return None
     shared = len(headings) > 1 and all(h.endswith(f" ({parts[2]})") for h in headings[-2:])
-    return parts[2] if shared or not parts[2] or _meaning(parts[2]) != (None, None) else None
-
-
-def _meaning(unit: str) -> tuple[float | None, bool | None]:
-    """Microseconds in one unit, if it is a time, and whether more is better."""
-    text = unit.casefold()
-    if _RATE.search(text):
-        return None, True
-    for word in re.findall(r"[^\W\d_]+", text):
-        if word in _TIME_WORDS:
-            return MICROSECONDS[_TIME_WORDS[word]], False
-    return None, False if _COST.search(text) else None
+    return parts[2] if shared or not parts[2] or meaning(parts[2]) != (None, None) else None
 
 
 def _line(heading: str, headings: Sequence[str], hints: Hints, place: Location) -> _Line:
     stated = _stated_unit(heading, headings)
     name = heading if stated is None else heading[: -len(stated) - 3]
     # A file that says what it holds is believed, so that one flag serves an old and a new file.
-    known = stated and (_meaning(stated)[0] or _meaning(stated)[1])
+    known = stated and (meaning(stated)[0] or meaning(stated)[1])
     unit = (stated if known else hints.unit or stated) or ""
-    scale, more = _meaning(unit)
+    scale, more = meaning(unit)
     if hints.better and more not in (None, hints.better == "higher"):
         raise UsageError(f"--better {hints.better} contradicts the unit {unit}", place)
     return _Line(heading, name, unit, scale, hints.better == "higher" if hints.better else more)
@@ -182,6 +157,8 @@ def _results(row: Record, axes: Sequence[str], lines: Sequence[_Line]) -> list[R
         for cell in [row.cells[name]]
     }
     label = describe(case)
+    # Triton names the file after the plot.
+    details = {"title": PurePath(readable_name(row.file)).stem}
     results = []
     for line in lines:
         value = row.number(line.key)
@@ -197,6 +174,7 @@ def _results(row: Record, axes: Sequence[str], lines: Sequence[_Line]) -> list[R
                 (time_us(value, line.scale_us, line.key),) if value and line.scale_us else (),
                 Status.PASSED if value else Status.UNSUPPORTED,
                 "" if value else f"its cell is '{row.cells[line.key]}'",
+                details=details,
                 location=row.place,
                 tool=TOOL,
                 label=label,

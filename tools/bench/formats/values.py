@@ -7,8 +7,6 @@ from typing import Any
 from ...common.results import LONGEST_US, SHORTEST_US, Stated
 from ..analysis.estimates import spread_of_quartiles
 
-MICROSECONDS = {"ns": 1e-3, "us": 1.0, "ms": 1e3, "s": 1e6}
-
 _KINDS: dict[type, str] = {str: "a string", dict: "an object", list: "an array"}
 
 

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..analysis.estimates import Estimate, Ratio
 from ..analysis.findings import WIDE_SPREAD
@@ -74,7 +74,7 @@ def of_our_rows(rows: Sequence[Row], hidden: Collection[str]) -> Grid:
         for row in rows
     ]
     grid["kernel"] = [Cell(row["kernel"] or "", "name") for row in rows]
-    return _without_empty(grid)
+    return _tidied(grid)
 
 
 def of_entries(entries: Sequence[Entry], baseline: str | None) -> Grid:
@@ -115,7 +115,7 @@ def of_entries(entries: Sequence[Entry], baseline: str | None) -> Grid:
         grid[f"{prefix}vs {baseline}"] = [
             _ratio(e.speedup) if e and e.speedup else Cell() for e in column
         ]
-    return _without_empty(grid)
+    return _tidied(grid)
 
 
 def _plain(value: object) -> Cell:
@@ -141,7 +141,7 @@ def _rate(entry: Entry | None) -> Cell:
 def _share(share: object, limit: object) -> Cell:
     if not (isinstance(share, int | float) and 0 < share < 1e6):
         return Cell()
-    return Cell(f"{share:.0%}", "number", note=f"of {limit}" if limit else "")
+    return Cell(f"{share:.0%}", "number", note=str(limit or ""))
 
 
 def _ratio(ratio: Ratio, note: str = "") -> Cell:
@@ -153,7 +153,13 @@ def _ratio(ratio: Ratio, note: str = "") -> Cell:
     return Cell(factor(ratio), kind, ratio.spread, note.strip())
 
 
-def _without_empty(grid: Grid) -> Grid:
-    return {
-        name: cells for name, cells in grid.items() if any(c.text not in ("", "-") for c in cells)
-    }
+def _tidied(grid: Grid) -> Grid:
+    """A note that a whole column shares moves into its heading, but for a peer's time."""
+    tidy = {}
+    for name, cells in grid.items():
+        notes = {cell.note for cell in cells if cell.text not in ("", "-")}
+        if len(notes) == 1 and all(notes) and not name.startswith("vs "):
+            tidy[f"{name} ({notes.pop()})"] = [replace(cell, note="") for cell in cells]
+        elif notes:
+            tidy[name] = cells
+    return tidy

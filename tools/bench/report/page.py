@@ -78,7 +78,8 @@ def chapter(run: Run, diagnostics: Diagnostics, view: View | None = None) -> Cha
     spreads = [found.spread for result in run.results if (found := estimate([result]))]
     view = view or View()
     if run.tool or view != View():
-        entries = series.entries_of([run], view, diagnostics)
+        measured = replace(run, results=[with_share(r, run.machine) for r in run.results])
+        entries = series.entries_of([measured], view, diagnostics)
         sections = _any_sections(entries, view, diagnostics)
         spreads = [entry.estimate.spread for entry in entries]
         if any(entry.estimate.more_is_better is None for entry in entries):
@@ -130,6 +131,7 @@ def _any_sections(
         elif len(group) > 1:
             figure = _drawn(_any_figure, group, view)
         said = findings.of_entries(group, view.baseline)
+        said += findings.of_shares(entry.result.details.get("share_of_limit") for entry in group)
         grid = grids.of_entries(group, view.baseline)
         found.append(Section(series.title_of(group), describe(shared), said, grid, *figure))
     return found
@@ -145,7 +147,7 @@ def _drawn(draw: Callable[..., "Figure"], *arguments: object) -> tuple["Figure |
 def _any_figure(group: Sequence[series.Entry], view: View) -> "Figure":
     """The measurements themselves, and under them the speedups."""
     x = view.x if any(str(view.x).casefold() in map(str.casefold, e.case) for e in group) else None
-    views = [] if view.y is series.Measure.SPEEDUP else [View(x, view.y)]
+    views = [] if view.y is series.Measure.SPEEDUP else [View(x, view.y, counter=view.counter)]
     views += [View(x, None, view.baseline)] if any(entry.speedup for entry in group) else []
     panels = []
     for each in views or [View(x)]:

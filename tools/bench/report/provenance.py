@@ -10,7 +10,7 @@ from typing import Any
 
 from ... import __version__
 from ...common.results import Run
-from ..analysis.limits import is_limit
+from ..analysis.limits import has_limits, is_limit
 
 _LIBRARIES = (
     "kernelworks",
@@ -72,7 +72,20 @@ def headline(machine: Mapping[str, Any]) -> dict[str, str]:
         "Machine": ", ".join(str(part) for part in parts if part),
         "Commit": str(machine.get("commit", "")).replace("-dirty", ", with uncommitted changes"),
         "Versions": ", ".join(versions),
-    }
+    } | ({"Peak": peak} if (peak := _peak(machine)) else {})
+
+
+def _peak(machine: Mapping[str, Any]) -> str:
+    if given := [str(value) for name, value in machine.items() if name.endswith("_given")]:
+        return f"{' and '.join(given)}, as given"
+    rates = [
+        f"{value:,.0f} GFLOP/s in {name.split('_')[1]}"
+        if name.endswith("_gflops")
+        else f"{value:,.1f} GB/s from memory"
+        for name, value in machine.items()
+        if is_limit(name) and isinstance(value, float | int) and 0 < value < 1e30
+    ]
+    return f"{', '.join(rates)}, measured on one thread" if has_limits(machine) else ""
 
 
 def _date(text: str) -> str:

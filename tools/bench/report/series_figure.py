@@ -2,7 +2,7 @@
 
 import math
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from ...common.diagnostics import ToolError, printable
@@ -19,6 +19,7 @@ MAX_PANELS = 24
 # Past this ratio of the largest value to the smallest, an axis is logarithmic.
 _WIDE_RANGE = 30
 _MOST_TICKS = 14
+_FEW_VALUES = 4
 
 
 def series_figure(panels: Sequence[Panel], title: str | None, baseline: str | None) -> "Figure":
@@ -40,9 +41,16 @@ def series_figure(panels: Sequence[Panel], title: str | None, baseline: str | No
             figure.suptitle(printable(title))
         # Each panel has its own margins, so long names in one do not squeeze the others.
         parts = figure.subfigures(len(panels), squeeze=False, height_ratios=heights)
+        ranks: dict[str, int] = {}
         for panel, part in zip(panels, parts.flat, strict=True):
             axes = part.add_subplot()
-            (_draw_lines if panel.x else _draw_bars)(axes, panel, baseline)
+            if panel.x:
+                # A line keeps its look where a panel shows the last one's lines in another way.
+                if not panel.lines.keys() <= ranks.keys():
+                    ranks = {name: rank for rank, name in enumerate(panel.lines)}
+                _draw_lines(axes, panel, baseline, ranks)
+            else:
+                _draw_bars(axes, panel, baseline)
             axes.set_title(_wrapped(panel.title, 90), loc="left")
             axes.spines[["top", "right"]].set_visible(False)
             axes.set_axisbelow(True)
@@ -69,7 +77,7 @@ def _scale(panel: Panel, baseline: str | None) -> tuple[float, str, bool]:
     return scale, _wrapped(label, 50), wide
 
 
-def _draw_lines(axes: "Axes", panel: Panel, baseline: str | None) -> None:
+def _draw_lines(axes: "Axes", panel: Panel, baseline: str | None, ranks: Mapping[str, int]) -> None:
     scale, label, wide = _scale(panel, baseline)
     x = str(panel.x)
     values: list[Any] = list(
@@ -78,8 +86,8 @@ def _draw_lines(axes: "Axes", panel: Panel, baseline: str | None) -> None:
     numeric = all(type(value) in (int, float) for value in values)
     places = {value: value if numeric else index for index, value in enumerate(values)}
     handles = []
-    for index, points in enumerate(panel.lines.values()):
-        style = series_style(index)
+    for index, (name, points) in enumerate(panel.lines.items()):
+        style = series_style(ranks[name])
         # Names have no order, so their points stand side by side with no line between them.
         shift = 0 if numeric else 0.5 * ((index + 0.5) / len(panel.lines) - 0.5)
         xs = [places[point.entry.fields[x]] + shift for point in points]
@@ -91,11 +99,16 @@ def _draw_lines(axes: "Axes", panel: Panel, baseline: str | None) -> None:
     if numeric and _is_geometric(sorted(values)):
         axes.set_xscale("log", base=2)
         axes.minorticks_off()
-    if not numeric or axes.get_xscale() == "log":
+    if not numeric or axes.get_xscale() == "log" or len(values) <= _FEW_VALUES:
         ticks = sorted(values, key=places.__getitem__)[:: math.ceil(len(values) / _MOST_TICKS)]
         texts = [_wrapped(_tick(tick) if numeric else str(tick), 18) for tick in ticks]
         axes.set_xticks([places[tick] for tick in ticks], texts)
     _finish_value_axis(axes, "y", panel, wide)
+    if not wide:
+        # One wild spread runs off the top, and does not flatten every line.
+        highest = max(point.y for line in panel.lines.values() for point in line) / scale
+        least = 1.05 * max(highest, panel.measure is Measure.SPEEDUP)
+        axes.set_ylim(top=max(least, min(axes.get_ylim()[1], 2 * highest)))
     axes.set_xlabel(printable(panel.x_label))
     axes.set_ylabel(label)
     axes.grid(alpha=0.3)

@@ -33,10 +33,22 @@ def cautions(comparisons: Sequence[Comparison], criteria: Criteria) -> list[str]
                 Evidence.FEW_SAMPLES,
                 f"had too few repetitions for the rank test ({MIN_SAMPLES} a side); {alone}",
             ),
+            (
+                Evidence.RANGES,
+                f"had too few repetitions for the rank test ({MIN_SAMPLES} a side); "
+                "judged by the threshold, and by whether their samples overlap",
+            ),
             (Evidence.NONE, f"had neither repetitions nor a stated noise; {alone}"),
         )
         if evidence[kind]
     ]
+    if blurred := sum(comparison.could_hide_a_slowdown(criteria) for comparison in paired):
+        lines.append(
+            f"note: {blurred} of {count(len(paired), 'case')} stayed within the threshold, but "
+            "with too much scatter to rule out a slowdown past it"
+        )
+    if failing := sum(c.verdict is Verdict.UNTIMED and c.result.is_wrong for c in ours):
+        lines.append(f"warning: {count(failing, 'case')} gave an error, and had no time before")
     if unjudged := [comparison for comparison in ours if comparison.unjudged]:
         offer = "" if Verdict.NOISY in criteria.fail_on else "; --fail-on noisy makes this fail"
         lines.append(
@@ -45,7 +57,7 @@ def cautions(comparisons: Sequence[Comparison], criteria: Criteria) -> list[str]
         )
     if removed := sum(comparison.verdict is Verdict.REMOVED for comparison in ours):
         offer = "" if Verdict.REMOVED in criteria.fail_on else "; --fail-on removed makes this fail"
-        lines.append(f"warning: {removed} cases are missing from the new file{offer}")
+        lines.append(f"warning: the new file lacks {count(removed, 'case')}{offer}")
     return lines
 
 
@@ -118,7 +130,7 @@ def markdown(
         "\n".join(f"| {' | '.join(cells)} |" for cells in rows),
         "\n".join(f"- {note}" for note in notes),
         f"The threshold is {criteria.threshold * 100:g}%. ± is the spread of the samples, "
-        "and \\~ marks a difference within it.",
+        "and \\~ marks a difference that may be noise.",
     ]
     return "\n\n".join(filter(None, parts))
 
@@ -168,7 +180,9 @@ def _figures(comparisons: Sequence[Comparison]) -> dict[str, list[tuple[str, str
         "old": [cell(comparison.old) for comparison in comparisons],
         "new": [cell(comparison.new) for comparison in comparisons],
         "ratio": [
-            (factor(c.ratio), plus_minus(c.ratio.spread)) if c.ratio else ("-", "")
+            (factor(c.ratio, c.is_within_noise), plus_minus(c.ratio.spread))
+            if c.ratio
+            else ("-", "")
             for c in comparisons
         ],
     }

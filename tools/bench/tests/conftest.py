@@ -1,5 +1,6 @@
 import functools
 import json
+from pathlib import Path
 
 import pytest
 
@@ -10,6 +11,17 @@ from ..report import figures
 @pytest.fixture
 def bench(invoke):
     return functools.partial(invoke, main)
+
+
+@pytest.fixture
+def compare(bench):
+    def call(old, new, *flags):
+        Path("old").write_text(old)
+        Path("new").write_text(new)
+        result = bench("compare", "old", "new", "--format=json", *flags)
+        return result, json.loads(result.out or "[]")
+
+    return call
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 """Synthetic results in the three formats. None of these times was measured."""
 
 import json
+import re
 
 HEADER = (
     "block_shape H B s_q s_kv D frame(L,R,T,B) sparsity Outputs_equal "
@@ -68,3 +69,9 @@ def look(drawn_line):
 
 def data_lines(axes):
     return [item for item in axes.get_lines() if "block_shape" in item.get_label()]
+
+
+def column(page, name):
+    names = re.findall(r'<th scope="col"[^>]*>(.*?)</th>', page)
+    rows = [re.findall(r"<td[^>]*>(.*?)</td>", each) for each in re.findall("<tr><td.*", page)]
+    return [re.sub("<.*?>", "", cells[names.index(name)]).replace("\xd7", "x") for cells in rows]

@@ -1,5 +1,4 @@
 import itertools
-import json
 import random
 from pathlib import Path
 
@@ -11,17 +10,6 @@ from ..analysis.rank_test import probability_of_larger
 from .support import document, gemm, line, log, row, tuner_csv
 
 STEADY = [100 + step / 10 for step in range(9)]
-
-
-@pytest.fixture
-def compare(bench):
-    def call(old, new, *flags):
-        Path("old").write_text(old)
-        Path("new").write_text(new)
-        result = bench("compare", "old", "new", "--format=json", *flags)
-        return result, json.loads(result.out or "[]")
-
-    return call
 
 
 def verdicts(rows):
@@ -96,7 +84,7 @@ def test_a_case_that_stops_working_is_a_regression(compare, old, new):
 def test_cases_on_one_side_are_listed(compare):
     result, rows = compare(tuner_csv(a=5, b=5, c=0, e=0), tuner_csv(a=5, c=5, d=5, e=0))
     assert (result.status, verdicts(rows)) == (0, ["same", "removed", "fixed", "untimed", "added"])
-    assert "1 cases are missing" in result.err
+    assert "the new file lacks 1 case;" in result.err
 
 
 def test_a_new_choice_of_kernel_is_the_same_case_in_any_format(compare):
@@ -157,3 +145,66 @@ def test_many_samples_use_the_normal_approximation():
     new = [value + 4.5 for value in range(30)]
     assert probability_of_larger(range(30), new) == pytest.approx(0.03285, abs=1e-4)
     assert probability_of_larger([1] * 30, [1] * 30) == 1
+
+
+def test_a_slow_tail_under_a_steady_median_is_no_silent_pass(compare):
+    old, new = document(gemm(STEADY)), document(gemm([*STEADY[:5], 150, 160, 170, 180]))
+    result, rows = compare(old, new)
+    assert (result.status, verdicts(rows), "could not be judged" in result.err) == (
+        0,
+        ["noisy"],
+        True,
+    )
+    assert compare(old, new, "--fail-on=noisy")[0].status == 1
+
+
+def test_scatter_that_could_hide_a_slowdown_is_mentioned(compare):
+    for times, mentioned in ((STEADY, False), ([60, 80, 100, 140, 160], True)):
+        result, rows = compare(document(gemm(times)), document(gemm(times)))
+        assert (verdicts(rows), "too much scatter" in result.err) == (["same"], mentioned)
+
+
+def test_a_scattered_gain_never_fails(compare):
+    old, new = document(gemm([70, 90, 120, 130, 150])), document(gemm([60, 80, 100, 140, 160]))
+    result, rows = compare(old, new, "--fail-on=noisy")
+    assert (result.status, verdicts(rows)) == (0, ["noisy"])
+
+
+def test_a_missing_case_can_be_made_to_fail(compare):
+    assert compare(tuner_csv(a=5, b=5), tuner_csv(a=5), "--fail-on=noisy,removed")[0].status == 1
+
+
+def test_the_field_that_keeps_two_files_apart_is_named(compare):
+    result, _ = compare(document(gemm([5])), document(gemm([5], backend="cuda")))
+    assert "backend was cpu and is cuda" in result.err
+
+
+def markdown(bench, old, new):
+    Path("old").write_text(old)
+    return bench("compare", "old", "-", "--format=markdown", stdin=new)
+
+
+def test_markdown_puts_the_worst_first(bench):
+    old, new = FORMATS["json"]([1] * 5), FORMATS["json"]([0.5, 1.2, 1, 3])
+    result = markdown(bench, old, new)
+    assert (result.status, result.out.startswith("**2 regressions** from")) == (1, True)
+    rows = [line.split(" | ") for line in result.out.splitlines() if line.startswith("| ")][2:]
+    assert [cells[0][2:] for cells in rows] == ["**slower**"] * 2 + ["removed", "same", "faster"]
+    assert [cells[-1].split("\xd7")[0] for cells in rows] == [
+        "3.00",
+        "1.20",
+        "- |",
+        "\\~1.00",
+        "0.50",
+    ]
+
+
+def test_markdown_keeps_names_as_text(bench):
+    text = document(gemm([5], kernel="a|b `c` @team <img>\n#1"))
+    assert "| `` a\\|b `c` @team <img> #1 `` |" in markdown(bench, text, text).out
+
+
+def test_markdown_fits_a_comment_and_counts_the_rest(bench):
+    result = markdown(bench, FORMATS["csv"]([1] * 1500), FORMATS["csv"]([2] * 1400 + [1] * 100))
+    assert len(result.out) < 65_536
+    assert f"Not shown: {1400 - result.out.count('**slower**')} slower, 100 same." in result.out

@@ -1,14 +1,9 @@
 import base64
+import json
 import re
 from pathlib import Path
 
-from .support import document, gemm, line, log, row, tuner_csv
-
-
-def column(page, name):
-    names = re.findall(r'<th scope="col"[^>]*>(.*?)</th>', page)
-    rows = [re.findall(r"<td[^>]*>(.*?)</td>", each) for each in re.findall("<tr><td.*", page)]
-    return [re.sub("<.*?>", "", cells[names.index(name)]).replace("\xd7", "x") for cells in rows]
+from .support import attention, column, document, gemm, line, log, row, tuner_csv
 
 
 def test_the_page_holds_everything_and_escapes_it(bench):
@@ -71,3 +66,36 @@ def test_a_file_name_that_is_not_utf_8(bench):
     Path(name := "caf\udce9.log").write_text(log(*line()))
     assert bench("report", name).status == 0
     assert "<h2>caf\ufffd.log</h2>" in Path("report.html").read_text(encoding="utf-8")
+
+
+def test_a_shape_has_one_baseline_however_often_it_was_timed(bench):
+    results = []
+    for block, dense, ours in ((128, [26, 27, 28], 7.5), (64, [29, 40, 41], 9.5)):
+        for name, sparsity, times in (("dense", 0, dense), ("kernelworks", 0.75, [ours])):
+            results.append(attention(name, sparsity, 1) | {"samples_us": times})
+            results[-1]["case"]["block_q"] = block
+    result = bench("speedups", "--format=json", stdin=document(*results))
+    assert [(p["baseline_us"], p["speedup"]) for p in json.loads(result.out)] == [
+        (28.5, 3),
+        (28.5, 3.8),
+    ]
+    assert "timed 2 times, from 0.027 to 0.04 ms" in result.err
+    assert bench("report", stdin=document(*results)).status == 0
+    page = Path("report.html").read_text()
+    assert column(page, "vs dense") == ["3.80x ±26% 28.50 µs ±26%", "3.00x ±26% 28.50 µs ±26%"]
+    assert "the machine was unsteady" in page
+
+
+def test_the_top_says_when_where_and_what_was_found(bench):
+    machine = {"date": "2031-02-03T04:05:06+00:00", "cpu": "Chip", "commit": "abc-dirty"}
+    machine |= {"torch": "9.9", "peak_fp32_gflops": 128, "memory_gb_per_s": 10}
+    results = gemm([9, 10, 11]), gemm([9, 10.5, 12], implementation="openblas")
+    assert bench("report", stdin=document(*results, **machine)).status == 0
+    page = Path("report.html").read_text()
+    assert re.findall("<dd>(.*?)</dd>", page) == [
+        *("2031-02-03 04:05 UTC", "Chip", "abc, with uncommitted changes", "torch 9.9"),
+        "128 GFLOP/s in fp32, 10.0 GB/s from memory, measured on one thread",
+    ]
+    assert "as fast as openblas, which is within the noise" in page
+    assert '<td class="noise">~1.05' in page
+    assert column(page, "share of peak (arithmetic)") == ["50%"]

@@ -60,6 +60,7 @@ def test_gemm_against_numpy(sweep, bench):
     ratio = statistics.median(peer["samples_us"]) / statistics.median(ours["samples_us"])
     assert json.loads(result.out)[0]["vs_" + peer["implementation"]] == pytest.approx(ratio)
     assert sorted(os.listdir("sweep-results")) == ["gemm.png", "report.html", "results.json"]
+    assert {"date", "host", "kernelworks"} <= stored()["machine"].keys()
     slowed = stored()
     for each in slowed["results"]:
         each["samples_us"] = [1.2 * sample for sample in each["samples_us"]]

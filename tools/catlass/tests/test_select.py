@@ -209,3 +209,23 @@ def test_any_kernel_name_gives_valid_yaml(invoke):
 def test_a_damaged_selection_gives_kernels_or_a_located_error(invoke):
     text = invoke(main, "select", "-", "--margin=0", stdin=results(TIMINGS)).out
     check_mutants(lambda source, found: read_selection(source, catalog(), found), text)
+
+
+def test_cutlass_kernels_compete_with_their_settings_at_one_precision(invoke):
+    header = "Provider,OperationKind,Operation,Disposition,Status,split_k_slices,accum,Runtime"
+    header, shape = header + ",m,n,k,A,B,C", "8,8,8,f16:row,f16:row,f16:row"
+    rows = (
+        f"{provider},gemm,{kernel},{disposition},success,{split},{accumulator},{time},{shape}"
+        for provider, kernel, disposition, split, accumulator, time in (
+            ("CUTLASS", "wide", "passed", 1, "f32", 0.03),
+            ("CUTLASS", "wide", "passed", 4, "f32", 0.02),
+            ("CUTLASS", "wrong", "incorrect", 1, "f32", 0.001),
+            ("cuBLAS", "theirs", "passed", 1, "f32", 0.001),
+            ("CUTLASS", "narrow", "passed", 1, "f16", 0.01),
+        )
+    )
+    found = select(invoke, "\n".join([header, *rows]))
+    assert sorted((row["kernel"], row["duration_us"]) for row in found) == [
+        ("narrow", 10),
+        ("wide --split_k_slices=4", 20),
+    ]
