@@ -23,7 +23,7 @@ PRECISION_LETTERS = {
 _MAX_NAME_LENGTH = 120
 _WORD_BREAK = re.compile(r"[^A-Za-z0-9]+|(?<=[a-z])(?=[A-Z])")
 _PREFIX = re.compile(
-    r"(hip|roc|cu)[a-z]*|[nr]ccl|miopen|migraphx|ck|nv|amd|lt|k|r|real"
+    r"(hip|roc|cu)[a-z]*|[nr]ccl|miopen|migraphx|ck|nv|amd|lt|k|r|real|torch|tf|j?np"
     r"|shape|precision|data|d?type|datatype|compute|desc"
 )
 _SUFFIX = re.compile(r"t|r|real|type|precision|floating|point|fast|pedantic|ext|formats?|types")

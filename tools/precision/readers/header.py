@@ -26,6 +26,7 @@ _TYPE_NAME = re.compile(
     r"\btypedef\s[\w:<>\s]{1,80}?\b(\w+)\s*;|\btypedef\s+struct\b[\w\s]{0,80}\{[^{}]{0,400}\}\s*(\w+)"
     r"|\busing\s+(\w+)\s*=|\bconst(?:expr)?\s[\w\s]{0,40}?\b(\w+_[RC]_\d\w+)\s*="
 )
+_VECTOR = re.compile(r"vec(tor)?(_\w*|\b)|\barray\b", re.IGNORECASE)
 _COMMENT = re.compile(r"/\*.*?(?:\*/|$)|//.*")
 _TYPE_ENUM = re.compile(r"data_?type|precision|dtype", re.IGNORECASE)
 _OTHER_ENUM = re.compile(r"index|indices|attr|status|option|param", re.IGNORECASE)
@@ -112,12 +113,15 @@ class _Header:
         """A library's own names for types, such as `libReal` and `libInt8`.
 
         An integer must state its width: `lib_int` is for sizes and indices. The standard's own
-        names, which some headers repeat, say nothing of the library.
+        names, which some headers repeat, say nothing of the library. `float4_t` may be four floats.
         """
         for match in _TYPE_NAME.finditer(self._code):
             name = match[match.lastindex or 0]
             line = self._code[max(match.start() - 200, 0) : match.start()].rpartition("\n")[2]
             if re.fullmatch(r"u?int\d+_t", name) or "deprecated" in line.lower():
+                continue
+            statement = self._code[match.start() : match.end() + 200].partition(";")[0]
+            if _VECTOR.search(statement) or _names_lanes(name, match[0]):
                 continue
             for each in self._names.resolve(name) or ():
                 if "float" in each or re.search(r"\d", name):
@@ -220,6 +224,12 @@ class _Header:
 
     def _place(self, offset: int) -> Location:
         return Location(self._start.file, self._start.line + bisect_left(self._line_ends, offset))
+
+
+def _names_lanes(name: str, declaration: str) -> bool:
+    """A 4-bit or 8-bit float is not a structure of `float` members."""
+    members = declaration.partition("{")[2]
+    return bool(re.search(r"float_?[468](?!\d)", name, re.I) and re.search(r"\bfloat\s", members))
 
 
 def _shared_prefix(enum: _Enum) -> str:

@@ -18,8 +18,8 @@ _SENTENCE_END = re.compile(
     r"|(?<=,)(?=\s(?:and|with)\s[^,.;]{0,40}\b(?:is|are|will|does|do|support|planned)\b)"
 )
 
-# Outside a literal, "half" and "double" are English, unless "precision" follows or they are in
-# capitals. Any other word needs a digit.
+# Outside a literal, "half" and "double" are English, unless "precision" follows, they are in
+# capitals, or they stand in a list of types. Any other word needs a digit.
 _REMARK = r"(?:\s\([^()]{0,80}\))?"
 _WIDTH = r"(?i:half|single|double)"
 _NAME = (
@@ -27,8 +27,11 @@ _NAME = (
     rf"|\b(?:BOOL|HALF|FLOAT|DOUBLE)\b|\b\d\d?-bit\s(?:(?:un)?signed\s)?(?:integer|float(?:ing.point)?)s?\b(?!\s(?:interface|api|API|ind|arg|size|version))"
     rf"|\b{_WIDTH}[-\s]precision(?:\scomplex)?\b{_REMARK}"
     rf"|\b{_WIDTH}\b{_REMARK}(?=(?:-?[,/]?\s*(?:(?:and|n?or)\s+)?{_WIDTH}{_REMARK}){{1,2}}[-\s]precision)"
+    rf"|\b(?P<plain>{_WIDTH}|float)\b(?!-)"
 )
 _NAME_PATTERN = re.compile(_NAME)
+_CALLED_A_TYPE = re.compile(r"\s+(?:data\s*)?types?\b")
+_LIST_END = re.compile(r"\s*(?:[.;:)]|$)|\s+(?:is|are|inputs?|outputs?|tensors|precisions)\b")
 _JOINT = re.compile(r"-?[,/]?\s*(?:(?:and|n?or|as\swell\sas)\s+)?(?:(?:OCP|FNUZ|IEEE|native)\s+)?")
 
 # A run of names is first replaced by one mark, so that these patterns stay simple and linear.
@@ -43,25 +46,40 @@ _STATEMENTS = tuple(
     re.compile(pattern, re.IGNORECASE)
     for pattern in (
         rf"{_RUN}(?:\s+{_NOUN})?\s+{_AUXILIARY}\s+{_ADVERBS}(?:{_VERB}|planned)",
-        rf"{_RUN}\s+support\s+{_AUXILIARY}\s+{_ADVERBS}(?:available|planned|added|limited|partial)",
+        rf"{_RUN}\s+support\s+{_AUXILIARY}\s+{_ADVERBS}"
+        r"(?:available|planned|added|limited|partial|experimental|coming|pending|on the roadmap)",
         rf"\bsupport(?:s|ed|ing)?\s+(?:for\s+)?(?:only\s+|both\s+|neither\s+|no\s+)?(?:the\s+)?"
         rf"(?:(?:following\s+)?{_NOUN}:?\s+)?{_RUN}",
-        rf"\b(?:un)?supported\s+{_NOUN}(?:\s+are|\s+include|:):?\s+{_RUN}",
+        rf"\b(?:(?:un)?supported|available)\s+{_NOUN}(?:\s+are|\s+include|:):?\s+{_RUN}",
+        rf"^\s*(?:(?:\w+\s+){{0,2}}(?:data\s*types|precisions)|(?:not\s+|un)?supported):"
+        rf"\s+(?:\w+\s+\()?{_RUN}",
+        rf"\b(?:accept|provide)s?\s+{_RUN}\s+(?:(?:data\s*)?types|inputs|tensors|routines)\b",
     )
 )
 _EXCEPTION = re.compile(rf"(?:\bexcept(?:\s+for)?|(?:^\s*but|,|\band)\s+not(?:\s+yet)?)\s+{_RUN}")
 _NEGATION = re.compile(
     r"\b(not(?! only| just)|no|none|never|neither|nor|cannot|unable|without|lack\w*|fail\w*|miss\w+"
-    r"|drop\w*|remov\w+|unsupported|unimplemented)\b|n['\u2019]t\b",
+    r"|impossible|drop\w*|remov\w+|unsupported|unimplemented)\b|n['\u2019]t\b",
     re.IGNORECASE,
 )
 _HYPOTHESIS = re.compile(
     r"\b(if|whether|unless|when|(that|which) (\w+ ){0,3}support|may|might|could|should|must)\b",
     re.IGNORECASE,
 )
+# "To support X" names an aim, unless the sentence says that it was reached.
+_AIM = re.compile(
+    r"(?<!able )(?<!extended )(?<!updated )(?<!designed )"
+    r"\bto (\w+ly |also )?(support|accept|provide)",
+    re.IGNORECASE,
+)
+_PAST = re.compile(
+    r"\b(previously|formerly|until|(previous|earlier|older) (versions?|releases?))\b", re.IGNORECASE
+)
 _CONDITION = re.compile(rf"\b(with|for|in|when|if|as|by)\b{wording.NOT_EVERYWHERE}", re.I)
 _HARDWARE = re.compile(r"\b(gfx|MI)\d|\b[CR]DNA")
-_TOPIC = re.compile(r"upport|mplemented|planned|\b[Ss]tor(?:age|e|ed|ing)\b")
+_TOPIC = re.compile(
+    r"upport|mplemented|planned|\b[Ss]tor(?:age|e|ed|ing)\b|accept|provide|vailable|(?:types|isions):"
+)
 
 
 def read_paragraph(block: Paragraph, names: TypeNames) -> Iterator[Claim]:
@@ -114,7 +132,7 @@ class _Sentence:
             else:
                 runs.append([name])
         self.skeleton, self._runs, done = "", {}, 0
-        for run in runs[:_MAX_NAMES]:
+        for run in [*filter(None, map(_without_english, runs))][:_MAX_NAMES]:
             mentions = []
             for name in run:
                 at = replace(place, line=place.line + text.count("\n", 0, name.start()))
@@ -172,10 +190,14 @@ class _Sentence:
         ending = re.split(r"[,;:]| and ", rest)[0]
         if wording.is_future(clause + ending):
             return Level.UNSUPPORTED
+        if _PAST.search(clause + ending):
+            return None
         # As in "support for fp8 was removed".
         has_verb = re.match(r" (\w+ )?(is|are|has|was) ", ending)
         denied = _NEGATION.search(clause + ending if has_verb else clause)
         if not denied:
+            if _AIM.search(clause):
+                return None
             level = wording.introduced_level(clause)
             return Level.LISTED if level is Level.UNSUPPORTED else level
         if "fully" in clause:
@@ -189,8 +211,19 @@ class _Sentence:
         return None if is_limited else Level.UNSUPPORTED
 
 
+def _without_english(run: list[re.Match[str]]) -> list[re.Match[str]]:
+    """Keeps the words of "float and double", and not those of "single and double buffering"."""
+    text, end = run[-1].string, run[-1].end()
+    if _CALLED_A_TYPE.match(text, end) or (len(run) > 1 and _LIST_END.match(text, end)):
+        return run
+    return run[: max((n + 1 for n, name in enumerate(run) if not name["plain"]), default=0)]
+
+
 def _is_about_a_part(subject: str) -> bool:
-    parts = r"function|routine|operator|operation|algorithm|kernel|layer|solver|api|mode|gpu|device"
+    parts = (
+        r"function|routine|operator|operation|algorithm|kernel|layer|solver|api|mode|gpu|device"
+        r"|arithmetic|atomic|conversion"
+    )
     return bool(re.search(rf"`|\b(?<!no )({parts})s?\b|^\W*(for|with|when|if)\b", subject, re.I))
 
 

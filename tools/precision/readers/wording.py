@@ -47,6 +47,7 @@ _FUTURE = _pattern(
     r"\b(planned|plans? (to|for|on)|planning|roadmap|upcoming|coming soon|to be added|to ?do|tbd"
     r"|future|(later|next) (release|version)s?|(in|under) (progress|development)|work in progress"
     r"|on-?going (\w+ )?(development|work)|^add support"
+    r"|(hopes?|yet|efforts?|working) to|under ?way|(is|are) (still )?(coming|pending)"
     r"|wip|(will|would|going to|expected to|aims? to|intends? to) (\w+ ){0,2}(support|add))"
 )
 _LEAVING = _pattern(r"deprecat|\bbe (removed|replaced|dropped|renamed)")
@@ -67,6 +68,7 @@ _STORAGE = _pattern(
     r"\bstorage[- ]only\b|\bonly ((be|used?|useful|usable|supported|meant|intended|\0) )*"
     r"((for|to|as)( an?)?( data)? )?stor(age|e|ed|ing)\b|\b(for|as|to)( an?)? stor\w+( \w+)? only\b"
     r"|\b(intended|meant|mostly|mainly|primarily)\b[^.;]{0,25}\bstorage\b"
+    r"|\b(is an?|are) storage (data ?)?(type|format)s?\b|\bsupported for storage\W*$"
 )
 _PARTIAL = _pattern(r"\b(partial(ly)?|limited(?! to)|not fully)\b")
 _ABOUT_OTHERS = _pattern(

@@ -38,6 +38,14 @@ E4M3 = "float8 (E4M3)"
         "fp8 will be supported in a future release.",
         "A later release will support fp8.",
         "We plan to support fp8.",
+        "We hope to support fp8 soon.",
+        "It has yet to support fp8.",
+        "It is impossible to support fp8.",
+        "Work is under way to support fp8.",
+        "Support for fp8 is pending.",
+        "fp8 support is on the roadmap.",
+        "Supported: fp16. Not supported: fp8.",
+        "It does not accept fp8 inputs.",
         "It supports fp16, but not fp8.",
         "It supports fp16, and fp8 is planned.",
         "It supports all types except fp8.",
@@ -69,6 +77,15 @@ def test_a_negation_or_a_plan_is_never_support(check, text):
         "If your GPU supports fp8, use it.",
         "Devices that support fp8 are faster.",
         "It may support fp8.",
+        "It would be nice to support fp8.",
+        "To support fp8, a new compiler is needed.",
+        "It used to support fp8.",
+        "Earlier releases supported fp8.",
+        "fp8 was supported until 6.2.",
+        "It supports single and double buffering.",
+        "It supports half of the operators.",
+        "It accepts int64 sizes.",
+        "Index data types: int32, int64",
         "The ``scan`` function does not support fp8.",
         "``fp8_e4m3_fnuz`` is not supported.",
         "It supports the 64-bit integer interface.",
@@ -82,8 +99,38 @@ def test_what_says_nothing_of_the_library(check, text):
 @pytest.mark.parametrize(
     "text",
     [
+        "Supported data types are half and double.",
+        "It supports fp16 and double.",
+        "It supports the half and double data types.",
+        "It supports half, double, fp16 and single nodes.",
+        "The available precisions are half and double.",
+        "It accepts FP16 and FP64 inputs.",
+        "It provides half and double precision routines.",
+        "Data types: FP16, FP64",
+        "* Image data types: one (HALF/DOUBLE).",
+        list_table(("Data type", "Bits"), ("``torch.half``", "16"), ("``jnp.float64``", "64")),
+    ],
+)
+def test_plain_ways_to_list_types(check, text):
+    assert check(text).says == {"float16": "listed", "float64": "listed"}
+
+
+def test_a_vector_of_four_floats_is_no_four_bit_float(check):
+    header = """
+        using float4_t = typename vector_type<float, 4>::type;
+        typedef struct { float x, y, z, w; } rocx_float4;
+        typedef struct { float lanes[8]; } rocx_float8;
+        using bf8_t = unsigned _BitInt(8);
+    """
+    assert check(header, name="types.hpp").says == {"float8 (E5M2)": "listed"}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
         "It supports fp8, more types will be added in the future.",
         "It supports fp8 and does not need a GPU.",
+        "It was extended to support fp8.",
         "It supports not only fp16 but also much else. It also supports INT8 and OCP FP8.",
         "It does not need a network, and supports fp8.",
         "These types are supported (more are planned):\n\n* fp8",
@@ -103,6 +150,9 @@ def test_a_negation_or_a_plan_about_something_else_denies_nothing(check, text):
         "It supports ``half``, which is for storage only.",
         "It supports ``half``. It can only be used to store values.",
         "``half`` is a storage-only type, and is computed in ``float``.",
+        "``half`` is a storage type.",
+        "FP16 is supported for storage but not for arithmetic.",
+        "Arithmetic on ``half`` is not supported; it is a storage type.",
         "Supported types:\n\n* half (storage only)",
         "Supported types:\n\n* half: mostly intended as a storage type",
         page({"half": f"{YES} (storage only)"}),

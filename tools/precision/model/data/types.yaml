@@ -28,7 +28,7 @@ tracked:
 
 untracked:
   bool: [boolean]
-  uint8: [u8, 8U, uchar, unsigned char, 8-bit unsigned integer]
+  uint8: [u8, 8U, uchar, byte, unsigned char, 8-bit unsigned integer]
   uint16: [u16, 16U, ushort, unsigned short, unsigned short int, 16-bit unsigned integer]
   uint32: [u32, 32U, uint, unsigned, unsigned int, 32-bit unsigned integer]
   uint64: [u64, 64U, ulong, unsigned long, unsigned long long, unsigned long long int,
@@ -52,5 +52,5 @@ untracked:
   cuint64: [C_64U, u64_c]
 
 # Found among data types without being one: counts, placeholders, and vectors of a listed scalar.
-ignored: [num types, count, invalid, none, undefined, unknown, tuple, void,
+ignored: [num types, count, invalid, none, undefined, unknown, tuple, void, any,
           half2, float2, float3, double2, double3, double4, uint2, uint4]
