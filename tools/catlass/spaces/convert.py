@@ -44,8 +44,9 @@ def warn_of_ignored_edits(scripts: Path, sources: Sources, diagnostics: Diagnost
     if not (upstream := sources.backend.upstream) or sources.pinned:
         return
     advice = f"run `kernelworks catlass convert {scripts} -o spaces.yaml`, and pass --space"
+    not_carried_over = Diagnostics()
     try:
-        converted = _read([str(scripts)], upstream, sources.catalog, Diagnostics())
+        converted = _read([str(scripts)], upstream, sources.catalog, not_carried_over)
     except ToolError as error:
         if not sources.user_entries:
             cause = next(item for item in error.diagnostics if item.severity == "error")
@@ -54,6 +55,9 @@ def warn_of_ignored_edits(scripts: Path, sources: Sources, diagnostics: Diagnost
             )
             diagnostics.warning(f"{message}; write the spaces in YAML, for --space", cause.location)
         return
+    # Whoever passes --space has seen these from `convert`.
+    if not sources.user_entries:
+        diagnostics.extend(not_carried_over.found)
     theirs = [item.entry for item in converted if item.entry.family.arch == sources.arch]
     stock = built_in_spaces(sources.catalog, sources.arch)
     for family, first in {entry.family.name: entry for entry in reversed(theirs)}.items():

@@ -124,6 +124,15 @@ def test_an_ignored_edit_gets_a_warning_until_it_is_converted(invoke):
     assert "warning: edits to this file have no effect" in invoke(main, *GENERATE).err
 
 
+def test_a_pruning_function_of_one_s_own_is_not_ignored_in_silence(invoke):
+    own = LONG_FORM.replace("tile_shape_constraint_for_pingpong", "only_squares")
+    checkout(spaces=own.format(name="27_matmul_gelu"))
+    warning = "search_space.py:5:9: warning: this pruning function is not converted"
+    assert warning in invoke(main, *GENERATE).err
+    assert warning in invoke(main, "convert", "clone", "-o", "spaces.yaml").err
+    assert "warning" not in invoke(main, *GENERATE, "--space", "spaces.yaml").err
+
+
 def test_a_checkout_gets_only_the_families_that_it_can_compile(invoke):
     checkout(wrappers="BasicMatmulGemmOperation GroupedMatmulGemmOperation")
     assert "576 a2 kernels" in invoke(main, *GENERATE, "--kernels", "grouped_matmul").err
