@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from ...common.diagnostics import Diagnostics, Location
 from ...common.fields import Reader
 from ...common.text import TextFile
-from ...common.yaml_input import Mapping, Scalar, is_null, parse_yaml
+from ...common.yaml_input import Mapping, Scalar, is_null
 from .catalog import REPOSITORY, Place, is_plain_path
-from .support_table import is_meta, library_records, library_tag
+from .support_table import is_meta, library_records, library_tag, parse_table
 from .version import is_ref_name
 
 META_NAME = "precision-support-meta.yaml"
@@ -32,7 +32,7 @@ Meta = dict[str, MetaLibrary]
 def read_meta(source: TextFile) -> Meta | None:
     """None if the file is a table with the types in it."""
     fields = Reader(diagnostics := Diagnostics())
-    root = parse_yaml(source, diagnostics)
+    root = parse_table(source, diagnostics)
     if not isinstance(root, Mapping) or "library_groups" not in root.keys:
         return None
     if not is_meta(records := library_records(root, fields)):

@@ -10,6 +10,8 @@ from .catalog import TAG
 from .claims import Entry, Level
 from .type_names import TypeNames
 
+MAX_TABLE_CHARACTERS = 32 << 20
+
 SYMBOLS = {
     Level.FULL: "✅",
     Level.PARTIAL: "⚠️",
@@ -50,7 +52,7 @@ def read_own_table(source: TextFile, names: TypeNames, tag: str) -> LibraryEntri
 def read_support_table(source: TextFile, names: TypeNames, own_tag: str = "") -> SupportTable:
     """`own_tag` names the library of a file that does not."""
     fields = Reader(diagnostics := Diagnostics())
-    root = parse_yaml(source, diagnostics)
+    root = parse_table(source, diagnostics)
     if not isinstance(root, Mapping) or not {"library_groups", "data_types"} & root.keys.keys():
         raise ToolError(
             "not a precision table: expected 'library_groups', or 'tag' and 'data_types'",
@@ -70,6 +72,13 @@ def read_support_table(source: TextFile, names: TypeNames, own_tag: str = "") ->
             libraries[tag] = LibraryEntries(entries, record, source)
     diagnostics.raise_errors()
     return SupportTable(libraries, is_central)
+
+
+def parse_table(source: TextFile, diagnostics: Diagnostics) -> Node:
+    if len(source.raw) > MAX_TABLE_CHARACTERS:
+        limit = f"{MAX_TABLE_CHARACTERS >> 20} MiB"
+        raise ToolError(f"a precision table may have {limit} at most", Location(source.name))
+    return parse_yaml(source, diagnostics)
 
 
 def library_records(root: Mapping, fields: Reader) -> list[Mapping]:

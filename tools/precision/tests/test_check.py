@@ -238,3 +238,9 @@ def test_matrix(report, precision):
         "| b | ✅ | ⚠️ |",
         "| a | ✅ | - |",
     ]
+
+
+def test_a_table_past_the_limit_is_refused(precision):
+    result = precision("matrix", "-", stdin=central({"rocprim": {}}) + "#" * (32 << 20))
+    assert (result.status, result.out) == (1, "")
+    assert result.err == "<stdin>: error: a precision table may have 32 MiB at most\n"
