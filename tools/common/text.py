@@ -82,6 +82,12 @@ def read_text(path: str | os.PathLike[str], max_bytes: int = MAX_INPUT_BYTES) ->
     return decode(read_bytes(path, max_bytes), _input_name(path))
 
 
+def read_code(path: str | os.PathLike[str]) -> str:
+    """A source of which only the ASCII matters, since its comments come in any encoding."""
+    raw, _ = webencodings.decode(read_bytes(path), webencodings.UTF8, errors="replace")
+    return TextFile(_input_name(path), raw).text
+
+
 def readable_name(path: str | os.PathLike[str]) -> str:
     """A path or an argument as text for a report, the same under any locale."""
     return os.fspath(path).encode(errors="surrogateescape").decode(errors="replace")

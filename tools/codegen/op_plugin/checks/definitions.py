@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ....common.diagnostics import Location, ToolError
-from ....common.text import decode, read_bytes
+from ....common.text import read_code
 from ... import cpp
 from ..placement import is_generated_source
 
@@ -55,18 +55,9 @@ def find_definitions(folders: Iterable[Path]) -> Definitions:
         if not paths:
             raise ToolError("no C++ source is in this folder or below it", Location(str(folder)))
         for path in paths:
-            for namespace, name, definition in _functions(_read(path), str(path)):
+            for namespace, name, definition in _functions(read_code(path), str(path)):
                 found.setdefault((namespace, name), {}).setdefault(definition)
     return found
-
-
-def _read(path: Path) -> str:
-    data = read_bytes(path)
-    try:
-        return decode(data, str(path)).text
-    except ToolError:
-        # Comments come in any encoding, and only ASCII matters here.
-        return data.decode("latin-1")
 
 
 @dataclass
