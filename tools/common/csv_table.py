@@ -3,6 +3,7 @@
 import csv
 import functools
 import re
+import unicodedata
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -12,10 +13,13 @@ from .text import TextFile
 
 DELIMITERS = ",;\t|"
 
+_LINES_OF_A_CELL = 20
 _NO_VALUE = ("n/a", "#n/a", "na", "-", "none", "null")
 _PLAIN = re.compile(r"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|nan|inf)", re.I | re.A)
+# A spreadsheet's #DIV/0! or #N/A starts a row, and no comment.
+_COMMENT = re.compile(r"```|#(?!(N/A|[A-Z/0]+[!?])$)")
 _ONE_GROUP = re.compile(r"[1-9]\d{0,2},\d{3}")
-_GROUPED = re.compile(r"[1-9]\d{0,2}([,. '\xa0\u202f])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d+)?")
+_GROUPED = re.compile(r"[1-9]\d{0,2}([,. '])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d+)?")
 
 
 class Record(NamedTuple):
@@ -73,17 +77,32 @@ def parameter(text: str) -> Value:
 
 def split_rows(source: TextFile, delimiter: str) -> Iterator[tuple[int, list[str]]]:
     """Each line that is not empty or a comment, by number. A stray quote spoils only its line."""
-    lines = source.text.split("\n")
+    # Full-width digits and brackets, and no-break spaces, become their plain twins.
+    lines = unicodedata.normalize("NFKC", source.text).split("\n")
     if len(lines) > MAX_ROWS and sum(delimiter in line for line in lines) > MAX_ROWS + 1:
         problem = f"more rows than the limit of {MAX_ROWS:,}; split it"
         raise ToolError(problem, Location(source.name))
     for number, line in enumerate(lines, 1):
+        if line.count('"') % 2 and (rest := _rest_of_cell(lines, number, delimiter)):
+            line = " ".join([line, *rest])
+            lines[number : number + len(rest)] = [""] * len(rest)
         try:
             cells = split_line(line, delimiter)
         except csv.Error as error:
             raise ToolError(f"invalid CSV: {error}", Location(source.name, number)) from None
-        if any(cells) and not cells[0].startswith(("#", "```")):
+        if any(cells) and not _COMMENT.match(cells[0]):
             yield number, cells
+
+
+def _rest_of_cell(lines: Sequence[str], number: int, delimiter: str) -> Sequence[str]:
+    """The lines after line `number` that close its last cell, such as an error's message."""
+    if lines[number - 1].rpartition('"')[0].endswith(delimiter):
+        following = lines[number : number + _LINES_OF_A_CELL]
+        for index, line in enumerate(following):
+            _, quote, after = line.replace('""', "").partition('"')
+            if quote:
+                return following[: index + 1] if after[:1] in ("", delimiter) else ()
+    return ()
 
 
 def split_line(line: str, delimiter: str) -> list[str]:

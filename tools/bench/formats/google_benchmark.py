@@ -66,6 +66,8 @@ def read_json(document: Mapping[str, Any], name: str, diagnostics: Diagnostics) 
             diagnostics.error(f"benchmark {number}: expected an object with a 'name'", place)
     context = document.get("context")
     machine = {ours: inside(context, theirs) for theirs, ours in _CONTEXT.items()}
+    if isinstance(loads := inside(context, "load_avg"), list) and loads and amount(loads[0]):
+        machine["load_average"] = round(loads[0], 1)
     # What --benchmark_context added, as far as it says what was measured.
     for key, value in context.items() if isinstance(context, dict) else ():
         if _COMMIT.fullmatch(key):

@@ -1,5 +1,6 @@
 """Reads result files, telling the formats apart by their content."""
 
+import re
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
@@ -70,6 +71,10 @@ def read(source: TextFile, diagnostics: Diagnostics, hints: Hints = Hints()) -> 
         return cutlass_csv.read(source, diagnostics)
     if google_benchmark.recognises_csv(source):
         return google_benchmark.read_csv(source, diagnostics)
+    if '"benchmarks"' in source.raw and (start := re.search(r"^[ \t]*\{", source.text, re.M)):
+        line = source.text.count("\n", 0, start.end()) + 1
+        problem = "other text comes before this JSON; remove it, or have the tool write to a file"
+        raise ToolError(problem, Location(source.name, line))
     for mark, remedy in _CONSOLES.items():
         if mark in source.raw:
             raise ToolError(f"cannot read this table of {remedy}", Location(source.name))

@@ -33,7 +33,7 @@ def read(document: Mapping[str, Any], name: str, diagnostics: Diagnostics) -> Ru
     major = inside(document, "meta", "version", "json", "major")
     # Before files had a version, states were an object by name, and summaries had no tags.
     early = any(isinstance(inside(each, "states"), dict) for each in document["benchmarks"])
-    if early or major not in (None, 1):
+    if early or major not in (None, 1, "1"):
         found = "no version" if major is None else f"version {major}"
         raise ToolError(f"this is nvbench's JSON, with {found}; only version 1 can be read", place)
     results = []

@@ -9,7 +9,7 @@ from typing import Any
 from ...common.csv_table import parameter
 from ...common.diagnostics import Diagnostics, Location
 from ...common.results import Result, Run, Value
-from .values import facts, inside, summarised, take, time_us
+from .values import amount, facts, inside, summarised, take, time_us
 
 TOOL = "pytest-benchmark"
 
@@ -46,7 +46,7 @@ def _result(entry: object, place: Location) -> Result:
     rounds = take(stats, "data", list)
     samples: tuple[float, ...]
     # People cut the rounds short to keep a file small. The statistics are still of them all.
-    is_cut = stats.get("median") and stats.get("rounds") not in (None, len(rounds))
+    is_cut = stats.get("median") and amount(stats.get("rounds")) not in (None, len(rounds))
     if rounds and not is_cut:
         samples, stated = tuple(time_us(time, _SECOND, "data") for time in rounds), None
     else:

@@ -6,7 +6,7 @@ say neither what the numbers are nor where the axes end.
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import PurePath
 
@@ -56,17 +56,22 @@ def find_header(source: TextFile) -> tuple[str, int] | None:
     top = TextFile(source.name, "\n".join(lines[:_SEARCHED_LINES]))
     found = []
     for delimiter in DELIMITERS:
-        rows = [(number, trimmed(cells, 0)) for number, cells in split_rows(top, delimiter)]
-        for index, (number, names) in enumerate(rows):
+        rows = list(split_rows(top, delimiter))
+        for index, (number, cells) in enumerate(rows):
+            names = trimmed(cells, 0)
             named = len(names) > 1 and all(names[1:]) and to_number(names[0]) is None
             if named and any(
-                len(cells) == len(names) and to_number(cells[-1]) is not None
-                for _, cells in rows[index + 1 :]
+                len(trimmed(below, len(names))) == len(names) and _has_number(below[1:])
+                for _, below in rows[index + 1 :]
             ):
                 found.append((len(names), -number, delimiter))
-            if to_number(names[-1]) is not None and len(names) > 1:
+            if len(names) > 1 and _has_number(names[-1:]):
                 break
     return (max(found)[2], -max(found)[1]) if found else None
+
+
+def _has_number(cells: Iterable[str]) -> bool:
+    return any(to_number(cell) is not None for cell in cells)
 
 
 def read(source: TextFile, diagnostics: Diagnostics, hints: Hints = Hints()) -> Run:
@@ -89,6 +94,8 @@ def read(source: TextFile, diagnostics: Diagnostics, hints: Hints = Hints()) -> 
             diagnostics.error(str(error), row.place)
     # pandas writes its row numbers under an empty heading.
     names = [name for name in headings if name]
+    while len(names) > 2 and names[-1] not in hints.axes and _is_remark(names[-1], rows):
+        diagnostics.warning(f"left out: the column '{names.pop()}', which has no number", place)
     axes = _axes(names, rows, hints, place, diagnostics)
     measured = [name for name in names if name not in axes]
     lines = [_line(name, measured, hints, place) for name in measured]
@@ -102,6 +109,11 @@ def read(source: TextFile, diagnostics: Diagnostics, hints: Hints = Hints()) -> 
     return Run(source.name, {}, results)
 
 
+def _is_remark(name: str, rows: Sequence[Record]) -> bool:
+    cells = [row.cells[name] for row in rows]
+    return any(cells) and not _has_number(cells) and not _HEADING.fullmatch(name)
+
+
 def _axes(
     names: Sequence[str], rows: Sequence[Record], hints: Hints, at: Location, found: Diagnostics
 ) -> list[str]:
@@ -111,6 +123,10 @@ def _axes(
                 raise UsageError(f"--axes: no column '{name}'{did_you_mean(name, names)}", at)
         return [name for name in names if name in hints.axes]
     if lines := [name for name in names[1:] if _stated_unit(name, names[1:]) is not None]:
+        # Columns may have been moved, so that a line comes first.
+        unit = f" ({_stated_unit(lines[0], names[1:])})"
+        if len(lines) < len(names) - 1 and names[0].endswith(unit):
+            lines.append(names[0])
         return [name for name in names if name not in lines]
     count = 1
     while count < len(names) - 1 and all(_is_setting(row.cells[names[count]]) for row in rows):

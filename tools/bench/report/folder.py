@@ -1,5 +1,6 @@
 """The folder that a measuring command fills: results, plots and the page."""
 
+import os
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -50,6 +51,7 @@ def collect(
         return Outcome(failed=True)
     for _, drift in baselines.drifts(results):
         diagnostics.warning(drift)
+    machine["load_average"] = round(os.getloadavg()[0], 1)
     outcome = _publish(Run(RESULTS, machine, results), folder, operations)
     return replace(outcome, interruption=interruption)
 

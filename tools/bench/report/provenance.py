@@ -23,7 +23,7 @@ _LIBRARIES = (
     "python",
 )
 # These differ between any two runs, or are what a comparison is about.
-_OF_THE_RUN = ("date", "commit", "kernelworks", "mhz")
+_OF_THE_RUN = ("date", "commit", "kernelworks", "mhz", "load_average")
 
 
 def record() -> dict[str, Any]:
@@ -97,6 +97,10 @@ def _date(text: str) -> str:
 
 def cautions(machine: Mapping[str, Any]) -> list[str]:
     found = []
+    load, cores = machine.get("load_average"), machine.get("cores")
+    # One more than the benchmark's own threads can account for.
+    if isinstance(load, int | float) and isinstance(cores, int) and load >= cores + 1:
+        found.append(f"The load average was {load} on {cores} cores, so other work competed.")
     if machine.get("cpu_scaling") is True:
         found.append("The processor's frequency scaling was on, which adds noise.")
     if machine.get("benchmark_library_build") == "debug":

@@ -23,7 +23,7 @@ def cautions(comparisons: Sequence[Comparison], criteria: Criteria) -> list[str]
     evidence = Counter(comparison.evidence for comparison in paired)
     alone = f"judged by the {criteria.threshold * 100:g}% threshold alone"
     lines = [
-        f"note: {evidence[kind]} of {count(len(paired), 'case')} {text}"
+        f"note: {evidence[kind]:,} of {count(len(paired), 'case')} {text}"
         for kind, text in (
             (
                 Evidence.STATED_NOISE,
@@ -44,7 +44,7 @@ def cautions(comparisons: Sequence[Comparison], criteria: Criteria) -> list[str]
     ]
     if blurred := sum(comparison.could_hide_a_slowdown(criteria) for comparison in paired):
         lines.append(
-            f"note: {blurred} of {count(len(paired), 'case')} stayed within the threshold, but "
+            f"note: {blurred:,} of {count(len(paired), 'case')} stayed within the threshold, but "
             "with too much scatter to rule out a slowdown past it"
         )
     if failing := sum(c.verdict is Verdict.UNTIMED and c.result.is_wrong for c in ours):

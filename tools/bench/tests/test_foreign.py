@@ -133,7 +133,7 @@ def test_google_errors_fail_only_when_they_are_new(compare, bench):
     good = google_json(*(google_row(name, 5) for name in "abc"))
     error = google_row("b", 0, error_occurred=True, error_message="no\nAVX")
     bad = google_json(google_row("a", 5), error, google_row("c", 0, skipped=True, skip_message="s"))
-    bad_csv = f'{GOOGLE_HEADER},"n"\n"a",9,5,5,us,,,,,,1\n"b",,,,,,,,true,"no AVX"\n'
+    bad_csv = f'{GOOGLE_HEADER},"n"\n"a",9,5,5,us,,,,,,1\n"b",,,,,,,,true,"no\nAVX"\n'
     for text in (bad, bad_csv + '"c",,,,,,,,false,"s"\n'):
         result, rows = compare(good, text)
         assert result.status == 1
@@ -276,6 +276,20 @@ def test_triton_names_with_brackets_and_cells_without_a_value(cases):
     ]
 
 
+@pytest.mark.parametrize(
+    "saved",
+    [
+        "Tuesday\n\nN;A (ms);B (ms)\n256,000;1,5;\n512,000;2,5;\n",
+        "B (ms),A (ms),N\n,1.5,256\n,2.5,512\n",
+        "N,A (ms),B (ms),Remarks\n256,1.5,,good\n512,2.5,,\n",
+        ",N,A \uff08ms\uff09,B (ms)\n0,256,\uff11.5,\n1,512,2.5,\n",
+    ],
+)
+def test_triton_as_people_save_it(compare, saved):
+    _, rows = compare("N,A (ms),B (ms)\n256.0,1.5,\n512.0,2.5,\n", saved)
+    assert pick(rows, "ratio", "verdict") == [(1, "same"), (None, "untimed")] * 2
+
+
 def test_triton_a_peer_is_no_regression(compare):
     old, new = triton(30.5), triton(30.5).replace("40.5", "20.5")
     statuses = [
@@ -294,6 +308,7 @@ def test_triton_too_few_digits_get_a_warning(compare):
         (google_json(google_row("a", 5, "min")), "a: unknown time_unit 'min'"),
         (google_json(google_row("a", -5)), "'real_time' is -5"),
         (GOOGLE_HEADER + '\n"a",9,5\n', "file:2: error: this row has 3 cells"),
+        ("Starting\n" + google_json(), "file:2: error: other text comes before this JSON"),
         (nvbench_json(major=2), "nvbench's JSON, with version 2"),
         (pytest_json(pytest_entry(8, [1, 2], data=[1, "x"])), "benchmark 1: 'data' is 'x'"),
         (cutlass_csv(cutlass_row(8, 5, state="pased,success")), "did you mean 'passed'"),

@@ -122,6 +122,15 @@ def test_a_report_of_a_foreign_file(bench):
     assert all(text in top for text in ("<dd>abc123", "<dd>&lt;X&gt;", "without repetitions"))
 
 
+def test_a_report_passes_on_google_benchmarks_context(bench):
+    context = {"num_cpus": 2, "load_avg": [7.25, 1, 1], "cpu_scaling_enabled": True}
+    text = google_json(google_row("a", 5), **context, git_commit="abc", token="secret")
+    assert bench("report", stdin=text).status == 0
+    page = Path("report.html").read_text()
+    assert all(text in page for text in ("7.2 on 2 cores", "frequency scaling", "<dd>abc</dd>"))
+    assert "secret" not in page
+
+
 def test_a_report_names_a_profilers_best_kernel(bench):
     rows = (cutlass_row(m, time, name) for m in (8, 16) for name, time in (("a", 9), ("b", 5)))
     assert bench("report", stdin=cutlass_csv(*rows)).status == 0
