@@ -13,7 +13,7 @@ from ..common.writer import write_file
 from .analysis import baselines, series, tables
 from .analysis.comparison import Comparison, Criteria, Verdict, compare_runs, mismatch
 from .analysis.curves import BASELINE_SOURCES, Baseline, Curve, curves_of, rows_of_curves
-from .analysis.limits import with_share, with_share_of
+from .analysis.limits import with_share_of, with_shares, with_traffic
 from .analysis.series import Measure, Panel, View
 from .formats.inputs import read_runs
 from .formats.triton import Hints
@@ -104,7 +104,7 @@ def plot(request: PlotRequest, diagnostics: Diagnostics) -> Outcome:
         )
         counts = f"{len(curves)} lines, {sum(len(curve.points) for curve in curves)} rows"
     else:
-        runs = [replace(r, results=[with_share(x, r.machine) for x in r.results]) for r in runs]
+        runs = list(map(with_shares, runs))
         figure = figures.cases_figure(runs, str(operation), request.title)
         timed = [r for run in runs for r in run.results if r.operation == operation and r.median_us]
         counts = f"{len(timed)} rows"
@@ -174,8 +174,8 @@ def report(request: ReportRequest, diagnostics: Diagnostics) -> Outcome:
 
 def _with_peaks(run: Run, peaks: Sequence[tuple[str, str, float]], diagnostics: Diagnostics) -> Run:
     rates = {kind: rate for _, kind, rate in peaks}
-    results = [with_share_of(result, rates) for result in run.results]
-    if all(new is old for new, old in zip(results, run.results, strict=True)):
+    results = [with_share_of(result, rates) for result in with_traffic(run.results)]
+    if not any(result.details.get("limit") in rates for result in results):
         diagnostics.warning("--peak: no case has a throughput of that kind", Location(run.name))
     given = {f"peak_{kind}_given": text for text, kind, _ in peaks}
     return Run(run.name, {**run.machine, **given}, results)

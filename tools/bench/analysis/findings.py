@@ -86,6 +86,13 @@ def of_shares(values: Iterable[Any]) -> list[str]:
     return [f"Throughput is {reach} of the machine's peak."]
 
 
+def of_excess(shares: Iterable[Any]) -> list[str]:
+    if not (above := sum(round(share, 2) > 1 for share in filter(_is_share, shares))):
+        return []
+    cause = "the data fit in a cache, or the peak is too low"
+    return [f"{count(above, 'measurement')} passed 100% of the peak: {cause}."]
+
+
 def _is_share(value: object) -> bool:
     return isinstance(value, int | float) and 0 <= value < 1e6
 

@@ -1,10 +1,10 @@
 """How close a result comes to what the machine can do at all."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from ...common.results import Result
+from ...common.results import Result, Run
 from .units import ARITHMETIC, MEMORY, rate_of
 
 _MEMORY = "memory_gb_per_s"
@@ -16,6 +16,24 @@ def has_limits(machine: Mapping[str, Any]) -> bool:
 
 def is_limit(name: str) -> bool:
     return name == _MEMORY or name.startswith("peak_")
+
+
+def with_shares(run: Run) -> Run:
+    results = [with_share(result, run.machine) for result in with_traffic(run.results)]
+    return replace(run, results=results)
+
+
+def with_traffic(results: Sequence[Result]) -> list[Result]:
+    """A peer counts no bytes. It must move as many as we do, or another limit would judge it."""
+
+    def key(result: Result) -> object:
+        return result.operation, frozenset(result.case.items())
+
+    counted = {key(r): r.details["bytes"] for r in results if r.details.get("bytes") and not r.tool}
+    return [
+        replace(r, details={"bytes": counted[key(r)], **r.details}) if key(r) in counted else r
+        for r in results
+    ]
 
 
 def with_share(result: Result, machine: Mapping[str, Any]) -> Result:

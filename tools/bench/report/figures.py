@@ -13,6 +13,7 @@ from ...common.results import OURS, Result, Run, describe
 from ..analysis.curves import Curve
 from ..analysis.estimates import estimate
 from ..analysis.notation import number, plus_minus
+from ..analysis.units import MEMORY
 from .styles import SERIES_COLORS, labels_of, styles_of
 
 if TYPE_CHECKING:
@@ -178,7 +179,7 @@ def cases_figure(runs: Sequence[Run], operation: str, title: str | None = None) 
                 _label_bar(axes, place, value, result)
         axes.set_yticks(range(len(fastest)), list(fastest))
         axes.set_ylim(len(fastest) - 0.4, -0.6)
-        axes.margins(x=0.2)
+        axes.margins(x=0.25)
         axes.spines[["top", "right"]].set_visible(False)
         axes.set_xlabel("GFLOP/s at the median time" if rates else "median time (µs)")
         axes.set_title(printable(title))
@@ -193,7 +194,8 @@ def _label_bar(axes: "Axes", place: float, value: float, result: Result) -> None
     low, high = error_range(value, spread)
     text = f"{number(value)} {plus_minus(spread)}".strip()
     if _is_number(share := result.details.get("share_of_limit")):
-        text += f", {share:.0%} of peak"
+        of_memory = result.details.get("limit") == MEMORY
+        text += f", {share:.0%} of {'memory speed' if of_memory else 'peak'}"
     axes.hlines(place, low, high, color="black", linewidth=1.2)
     axes.annotate(text, (high, place), (5, 0), textcoords="offset points", va="center", size=8)
 

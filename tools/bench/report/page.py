@@ -13,7 +13,7 @@ from ...common.text import readable_name
 from ..analysis import baselines, findings, series, tables
 from ..analysis.curves import Baseline, curves_of
 from ..analysis.estimates import estimate
-from ..analysis.limits import with_share
+from ..analysis.limits import with_shares
 from ..analysis.notation import count
 from ..analysis.series import View
 from . import figures, grids, provenance
@@ -76,10 +76,9 @@ def chapter(run: Run, diagnostics: Diagnostics, view: View | None = None) -> Cha
     if wrong := sum(result.is_wrong for _, result in untimed):
         cautions.insert(0, f"{count(wrong, 'result')} failed or gave a wrong answer.")
     spreads = [found.spread for result in run.results if (found := estimate([result]))]
-    view = view or View()
+    run, view = with_shares(run), view or View()
     if run.tool or view != View():
-        measured = replace(run, results=[with_share(r, run.machine) for r in run.results])
-        entries = series.entries_of([measured], view, diagnostics)
+        entries = series.entries_of([run], view, diagnostics)
         sections = _any_sections(entries, view, diagnostics)
         spreads = [entry.estimate.spread for entry in entries]
         if any(entry.estimate.more_is_better is None for entry in entries):
@@ -87,8 +86,8 @@ def chapter(run: Run, diagnostics: Diagnostics, view: View | None = None) -> Cha
                 "The file does not say whether more is better; --unit or --better does."
             )
     else:
-        results = [with_share(result, run.machine) for result in baselines.pooled(run.results)]
-        sections = _our_sections(replace(run, results=results), diagnostics)
+        sections = _our_sections(replace(run, results=baselines.pooled(run.results)), diagnostics)
+    cautions += findings.of_excess(result.details.get("share_of_limit") for result in run.results)
     cautions += [*findings.of_noise(spreads), *provenance.cautions(run.machine)]
     return Chapter(run, sections, cautions, untimed)
 

@@ -99,3 +99,12 @@ def test_the_top_says_when_where_and_what_was_found(bench):
     assert "as fast as openblas, which is within the noise" in page
     assert '<td class="noise">~1.05' in page
     assert column(page, "share of peak (arithmetic)") == ["50%"]
+
+
+def test_a_peer_is_held_to_the_limit_that_binds_us(bench, drawn):
+    results = gemm([100], details={"bytes": 8e5}), gemm([50], implementation="openblas")
+    text = document(*results, peak_fp32_gflops=100, memory_gb_per_s=10)
+    labels = [label.get_text() for label in drawn(text).texts]
+    assert labels == ["6.400, 80% of memory speed", "12.80, 160% of memory speed"]
+    assert bench("report", stdin=text).status == 0
+    assert "1 measurement passed 100% of the peak" in Path("report.html").read_text()
