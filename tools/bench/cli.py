@@ -229,7 +229,7 @@ def _add_curve_flags(command: Parser) -> None:
     command.add_argument(
         "--operation",
         metavar="NAME",
-        help="an operation such as gemm, or a benchmark (default: attention, if we timed it)",
+        help="such as gemm, or a benchmark such as BM_tile* (default: attention, if we timed it)",
     )
     _add_view_flags(command)
     scale = command.add_mutually_exclusive_group()

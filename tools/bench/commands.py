@@ -1,5 +1,6 @@
 """The commands that read stored results: plot, speedups, compare and report."""
 
+import fnmatch
 import gc
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -19,7 +20,7 @@ from .formats.inputs import read_runs
 from .formats.triton import Hints
 from .outcome import Outcome, Table
 from .report import figures, page, provenance, verdicts
-from .report.series_figure import series_figure
+from .report.series_figure import fitting, series_figure
 
 
 @dataclass(frozen=True)
@@ -88,7 +89,7 @@ def plot(request: PlotRequest, diagnostics: Diagnostics) -> Outcome:
     wrong = _warn_of_wrong_results(runs, diagnostics)
     operation, notes = _operation(runs, wanted)
     if _is_general(runs, operation, wanted):
-        panels = _panels(runs, operation, wanted, diagnostics)
+        panels = fitting(_panels(runs, operation, wanted, diagnostics), diagnostics)
         figure = series_figure(panels, request.title, next(reversed(wanted.names), None))
         lines = [line for panel in panels for line in panel.lines.values()]
         counts = f"{len(lines)} lines, {sum(map(len, lines))} rows"
@@ -216,7 +217,8 @@ def _operation(runs: Sequence[Run], request: CurveRequest) -> tuple[str | None, 
     names = dict.fromkeys(result.operation for run in runs for result in run.results)
     present = [name for name in names if foreign or name != "other" or request.view != View()]
     if operation := request.operation:
-        if operation not in present and (foreign or operation != "attention"):
+        matched = operation in present or (foreign and fnmatch.filter(present, operation))
+        if not matched and (foreign or operation != "attention"):
             hint = did_you_mean(operation, present)
             name = operation if foreign else figures.name_of(operation)
             raise ToolError(f"there is no {name} result to plot{hint}")
@@ -249,7 +251,7 @@ def _panels(
     view = replace(request.view, y=y, baseline=next(reversed(request.names), None))
 
     def is_wanted(name: str) -> bool:
-        return operation in (None, name) or name == view.baseline
+        return name in (operation, view.baseline) or fnmatch.fnmatchcase(name, operation or "*")
 
     runs = [replace(r, results=[x for x in r.results if is_wanted(x.operation)]) for r in runs]
     return series.panels_of(series.entries_of(runs, view, diagnostics), view, diagnostics)

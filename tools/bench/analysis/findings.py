@@ -1,5 +1,6 @@
 """What a report's numbers come to, in sentences."""
 
+import math
 import statistics
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
@@ -20,12 +21,12 @@ def standing(who: str, other: str, ratios: Sequence[Ratio]) -> str:
     """How `who` fares, from its speedups over `other`."""
     if len(ratios) == 1:
         return f"{who} is {_speed(ratios[0])} {other}{_doubt(ratios[0])}."
-    # The spread of a mean of ratios that share a baseline is at most their mean spread.
-    spreads = [ratio.spread for ratio in ratios if ratio.spread is not None]
-    mean = Ratio(
-        statistics.geometric_mean(ratio.value for ratio in ratios),
-        statistics.fmean(spreads) if len(spreads) == len(ratios) else None,
-    )
+    spread = None
+    if len(spreads := [r.spread for r in ratios if r.spread is not None]) == len(ratios):
+        # Independent errors partly cancel in a mean. That of a shared baseline does not.
+        shared = other in DENSE_IMPLEMENTATIONS
+        spread = (sum(spreads) if shared else math.hypot(*spreads)) / len(spreads)
+    mean = Ratio(statistics.geometric_mean(ratio.value for ratio in ratios), spread)
     tally = Counter(map(_outcome, ratios))
     outcomes = ("faster", "slower", "within noise", "equal")
     counts = ", ".join(f"{name} in {tally[name]:,}" for name in outcomes if tally[name])

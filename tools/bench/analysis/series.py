@@ -16,6 +16,7 @@ from .units import meaning
 FILE, NAME, IMPLEMENTATION, KERNEL = WHO = ("<file>", "<name>", "<implementation>", "<kernel>")
 # More lines than this cannot be told apart at a glance.
 READABLE_LINES = 8
+_READABLE_BARS = 40
 
 Fields = Mapping[str, Value]
 
@@ -261,10 +262,13 @@ def groups_of(entries: Sequence[Entry]) -> list[list[Entry]]:
     groups = []
     for similar in alike.values():
         whole = [entry for family in similar for entry in family]
-        x = usual_axis(whole) if len(similar) > 1 else None
-        crowded = x is not None and len(_lines(whole, x)) > READABLE_LINES
+        crowded = 1 < len(similar) < len(whole) and _is_crowded(whole, usual_axis(whole))
         groups += similar if crowded else [whole]
     return groups
+
+
+def _is_crowded(entries: Sequence[Entry], x: str | None) -> bool:
+    return len(_lines(entries, x)) > (READABLE_LINES if x else _READABLE_BARS)
 
 
 def usual_axis(entries: Sequence[Entry]) -> str | None:
@@ -294,7 +298,9 @@ def _tied(entries: Sequence[Entry], x: str) -> list[str]:
 
 def _lines(entries: Sequence[Entry], x: str | None) -> dict[str, list[Entry]]:
     hidden = [x, *_tied(entries, x)] if x else []
-    hidden += [] if _has_several_kernels(entries) else [KERNEL]
+    # A bar has room for the name of a profiler's kernel. A line may pass through several.
+    named = _has_several_kernels(entries) or (entries[0].result.tool and not x)
+    hidden += [] if named else [KERNEL]
     names = [name for name in varying(entries) if name not in hidden]
     lines = defaultdict(list)
     for entry in entries:
@@ -368,8 +374,8 @@ def _panels(entries: Sequence[Entry], x: str | None, measure: Measure | None) ->
 
 
 def _panel(entries: Sequence[Entry], x: str | None, measure: Measure | None, unit: str) -> Panel:
-    title, most = title_of(entries), READABLE_LINES * (1 if x else 5)
-    if len(_lines(entries, x)) > most and _has_several_kernels(entries):
+    title = title_of(entries)
+    if _is_crowded(entries, x) and _has_several_kernels(entries):
         entries, title = fastest_kernels(entries), f"{title}: the fastest kernel of each case"
     lines = {}
     for label, line in _lines(entries, x).items():

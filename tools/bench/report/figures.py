@@ -179,7 +179,7 @@ def cases_figure(runs: Sequence[Run], operation: str, title: str | None = None) 
                 _label_bar(axes, place, value, result)
         axes.set_yticks(range(len(fastest)), list(fastest))
         axes.set_ylim(len(fastest) - 0.4, -0.6)
-        axes.margins(x=0.25)
+        axes.margins(x=0.36)
         axes.spines[["top", "right"]].set_visible(False)
         axes.set_xlabel("GFLOP/s at the median time" if rates else "median time (µs)")
         axes.set_title(printable(title))
@@ -232,6 +232,8 @@ def _sparsity_figure(results: Sequence[Result], title: str | None) -> "Figure":
     return figure
 
 
-def check_size(count: int, what: str) -> None:
+def check_size(count: int, what: str, remedy: str = "") -> None:
     if count > MAX_LINES:
-        raise ToolError(f"{count} {what} are too many for one plot; the limit is {MAX_LINES}")
+        raise ToolError(
+            f"{count} {what} are too many for one plot; the limit is {MAX_LINES}{remedy}"
+        )

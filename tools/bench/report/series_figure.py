@@ -1,14 +1,16 @@
 """Draws panels of any benchmark: lines along an axis, or a bar for each case."""
 
+import itertools
 import math
 import textwrap
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from ...common.diagnostics import ToolError, printable
+from ...common.diagnostics import Diagnostics, printable
 from ..analysis.notation import number, plus_minus, time_unit
 from ..analysis.series import IMPLEMENTATION, NAME, READABLE_LINES, Measure, Panel, Point
-from .figures import check_size, error_range, settings
+from .figures import MAX_LINES, check_size, error_range, settings
 from .styles import SERIES_COLORS, series_style
 
 if TYPE_CHECKING:
@@ -22,15 +24,28 @@ _MOST_TICKS = 14
 _FEW_VALUES = 4
 
 
+def fitting(panels: Sequence[Panel], diagnostics: Diagnostics) -> Sequence[Panel]:
+    """As many as one picture holds."""
+    totals = itertools.accumulate(len(panel.lines) for panel in panels[:MAX_PANELS])
+    count = max(1, sum(total <= MAX_LINES for total in totals))
+    if rest := panels[count:]:
+        diagnostics.warning(
+            f"left out: {len(rest)} of {len(panels)} panels, from '{rest[0].title}' on, as one "
+            "picture cannot hold them; --operation or --where picks others"
+        )
+    if len((first := panels[0]).lines) > MAX_LINES:
+        diagnostics.warning(
+            f"left out: all but {MAX_LINES} of the {len(first.lines):,} lines or bars of "
+            f"'{first.title}'; --operation or --where picks others"
+        )
+        return [replace(first, lines=dict(itertools.islice(first.lines.items(), MAX_LINES)))]
+    return panels[:count]
+
+
 def series_figure(panels: Sequence[Panel], title: str | None, baseline: str | None) -> "Figure":
     from matplotlib.figure import Figure
 
-    if len(panels) > MAX_PANELS:
-        raise ToolError(
-            f"{len(panels)} groups of benchmarks are too many for one picture; the limit is "
-            f"{MAX_PANELS}, and --operation or --where picks some"
-        )
-    check_size(sum(len(panel.lines) for panel in panels), "lines and bars")
+    check_size(sum(len(panel.lines) for panel in panels), "lines and bars", "; --where picks some")
     heights = [
         max(4.6, 0.21 * len(panel.lines) + 1) if panel.x else 1.3 + 0.27 * len(panel.lines)
         for panel in panels

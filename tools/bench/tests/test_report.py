@@ -108,3 +108,13 @@ def test_a_peer_is_held_to_the_limit_that_binds_us(bench, drawn):
     assert labels == ["6.400, 80% of memory speed", "12.80, 160% of memory speed"]
     assert bench("report", stdin=text).status == 0
     assert "1 measurement passed 100% of the peak" in Path("report.html").read_text()
+
+
+def test_a_mean_of_many_cases_shows_what_no_single_one_can(bench):
+    peer = {"implementation": "openblas"}
+    results = (
+        r for m in range(1, 5) for r in (gemm([9, 10, 11], m=m), gemm([8.1, 9, 9.9], m=m, **peer))
+    )
+    assert bench("report", stdin=document(*results)).status == 0
+    finding = "is 0.90\xd7 ±7.1% as fast as openblas (geometric mean of 4 cases): within noise in 4"
+    assert finding in Path("report.html").read_text()

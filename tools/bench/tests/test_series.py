@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from .. import commands
+from ..report import figures, series_figure
 from .foreign import (
     WRITERS,
     cutlass_csv,
@@ -84,6 +86,25 @@ def test_a_counter_keeps_its_name_and_value(points, write):
     text = write(google_row("a", 5, FLOPS=3e9, Hits=7))
     for flag, expected in (("--y=throughput", (3e9, "FLOPS")), ("--counter=Hits", (7, "Hits"))):
         assert [(row["y"], row["unit"]) for row in points(text, flag)] == [expected]
+
+
+def test_a_crowded_file_is_drawn_in_part_or_by_a_pattern(bench, points, monkeypatch):
+    monkeypatch.setattr(series_figure, "MAX_PANELS", 2)
+    text = google_json(*(google_row(f"{name}/{name}:1", 5) for name in ("a1", "a2", "b1")))
+    result = bench("plot", "-o", "plot.svg", stdin=text)
+    assert (result.status, "left out: 1 of 3 panels, from 'b1' on" in result.err) == (0, True)
+    assert [row["operation"] for row in points(text, "--operation=a*")] == ["a1", "a2"]
+
+
+def test_too_many_bars_go_by_benchmark_or_are_cut_short(bench, monkeypatch):
+    seen = []
+    monkeypatch.setattr(commands, "series_figure", lambda panels, *_: seen.append(panels))
+    monkeypatch.setattr(figures, "picture", lambda *_: b"")
+    by_type = google_json(*(google_row(f"f{f}/type:t{t}", 5) for f in range(3) for t in range(20)))
+    assert "left out" not in bench("plot", stdin=by_type).err
+    plain = google_json(*(google_row(f"f{f}", 5) for f in range(250)))
+    assert "all but 200 of the 250" in bench("plot", stdin=plain).err
+    assert [[len(panel.lines) for panel in panels] for panels in seen] == [[20] * 3, [200]]
 
 
 def test_a_plot_draws_the_spread(drawn):
