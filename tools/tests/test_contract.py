@@ -79,6 +79,9 @@ WITHOUT_A_TABLE = {
     *(name for name in EXAMPLES if name.startswith("codegen gen_")),
 }
 
+# It writes and prints through the same code as `bench sweep`.
+NEEDS_PYTORCH = {"bench model"}
+
 WRITERS = [
     name for name, (arguments, _) in EXAMPLES.items() if re.search("@out|@README", arguments)
 ]
@@ -194,21 +197,22 @@ def examples(template, tmp_path_factory):
     return functools.cache(lambda name: Example(name, template, tmp_path_factory.mktemp("run")))
 
 
-@pytest.fixture(params=COMMANDS)
+@pytest.fixture(params=EXAMPLES)
 def example(request, examples):
     return examples(request.param)
 
 
 def test_every_subcommand_has_an_example():
-    assert COMMANDS.keys() == EXAMPLES.keys()
+    assert COMMANDS.keys() - NEEDS_PYTORCH == EXAMPLES.keys()
 
 
-def test_help_and_a_frozen_request(example):
-    result = run_forked([*example.name.split(), "--help"])
+@pytest.mark.parametrize("name", COMMANDS)
+def test_help_and_a_frozen_request(name):
+    result = run_forked([*name.split(), "--help"])
     assert (result.status, result.err) == (0, "")
-    assert result.out.startswith(f"usage: kernelworks {example.name} ")
+    assert result.out.startswith(f"usage: kernelworks {name} ")
     assert "--verbosity" in result.out
-    request = COMMANDS[example.name].get_default("request")
+    request = COMMANDS[name].get_default("request")
     assert dataclasses.is_dataclass(request)
     assert request.__dataclass_params__.frozen
 
