@@ -172,7 +172,7 @@ def _results(row: Record, axes: Sequence[str], lines: Sequence[_Line]) -> list[R
         for name in axes
         for cell in [row.cells[name]]
     }
-    label = describe(case)
+    label, key = describe(case), repr(sorted(case.items()))
     # Triton names the file after the plot.
     details = {"title": PurePath(readable_name(row.file)).stem}
     results = []
@@ -194,6 +194,7 @@ def _results(row: Record, axes: Sequence[str], lines: Sequence[_Line]) -> list[R
                 location=row.place,
                 tool=TOOL,
                 label=label,
+                key=key,
                 score=Score(value, line.unit, line.more_is_better)
                 if value and not line.scale_us
                 else None,

@@ -290,6 +290,11 @@ def test_triton_as_people_save_it(compare, saved):
     assert pick(rows, "ratio", "verdict") == [(1, "same"), (None, "untimed")] * 2
 
 
+def test_triton_axes_match_in_any_order(compare):
+    _, rows = compare("M,N,A (ms)\n1,2,3.50\n", "N,M,A (ms)\n2,1,3.50\n")
+    assert pick(rows, "verdict") == [("same",)]
+
+
 def test_triton_a_peer_is_no_regression(compare):
     old, new = triton(30.5), triton(30.5).replace("40.5", "20.5")
     statuses = [
