@@ -121,6 +121,7 @@ def test_agrees_with_numpy(name, shape):
         m if "_02_" in name else k,
     ]
     if "_02_" in name:
+        ends = [0, m, m] if "slice_m_fp16xColumn" in name else ends
         weights = [draw(k, n) for _ in ends]
         actual = run(name, [a], weights, ends)[0]
         parts = zip(np.split(a, ends[:-1]), weights, strict=True)
@@ -169,6 +170,13 @@ def test_group_lists_are_running_totals():
         run(name, [a], weights, [2, 0, 3])
 
 
+def test_groups_of_a_column_major_a_are_refused():
+    """CATLASS would read the second group's last element at 2 * 3 + 2 + 2 * 5, of 15."""
+    a, weights = np.ones((5, 3), np.float16), [np.ones((3, 1), np.float16)] * 2
+    with pytest.raises(ValueError, match=f"{abi.UNSUPPORTED}.*unless A is RowMajor"):
+        run(find("slice_m_fp16xColumn"), [a], weights, [2, 5])
+
+
 @pytest.mark.parametrize("shape", [(130, 300, 270), (256, 256, 512), (7, 512, 33), (256, 77, 256)])
 def test_rank_counts_the_models_bytes_and_keeps_its_variants(shape):
     flags = [f"--{name}={size}" for name, size in zip("mnk", shape, strict=True)]
@@ -182,6 +190,7 @@ def test_rank_counts_the_models_bytes_and_keeps_its_variants(shape):
         row["name"]: row["bytes_moved"]
         for arch in ("a2", "Ascend950")
         for row in output("../tools/catlass/catlass", "rank", "--arch", arch, *space)
+        if "slice_m_fp16xColumn" not in row["name"]
     }
     counts = {
         row["kernel"]: row["details"]["bytes_moved"]

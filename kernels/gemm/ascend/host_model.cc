@@ -230,6 +230,13 @@ void Validate(const Description& kernel, const kw_npu_args& args) {
   Require(
       list[0] >= 0 && std::is_sorted(list, list + args.groups) && list[args.groups - 1] == total,
       "group_list must hold running totals that end at ", total);
+  // CATLASS finds a group at its first row times K, and yet keeps the strides of all of A.
+  const auto splits = [&](int64_t end) { return end > 0 && end < total; };
+  if (kernel.kind == Kind::kSliceM && kernel.a.layout != Layout::kRowMajor && args.k > 1 &&
+      std::any_of(list, list + args.groups, splits)) {
+    throw Error(KW_UNSUPPORTED,
+                "CATLASS misplaces every group of A but the first, unless A is RowMajor");
+  }
 }
 
 const std::vector<Catlass::Library::Operation*>& Operations() {
