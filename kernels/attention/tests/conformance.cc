@@ -25,6 +25,9 @@ struct Recipe {
   uint64_t seed = 0;  // Not 0: draws the head sizes, and every option that only the CPU has.
 };
 
+// It runs on a device, and yet has every option but bias and softcap, and pads smaller heads.
+bool IsTriton(const Subject& kernel) { return kernel.name.rfind("triton", 0) == 0; }
+
 void Put(const Operand& array, int64_t offset, int64_t value) {
   std::memcpy(array.At(Side::kHost) + offset * SizeOf(array.dtype), &value, SizeOf(array.dtype));
 }
@@ -113,6 +116,9 @@ std::unique_ptr<Problem> Make(const Device& device, kw_operation operation, cons
       r.s_kv,       0,       0,          kernel.dtype().value_or(random.Below(3)),
       r.interleaved};
   shape.head_size = r.seed ? size() : kernel.Has("d128") ? 128 : kernel.on_device ? 64 : 36;
+  for (const int largest : {256, 512}) {
+    if (!r.seed && kernel.Has(Join("d", largest))) shape.head_size = largest;
+  }
   shape.v_head_size = sometimes() ? size() : shape.head_size;
   if (r.s_q == 3 && r.s_kv == 5) shape.head_size = shape.v_head_size = KW_MAX_HEAD_SIZE;
   const auto tensors =
@@ -132,9 +138,9 @@ std::unique_ptr<Problem> Make(const Device& device, kw_operation operation, cons
   if (r.block_q) DrawIndexList(device, r, random, options);
   if (sometimes()) options.window_left = 1 + random.Below(100);
   if (sometimes()) options.window_right = 1 + random.Below(100);
-  if (sometimes()) options.softcap = OneOf(random, {1, 50});
+  if (sometimes() && !IsTriton(kernel)) options.softcap = OneOf(random, {1, 50});
   if (sometimes()) DrawKeyRanges(*tensors, random, options);
-  if (sometimes()) DrawBias(*tensors, random, options);
+  if (sometimes() && !IsTriton(kernel)) DrawBias(*tensors, random, options);
   if (operation == KW_ATTENTION) return std::make_unique<bench::ForwardProblem>(tensors, options);
   return std::make_unique<bench::BackwardProblem>(tensors, options);
 }
@@ -180,9 +186,10 @@ std::vector<std::pair<std::string, Recipe>> Recipes(kw_operation operation, cons
     recipes.push_back({"long_causal", {2, 8, 2, 2048, 2048, kTop, 0, 0, 0, true}});
   }
   Random random = RandomFor(kernel);
-  for (int i = 0; i < (kernel.on_device ? 3 : 12) * (kernel.small ? 1 : 4); ++i) {
+  const bool varied = !kernel.on_device || IsTriton(kernel);
+  for (int i = 0; i < (varied ? 12 : 3) * (kernel.small ? 1 : 4); ++i) {
     Recipe r = RandomRecipe(random, kernel.small ? 80 : kernel.on_device ? 400 : 170);
-    if (!kernel.on_device) r.seed = random.Next();
+    if (varied) r.seed = random.Next();
     if (kernel.Has("decode") && i % 4 == 0) r.s_kv *= 8;
     recipes.push_back({Join("random_", i), r});
   }
@@ -262,7 +269,8 @@ std::vector<Case> Cases(const Subject& kernel) {
                        return Make(device, kOperation, kernel, recipe);
                      }});
   }
-  if (kOperation == KW_ATTENTION) AddRefusals(kernel, cases);
+  // The Triton kernel is called from Python, where its refusals are tested.
+  if (kOperation == KW_ATTENTION && !IsTriton(kernel)) AddRefusals(kernel, cases);
   return cases;
 }
 

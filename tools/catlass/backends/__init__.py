@@ -3,9 +3,9 @@
 import functools
 
 from ..catalog import Catalog
-from . import ascend, cpu, cuda
+from . import ascend, cpu, cuda, triton
 
 
 @functools.cache
 def catalog() -> Catalog:
-    return Catalog([ascend.BACKEND, cpu.BACKEND, *cuda.BACKENDS])
+    return Catalog([ascend.BACKEND, cpu.BACKEND, *cuda.BACKENDS, *triton.BACKENDS])

@@ -1,0 +1,98 @@
+"""Takes a Triton kernel through Huawei's compiler, as far as it goes without CANN."""
+
+import math
+import re
+import subprocess
+import tempfile
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from triton._C.libtriton import ir
+from triton.backends.compiler import GPUTarget
+from triton.compiler.compiler import ASTSource, make_backend
+
+# By the compiler's names for their address spaces.
+MEMORIES = {"ub": "UB", "cbuf": "L1", "cc": "L0C"}
+
+_OVERFLOW = re.compile(r"(\w+) overflow, requires \d+ bits while \d+ bits available")
+_BUFFER = re.compile(
+    r"pointer_cast\((%\w+)\)[^\n]* : memref<((?:\d+x)+)[a-z]+(\d+),[^\n]*address_space<(\w+)>>"
+)
+
+
+class CompileError(Exception):
+    def __init__(self, log: str):
+        reasons = dict.fromkeys(found[0] for found in _OVERFLOW.finditer(log))
+        super().__init__("; ".join(reasons) or log)
+        self.overflows = {MEMORIES.get(space, space) for space in _OVERFLOW.findall(log)}
+
+
+@dataclass(frozen=True)
+class Module:
+    """HIVM, after memory planning and synchronisation."""
+
+    text: str
+
+    @property
+    def is_double_buffered(self) -> bool:
+        """Whether a loop takes turns between two buffers of L1."""
+        return bool(re.search(r"arith\.select .*address_space<cbuf>", self.text))
+
+    def capacity(self, memory: str) -> int:
+        return int(re.findall(rf'"{memory}_SIZE", (\d+)', self.text)[0]) // 8
+
+    def planned(self, memory: str) -> int:
+        """The byte at which its last buffer ends."""
+        ends = [0]
+        for function in self.text.split("func.func"):
+            found = re.findall(
+                r"(%\w+) = (?:arith\.constant |llvm\.mlir\.constant\()(\d+)", function
+            )
+            constants = dict(found)
+            for address, shape, bits, space in _BUFFER.findall(function):
+                if MEMORIES.get(space) == memory:
+                    elements = math.prod(map(int, shape.split("x")[:-1]))
+                    ends.append(int(constants[address]) + math.ceil(elements * int(bits) / 8))
+        return max(ends)
+
+
+def lower(
+    kernel: Any, signature: Mapping[str, str], constants: Mapping[str, int], chip: str
+) -> str:
+    """The first two stages of triton.compile, which itself would ask a device for its name."""
+    backend = make_backend(GPUTarget("npu", chip, 0))
+    options = backend.parse_options({"compile_on_910_95": "950" in chip})
+    context = ir.context()
+    ir.load_dialects(context)
+    source = ASTSource(kernel, dict(signature), dict(constants))
+    module = source.make_ir(options, backend.get_codegen_implementation(), {}, context)
+    stages: dict[str, Any] = {}
+    metadata = dict(vars(options))
+    backend.add_stages(stages, options)
+    try:
+        linalg = stages["ttadapter"](stages["ttir"](module, metadata), metadata)
+    except subprocess.CalledProcessError as error:
+        raise CompileError(error.stderr.decode(errors="replace")) from None
+    return re.sub(r', mix_mode = "\w+"', "", linalg)
+
+
+def plan(linalg: str, compiler: Path, chip: str, double_buffer: bool) -> Module:
+    """With the flags of a launch. If a memory overflows, it tries again with single buffers."""
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "kernel.mlir").write_text(linalg, encoding="utf-8")
+        flags = [f"--target={chip}", f"--enable-auto-multi-buffer={double_buffer}"]
+        flags += ["--enable-hfusion-compile=true", "--enable-triton-kernel-compile=true"]
+        flags += ["--enable-auto-bind-sub-block=true"]
+        # It always fails at its last step, for want of CANN's hivmc, so its status says nothing.
+        done = subprocess.run(
+            [compiler.absolute(), "kernel.mlir", *flags, f"--save-temps={folder}", "-o", "kernel"],
+            cwd=folder,
+            env={"PATH": str(compiler.absolute().parent), "TMPDIR": folder},
+            capture_output=True,
+            check=False,
+        )
+        if not (result := Path(folder, "module.hivm.opt.mlir")).exists():
+            raise CompileError(done.stderr.decode(errors="replace") or f"status {done.returncode}")
+        return Module(result.read_text(encoding="utf-8"))
