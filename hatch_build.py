@@ -34,6 +34,7 @@ class BazelHook(BuildHookInterface):  # type: ignore[misc]
         folders = {
             "//tools/ops:built": "ops",
             "//kernels:native": "native",
+            "//kernels/attention/ascend:runtime": "native/attention/ascend",
             "@kernelworks_dlpack//:header": "native/dlpack",
         }
         config = ["--config=nocuda"]
@@ -48,7 +49,9 @@ class BazelHook(BuildHookInterface):  # type: ignore[misc]
                     # Another repository's files are not always linked into the execution root.
                     base = Path(self._scratch.name, "bazel") if target.startswith("@") else root
                     copy = shutil.copy(base / path, self._scratch.name)
-                    os.chmod(copy, 0o644 if path.endswith((".h", ".py", ".pyi")) else 0o755)
+                    os.chmod(
+                        copy, 0o644 if path.endswith((".h", ".json", ".py", ".pyi")) else 0o755
+                    )
                     build_data["force_include"][copy] = f"kernelworks/{folder}/{Path(path).name}"
         except (OSError, subprocess.CalledProcessError):
             raise SystemExit(

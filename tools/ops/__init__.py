@@ -14,3 +14,4 @@ except ModuleNotFoundError as error:
 
 from ._index_lists import index_list_from_mask as index_list_from_mask
 from ._index_lists import random_index_list as random_index_list
+from ._npu import enable_npu as enable_npu

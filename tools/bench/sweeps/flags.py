@@ -14,11 +14,11 @@ def add_flags(command: Parser) -> None:
     add = command.add_argument
     add(
         "--backend",
-        choices=("cpu", "cuda"),
+        choices=("cpu", "cuda", "npu"),
         help="default: cuda if there is a GPU, unless --dtype fp32 or --threads asks for the CPU",
     )
     stacks = " ".join(joined(shape, "x") for shape in DEFAULT_STACKS)
-    cpu, cuda = map(joined, DEFAULT_ATTENTION.values())
+    cpu, device = (joined(DEFAULT_ATTENTION[backend]) for backend in ("cpu", "cuda"))
     for flag, metavar, read, summary in (
         (
             "--gemm",
@@ -28,7 +28,7 @@ def add_flags(command: Parser) -> None:
         ),
         ("--stack", "COUNTxMxNxK", _stack_shape, f"stacks of products (default: {stacks})"),
         ("--linear", "MxNxK", _gemm_shapes, "linear layers with a packed weight (default: six)"),
-        ("--attention", "B,N,S,D", _attention_shape, f"default: {cpu}; cuda: {cuda}"),
+        ("--attention", "B,N,S,D", _attention_shape, f"default: {cpu}; cuda, npu: {device}"),
         ("--backward", "B,N,S,D", _attention_shape, "attention's backward (default: likewise)"),
         (
             "--decode",
@@ -55,7 +55,7 @@ def add_flags(command: Parser) -> None:
     add(
         "--dtype",
         choices=("fp32", "fp16", "bf16", "int8"),
-        help="the inputs' type; int8 is for --linear (default: fp32; cuda: bf16)",
+        help="the inputs' type; int8 is for --linear (default: fp32; cuda, npu: bf16)",
     )
     add("--threads", type=thread_counts, metavar="N,...", help="thread counts (default: 1)")
     add(
@@ -70,6 +70,12 @@ def add_flags(command: Parser) -> None:
         choices=("first", "all", "none"),
         default="first",
         help="the block shapes to compile FlexAttention for (default: first)",
+    )
+    add(
+        "--kernels",
+        choices=("auto", "all"),
+        default="auto",
+        help="the library's choice, or every kernel, for `catlass select` (default: auto)",
     )
     add_output(command, "sweep-results")
 

@@ -32,8 +32,11 @@ DEFAULT_LINEAR = (
 )
 DEFAULT_STACKS = ((4096, 8, 8, 8), (384, 64, 64, 64))
 DEFAULT_DECODE = (1, 32, 8, 32768, 128)
-DEFAULT_ATTENTION: dict[str, Shape] = {"cpu": (1, 2, 2048, 128), "cuda": (1, 8, 16384, 128)}
-_DEFAULT_DTYPES = {"cpu": "fp32", "cuda": "bf16"}
+DEFAULT_ATTENTION: dict[str, Shape] = {
+    "cpu": (1, 2, 2048, 128),
+    **dict.fromkeys(("cuda", "npu"), (1, 8, 16384, 128)),
+}
+_DEFAULT_DTYPES = {"cpu": "fp32", "cuda": "bf16", "npu": "bf16"}
 
 # Above this many operations a call, fewer samples keep the default sweep short.
 _HEAVY_OPERATIONS = 10e9
@@ -66,6 +69,7 @@ class SweepRequest:
     repetitions: int | None
     python: str | None
     flex: str
+    kernels: str
     output: Path
     format: Format
 
@@ -73,7 +77,7 @@ class SweepRequest:
 def plan(request: SweepRequest) -> list[Job]:
     others = request.gemm, request.stack, request.attention, request.backward, request.decode
     if request.linear is None and all(shapes is None for shapes in others):
-        request = replace(request, gemm=(), attention=())
+        request = replace(request, gemm=None if request.backend == "npu" else (), attention=())
     if request.dtype == "int8" and (request.linear is None or any(s is not None for s in others)):
         raise UsageError("--dtype int8 is for --linear alone")
     backend = str(request.backend)
@@ -84,9 +88,9 @@ def plan(request: SweepRequest) -> list[Job]:
     def add(operation: str, label: str, operations: int, **flags: object) -> None:
         flags["backend"] = backend
         flags["threads"] = joined(request.threads or (1,))
-        heavy = operations > _HEAVY_OPERATIONS and not on_gpu
+        heavy = operations > _HEAVY_OPERATIONS and backend == "cpu"
         flags["repetitions"] = request.repetitions or (5 if heavy else 9)
-        jobs.append(Job(operation, label, flags | {"kernels": "auto"}))
+        jobs.append(Job(operation, label, flags | {"kernels": request.kernels}))
 
     def add_product(operation: str, shape: Shape, **flags: object) -> None:
         *_, m, n, k = shape

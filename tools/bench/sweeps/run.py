@@ -13,6 +13,7 @@ from ...common.results import Run
 from ..analysis.limits import has_limits, with_share
 from ..outcome import Outcome
 from ..report import folder
+from . import npu
 from .interleave import Interleaver, Peer, PeerError
 from .native import find_binary, has_gpu, run_binary
 from .peers import openblas, pytorch
@@ -25,11 +26,14 @@ def sweep(request: SweepRequest, diagnostics: Diagnostics) -> Outcome:
         for_cpu = request.dtype == "fp32" or request.threads or request.linear is not None
         request = replace(request, backend="cpu" if for_cpu or not has_gpu() else "cuda")
     jobs = plan(request)
-    find_binary()
+    if request.backend == "npu":
+        npu.check(jobs, request)
+    else:
+        find_binary()
     if request.python and not shutil.which(request.python):
         raise UnavailableError(f"--python: there is no program '{request.python}'")
     folder.prepare(request.output)
-    runs = _measure(jobs, request, diagnostics)
+    runs = (npu.measure if request.backend == "npu" else _measure)(jobs, request, diagnostics)
     outcome = folder.collect(runs, request.output, OPERATIONS, diagnostics)
     _warn_of_load(request, diagnostics)
     return outcome

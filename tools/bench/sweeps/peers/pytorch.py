@@ -28,6 +28,7 @@ class Worker:
         """The versions of the libraries that it has."""
         answer = self.ask(do="start", device=device)
         found = {"torch": answer["version"], "openvino": answer.get("openvino")}
+        found |= answer.get("machine", {})
         return {name: version for name, version in found.items() if version}
 
     def ask(self, **request: object) -> dict[str, Any]:
@@ -141,23 +142,23 @@ class Flex:
     def prepare(self, case: Case) -> Prepared:
         if self._failure:
             raise self._failure
-        rows = math.ceil(int(case["s_q"]) / int(case["block_q"]))
-        columns = math.ceil(int(case["s_kv"]) / int(case["block_kv"]))
-        budget = math.floor(rows * columns * (1 - Fraction(str(case["sparsity"]))))
-        kept = math.ceil(budget / rows)
         try:
-            timer = _Timer(self.worker, self.name, {**case, "kept": kept})
+            return prepare_sparse(self.worker, self.name, case)
         except PeerError as error:
             self._failure = error if error.status is Status.FAILED else None
             raise
-        details = {"achieved_sparsity": 1 - kept / columns, "kept_blocks": kept * rows}
-        return Prepared(
-            timer,
-            self.worker.process_id,
-            timer.kernel,
-            timer.operations * kept / columns,
-            details,
-        )
+
+
+def prepare_sparse(worker: Worker, method: str, case: Case) -> Prepared:
+    """Tells the worker how many blocks each row keeps."""
+    rows = math.ceil(int(case["s_q"]) / int(case["block_q"]))
+    columns = math.ceil(int(case["s_kv"]) / int(case["block_kv"]))
+    budget = math.floor(rows * columns * (1 - Fraction(str(case["sparsity"]))))
+    kept = math.ceil(budget / rows)
+    timer = _Timer(worker, method, {**case, "kept": kept})
+    details = {"achieved_sparsity": 1 - kept / columns, "kept_blocks": kept * rows}
+    operations = timer.operations * kept / columns
+    return Prepared(timer, worker.process_id, timer.kernel, operations, details)
 
 
 class _Timer:

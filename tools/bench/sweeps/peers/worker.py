@@ -43,7 +43,9 @@ class Session:
                 raise RuntimeError("this PyTorch sees no GPU")
             self.device = device
         torch.set_grad_enabled(False)
-        answer = {"version": str(torch.__version__)}
+        answer: dict[str, Any] = {"version": str(torch.__version__)}
+        if device == "npu":
+            answer["machine"], self.device = start_npu(), device
         for package in importlib.metadata.distributions(name="openvino") if device == "cpu" else ():
             answer["openvino"] = package.version
         return answer
@@ -51,6 +53,12 @@ class Session:
     def forget(self) -> dict[str, Any]:
         self.calls.clear()
         return {}
+
+    def npu_kernels(self, case: dict[str, Any]) -> dict[str, Any]:
+        """Those of our NPU kernels that take the case, the library's choice first."""
+        library = importlib.import_module("kernelworks.ops._npu.on_torch").library()
+        willing = [each.name for each in library.instances if not each.refusal(case)]
+        return {"names": list(dict.fromkeys([library.choose(case).name, *willing]))}
 
     def prepare(self, name: str, case: dict[str, Any]) -> dict[str, Any]:
         import torch
@@ -69,8 +77,9 @@ class Session:
 
         call, threads = self.calls[index]
         torch.set_num_threads(threads)
-        if self.device == "cuda":
-            before, after = (torch.cuda.Event(enable_timing=True) for _ in range(2))
+        if self.device != "cpu":
+            event = getattr(torch, self.device).Event
+            before, after = event(enable_timing=True), event(enable_timing=True)
             before.record()
             for _ in range(calls):
                 call()
@@ -133,9 +142,14 @@ def attention(name: str, case: dict[str, Any], device: str) -> Candidate:
     import torch
 
     sets, kept = inputs_of(case, device), None
+    attend: Callable[..., Any]
     if name == "flex":
         mask, kept = block_mask(case, device)
         kernel, attend = "flex_attention", functools.partial(compiled_flex(), block_mask=mask)
+    elif name == "npu_kernel":
+        kernel, (attend, kept) = case["kernel"], npu_kernel(case)
+    elif name == "npu_fusion_attention":
+        kernel, attend = name, functools.partial(npu_fusion_attention, case)
     else:
         grouped = {"enable_gqa": True} if case["kv_heads"] != case["h"] else {}
         attend = functools.partial(torch.nn.functional.scaled_dot_product_attention, **grouped)
@@ -143,6 +157,36 @@ def attention(name: str, case: dict[str, Any], device: str) -> Candidate:
     error = attention_error(attend(*sets[0]).cpu(), tuple(x.cpu() for x in sets[0]), kept, case)
     turns = itertools.cycle(sets)
     return Candidate(kernel, lambda: attend(*next(turns)), error, attention_operations(case))
+
+
+def start_npu() -> dict[str, str]:
+    """Facts about the machine."""
+    ops = importlib.import_module("kernelworks.ops")
+    ops.enable_npu()
+    torch_npu, triton = map(importlib.import_module, ("torch_npu", "triton"))
+    versions = {"torch_npu": str(torch_npu.__version__), "triton_ascend": triton.__version__}
+    return {"npu": torch_npu.npu.get_device_name(), **versions}
+
+
+def npu_kernel(case: dict[str, Any]) -> tuple[Callable[..., Any], Any]:
+    """Our operator on the binaries' pattern, and the block numbers that each row of it keeps."""
+    import torch
+
+    ops = importlib.import_module("kernelworks.ops")
+    shape = {"block_shape": (case["block_q"], case["block_kv"])}
+    sizes = (case[name] for name in ("b", "h", "s_q", "s_kv", "sparsity"))
+    blocks = ops.random_index_list(*sizes, **shape, seed=1234)[..., : case["kept"]]
+    kept = torch.from_numpy(blocks.astype("int32"))
+    sabi = torch.from_numpy(blocks.astype("int16")).to("npu").view(torch.uint16)
+    options = {"sabi": sabi, "kernel_name": case["kernel"], **shape}
+    return functools.partial(ops.block_sparse_attention, **options), kept
+
+
+def npu_fusion_attention(case: dict[str, Any], q: Any, k: Any, v: Any) -> Any:
+    import torch_npu
+
+    # Its scale is 1 unless given, and the output is the first of seven results.
+    return torch_npu.npu_fusion_attention(q, k, v, case["h"], "BNSD", scale=case["d"] ** -0.5)[0]
 
 
 def sdpa_backward(case: dict[str, Any], device: str) -> Candidate:
@@ -197,7 +241,10 @@ def openvino_attention(case: dict[str, Any], device: str) -> Candidate:
 
 PEERS: dict[str, Callable[[dict[str, Any], str], Candidate]] = {
     **{name: functools.partial(product, name) for name in ("bmm", "linear", "onednn", "int_mm")},
-    **{name: functools.partial(attention, name) for name in ("sdpa", "flex")},
+    **{
+        name: functools.partial(attention, name)
+        for name in ("sdpa", "flex", "npu_kernel", "npu_fusion_attention")
+    },
     "sdpa_backward": sdpa_backward,
     "read_once": read_once,
     "openvino": openvino_attention,
@@ -211,12 +258,14 @@ def inputs_of(case: dict[str, Any], device: str) -> list[list[Any]]:
 
 @functools.lru_cache(maxsize=1)
 def inputs(device: str, dtype: str, *shapes: tuple[int, ...]) -> list[list[Any]]:
-    """Sets of q, k and v. A GPU gets enough to push each out of its L2 cache between uses."""
+    """Sets of q, k and v. A device gets enough to push each out of its L2 cache between uses."""
     import torch
 
     torch.manual_seed(21)
     first = [torch.randn(shape).to(device, getattr(torch, DTYPES[dtype])) for shape in shapes]
-    cache_bytes = torch.cuda.get_device_properties(0).L2_cache_size if device == "cuda" else 0
+    cache_bytes = (
+        0 if device == "cpu" else getattr(torch, device).get_device_properties(0).L2_cache_size
+    )
     others = math.ceil(2 * cache_bytes / sum(x.nbytes for x in first))
     return [first, *([x.clone() for x in first] for _ in range(others))]
 
@@ -267,7 +316,8 @@ def attention_error(out: Any, qkv: tuple[Any, ...], kept: Any, case: dict[str, A
     if kept is not None:
         blocks = torch.arange(case["s_kv"]) // case["block_kv"]
         seen = torch.zeros(*scores.shape[:3], int(blocks[-1]) + 1, dtype=torch.bool)
-        seen.scatter_(-1, kept[:, :, rows // case["block_q"]].long(), True)
+        listed = kept[:, :, rows // case["block_q"]].long()
+        seen.scatter_(-1, listed.reshape(*seen.shape[:3], listed.shape[3]), True)
         scores.masked_fill_(~seen[..., blocks], -math.inf)
     exact = scores.softmax(-1).nan_to_num() @ v.double()
     return error_of(out[:, :, rows], exact.reshape(*q.shape[:2], -1, case["d"]))
