@@ -16,7 +16,7 @@ spaces:
     cache_tiles: 9x64x36
   - {family: cpu_linear_dot, isa: *fp32, register_tiles: 2x2, cache_tiles: 3x40x48}
   - {family: cpu_linear_stream, isa: *fp32, register_tiles: 2x32, cache_tiles: 5x96x8}
-  - {family: cpu_attention, isa: &sets [avx512, avx512_bf16], register_tiles: 3x32, cache_tiles: 64x37}
+  - {family: cpu_attention, isa: &sets [avx512, avx512_bf16, avx2], register_tiles: 3x32, cache_tiles: 64x37}
   - {family: cpu_attention_decode, isa: *sets, cache_tiles: 4x21}
   - {family: cpu_attention_backward, isa: *sets, register_tiles: 3x32, cache_tiles: 64x37}
   - {family: cpu_select_blocks, isa: *sets, register_tiles: 3x32, cache_tiles: 32x37}

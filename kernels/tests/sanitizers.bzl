@@ -6,8 +6,9 @@ load("//kernels:cc.bzl", "COPTS")
 
 _COPT = "//command_line_option:copt"
 
+# Tracking scopes keeps unrolled tiles in memory, and makes them many times as slow to compile.
 def _flags(sanitizer):
-    return ["-fsanitize=" + sanitizer, "-fno-sanitize-recover=all", "-g1"]
+    return ["-fsanitize=" + sanitizer, "-fno-sanitize-recover=all", "-fno-sanitize-address-use-after-scope"]
 
 _with_sanitizer = transition(
     implementation = lambda settings, attr: {_COPT: settings[_COPT] + _flags(attr.sanitizer)},
