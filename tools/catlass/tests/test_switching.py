@@ -133,6 +133,13 @@ def test_a_pruning_function_of_one_s_own_is_not_ignored_in_silence(invoke):
     assert "warning" not in invoke(main, *GENERATE, "--space", "spaces.yaml").err
 
 
+def test_an_edit_inside_a_stock_helper_gets_a_warning(invoke):
+    checkout(spaces="def tile_shape_constraint_for_pingpong(l1, l0):\n    return l1[0] == l1[1]\n")
+    warning = "search_space.py:1:1: warning: tile_shape_constraint_for_pingpong is not as in any"
+    assert warning in invoke(main, *GENERATE).err
+    assert warning in invoke(main, "convert", "clone").err
+
+
 def test_a_checkout_gets_only_the_families_that_it_can_compile(invoke):
     checkout(wrappers="BasicMatmulGemmOperation GroupedMatmulGemmOperation")
     assert "576 a2 kernels" in invoke(main, *GENERATE, "--kernels", "grouped_matmul").err

@@ -8,7 +8,9 @@ if __name__ == "__main__":
     lent = [folder for folder in sys.path if folder.endswith("site-packages")]
     program = f"import sys; sys.path += {lent!r}; import pytest; sys.exit(pytest.main())"
     python = os.environ.get("KERNELWORKS_TORCH_PYTHON") or "python3"
-    arguments = ["-ra", "-p", "no:cacheprovider", f"--basetemp={scratch}/pytest", *sys.argv[1:]]
+    # Outside a sandbox, pytest would find the checkout's settings, and import its source tree.
+    arguments = ["-ra", "-c", os.devnull, "--rootdir=.", "-p", "no:cacheprovider"]
+    arguments += [f"--basetemp={scratch}/pytest", *sys.argv[1:]]
     environment = os.environ | {
         "HOME": scratch,
         # Idle OpenMP threads would spin on the cores of the tests that run beside this one.

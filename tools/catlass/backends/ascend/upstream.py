@@ -11,6 +11,7 @@ from ....common.diagnostics import Diagnostics, Location, ToolError
 from ....common.text import read_text
 from ...model import Upstream
 from .script_reader import Made, ScriptReader, Tile
+from .stock_helpers import edited_helpers
 from .vocabulary import OLD_FAMILY_NAMES, RECIPES
 
 MAX_SCRIPT_BYTES = 1 << 20
@@ -44,6 +45,12 @@ def _read_scripts(paths: Sequence[str], diagnostics: Diagnostics) -> list[tuple[
     tiers: dict[bool, dict[str, tuple[ScriptReader, ast.FunctionDef]]] = {True: {}, False: {}}
     for path in _files(paths):
         name, module = _parse(path)
+        for helper in edited_helpers(module):
+            diagnostics.warning(
+                f"{helper.name} is not as in any CATLASS release that we know, and an edit inside "
+                "it has no effect; narrow the ranges of a space, or use --kernels",
+                Location(name, helper.lineno, 1),
+            )
         constants = {
             statement.targets[0].id: statement.value
             for statement in module.body
