@@ -81,6 +81,9 @@ void DrawKeyRanges(const AttentionTensors& tensors, Random& random, AttentionOpt
       }
     }
   }
+  ranges->Upload();
+  tensors.k.Upload();
+  tensors.v.Upload();
   options.key_range = ranges;
 }
 
