@@ -75,7 +75,7 @@ def add_flags(command: Parser) -> None:
         "--kernels",
         choices=("auto", "all"),
         default="auto",
-        help="the library's choice, or every kernel, for `catlass select` (default: auto)",
+        help="on an NPU, all times every kernel, for `catlass select` (default: auto)",
     )
     add_output(command, "sweep-results")
 

@@ -80,6 +80,8 @@ def plan(request: SweepRequest) -> list[Job]:
         request = replace(request, gemm=None if request.backend == "npu" else (), attention=())
     if request.dtype == "int8" and (request.linear is None or any(s is not None for s in others)):
         raise UsageError("--dtype int8 is for --linear alone")
+    if request.kernels == "all" and request.backend != "npu":
+        raise UsageError("--kernels all is for --backend npu; elsewhere, use kernel_bench's")
     backend = str(request.backend)
     dtype = request.dtype or _DEFAULT_DTYPES[backend]
     on_gpu = backend == "cuda"
@@ -90,7 +92,7 @@ def plan(request: SweepRequest) -> list[Job]:
         flags["threads"] = joined(request.threads or (1,))
         heavy = operations > _HEAVY_OPERATIONS and backend == "cpu"
         flags["repetitions"] = request.repetitions or (5 if heavy else 9)
-        jobs.append(Job(operation, label, flags | {"kernels": request.kernels}))
+        jobs.append(Job(operation, label, flags | {"kernels": "auto"}))
 
     def add_product(operation: str, shape: Shape, **flags: object) -> None:
         *_, m, n, k = shape

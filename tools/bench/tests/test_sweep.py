@@ -234,3 +234,21 @@ def test_mistakes_stop_it_before_it_measures(sweep, flag, status, message):
     result = sweep(flag)
     assert (result.status, result.out, result.err.count("\n")) == (status, "", 1)
     assert message in result.err
+
+
+@pytest.mark.parametrize(
+    ("flags", "status", "said"),
+    [
+        (["--backend=npu", "--gemm"], 2, "times only --attention and --decode"),
+        (["--backend=npu", "--dtype=fp32"], 2, "takes --dtype fp16 or bf16"),
+        (["--backend=cpu", "--kernels=all"], 2, "is for --backend npu"),
+        (["--backend=npu", "--python=./python"], 3, "torch_npu sees no NPU"),
+    ],
+)
+def test_what_an_npu_sweep_refuses(bench, flags, status, said):
+    script(
+        "python", """read -r _; echo '{"status": "failed", "reason": "torch_npu sees no NPU"}'"""
+    )
+    result = bench("sweep", *flags)
+    assert (result.status, said in result.err) == (status, True), result.err
+    assert not Path("sweep-results/results.json").exists()
