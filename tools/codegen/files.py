@@ -10,7 +10,7 @@ from ..common.text import TextFile, read_text
 from ..common.writer import Changes, write_files
 from .requests import Output
 
-MAX_INPUT_BYTES = 64 << 20
+MAX_INPUT_BYTES = 32 << 20
 
 Content = TypeVar("Content")
 
@@ -35,13 +35,12 @@ def load(
     path: str | None,
     read: Callable[[TextFile, Diagnostics], Content],
     diagnostics: Diagnostics,
-    max_bytes: int = MAX_INPUT_BYTES,
 ) -> Content | None:
     """Reads a file, if there is one. An unreadable file does not hide the others' errors."""
     if path is None:
         return None
     try:
-        return read(read_text(path, max_bytes), diagnostics)
+        return read(read_text(path, MAX_INPUT_BYTES), diagnostics)
     except ToolError as error:
         diagnostics.extend(error.diagnostics)
         return None

@@ -6,13 +6,13 @@ from functools import partial
 from pathlib import Path
 
 from ...common.diagnostics import Diagnostics, ToolError, UsageError
-from ..files import Generated
+from ..files import Generated, load
 from ..requests import Generate
 from . import placement
 from .inputs.catalog import Section, read_catalog
 from .inputs.derivatives import Derivatives, read_derivatives
 from .inputs.filtered import filter_catalog
-from .loading import load_filtered_plan, load_input, load_plan
+from .loading import load_filtered_plan, load_plan
 from .placement import DERIVATIVES_FILE, FUSION_HEADER, OPERATORS_FILE
 from .plan.adapters import plan_adapters
 from .plan.library import plan_library
@@ -75,7 +75,7 @@ def dispatch_stage(request: Generate, diagnostics: Diagnostics) -> Generated:
 
 def adapter_stage(request: Generate, diagnostics: Diagnostics) -> Generated:
     tag, inputs = request.tag, request.inputs
-    catalog = load_input(inputs.ops, partial(read_catalog, target=tag), diagnostics)
+    catalog = load(inputs.ops, partial(read_catalog, target=tag), diagnostics)
     plan = load_filtered_plan(inputs, request.target, tag, diagnostics)
     if not catalog or not catalog.versions.require(tag, diagnostics):
         raise ToolError(diagnostics.found)
@@ -95,7 +95,7 @@ def adapter_stage(request: Generate, diagnostics: Diagnostics) -> Generated:
 
 def _load_derivatives(request: Generate, diagnostics: Diagnostics) -> Derivatives | None:
     read = partial(read_derivatives, target=request.tag)
-    found = load_input(request.inputs.derivatives, read, diagnostics)
+    found = load(request.inputs.derivatives, read, diagnostics)
     return found if found and found.versions.require(request.tag, diagnostics) else None
 
 

@@ -1,11 +1,9 @@
 """Reads a command's input files into the plan for one version."""
 
-from collections.abc import Callable
 from functools import partial
 
 from ...common.diagnostics import Diagnostics, ToolError
-from ...common.text import TextFile
-from ..files import Content, load
+from ..files import load
 from ..requests import Inputs
 from .inputs.catalog import Catalog, read_catalog
 from .inputs.deprecations import read_deprecations
@@ -13,27 +11,19 @@ from .inputs.filtered import read_filtered
 from .plan.project import Plan, make_plan, require_operators, warn_of_unused
 from .releases import TargetChoice, choose_target
 
-MAX_INPUT_BYTES = 32 << 20
-
-
-def load_input(
-    path: str | None, read: Callable[[TextFile, Diagnostics], Content], diagnostics: Diagnostics
-) -> Content | None:
-    return load(path, read, diagnostics, MAX_INPUT_BYTES)
-
 
 def load_plan(
     inputs: Inputs, choice: TargetChoice, tag: str | None, diagnostics: Diagnostics
 ) -> tuple[Catalog, Plan]:
     """Reads the operator list for one version, by default the newest. Errors raise."""
-    catalog = load_input(inputs.ops, partial(read_catalog, target=tag), diagnostics)
+    catalog = load(inputs.ops, partial(read_catalog, target=tag), diagnostics)
     return _plan(catalog, inputs, choice, tag, diagnostics)
 
 
 def load_filtered_plan(
     inputs: Inputs, choice: TargetChoice, tag: str, diagnostics: Diagnostics
 ) -> Plan:
-    catalog = load_input(inputs.filtered, partial(read_filtered, tag=tag), diagnostics)
+    catalog = load(inputs.filtered, partial(read_filtered, tag=tag), diagnostics)
     return _plan(catalog, inputs, choice, tag, diagnostics)[1]
 
 
@@ -45,7 +35,7 @@ def _plan(
     diagnostics: Diagnostics,
 ) -> tuple[Catalog, Plan]:
     target = choose_target(choice, inputs.in_checkout, diagnostics)
-    deprecations = load_input(inputs.deprecated, read_deprecations, diagnostics) or {}
+    deprecations = load(inputs.deprecated, read_deprecations, diagnostics) or {}
     if not catalog:
         raise ToolError(diagnostics.found)
     # A filtered list lacks the operators of other versions, which a deprecation may name.

@@ -7,9 +7,10 @@ from typing_extensions import assert_never
 
 from ...common.diagnostics import Diagnostics, ToolError, did_you_mean
 from ...common.output import Format
+from ..files import load
 from ..requests import Describe, Diff
 from .inputs.catalog import GENERATED_SECTIONS, Catalog, read_catalog
-from .loading import load_input, load_plan
+from .loading import load_plan
 from .plan.adapter_model import Adapter, Forwarder
 from .plan.operators import Operator, Route
 from .plan.project import Plan, make_plan
@@ -44,7 +45,7 @@ def explain(request: Describe, diagnostics: Diagnostics) -> tuple[list[Row], str
 
 def diff(request: Diff, diagnostics: Diagnostics) -> list[Row]:
     target = choose_target(request.target, request.inputs.in_checkout, diagnostics)
-    if not (catalog := load_input(request.inputs.ops, read_catalog, diagnostics)):
+    if not (catalog := load(request.inputs.ops, read_catalog, diagnostics)):
         raise ToolError(diagnostics.found)
     plans = [make_plan(catalog, tag, {}, target, diagnostics) for tag in (request.old, request.new)]
     old, new = ({pair[0].name: pair for pair in _with_adapters(plan)} for plan in plans)

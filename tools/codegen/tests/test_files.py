@@ -170,3 +170,9 @@ def test_the_benchmark_runs(invoke):
     flags = ["--torch-version", "2.7", "--rounds", 1, "--format", "json"]
     rows = json.loads(invoke(benchmark.main, *FIXTURE, *flags).out)
     assert len([row for row in rows if row["median"] > 0]) == 6
+
+
+def test_a_list_past_the_limit_is_refused(codegen):
+    flags = ["--ops", "-", "--name", "big", "--output-dir", "out"]
+    result = codegen("dlpack", *flags, stdin=b"#" * ((32 << 20) + 1))
+    assert (result.status, result.err) == (1, "<stdin>: error: larger than the limit of 32 MiB\n")

@@ -3,11 +3,11 @@
 from dataclasses import replace
 
 from ....common.diagnostics import Diagnostic, Diagnostics, Location, ToolError
+from ...files import load
 from ...requests import Lint
 from ..inputs.catalog import GENERATED_SECTIONS, Catalog, Entry, Section, read_catalog
 from ..inputs.deprecations import Deprecation, read_deprecations
 from ..inputs.derivatives import Derivatives, read_derivatives
-from ..loading import load_input
 from ..plan.project import Plan, make_plans, require_operators, warn_of_torchgen, warn_of_unused
 from ..releases import Target, choose_target
 from .definitions import Definitions, find_definitions
@@ -19,10 +19,10 @@ def lint(request: Lint, diagnostics: Diagnostics) -> str:
     """Puts every finding into `diagnostics`, and returns the summary line."""
     inputs = request.inputs
     target = choose_target(request.target, inputs.in_checkout, diagnostics)
-    catalog = load_input(inputs.ops, read_catalog, diagnostics)
-    deprecations = load_input(inputs.deprecated, read_deprecations, diagnostics) or {}
-    derivatives = load_input(inputs.derivatives, read_derivatives, diagnostics)
-    native = load_input(inputs.native_functions, read_native_functions, diagnostics)
+    catalog = load(inputs.ops, read_catalog, diagnostics)
+    deprecations = load(inputs.deprecated, read_deprecations, diagnostics) or {}
+    derivatives = load(inputs.derivatives, read_derivatives, diagnostics)
+    native = load(inputs.native_functions, read_native_functions, diagnostics)
     definitions = None
     try:
         definitions = find_definitions(request.sources) if request.sources else None
