@@ -17,6 +17,18 @@ def _switch(name: str) -> bool:
     return os.environ.get(name, "") not in ("", "0")
 
 
+def _has_static_cxx() -> bool:
+    """Fedora and its relatives keep it in a package of its own, libstdc++-static."""
+    command = [os.environ.get("CC", "gcc"), "-print-file-name=libstdc++.a"]
+    return os.path.isabs(subprocess.check_output(command, text=True).strip())
+
+
+def _manylinux(binaries: list[Path]) -> str:
+    """The oldest platform whose glibc has every symbol version that the binaries name."""
+    versions = (v for path in binaries for v in re.findall(rb"\0GLIBC_2\.(\d+)", path.read_bytes()))
+    return f"manylinux_2_{max(17, *map(int, versions))}"
+
+
 class BazelHook(BuildHookInterface):  # type: ignore[misc]
     def dependencies(self) -> list[str]:
         """Without Bazel, DLPack's header comes from the same pinned wheel through pip."""
@@ -42,6 +54,13 @@ class BazelHook(BuildHookInterface):  # type: ignore[misc]
             folders["//kernels:cuda_backend"], config = "native", []
         self._scratch = tempfile.TemporaryDirectory()
         try:
+            self._bazel("version")  # Names what the host lacks.
+            if travels := _has_static_cxx():
+                config.append("--config=static-cxx")
+            else:
+                self.app.display_warning(
+                    "No libstdc++.a: this wheel will need this host's libstdc++"
+                )
             self._bazel("build", "--symlink_prefix=/", *config, *folders)
             root = Path(self._bazel("info", "execution_root").strip())
             for target, folder in folders.items():
@@ -65,7 +84,10 @@ class BazelHook(BuildHookInterface):  # type: ignore[misc]
                 check=False,
             )
         platform = sysconfig.get_platform().replace("-", "_").replace(".", "_")
-        build_data.update(pure_python=False, tag=f"cp311-abi3-{platform}")
+        if travels:
+            binaries = [Path(path) for path in build_data["force_include"]]
+            platform = platform.replace("linux", _manylinux(binaries))
+        build_data.update(pure_python=False, tag=f"cp310-abi3-{platform}")
 
     def _command(self, *arguments: str) -> list[str]:
         # An output base of its own leaves the checkout's build, and the user's cache, as they were.

@@ -17,14 +17,25 @@ def events(paths: list[str], kind: str) -> Iterator[tuple[dict[str, Any], dict[s
                 yield event["id"][kind], event[kind]
 
 
-def cache_share(paths: list[str]) -> int:
-    """Bazel's internal actions, such as making symbolic links, are never cached."""
+def processes(paths: list[str]) -> Counter[str]:
+    """Bazel's count by runner, without its internal actions, such as making symbolic links."""
     ((_, metrics),) = events(paths, "buildMetrics")
     counts = {r["name"]: r.get("count", 0) for r in metrics["actionSummary"]["runnerCount"]}
-    cacheable = counts["total"] - counts.get("internal", 0)
-    hits = counts.get("remote cache hit", 0)
+    return Counter({name: n for name, n in counts.items() if name not in ("total", "internal")})
+
+
+def cache_share(paths: list[str]) -> int:
+    counts = processes(paths)
+    hits, cacheable = counts["remote cache hit"], counts.total()
     print(f"From the cache: {hits} of {cacheable} cacheable actions ({hits / cacheable:.1%})")
     return 0 if hits == cacheable else 1
+
+
+def remote_share(paths: list[str]) -> int:
+    counts = processes(paths)
+    local = counts.total() - counts["remote"] - counts["remote cache hit"]
+    print(f"{counts['remote']} remote, {local} local")
+    return 0 if counts["remote"] and not local else 1
 
 
 def test_cases(paths: list[str]) -> int:
@@ -43,4 +54,5 @@ def test_cases(paths: list[str]) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit({"cache-share": cache_share, "test-cases": test_cases}[sys.argv[1]](sys.argv[2:]))
+    reports = {"cache-share": cache_share, "remote-share": remote_share, "test-cases": test_cases}
+    sys.exit(reports[sys.argv[1]](sys.argv[2:]))

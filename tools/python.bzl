@@ -3,6 +3,9 @@
 load("@rules_python//python:defs.bzl", "py_binary", "py_test")
 load("//third_party:torch.bzl", "requires_torch")
 
+# A module that depends on this one may have another default.
+PYTHON_VERSION = "3.11"
+
 # Imports take long enough for a Ctrl-C to land in them.
 _ENTRY_POINT = """import sys
 try:
@@ -37,7 +40,7 @@ def py_command(name, module, subcommand = [], **kwargs):
         out = main,
         text = _ENTRY_POINT.format(module, subcommand),
     )
-    py_binary(name = name, srcs = [main], main = main, **kwargs)
+    py_binary(name = name, srcs = [main], main = main, python_version = PYTHON_VERSION, **kwargs)
 
 def pytest_test(name, srcs, deps = [], data = [], corpus = False, tags = [], size = "medium", **kwargs):
     """Runs pytest on `srcs`.
@@ -58,6 +61,7 @@ def pytest_test(name, srcs, deps = [], data = [], corpus = False, tags = [], siz
         size = size,
         srcs = srcs + [main],
         main = main,
+        python_version = PYTHON_VERSION,
         args = ["$(rootpath {})".format(source) for source in srcs],
         data = data + [Label("//:pyproject.toml")],
         env_inherit = kwargs.pop("env_inherit", []) + (["KERNELWORKS_CORPUS"] if corpus else []),
@@ -81,6 +85,7 @@ def torch_test(name, srcs, deps = [], tags = [], **kwargs):
         name = name,
         srcs = srcs + [main],
         main = main,
+        python_version = PYTHON_VERSION,
         args = ["$(rootpath {})".format(source) for source in srcs],
         env_inherit = ["KERNELWORKS_TORCH_PYTHON", "PATH"] + kwargs.pop("env_inherit", []),
         tags = tags + ["torch"],

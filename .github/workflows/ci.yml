@@ -14,10 +14,25 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 90
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
       - run: .ci/run
+
+  # The real rule sets, which need the Bazel Central Registry.
+  bcr:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v7
+        with:
+          persist-credentials: false
+      - run: ./bazelw test --config=bcr --config=nocuda //...
+      - name: A root module whose default Python is not ours
+        working-directory: examples
+        run: |
+          sed -i 's/"3.11"/"3.13"/' MODULE.bazel
+          ../bazelw test --config=bcr //...
 
   # The team's cache, if the repository names one. Pull requests read; only main writes.
   shared-cache:
@@ -27,7 +42,7 @@ jobs:
     env:
       KERNELWORKS_REMOTE_CACHE: ${{ vars.KERNELWORKS_REMOTE_CACHE }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
       - if: github.event_name == 'pull_request'
