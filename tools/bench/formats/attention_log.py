@@ -44,7 +44,7 @@ _CLOCK = r"\d\d?:\d\d:\d\d(?:[.,]\d+)*(?: ?[AP]M)?(?:Z|[+-]\d\d:?\d\d| UTC)?"
 _DATE = r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}|(?:[A-Z][a-z]{2} ){1,2} ?\d\d?|[IWE]\d{4}"
 _PREFIX = re.compile(
     rf"(?:\s*(?:(?:(?:{_DATE})[T _-])?{_CLOCK}|\[[^\]]{{0,80}}\]|\d{{10}}(?:\.\d+)?(?=[\s:])"
-    r"|(?:INFO|DEBUG|WARNING)\b(?::[\w.]*:)?|>)(?::| -(?= ))?)*+"
+    r"|(?:INFO|DEBUG|WARNING)\b(?::[\w.]*:)?|>)(?::| -(?= ))?){0,16}"
 )
 _SETTING = re.compile(r"(?<!\S)([A-Z][A-Z0-9_]*)=('[^']*'|[^\s\[]\S*)")
 _SIZES_OF_A_ROW = re.compile(r"\d(?:[ \t|]+\d[\d.,]*){4}")
