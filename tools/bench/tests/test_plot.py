@@ -90,7 +90,7 @@ def test_the_real_path_is_reported(bench):
     result = bench("plot", "-o", "out", "--dpi", "20", "--title", r"$\oops$", stdin=log(*line()))
     assert (result.status, result.out, result.err) == (0, "", "wrote out.png (1 lines, 3 rows)\n")
     header = Path("out.png").read_bytes()[:24]
-    assert (header[1:4], int.from_bytes(header[16:20]), header[23]) == (b"PNG", 240, 140)
+    assert (header[1:4], int.from_bytes(header[16:20], "big"), header[23]) == (b"PNG", 240, 140)
 
 
 def test_a_wrong_row_fails_the_command_but_the_rest_is_drawn(bench):

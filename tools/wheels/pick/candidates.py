@@ -37,7 +37,7 @@ def candidates(assets: Sequence[Asset], metadata: Mapping[str, Needs]) -> list[C
         if platforms[0].system == "linux" and torch[0] != ">" and not is_container_release(torch):
             abi = usual_abi(torch, needs.runtime, platforms[0])
             needs = needs.adding(Needs(cxx11abi=abi), Source.ASSUMED)
-        marked = beside.get(_family(asset)) or beside.get(_line(asset), ())
+        marked = beside.get(_family(asset)) or beside.get(_line(asset), set())
         others = frozenset(() if needs.runtime else marked)
         found.append(Candidate(asset, needs, others, asset.wheel.name in marked_by_tag))
     return found

@@ -8,10 +8,12 @@ import sys
 import threading
 import zipfile
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from importlib.metadata import version
 from pathlib import Path
 from typing import ClassVar
 
 import pytest
+from packaging.version import Version
 
 from tools.common.tests.plugin import run_python
 
@@ -115,6 +117,7 @@ def test_uv_resolves_without_a_wheel_and_installs_the_right_one(
     assert [Path(each, "my_attn.py").read_text() for each in "ab"] == ["# cpu", "# cu128torch2.9"]
 
 
+@pytest.mark.skipif(Version(version("pip")) < Version("23.2"), reason="pip lacks PEP 714")
 def test_pip_reads_the_json_and_downloads_one_wheel(wheels, host):
     wheels("index", "--output", "site", "--wheels", publish(host, "1.0"))
     Path("site/negotiate").touch()
