@@ -35,7 +35,7 @@ spaces:
     cache_tiles: [4x12288x8]
   - family: cpu_gemm_stream
     isa: avx2
-    register_tiles: [1x64]
+    register_tiles: [1x16, 1x64]
     cache_tiles: [1x12288x8]
   - family: cpu_gemm_stream
     isa: avx2
@@ -123,10 +123,15 @@ spaces:
     register_tiles: [5x16]
     cache_tiles: [48x64x2048, 1025x64x2048]
   - family: cpu_linear
-    dtypes: [fp32, fp16, bf16]
-    isa: [avx2, neon, neon_bf16]
+    dtypes: fp32
+    isa: [avx2, neon]
     register_tiles: [6x16]
     cache_tiles: [48x64x512, 1026x48x768]
+  - family: cpu_linear
+    dtypes: [fp16, bf16]
+    isa: [avx2, neon, neon_bf16]
+    register_tiles: [6x16]
+    cache_tiles: [48x64x512, 516x192x384]  # Wide, since x is widened again for each block.
   - family: cpu_linear
     dtypes: *every_type
     isa: portable
@@ -138,6 +143,6 @@ spaces:
   - {family: cpu_linear_dot, isa: avx2, register_tiles: 3x4, cache_tiles: 8x4224x4096}
   - {family: cpu_linear_stream, isa: avx512, register_tiles: 1x128, cache_tiles: 1x12288x12}
   - {family: cpu_linear_stream, isa: avx512, register_tiles: 8x32, cache_tiles: 16x4224x16}
-  - {family: cpu_linear_stream, isa: avx2, register_tiles: 1x64, cache_tiles: 1x12288x8}
+  - {family: cpu_linear_stream, isa: avx2, register_tiles: 1x16, cache_tiles: 1x12288x8}
   - {family: cpu_linear_stream, isa: avx2, register_tiles: 4x24, cache_tiles: 16x4224x16}
   - {family: cpu_linear_stream, isa: neon, register_tiles: 4x16, cache_tiles: 16x4224x16}

@@ -77,7 +77,10 @@ void StreamGemm::Accumulate(const Block& block) const {
   if (block.rows <= rows_) {
     args.columns = done = whole;
     args.prefetch_step = columns_ * element;
+    // Zen 5 does best with the next band in address order. On Zen 3, that costs a third.
+    if (isa_.lanes == 8) args.prefetch = nullptr;
     tile_.functions[(block.rows - 1) * kDtypes + b.dtype](args);
+    args.prefetch = next_row;
     args.columns = columns_;
   }
   // Rows of B tend to fall into one cache set, so the first pass leaves a copy for the others.

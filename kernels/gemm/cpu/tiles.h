@@ -15,10 +15,11 @@ struct StreamArgs {
   int64_t ldb;
   float* c;
   int64_t ldc;
-  float* copy;  // Where a copying function leaves its one tile of `b`, packed as fp32.
-  const char* prefetch;
+  float* copy;            // Where a copying function leaves its one tile of `b`, packed as fp32.
+  const char* prefetch;   // If null, each row of `b` is prefetched a little ahead of itself.
   int64_t prefetch_step;  // In bytes, for each row of each tile of `b`.
 };
+constexpr int kPrefetchAlongRow = 512;
 using StreamTile = Tile<StreamArgs>;  // [rows][dtype of b], then the full tile that copies.
 
 // c += a * b on one register tile. `b` is column-major, and `depth` is whole vectors.

@@ -125,9 +125,12 @@ def product(name: str, case: dict[str, Any], _device: str) -> Candidate:
     elif name == "linear":
         kernel, call = "F.linear", functools.partial(torch.nn.functional.linear, x, weight)
     elif name == "onednn":
+        kernel, dtype = "packed", dtype_of(case)
+        if dtype != "fp32" and not getattr(torch.ops.mkldnn, f"_is_mkldnn_{dtype}_supported")():
+            kernel, x, weight = "packed, in fp32", x.float(), weight.float()
         packed = torch.ops.mkldnn._reorder_linear_weight(weight, m)
         run = torch.ops.mkldnn._linear_pointwise.default
-        kernel, call = "packed", functools.partial(run, x, packed, None, "none", [], "")
+        call = functools.partial(run, x, packed, None, "none", [], "")
     rows, columns = spread(m), spread(n)
     exact = x[..., rows, :].double() @ weight[..., columns, :].double().mT
     error = error_of(call()[..., rows, :][..., columns], exact)
