@@ -88,6 +88,9 @@ typedef struct {
    * arguments, kernel and threads. Null: the library brings its own. */
   void* workspace;
   size_t workspace_bytes;
+  /* CUDA. Not 0: never wait for the GPU to check sabi and key_range. A bad range is then clamped to
+   * the keys, and a row of sabi ends at its first bad entry. The CPU always checks. */
+  int64_t no_wait;
 } kw_launch;
 
 typedef struct {

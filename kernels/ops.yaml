@@ -48,7 +48,7 @@ operators:
       out:
         shape: (..., n)
         dtype: x
-    dispatch: {cpu: Linear}
+    dispatch: {cpu: Linear, cuda: Linear}
     backward: _gradients.linear
     autocast: always
 
@@ -128,7 +128,7 @@ operators:
       int[2] block_shape=[128, 128], float? scale=None, bool causal=False,
       str causal_align="top_left", bool return_lse=False, str? kernel_name=None, int threads=0,
       Tensor? key_range=None, int?[]? window=None, Tensor? bias=None, float? softcap=None,
-      str layout="bnsd") -> (Tensor out, Tensor lse)
+      str layout="bnsd", bool no_wait=False) -> (Tensor out, Tensor lse)
     doc: |
       `softmax(scale * q @ k.T + bias) @ v`, over the keys that each query sees.
 
@@ -143,6 +143,9 @@ operators:
       `softcap * tanh(score / softcap)` before the bias. In a bias, -inf or False masks.
       `kv_heads` must divide `heads`. `return_lse` adds the log of each softmax's denominator.
       A query with no key gets 0, and -inf. `kernel_name` and `threads` are as in `matmul`.
+
+      On CUDA, checking `sabi` and `key_range` waits for the GPU. `no_wait` skips that: a bad range
+      is then clamped, and a row of `sabi` ends at its first bad entry.
     tensors:
       q: &q
         shape: &q_shape

@@ -49,7 +49,7 @@ Device::Device(const std::string& name, Purpose purpose)
 }
 
 kw_launch Device::Launch(const char* kernel, int threads) const {
-  return {sizeof(kw_launch), kernel, threads, {}, stream_, nullptr, 0};
+  return {sizeof(kw_launch), kernel, threads, {}, stream_, nullptr, 0, 0};
 }
 
 double Device::Time(const std::function<void()>& work) const {

@@ -7,19 +7,22 @@ namespace {
 
 const Flag kOutputs = {"n", "4096", "rows of the weight; a list sweeps"};
 const Flag kInputs = {"k", "4096", "columns of the weight; a list sweeps"};
-const Flag kDtype = {"dtype", "", "of fp32, fp16, bf16 and int8 (default: fp32)"};
+const Flag kDtype = {"dtype", "", "of fp32, fp16, bf16 and int8 (default: fp32; cuda: bf16)"};
 const Flag kLayout = {"layout", "row", "of the weight before any packing: row or column"};
 
 std::vector<Round> LinearRounds(const Flags& flags, const Device& device) {
   const kw_activation activation =
       flags.Choice("activation", {std::begin(kActivationNames), std::end(kActivationNames)});
   const bool column_major = flags.Choice("layout", {"row", "column"});
+  const std::vector<std::string> weights =
+      flags.Given("weight") ? flags.List("weight")
+                            : std::vector<std::string>{device.services ? "plain" : "packed"};
   std::vector<Round> rounds;
   for (const kw_dtype dtype : DtypesOf(flags, device, kMultiplicands)) {
     for (const auto& shape : Shapes(flags, {"m", "n", "k"}, 0)) {
       const bool quantised = dtype == KW_INT8;
       std::vector<LinearCase> cases;
-      for (const std::string& weight : flags.List("weight")) {
+      for (const std::string& weight : weights) {
         cases.push_back({shape[0], shape[1], shape[2], dtype, quantised ? KW_FP32 : dtype,
                          ParseChoice("weight", weight, {"plain", "packed"}) == 1, activation,
                          flags.Given("bias"), quantised, false, column_major});
@@ -61,7 +64,7 @@ const AddWorkload kLinear({Linear::kId,
                             kOutputs,
                             kInputs,
                             kDtype,
-                            {"weight", "packed", "of packed and plain"},
+                            {"weight", "", "of packed and plain (default: packed; cuda: plain)"},
                             kLayout,
                             {"activation", "none", "none, relu, gelu, gelu_tanh or silu"},
                             {"bias", nullptr, "add a bias"}},

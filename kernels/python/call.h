@@ -52,7 +52,10 @@ class PythonCall final : public Caller {
   void RunKernel(const std::function<void()>& kernel) override { WithoutGil(kernel); }
 
   Launch LaunchOn(Device device) override {
-    return {device, stream_, numpy_ ? HostThreads{} : framework_.Threads()};
+    Launch launch{device, stream_, numpy_ ? HostThreads{} : framework_.Threads()};
+    if (device.type == Device::kCuda)
+      launch.scratch = [this](size_t bytes) { return Scratch(bytes); };
+    return launch;
   }
 
  private:
@@ -90,6 +93,17 @@ class PythonCall final : public Caller {
     }
     if (found.owner) kept_.push_back(std::move(found.owner));
     tensor = found.view;
+  }
+
+  // Kernels call this, and so without the GIL.
+  void* Scratch(size_t bytes) {
+    struct WithGil {
+      ~WithGil() { PyGILState_Release(state); }
+      const PyGILState_STATE state = PyGILState_Ensure();
+    } gil;
+    const Reference sizes = Own(Py_BuildValue("(n)", Py_ssize_t(bytes)));
+    kept_.push_back(framework_.New(first_, sizes.get(), DType::kUint8));
+    return View("the workspace", kept_.back().get()).view.data;
   }
 
   static bool Meets(const Tensor& tensor, Contiguous needs) {

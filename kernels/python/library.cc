@@ -46,13 +46,15 @@ kw_thread_pool PoolOf(const HostThreads& host, int64_t threads) {
 
 }  // namespace
 
-Runner::Runner(const Launch& launch, const std::optional<std::string>& kernel, int64_t threads)
-    : library_(FindLibrary(BackendOf(launch.device), LibraryFolders)) {
+Runner::Runner(const Launch& launch, const std::optional<std::string>& kernel, int64_t threads,
+               bool no_wait)
+    : library_(FindLibrary(BackendOf(launch.device), LibraryFolders)), scratch_(launch.scratch) {
   launch_.size = sizeof launch_;
   launch_.kernel = kernel ? kernel->c_str() : nullptr;
   launch_.threads = threads;
   launch_.pool = PoolOf(launch.host, threads);
   launch_.stream = launch.stream;
+  launch_.no_wait = no_wait;
 }
 
 bool Runner::IsVerbose() { return kVerbose; }

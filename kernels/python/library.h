@@ -14,14 +14,19 @@ namespace kw::ops {
 class Runner {
  public:
   // `launch` and `kernel` must outlive this.
-  Runner(const Launch& launch, const std::optional<std::string>& kernel, int64_t threads);
+  Runner(const Launch& launch, const std::optional<std::string>& kernel, int64_t threads,
+         bool no_wait = false);
 
   // `problem` is what KERNELWORKS_VERBOSE prints beside the kernel's name.
   template <class Args, class... Words>
   void Run(kw_operation operation, Args& args, const Words&... problem) const {
     args.size = sizeof args;
     if (IsVerbose()) Announce(Join(problem...), Plan(operation, args));
-    Check(library_.run(operation, &args, &launch_));
+    kw_launch launch = launch_;
+    // The framework's memory, unlike the library's own, puts no allocation in a captured graph.
+    if (scratch_) launch.workspace_bytes = Plan(operation, args).workspace_bytes;
+    if (launch.workspace_bytes) launch.workspace = scratch_(launch.workspace_bytes);
+    Check(library_.run(operation, &args, &launch));
   }
 
   template <class Args>
@@ -39,6 +44,7 @@ class Runner {
   void Check(kw_status status) const;
 
   const Library& library_;
+  const std::function<void*(size_t)>& scratch_;
   kw_launch launch_{};
 };
 

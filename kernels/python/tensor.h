@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <ostream>
 #include <utility>
 
@@ -109,6 +110,8 @@ struct Launch {
   Device device;
   void* stream = nullptr;  // On CUDA, the caller's cudaStream_t.
   HostThreads host{};
+  // On CUDA: memory from the framework's allocator, for the work that this call queues.
+  std::function<void*(size_t bytes)> scratch{};
 };
 
 // An argument of the wrong type or dtype. Any other bad argument is a plain kw::Error.

@@ -1,12 +1,17 @@
 #ifndef KERNELS_RUNTIME_KERNEL_H_
 #define KERNELS_RUNTIME_KERNEL_H_
 
+#include <climits>
+
 #include "kernels/runtime/backend.h"
 #include "kernels/runtime/dtype.h"
 
 namespace kw {
 
 constexpr kw_dtype kNoAccumulator = -1;
+
+// The fitness of a kernel that runs only by name, or by a selection.
+constexpr int kOnlyOnRequest = INT_MIN;
 
 // The types that a call has, or those that a kernel takes.
 struct Types {

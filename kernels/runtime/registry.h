@@ -1,7 +1,6 @@
 #ifndef KERNELS_RUNTIME_REGISTRY_H_
 #define KERNELS_RUNTIME_REGISTRY_H_
 
-#include <climits>
 #include <initializer_list>
 #include <map>
 #include <memory>
@@ -57,7 +56,7 @@ class Registry {
       }
     }
     const AnyKernel* best = nullptr;
-    int best_fitness = INT_MIN;
+    int best_fitness = kOnlyOnRequest;
     for (const auto& kernel : list.kernels) {
       if (!Admits(*kernel, types)) continue;
       const int fitness = typed(*kernel).Fitness(args);
@@ -72,7 +71,9 @@ class Registry {
     for (const bool admitted : {true, false}) {
       for (const auto& kernel : list.kernels) {
         if (Admits(*kernel, types) != admitted) continue;
-        const std::string reason = why_not(*kernel);
+        const std::string reason = takes(*kernel)
+                                       ? Join(kernel->name, " runs only by name, or by a selection")
+                                       : why_not(*kernel);
         if (reasons.find(reason) == std::string::npos) reasons += "; " + reason;
       }
       if (!reasons.empty()) break;

@@ -55,7 +55,7 @@ kw_status Forward(kw_operation operation, const Old* old, const kw_options* opti
   }
   const kw_options given = options ? *options : kw_options{};
   const kw_launch launch = {
-      sizeof launch, given.kernel, given.threads, {}, given.stream, nullptr, 0};
+      sizeof launch, given.kernel, given.threads, {}, given.stream, nullptr, 0, 0};
   if (!kernel) return kw_run(operation, &args, &launch);
   kw_plan plan = {sizeof plan, nullptr, 0, 0};
   const kw_status status = kw_plan_run(operation, &args, &launch, &plan);

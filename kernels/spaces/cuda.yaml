@@ -1,5 +1,5 @@
-# The kernels of //kernels:cuda. Each needs one of the `slots` in kernels/BUILD.bazel.
-# An sm90 instance takes about a minute and 3.4 GB to compile, so keep those few.
+# With cuda_more.yaml, the kernels of //kernels:cuda. Other projects' builds count their `slots` by
+# this file, so add to that one.
 format_version: 1
 spaces:
   - family: sm90_gemm

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cfenv>
+#include <future>
 #include <map>
+#include <set>
 #include <thread>
 
 namespace kw::test {
@@ -16,6 +18,7 @@ const std::vector<bench::Flag> kFlags = {
     {"only", "", "parts of tests' names, in a list"},
     {"require", "", "parts of kernels' names; each must have kernels, and none may be skipped"},
     {"small", nullptr, "leave out what would take an emulator minutes"},
+    {"list", nullptr, "print the kernels' names, and run nothing"},
     {"help", nullptr, "print this text"}};
 
 // The refusals that are about the machine, and not about the arguments.
@@ -65,7 +68,7 @@ class Trial {
       : device_(device),
         library_(device.library),
         operation_(operation),
-        launch_(device.Launch(kernel.c_str())),
+        launch_(Waiting(device.Launch(kernel.c_str()), given)),
         case_(given),
         problem_(given.make(device)) {
     if (Plan(launch_).kernel) return;
@@ -99,7 +102,7 @@ class Trial {
            "the bits change with three threads, a workspace of NaN and flushed subnormals");
   }
 
-  void IsRightByDefault() { RunAndVerify(device_.Launch()); }
+  void IsRightByDefault() { RunAndVerify(Waiting(device_.Launch(), case_)); }
 
   void UsesAWorkspace() {
     kw_launch launch = launch_;
@@ -170,12 +173,23 @@ class Trial {
     Verify();
   }
 
+  // One that has made no call to the device's runtime, as PyTorch's autograd threads.
+  void RunsOnANewThread() {
+    problem_->Reset();
+    std::async(std::launch::async, [&] { Run(launch_); }).get();
+    Verify();
+  }
+
   void RefusesHostMemory() {
     ExpectError(library_.run(operation_, problem_->Args(Side::kHost), &launch_),
                 KW_INVALID_ARGUMENT, "the pointer is to host memory");
   }
 
  private:
+  static kw_launch Waiting(kw_launch launch, const Case& given) {
+    launch.no_wait = given.no_wait;
+    return launch;
+  }
   kw_plan Plan(const kw_launch& launch) {
     kw_plan plan = {sizeof plan, nullptr, 0, 0};
     library_.plan_run(operation_, problem_->Args(Side::kDevice), &launch, &plan);
@@ -212,6 +226,16 @@ class Suite {
  public:
   explicit Suite(const Flags& flags)
       : flags_(flags), device_(flags.Text("backend"), Device::Purpose::kTesting) {}
+
+  int List() const {
+    std::set<std::string> listed;
+    for (const auto& [operation, cases_of] : Operations()) {
+      for (const std::string& kernel : device_.Kernels(operation)) {
+        if (listed.insert(kernel).second) Print(kernel);
+      }
+    }
+    return 0;
+  }
 
   int Run() {
     for (const auto& [operation, cases_of] : Operations()) {
@@ -252,6 +276,7 @@ class Suite {
     Try(operation, kernel, first, "longer_struct", &Trial::TakesALongerStruct);
     if (device_.services) {
       Try(operation, kernel, first, "replay", &Trial::IsReplayed);
+      Try(operation, kernel, first, "new_thread", &Trial::RunsOnANewThread);
       Try(operation, kernel, first, "host_memory", &Trial::RefusesHostMemory);
     } else {
       Try(operation, kernel, first, "callers_pool", &Trial::RunsOnTheCallersPool);
@@ -323,7 +348,8 @@ int main(int argc, char** argv) {
   using namespace kw;
   return bench::RunProgram("conformance", [&] {
     const bench::Flags flags(test::kFlags, {argv + 1, argv + argc});
-    if (!flags.Given("help")) return test::Suite(flags).Run();
+    if (!flags.Given("help"))
+      return flags.Given("list") ? test::Suite(flags).List() : test::Suite(flags).Run();
     bench::PrintHelp("conformance", "Tests every kernel of a library.", test::kFlags);
     return 0;
   });

@@ -34,6 +34,7 @@ struct Case {
   kw_status status = KW_OK;
   std::string message = "";
   std::function<void(void* args, Problem& problem)> spoil = nullptr;
+  bool no_wait = false;
 };
 
 // A static one of these adds an operation to the suite. Its first case also serves the checks that

@@ -6,6 +6,7 @@ import torch
 
 from .. import ops
 from ..common.abi import abi_limit
+from . import _cuda
 from ._fallback import FLOATS, tensor_obstacle, warn_of_fallback
 
 MAX_HEAD_SIZE = abi_limit("MAX_HEAD_SIZE")
@@ -51,10 +52,13 @@ def scaled_dot_product_attention(
 
 def autocast(*tensors: torch.Tensor) -> tuple[torch.Tensor, ...]:
     """PyTorch's attention always follows autocast, and our operator only for mixed dtypes."""
-    if not torch.is_autocast_enabled("cpu"):
+    device = "cuda" if tensors[0].is_cuda else "cpu"
+    if not torch.is_autocast_enabled(device):
         return tensors
-    dtype = torch.get_autocast_dtype("cpu")
-    return tuple(x.to(dtype) if x.is_cpu and x.dtype in FLOATS else x for x in tensors)
+    dtype = torch.get_autocast_dtype(device)
+    return tuple(
+        x.to(dtype) if x.device.type == device and x.dtype in FLOATS else x for x in tensors
+    )
 
 
 def attention_obstacle(
@@ -70,6 +74,8 @@ def attention_obstacle(
         return "these shapes"
     if not (0 < q.shape[-1] <= MAX_HEAD_SIZE and 0 < v.shape[-1] <= MAX_HEAD_SIZE):
         return f"a head size outside 1 to {MAX_HEAD_SIZE}"
+    if q.is_cuda:
+        return _cuda.attention_obstacle(q, k, v, bias)
     if bias is None:
         return None
     if bias.requires_grad and torch.is_grad_enabled():

@@ -12,7 +12,7 @@ _warned: set[str] = set()
 def tensor_obstacle(*tensors: torch.Tensor, dtypes: tuple[torch.dtype, ...] = FLOATS) -> str | None:
     compiling = torch.compiler.is_compiling()
     for tensor in tensors:
-        if not tensor.is_cpu:
+        if not (tensor.is_cpu or tensor.is_cuda):
             return f"tensors on {tensor.device.type}"
         if tensor.dtype not in dtypes:
             return f"the dtype {tensor.dtype}"

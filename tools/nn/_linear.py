@@ -3,11 +3,12 @@
 import torch
 
 from .. import ops
+from . import _cuda
 from ._fallback import tensor_obstacle, warn_of_fallback
 
 
 def linear(x: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None) -> torch.Tensor:
-    if obstacle := tensor_obstacle(x, weight):
+    if obstacle := tensor_obstacle(x, weight) or (x.is_cuda and _cuda.linear_obstacle(x)):
         warn_of_fallback("linear", obstacle)
         return torch.nn.functional.linear(x, weight, bias)
     return ops.linear(x, weight, bias)  # type: ignore[attr-defined, unused-ignore]

@@ -9,8 +9,8 @@ import torch
 from torch.utils._pytree import tree_map_only
 from transformers.masking_utils import eager_mask, sdpa_mask
 
-# How many queries' masks exist at a time, while their ranges are found.
-_STRIP = 64
+# How many queries' masks exist at a time, while their ranges are found. A GPU is waited for each time.
+_STRIP = {"cpu": 64, "cuda": 2048}
 
 
 class RangeMask(torch.Tensor):  # type: ignore[misc]
@@ -91,20 +91,32 @@ def make_mask(
     options |= {"allow_is_causal_skip": False, "allow_is_bidirectional_skip": False}
     options |= {"batch_size": batch_size, "kv_length": kv_length}
     tracing = torch.compiler.is_compiling() or torch.jit.is_tracing()
-    if q_length and kv_length and not tracing and torch.device(options["device"]).type == "cpu":
+    device = torch.device(options["device"]).type
+    recorded = tracing or (device == "cuda" and torch.cuda.is_current_stream_capturing())
+    if q_length and kv_length and not recorded and (rows := _STRIP.get(device)):
+        ranges = _ranges_on_cpu if device == "cpu" else _ranges_on_device
         strips = [
-            _ranges(
-                sdpa_mask(q_length=min(_STRIP, q_length - row), q_offset=q_offset + row, **options)
+            ranges(
+                sdpa_mask(q_length=min(rows, q_length - row), q_offset=q_offset + row, **options)
             )
-            for row in range(0, q_length, _STRIP)
+            for row in range(0, q_length, rows)
         ]
         if all(strip is not None for strip in strips):
             return RangeMask(torch.cat(strips, 1), kv_length, options["dtype"])
     return eager_mask(q_length=q_length, q_offset=q_offset, **options)
 
 
-def _ranges(seen: torch.Tensor) -> torch.Tensor | None:
-    """None if some query's keys have a gap. NumPy's reductions over booleans are far quicker."""
+def _ranges_on_device(seen: torch.Tensor) -> torch.Tensor | None:
+    """None if some query's keys have a gap."""
+    rows = seen[:, 0]
+    first, count = rows.view(torch.uint8).argmax(-1), rows.sum(-1)
+    if ((rows[..., 1:] > rows[..., :-1]).sum(-1) + rows[..., 0] > 1).any():
+        return None
+    return torch.stack([first, first + count], -1).int()
+
+
+def _ranges_on_cpu(seen: torch.Tensor) -> torch.Tensor | None:
+    """The same. NumPy's reductions over booleans are far quicker than PyTorch's."""
     rows = seen[:, 0].numpy()
     first, count = rows.argmax(-1), np.count_nonzero(rows, axis=-1)
     if np.any(np.count_nonzero(rows[..., 1:] > rows[..., :-1], axis=-1) + rows[..., 0] > 1):

@@ -85,9 +85,10 @@ def attention(
     top_p = getattr(module, _TOP_P, None)
     if top_p and q.shape[2] >= SPARSE_FROM and not module.training:
         plain = key_range is not None and bias is None and softcap is None and sinks is None
+        plain &= q.is_cpu
         if plain and isinstance(attention_mask, RangeMask) and attention_mask.causal_spans:
             return _sparse(q, k, v, attention_mask.causal_spans, scaling, top_p), None
-        warn_once("top_p is left out of attention that is not plainly causal, or is compiled")
+        warn_once("top_p is left out of attention that is compiled, on CUDA or not plainly causal")
     result = ops.block_sparse_attention(  # type: ignore[attr-defined, unused-ignore]
         q.transpose(1, 2),
         k.transpose(1, 2),
@@ -99,6 +100,7 @@ def attention(
         bias=bias,
         softcap=softcap,
         layout="bsnd",
+        no_wait=True,  # The ranges are of our own making.
     )
     if sinks is None:
         return result, None

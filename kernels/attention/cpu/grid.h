@@ -4,6 +4,7 @@
 
 #include "kernels/attention/cpu/kernels.h"
 #include "kernels/attention/sight.h"
+#include "kernels/runtime/views.h"
 
 namespace kw::cpu {
 

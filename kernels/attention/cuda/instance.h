@@ -7,39 +7,38 @@ namespace kw::cuda {
 
 // A "row" is one row of sabi: a block of queries of one head. Rows are numbered through the batch.
 struct Pattern {
-  const uint16_t* sabi;  // Null when dense; block_q is then the kernel's own tile.
-  int s_q, s_kv;
-  int block_q, block_kv;
-  int rows_per_head, columns;
-  int diagonal;  // Query i sees the keys up to i + diagonal.
+  kw_attention_forward_args args;  // When dense, block_q is the kernel's own tile.
+  int rows_per_head;
+  int key_blocks, width;  // Both 0 when dense.
 };
 
 struct AttentionParams {
-  kw_tensor q, k, v, out;
-  float* lse;
   Pattern pattern;
-  const int* order;  // The rows, heaviest first. Null when dense.
-  int heads, heads_per_kv_head;
+  const int* order;  // The rows, heaviest first, or null.
   int tiles_per_row;
-  float base2_scale;
+  float scale;                    // Into base 2, or with a softcap into units of it.
+  float softcap;                  // 0: none.
+  TensorMap q_map, k_map, v_map;  // For sm90 kernels.
 };
 
 struct AttentionInstance {
+  Architecture architecture;
   kw_dtype dtype;
   int head_size, queries, keys;
   Entry<AttentionParams> entry;
 };
 
-struct RowOrderParams {
+struct SurveyParams {
   Pattern pattern;
-  int rows;
+  int count;  // Of rows of sabi, or of ranges.
   uint8_t* weights;
   int* order;
-  int* malformed;  // Null, or set to 1 if sabi breaks its format.
+  int* malformed;  // Null, or set to 1 if sabi or key_range breaks its format.
 };
 
-Entry<RowOrderParams> WeighRowsEntry();  // One warp for each row.
-Entry<RowOrderParams> SortRowsEntry();   // One block.
+Entry<SurveyParams> CheckRangesEntry();  // One thread for each range.
+Entry<SurveyParams> WeighRowsEntry();    // One warp for each row.
+Entry<SurveyParams> SortRowsEntry();     // One block.
 
 }  // namespace kw::cuda
 

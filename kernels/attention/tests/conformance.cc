@@ -22,11 +22,14 @@ struct Recipe {
   bool interleaved = false;
   float scale = 0.125;
   bool with_lse = true;
-  uint64_t seed = 0;  // Not 0: draws the head sizes, and every option that only the CPU has.
+  uint64_t seed = 0;  // Not 0: draws the head sizes and the options, of those that the kernel has.
+  void (*adjust)(const AttentionTensors&, AttentionOptions&) = nullptr;
 };
 
 // It runs on a device, and yet has every option but bias and softcap, and pads smaller heads.
 bool IsTriton(const Subject& kernel) { return kernel.name.rfind("triton", 0) == 0; }
+
+bool IsCuda(const Subject& kernel) { return kernel.on_device && !IsTriton(kernel); }
 
 void Put(const Operand& array, int64_t offset, int64_t value) {
   std::memcpy(array.At(Side::kHost) + offset * SizeOf(array.dtype), &value, SizeOf(array.dtype));
@@ -56,21 +59,21 @@ void DrawIndexList(const Device& device, const Recipe& r, Random& random,
   options.sabi = sabi;
 }
 
-// Ranges that are shared, or short and scattered. Keys that none of them holds become NaN.
-void DrawKeyRanges(const AttentionTensors& tensors, Random& random, AttentionOptions& options) {
+// `range_of` gives each row's pair. Keys that none of them holds become NaN.
+void SetKeyRanges(const AttentionTensors& tensors, kw_dtype dtype, int64_t rows,
+                  const std::function<std::pair<int64_t, int64_t>(int64_t row)>& range_of,
+                  AttentionOptions& options) {
   const AttentionShape& s = tensors.shape;
-  const int64_t rows = random.Below(2) ? 1 : s.s_q, longest = OneOf(random, {3, 40, s.s_kv + 1});
   const auto ranges = std::make_shared<Operand>(
-      tensors.device, OneOf(random, {KW_INT32, KW_INT64}),
+      tensors.device, dtype,
       std::vector<Axis>{{s.batch, 2 * rows}, {1, 0}, {s.s_q, rows == 1 ? 0 : 2}, {2, 1}});
   for (int64_t batch = 0; batch < s.batch; ++batch) {
     std::vector<bool> seen(s.s_kv);
     for (int64_t row = 0; row < rows; ++row) {
-      const int64_t first = random.Below(s.s_kv / 2 + 1);
-      const int64_t end = std::clamp<int64_t>(first - 1 + random.Below(longest + 1), 0, s.s_kv);
+      const auto [first, end] = range_of(row);
       Put(*ranges, 2 * (batch * rows + row), first);
       Put(*ranges, 2 * (batch * rows + row) + 1, end);
-      for (int64_t key = first; key < end; ++key) seen[key] = true;
+      for (int64_t key = Max(first, 0); key < Min(end, s.s_kv); ++key) seen[key] = true;
     }
     for (int64_t i = 0; i < s.kv_heads * s.s_kv; ++i) {
       if (seen[i % s.s_kv]) continue;
@@ -85,6 +88,17 @@ void DrawKeyRanges(const AttentionTensors& tensors, Random& random, AttentionOpt
   tensors.k.Upload();
   tensors.v.Upload();
   options.key_range = ranges;
+}
+
+// Ranges that are shared, or short and scattered.
+void DrawKeyRanges(const AttentionTensors& tensors, Random& random, AttentionOptions& options) {
+  const AttentionShape& s = tensors.shape;
+  const int64_t rows = random.Below(2) ? 1 : s.s_q, longest = OneOf(random, {3, 40, s.s_kv + 1});
+  const auto range_of = [&](int64_t) {
+    const int64_t first = random.Below(s.s_kv / 2 + 1);
+    return std::pair{first, std::clamp<int64_t>(first - 1 + random.Below(longest + 1), 0, s.s_kv)};
+  };
+  SetKeyRanges(tensors, OneOf(random, {KW_INT32, KW_INT64}), rows, range_of, options);
 }
 
 void DrawBias(const AttentionTensors& tensors, Random& random, AttentionOptions& options) {
@@ -118,11 +132,12 @@ std::unique_ptr<Problem> Make(const Device& device, kw_operation operation, cons
       r.batch,      r.heads, r.kv_heads, r.s_q,
       r.s_kv,       0,       0,          kernel.dtype().value_or(random.Below(3)),
       r.interleaved};
-  shape.head_size = r.seed ? size() : kernel.Has("d128") ? 128 : kernel.on_device ? 64 : 36;
+  const bool any_size = r.seed && !IsCuda(kernel);
+  shape.head_size = any_size ? size() : kernel.Has("d128") ? 128 : kernel.on_device ? 64 : 36;
   for (const int largest : {256, 512}) {
     if (!r.seed && kernel.Has(Join("d", largest))) shape.head_size = largest;
   }
-  shape.v_head_size = sometimes() ? size() : shape.head_size;
+  shape.v_head_size = sometimes() && any_size ? size() : shape.head_size;
   if (r.s_q == 3 && r.s_kv == 5) shape.head_size = shape.v_head_size = KW_MAX_HEAD_SIZE;
   const auto tensors =
       std::make_shared<AttentionTensors>(device, shape, operation == KW_ATTENTION_BACKWARD);
@@ -143,7 +158,8 @@ std::unique_ptr<Problem> Make(const Device& device, kw_operation operation, cons
   if (sometimes()) options.window_right = 1 + random.Below(100);
   if (sometimes() && !IsTriton(kernel)) options.softcap = OneOf(random, {1, 50});
   if (sometimes()) DrawKeyRanges(*tensors, random, options);
-  if (sometimes() && !IsTriton(kernel)) DrawBias(*tensors, random, options);
+  if (sometimes() && !kernel.on_device) DrawBias(*tensors, random, options);
+  if (r.adjust) r.adjust(*tensors, options);
   if (operation == KW_ATTENTION) return std::make_unique<bench::ForwardProblem>(tensors, options);
   return std::make_unique<bench::BackwardProblem>(tensors, options);
 }
@@ -161,6 +177,31 @@ Recipe RandomRecipe(Random& random, int64_t longest) {
   r.interleaved = random.Below(2);
   r.with_lse = random.Below(4);
   return r;
+}
+
+// Masks over several tiles of the GPU's size, which small random cases do not reach.
+std::vector<std::pair<std::string, Recipe>> MaskRecipes() {
+  using Tensors = const AttentionTensors&;
+  const auto with = [](Recipe recipe, void (*adjust)(Tensors, AttentionOptions&)) {
+    return recipe.adjust = adjust, recipe;
+  };
+  return {
+      {"many_tiles", {1, 1, 1, 70, 900}},
+      {"window", with({1, 1, 1, 140, 600, kBottom},
+                      [](Tensors, AttentionOptions& o) { o.window_left = 300; })},
+      {"softcap", with({1, 1, 1, 40, 300}, [](Tensors, AttentionOptions& o) { o.softcap = 2; })},
+      {"padded_keys", with({2, 1, 1, 20, 400},
+                           [](Tensors t, AttentionOptions& o) {
+                             SetKeyRanges(
+                                 t, KW_INT32, 1, [](int64_t) { return std::pair{37, 350}; }, o);
+                           })},
+      {"gaps_between_ranges",
+       with({1, 1, 1, 131, 500, kNone, 256, 200, 100}, [](Tensors t, AttentionOptions& o) {
+         const auto range_of = [](int64_t row) {
+           return std::pair{row % 3 * 170, row % 3 * 170 + row};
+         };
+         SetKeyRanges(t, KW_INT64, t.shape.s_q, range_of, o);
+       })}};
 }
 
 std::vector<std::pair<std::string, Recipe>> Recipes(kw_operation operation, const Subject& kernel) {
@@ -188,11 +229,13 @@ std::vector<std::pair<std::string, Recipe>> Recipes(kw_operation operation, cons
     recipes.push_back({"long_sparse", {1, 3, 3, 16406, 16406, kNone, 128, 128, 10}});
     recipes.push_back({"long_causal", {2, 8, 2, 2048, 2048, kTop, 0, 0, 0, true}});
   }
+  if (IsCuda(kernel)) {
+    for (const auto& recipe : MaskRecipes()) recipes.push_back(recipe);
+  }
   Random random = RandomFor(kernel);
-  const bool varied = !kernel.on_device || IsTriton(kernel);
-  for (int i = 0; i < (varied ? 12 : 3) * (kernel.small ? 1 : 4); ++i) {
+  for (int i = 0; i < (IsCuda(kernel) ? 6 : 12) * (kernel.small ? 1 : 4); ++i) {
     Recipe r = RandomRecipe(random, kernel.small ? 80 : kernel.on_device ? 400 : 170);
-    if (varied) r.seed = random.Next();
+    r.seed = random.Next();
     if (kernel.Has("decode") && i % 4 == 0) r.s_kv *= 8;
     recipes.push_back({Join("random_", i), r});
   }
@@ -200,6 +243,33 @@ std::vector<std::pair<std::string, Recipe>> Recipes(kw_operation operation, cons
     if (kernel.Has("decode") && r.s_q > 4) r.s_q = 1 + r.s_q % 4;
   }
   return recipes;
+}
+
+// The device is given the bad values, and the reference what they are documented to mean.
+void AddUncheckedFaults(const Subject& kernel, std::vector<Case>& cases) {
+  const auto add = [&](const char* name, Recipe r,
+                       void (*adjust)(const AttentionTensors&, AttentionOptions&)) {
+    r.adjust = adjust;
+    cases.push_back(
+        {name, [=](const Device& device) { return Make(device, KW_ATTENTION, kernel, r); }});
+    cases.back().no_wait = true;
+  };
+  add("unchecked_malformed_lists", {1, 4, 1, 20, 500, kNone, 128, 128}, [](const auto&, auto& o) {
+    constexpr int kEnd = KW_SABI_PADDING;
+    const int bad[] = {0, 2, 1, 3, 1, 1, 2, 3, 60000, 0, 1, 2, 0, kEnd, 2, 3};
+    const int meant[] = {0,    2,    kEnd, kEnd, 1, kEnd, kEnd, kEnd,
+                         kEnd, kEnd, kEnd, kEnd, 0, kEnd, kEnd, kEnd};
+    for (int i = 0; i < 16; ++i) Put(*o.sabi, i, bad[i]);
+    o.sabi->Upload();
+    for (int i = 0; i < 16; ++i) Put(*o.sabi, i, meant[i]);
+  });
+  add("unchecked_ranges", {1, 1, 1, 20, 150}, [](const auto& t, auto& o) {
+    constexpr int64_t kBounds[] = {-(int64_t{1} << 40), -1, 70, 151, int64_t{1} << 32};
+    const auto range_of = [&](int64_t row) {
+      return std::pair{kBounds[row % 5], kBounds[1 + row / 5]};
+    };
+    SetKeyRanges(t, KW_INT64, t.shape.s_q, range_of, o);
+  });
 }
 
 void AddRefusals(const Subject& kernel, std::vector<Case>& cases) {
@@ -244,16 +314,23 @@ void AddRefusals(const Subject& kernel, std::vector<Case>& cases) {
           "v_head_size: ", [](Forward& a) { a.v_head_size = KW_MAX_HEAD_SIZE + 1; });
   refuses("float_ranges", kInvalid,
           "key_range: ", [](Forward& a) { a.key_range = {a.q.data, KW_FP32, 0, 0, 0, 1}; });
-  static constexpr int32_t kPastTheEnd[] = {0, 91};
-  const auto with_range = [](Forward& a) { a.key_range = {kPastTheEnd, KW_INT32, 0, 0, 0, 1}; };
-  if (!kernel.on_device) return refuses("long_range", kInvalid, "key_range[0, 0, 1]: ", with_range);
+  Recipe long_range = {2, 1, 1, 4, 90};
+  long_range.adjust = [](const AttentionTensors& t, AttentionOptions& o) {
+    SetKeyRanges(t, KW_INT32, 4, [](int64_t row) { return std::pair{0, 88 + row}; }, o);
+  };
+  const auto make = [=](const Device& device) {
+    return Make(device, KW_ATTENTION, kernel, long_range);
+  };
+  cases.push_back(Failing<Forward>({"", make}, "long_range", kInvalid,
+                                   "key_range[0, 3, 1]: ", [](Forward&, Problem&) {}));
+  if (!kernel.on_device) return;
 
-  refuses("key_range", kUnsupported, "key_range: ", with_range);
-  refuses("window", kUnsupported, "window: ", [](Forward& a) { a.window_left = 2; });
-  refuses("softcap", kUnsupported, "softcap: ", [](Forward& a) { a.softcap = 2; });
   refuses("bias", kUnsupported,
           "bias: ", [](Forward& a) { a.bias = {a.q.data, a.dtype, 0, 0, 0, 0}; });
-  refuses("shared_list", kUnsupported, "sabi: ", [](Forward& a) { a.sabi.head_stride = 0; });
+  refuses("v_head_size", kUnsupported, "v: ", [](Forward& a) { a.v_head_size = 32; });
+  if (kernel.name.rfind("sm90", 0) == 0) {
+    refuses("shared_keys", kUnsupported, "TMA", [](Forward& a) { a.k.row_stride = 0; });
+  }
   refuses("fp32", kUnsupported, "not fp32", [](Forward& a) { a.dtype = KW_FP32; });
   refuses("head_size", kUnsupported, "head size",
           [](Forward& a) { a.head_size = a.v_head_size = 32; });
@@ -274,6 +351,7 @@ std::vector<Case> Cases(const Subject& kernel) {
   }
   // The Triton kernel is called from Python, where its refusals are tested.
   if (kOperation == KW_ATTENTION && !IsTriton(kernel)) AddRefusals(kernel, cases);
+  if (IsCuda(kernel)) AddUncheckedFaults(kernel, cases);
   return cases;
 }
 

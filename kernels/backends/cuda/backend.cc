@@ -1,3 +1,5 @@
+#include <vector>
+
 #include "kernels/backends/cuda/device.h"
 #include "kernels/backends/cuda/kernel.h"
 
@@ -56,6 +58,19 @@ void Copy(void* to, const void* from, size_t bytes) {
   Check(cudaStreamSynchronize(ServiceStream()), "running the queued work");
 }
 
+// A graph with such a node cannot be cloned, nested or instantiated twice.
+void RequireNoAllocations(cudaGraph_t graph) {
+  size_t count = 0;
+  Check(cudaGraphGetNodes(graph, nullptr, &count), "examining a graph");
+  std::vector<cudaGraphNode_t> nodes(count);
+  if (count) Check(cudaGraphGetNodes(graph, nodes.data(), &count), "examining a graph");
+  for (const cudaGraphNode_t node : nodes) {
+    cudaGraphNodeType type;
+    Check(cudaGraphNodeGetType(node, &type), "examining a graph");
+    if (type == cudaGraphNodeTypeMemAlloc) throw Error(KW_RUNTIME_ERROR, "the graph allocates");
+  }
+}
+
 void Replay(kw_status (*queue)(void*), void* context) {
   cudaGraph_t graph = nullptr;
   cudaGraphExec_t executable = nullptr;
@@ -64,6 +79,7 @@ void Replay(kw_status (*queue)(void*), void* context) {
   const cudaError_t ended = cudaStreamEndCapture(ServiceStream(), &graph);
   if (status != KW_OK) throw Error(status, LastError());
   Check(ended, "ending a capture");
+  RequireNoAllocations(graph);
   Check(cudaGraphInstantiate(&executable, graph, 0), "instantiating a graph");
   Check(cudaGraphLaunch(executable, ServiceStream()), "launching a graph");
   Check(cudaStreamSynchronize(ServiceStream()), "running a graph");

@@ -7,6 +7,18 @@ load(":nvcc.bzl", "nvcc_objects")
 
 _ARCHITECTURES = ["sm80", "sm90"]
 
+def cuda_sources(name, arch, slots, **kwargs):
+    """Generates one architecture's registration, and then a source for each slot. Returns their names."""
+    return generated_kernels(
+        name = "{}_{}_sources".format(name, arch),
+        arch = arch,
+        outs = [arch + "/register_kernels.cc"] + ["{}/slot_{}.cu.cc".format(arch, slot) for slot in range(slots)],
+        shards = slots,
+        target_compatible_with = requires_cuda(),
+        visibility = ["//visibility:private"],
+        **kwargs
+    )
+
 def cuda_kernel_library(name, slots, spaces = [], selections = [], kernels = {}, **kwargs):
     """A cc_library with the C ABI of `kernels/kernelworks.h` over generated CUDA kernels.
 
@@ -26,16 +38,7 @@ def cuda_kernel_library(name, slots, spaces = [], selections = [], kernels = {},
     internal = dict(target_compatible_with = requires_cuda(), visibility = ["//visibility:private"])
     srcs = [Label("//kernels/backends/cuda:register_all.cc")]
     for arch, count in slots.items():
-        files = generated_kernels(
-            name = "{}_{}_sources".format(name, arch),
-            arch = arch,
-            outs = [arch + "/register_kernels.cc"] + ["{}/slot_{}.cu.cc".format(arch, slot) for slot in range(count)],
-            shards = count,
-            spaces = spaces,
-            selections = selections,
-            kernels = kernels.get(arch),
-            **internal
-        )
+        files = cuda_sources(name, arch, count, spaces = spaces, selections = selections, kernels = kernels.get(arch))
         nvcc_objects(name = name + "_" + arch, arch = arch, srcs = files[1:], hdrs = [Label(":device_headers")], **internal)
         srcs += [files[0], name + "_" + arch]
     kw_cc_library(

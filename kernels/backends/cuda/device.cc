@@ -37,6 +37,15 @@ cudaMemPool_t PoolOf(int ordinal) {
   return pools[ordinal] = pool;
 }
 
+std::string WhyNoGpu(cudaError_t error) {
+  if (error != cudaErrorInsufficientDriver) return cudaGetErrorString(error);
+  int version = 0;
+  cudaDriverGetVersion(&version);
+  return Join("CUDA 13 needs NVIDIA driver 580 or later, and ",
+              version ? Join("this one is for CUDA ", version / 1000, ".", version % 1000 / 10)
+                      : "none is installed");
+}
+
 }  // namespace
 
 void Check(cudaError_t error, const char* action) {
@@ -50,24 +59,33 @@ Device CurrentDevice() {
   int ordinal;
   if (const cudaError_t error = cudaGetDevice(&ordinal)) {
     cudaGetLastError();
-    throw Error(KW_UNAVAILABLE,
-                Join("no usable GPU: ", error == cudaErrorInsufficientDriver
-                                            ? "the NVIDIA driver is absent, or older than CUDA 13"
-                                            : cudaGetErrorString(error)));
+    throw Error(KW_UNAVAILABLE, "no usable GPU: " + WhyNoGpu(error));
   }
-  thread_local Device latest{-1, 0, 0, 0};
+  thread_local Device latest{-1, 0, 0, 0, 0};
   if (latest.ordinal != ordinal) {
     latest = {ordinal,
               10 * Attribute(cudaDevAttrComputeCapabilityMajor, ordinal) +
                   Attribute(cudaDevAttrComputeCapabilityMinor, ordinal),
               Attribute(cudaDevAttrMultiProcessorCount, ordinal),
-              Attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin, ordinal)};
+              Attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin, ordinal),
+              Attribute(cudaDevAttrMaxSharedMemoryPerMultiprocessor, ordinal)};
   }
   return latest;
 }
 
 const char* WhyTooLittleSharedMemory(int bytes) {
   return bytes > CurrentDevice().shared_bytes ? "this GPU has too little shared memory" : nullptr;
+}
+
+int BlocksThatFit(int shared_bytes) {
+  constexpr int kReservedByTheDriver = 1024;
+  return CurrentDevice().shared_bytes_per_multiprocessor / (shared_bytes + kReservedByTheDriver);
+}
+
+bool IsCapturing(cudaStream_t stream) {
+  cudaStreamCaptureStatus status;
+  Check(cudaStreamIsCapturing(stream, &status), "examining the stream");
+  return status != cudaStreamCaptureStatusNone;
 }
 
 cudaStream_t ServiceStream() {
@@ -90,9 +108,11 @@ void RequireOnDevice(const char* name, const void* pointer) {
 }
 
 Workspace::Workspace(size_t bytes, const kw_launch& launch)
-    : data_(launch.workspace), owned_(!data_), stream_(static_cast<cudaStream_t>(launch.stream)) {
+    : data_(launch.workspace),
+      owned_(bytes && !data_),
+      stream_(static_cast<cudaStream_t>(launch.stream)) {
   if (!owned_) {
-    RequireOnDevice("workspace", data_);
+    if (bytes) RequireOnDevice("workspace", data_);
     return;
   }
   Check(cudaMallocFromPoolAsync(&data_, bytes, PoolOf(CurrentDevice().ordinal), stream_),

@@ -15,6 +15,7 @@ struct Device {
   int capability;  // 90 for 9.0.
   int multiprocessors;
   int shared_bytes;  // The most that one block may have.
+  int shared_bytes_per_multiprocessor;
 };
 
 // The calling thread's device. Throws KW_UNAVAILABLE when there is no driver or no GPU.
@@ -22,6 +23,11 @@ Device CurrentDevice();
 
 // Why the current device cannot give a block so much shared memory, or null if it can.
 const char* WhyTooLittleSharedMemory(int bytes);
+
+// How many blocks with so much shared memory a multiprocessor of the current device has room for.
+int BlocksThatFit(int shared_bytes);
+
+bool IsCapturing(cudaStream_t stream);
 
 // The stream of the benchmarks and the tests. It does not synchronise with the default stream, so
 // work that strays there comes out of order.
@@ -31,18 +37,18 @@ cudaStream_t ServiceStream();
 void RequireOnDevice(const char* name, const void* pointer);
 
 template <class Params>
-void Launch(const Entry<Params>& entry, int64_t blocks, Params params, cudaStream_t stream) {
+void Launch(const Entry<Params>& entry, int64_t blocks, const Params& params, cudaStream_t stream) {
   Check(cudaFuncSetAttribute(entry.function, cudaFuncAttributeMaxDynamicSharedMemorySize,
                              entry.shared_bytes),
         "reserving shared memory");
-  void* arguments[] = {&params};
+  void* arguments[] = {const_cast<Params*>(&params)};
   Check(cudaLaunchKernel(entry.function, dim3(blocks), dim3(entry.threads), arguments,
                          entry.shared_bytes, stream),
         "launching a kernel");
 }
 
 // The caller's workspace if it gave one, or else device memory for the work that is queued on the
-// launch's stream while this object lives.
+// launch's stream while this object lives. In a graph, that memory is a node of its own.
 class Workspace {
  public:
   Workspace(size_t bytes, const kw_launch& launch);

@@ -18,6 +18,14 @@ struct Entry {
   int shared_bytes;
 };
 
+// The driver's CUtensorMap.
+struct alignas(64) TensorMap {
+  uint64_t opaque[16];
+};
+
+// TMA moves a tile in panels of so many 16-bit columns: the 128 bytes that its swizzle spans.
+constexpr int kPanelWidth = 64;
+
 }  // namespace kw::cuda
 
 #endif  // KERNELS_BACKENDS_CUDA_ENTRY_H_

@@ -3,8 +3,8 @@
 load("@bazel_tools//tools/cpp:toolchain_utils.bzl", "find_cpp_toolchain", "use_cpp_toolchain")
 
 _CODE = {
-    # Machine code for Hopper too, and PTX for whatever follows it.
-    "sm80": "arch=compute_80,code=[sm_80,sm_90,compute_80]",
+    # Machine code for 8.x with less shared memory, Hopper and Blackwell too, and PTX for the rest.
+    "sm80": "arch=compute_80,code=[sm_80,sm_86,sm_90,sm_100,compute_80]",
     "sm90": "arch=compute_90a,code=sm_90a",
 }
 

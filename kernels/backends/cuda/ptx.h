@@ -2,18 +2,20 @@
 #ifndef KERNELS_BACKENDS_CUDA_PTX_H_
 #define KERNELS_BACKENDS_CUDA_PTX_H_
 
+#include <cstdint>
+#include <type_traits>
+
+#include "kernels/backends/cuda/entry.h"
+
 #ifndef __CUDACC__
 #include "kernels/backends/cuda/emulator/ptx.h"
 #else
 
-#include <cstdint>
-
-#include "kernels/kernelworks.h"
-
-#define KW_KERNEL(threads) __global__ __launch_bounds__(threads) void
+#define KW_KERNEL(threads) __global__ __launch_bounds__(threads, 1) void
 #define KW_PARAMETER(Type) const __grid_constant__ Type
 #define KW_DEVICE __device__ __forceinline__
 #define KW_UNROLL _Pragma("unroll")
+#define KW_ROLLED _Pragma("unroll 1")
 
 namespace kw::cuda::ptx {
 
@@ -29,8 +31,9 @@ KW_DEVICE unsigned BlockIndex() { return blockIdx.x; }
 KW_DEVICE void SyncBlock() { __syncthreads(); }
 KW_DEVICE void SyncWarp() { __syncwarp(); }
 
+// Aligned to the 8 rows after which TMA's swizzle repeats.
 KW_DEVICE char* SharedMemory() {
-  extern __shared__ __align__(128) char memory[];
+  extern __shared__ __align__(1024) char memory[];
   return memory;
 }
 
@@ -42,6 +45,10 @@ template <class Value>
 KW_DEVICE Value ShuffleXor(Value value, int lane_mask) {
   return __shfl_xor_sync(0xFFFFFFFF, value, lane_mask);
 }
+
+// For a value that all lanes have. The compiler then keeps what follows from it in uniform
+// registers.
+KW_DEVICE int SameInWarp(int value) { return __shfl_sync(0xFFFFFFFF, value, 0); }
 
 // Starts to copy 16 bytes. Unless `present`, it writes zeros and does not touch `global`.
 KW_DEVICE void CopyAsync(void* shared, const void* global, bool present) {
@@ -118,6 +125,11 @@ KW_DEVICE float Exp2(float value) {
   return value;
 }
 
+KW_DEVICE float Reciprocal(float value) {
+  asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(value));
+  return value;
+}
+
 // A product that the compiler may not fuse with a later sum.
 KW_DEVICE float RoundedProduct(float a, float b) { return __fmul_rn(a, b); }
 
@@ -126,4 +138,27 @@ KW_DEVICE int LeadingZeros(int value) { return __clz(value); }
 }  // namespace kw::cuda::ptx
 
 #endif  // __CUDACC__
+
+namespace kw::cuda {
+
+namespace ptx {
+KW_DEVICE unsigned Lane() { return ThreadIndex() % 32; }
+KW_DEVICE int Warp() { return SameInWarp(ThreadIndex() / 32); }
+}  // namespace ptx
+
+// `Code` has kThreads, kSharedBytes and Run(const Params&).
+template <class Code, class Params>
+KW_KERNEL(Code::kThreads)
+RunKernel(KW_PARAMETER(Params) params) {
+  Code::Run(params);
+}
+
+template <class Code, class Params>
+Entry<Params> KernelEntry() {
+  const auto function = &RunKernel<Code, Params>;
+  return {reinterpret_cast<const void*>(function), Code::kThreads, Code::kSharedBytes};
+}
+
+}  // namespace kw::cuda
+
 #endif  // KERNELS_BACKENDS_CUDA_PTX_H_

@@ -21,15 +21,15 @@ void EachGroup::Execute(const Args& args, const kw_launch& launch, Arena& arena)
   std::stable_sort(groups.begin(), groups.end(), [](auto& a, auto& b) { return a.m > b.m; });
 
   // The choice is made for one thread, so that the count changes no bit.
-  const kw_launch alone = {sizeof alone, nullptr, 1, {}, nullptr, nullptr, 0};
+  const kw_launch alone = {sizeof alone, nullptr, 1, {}, nullptr, nullptr, 0, 0};
   const auto run = [&](const Product& group, const kw_launch& threads) {
     const Gemm::Args product(group);
     Registry::Get().Choose<Gemm>(product, alone).Run(product, threads);
   };
   // Groups that are too large to balance take all the threads in turn; the rest take one each.
   const Team team(launch, cost);
-  const kw_launch together = {sizeof together, nullptr, team.threads(), launch.pool, nullptr,
-                              nullptr,         0};
+  const kw_launch together = {
+      sizeof together, nullptr, team.threads(), launch.pool, nullptr, nullptr, 0, 0};
   auto next = groups.begin();
   for (; next != groups.end() && CostOf(*next) * 2 * team.threads() > cost; ++next) {
     run(*next, together);

@@ -6,7 +6,8 @@
 #include <climits>
 
 #include "kernels/backends/cuda/device.h"
-#include "kernels/gemm/cuda/kernels.h"
+#include "kernels/backends/cuda/kernel.h"
+#include "kernels/gemm/op.h"
 
 namespace kw::cuda {
 namespace {

@@ -4,10 +4,11 @@
 
 #include <type_traits>
 
+#include "cutlass/array.h"
 #include "cutlass/cutlass.h"
 #include "cutlass/layout/matrix.h"
 #include "cutlass/numeric_types.h"
-#include "kernels/gemm/cuda/instance.h"
+#include "kernels/gemm/cuda/epilogue.h"
 
 namespace kw::cuda {
 
@@ -17,6 +18,21 @@ using CutlassElement = std::conditional_t<kDtype == KW_BF16, cutlass::bfloat16_t
 template <Layout kLayout>
 using CutlassLayout = std::conditional_t<kLayout == Layout::kRow, cutlass::layout::RowMajor,
                                          cutlass::layout::ColumnMajor>;
+
+struct ChosenActivation {
+  kw_activation activation = KW_IDENTITY;
+};
+
+// An activation functor of CUTLASS's epilogues, which call it on arrays of float.
+template <class Values>
+struct AnyActivation {
+  using Arguments = ChosenActivation;
+
+  KW_DEVICE Values operator()(Values values, const Arguments& chosen) const {
+    Activate<Values::kElements>(chosen.activation, values);
+    return values;
+  }
+};
 
 // Returns null, or why the launch failed.
 template <class Gemm>

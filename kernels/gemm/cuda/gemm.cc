@@ -1,123 +1,148 @@
-// The host's side of GEMM: what an instance takes, how well it suits a shape, and its launch.
-#include "kernels/backends/cuda/device.h"
+// The host's side of GEMM and of linear layers: what an instance takes, how well it suits a shape,
+// and its launch.
+#include <climits>
+#include <cmath>
+
 #include "kernels/gemm/cuda/kernels.h"
+#include "kernels/gemm/cuda/staging.h"
+#include "kernels/linear/op.h"
 
 namespace kw::cuda {
 namespace {
 
-// CUTLASS counts in 32 bits.
-constexpr int64_t kMaxSize = int64_t{1} << 30;
-// An sm80 grid has at most 65535 strips, each 8 tiles wide.
+// CUTLASS's sm80 grid has at most 65535 strips, each 8 tiles wide.
 constexpr int64_t kMaxSm80TilesAcross = 65535 * 8;
 
-// Instances write rows of C. One with contiguous columns is computed as C^T = B^T A^T.
-Product Oriented(const Product& args) {
-  return args.c.column_stride == 1 ? args : Transposed(args);
+bool IsTooLarge(const Layer& layer) { return Max(Max(layer.m, layer.n), layer.k) > kMaxGemmSize; }
+
+int64_t TilesOf(const Staging& staging, const GemmInstance& instance) {
+  return CeilDiv(staging.m(), instance.tile_m) * CeilDiv(staging.n(), instance.tile_n);
 }
 
-bool OnlyScales(const Product& args) { return args.k == 0 || args.alpha == 0; }
-
-// The same memory, seen as a matrix whose rows should be contiguous.
-struct Lines {
-  Lines(const kw_matrix& given, int64_t rows, int64_t columns, Layout layout)
-      : matrix(layout == Layout::kRow ? given : Transposed(given)),
-        length(layout == Layout::kRow ? columns : rows) {}
-
-  bool IsAligned(int elements) const {
-    return length % elements == 0 && matrix.row_stride % elements == 0 &&
-           reinterpret_cast<uintptr_t>(matrix.data) % (2 * elements) == 0;
-  }
-
-  kw_matrix matrix;
-  int64_t length;
-};
-
-const char* AlignmentRefusal(int elements) {
-  switch (elements) {
-    case 2:
-      return "alignment: pointers, strides and contiguous sizes must be multiples of 4 bytes";
-    case 4:
-      return "alignment: pointers, strides and contiguous sizes must be multiples of 8 bytes";
-    default:
-      return "alignment: pointers, strides and contiguous sizes must be multiples of 16 bytes";
-  }
-}
-
-}  // namespace
-
-const char* GemmKernel::Refusal(const Args& given) const {
-  const GemmInstance& kernel = instance_;
-  if (const char* reason = WhyTooLittleSharedMemory(kernel.shared_bytes)) return reason;
-  const Product args = Oriented(given);
-  if (OnlyScales(args) || args.m == 0 || args.n == 0) return nullptr;
-  if (args.m > kMaxSize || args.n > kMaxSize || args.k > kMaxSize) return "a size exceeds 2^30";
-  if (kernel.architecture == Architecture::kSm80 &&
-      CeilDiv(args.n, kernel.tile_n) > kMaxSm80TilesAcross) {
-    return "C has too many columns for one grid";
-  }
-  const Lines operands[] = {{args.a, args.m, args.k, kernel.a},
-                            {args.b, args.k, args.n, kernel.b},
-                            {args.c, args.m, args.n, Layout::kRow}};
-  for (const Lines& lines : operands) {
-    if (lines.matrix.column_stride != 1) return "the layouts of A, B and C are not the kernel's";
-  }
-  for (const Lines& lines : operands) {
-    if (lines.matrix.row_stride < lines.length || lines.matrix.row_stride > kMaxSize) {
-      return "a stride is less than the contiguous size, or exceeds 2^30";
-    }
-    if (!lines.IsAligned(kernel.alignment)) return AlignmentRefusal(kernel.alignment);
-  }
-  for (const kw_stack_axis* axis = given.stack; axis < given.stack + given.axes; ++axis) {
-    if ((axis->a_stride | axis->b_stride | axis->c_stride) % kernel.alignment) {
-      return AlignmentRefusal(kernel.alignment);
-    }
+const char* RefusalOf(const Layer& layer, const GemmInstance& instance) {
+  if (const char* reason = WhyTooLittleSharedMemory(instance.entry.shared_bytes)) return reason;
+  if (IsTooLarge(layer)) return "a size exceeds 2^30";
+  const Staging staging = Staging::For(layer, instance);
+  const bool strips = instance.launch && instance.architecture == Architecture::kSm80;
+  if (TilesOf(staging, instance) > INT_MAX ||
+      (strips && CeilDiv(staging.n(), instance.tile_n) > kMaxSm80TilesAcross)) {
+    return "C has too many tiles for one grid";
   }
   return nullptr;
 }
 
-// A guess at the share of the GPU's peak: whole waves of tiles, less what loading a tile costs.
-int GemmKernel::Fitness(const Args& given) const {
-  const Product args = Oriented(given);
-  const double m = instance_.tile_m, n = instance_.tile_n;
-  const int64_t tiles = CeilDiv(args.m, instance_.tile_m) * CeilDiv(args.n, instance_.tile_n);
-  if (tiles == 0) return 0;
-  const double slots = RoundUp(tiles, CurrentDevice().multiprocessors);
-  const double share = double(args.m) * args.n / (slots * (m * n + 16 * (m + n)));
-  const double peak = instance_.architecture == Architecture::kSm90 ? 1 : 0.6;
-  return 1e9 * share * peak * (instance_.alignment + 8) / 16;
+// A guess at the cycles: whole waves of tiles, each bound by products or by loads, and the copies.
+// The rates are round figures for one multiprocessor, not measurements.
+int FitnessOf(const Layer& layer, const GemmInstance& instance) {
+  if (IsTooLarge(layer)) return 0;
+  const Staging staging = Staging::For(layer, instance);
+  const int multiprocessors = CurrentDevice().multiprocessors;
+  const double products_per_cycle = instance.dtype == KW_FP32 ? 64
+                                    : instance.architecture == Architecture::kSm90
+                                        ? 2048
+                                        : 1200 * (instance.alignment + 8) / 16;
+  const double loads = (instance.tile_m + instance.tile_n) * SizeOf(instance.dtype) / 64.0;
+  const double step =
+      std::max(instance.tile_m * instance.tile_n / products_per_cycle, loads) + loads / 5;
+  const double waves = CeilDiv(TilesOf(staging, instance), multiprocessors);
+  const double copies = staging.bytes() ? 4000 + staging.bytes() / (4.0 * multiprocessors) : 0;
+  return -1e6 * std::log2(1 + waves * staging.k() * step + copies);
 }
 
-void GemmKernel::Run(const Args& args, const kw_launch& launch) const {
-  for (int64_t index = 0; index < args.count; ++index) RunOne(args.At(index), launch.stream);
+void Multiply(const char* name, const Staging& staging, const GemmInstance& instance,
+              const Workspace& workspace, const kw_launch& launch) {
+  const auto stream = static_cast<cudaStream_t>(launch.stream);
+  char* const scratch = static_cast<char*>(workspace.data());
+  const GemmParams params = staging.CopyIn(scratch, stream);
+  if (!instance.launch) {
+    Launch(instance.entry, TilesOf(staging, instance), params, stream);
+  } else {
+    const Device device = CurrentDevice();
+    if (const char* why = instance.launch(params, device.ordinal, device.multiprocessors, stream)) {
+      throw Error(KW_RUNTIME_ERROR, Join(name, ": CUTLASS could not launch it: ", why));
+    }
+  }
+  staging.CopyOut(scratch, stream);
 }
 
-void GemmKernel::RunOne(const Product& given, void* queue) const {
-  const auto stream = static_cast<cudaStream_t>(queue);
-  const Device device = CurrentDevice();
-  const Product args = Oriented(given);
-  RequireOnDevice("c", given.c.data);
-  if (OnlyScales(args)) {
-    if (args.beta == 1) return;
-    const Entry<ScaleParams> entry = ScaleEntry(instance_.dtype);
-    const int blocks = Min(CeilDiv(args.m * args.n, entry.threads), 8 * device.multiprocessors);
-    return Launch(entry, blocks, {args.c, args.m, args.n, args.beta, blocks}, stream);
+// A stack is one launch for each product, whose alignments may differ.
+class GemmKernel : public CudaKernel<Gemm> {
+ public:
+  GemmKernel(const char* name, const GemmInstance& instance)
+      : CudaKernel(name, instance.dtype, instance.architecture), instance_(instance) {}
+
+  const char* Refusal(const Args& args) const override { return RefusalOf({args}, instance_); }
+  int Fitness(const Args& args) const override { return FitnessOf({args}, instance_); }
+
+  size_t WorkspaceBytes(const Args& args, const kw_launch&) const override {
+    int64_t most = 0;
+    for (int64_t index = 0; index < args.count; ++index) {
+      most = Max(most, Staging::For({args.At(index)}, instance_).bytes());
+    }
+    return most;
   }
-  RequireOnDevice("a", given.a.data);
-  RequireOnDevice("b", given.b.data);
-  const GemmParams params{int(args.m),
-                          int(args.n),
-                          int(args.k),
-                          args.alpha,
-                          args.beta,
-                          args.a.data,
-                          args.b.data,
-                          args.c.data,
-                          Lines(args.a, args.m, args.k, instance_.a).matrix.row_stride,
-                          Lines(args.b, args.k, args.n, instance_.b).matrix.row_stride,
-                          args.c.row_stride};
-  if (const char* why = instance_.launch(params, device.ordinal, device.multiprocessors, stream)) {
-    throw Error(KW_RUNTIME_ERROR, Join(name, ": CUTLASS could not launch it: ", why));
+
+  void Run(const Args& args, const kw_launch& launch) const override {
+    RequireOnDevice("c", args.c.data);
+    if (args.k && args.alpha != 0) {
+      RequireOnDevice("a", args.a.data);
+      RequireOnDevice("b", args.b.data);
+    } else if (args.beta == 1) {
+      return;
+    }
+    const Workspace workspace(WorkspaceBytes(args, launch), launch);
+    for (int64_t index = 0; index < args.count; ++index) {
+      Multiply(name, Staging::For({args.At(index)}, instance_), instance_, workspace, launch);
+    }
   }
+
+ private:
+  const GemmInstance instance_;
+};
+
+class LinearKernel : public CudaKernel<Linear> {
+ public:
+  LinearKernel(const char* name, const GemmInstance& instance)
+      : CudaKernel(name, instance.dtype, instance.architecture), instance_(instance) {}
+
+  const char* Refusal(const Args& args) const override {
+    if (args.weight_is_packed) return "weight: the CUDA kernels take no packed one";
+    if (args.x_scale.data || args.weight_scale.data) return "scales: the CUDA kernels have none";
+    if (args.bias.data && args.bias.dtype != args.x.dtype) {
+      return "bias: the CUDA kernels need it in the dtype of x";
+    }
+    return RefusalOf(LayerOf(args), instance_);
+  }
+  int Fitness(const Args& args) const override { return FitnessOf(LayerOf(args), instance_); }
+
+  size_t WorkspaceBytes(const Args& args, const kw_launch&) const override {
+    return Staging::For(LayerOf(args), instance_).bytes();
+  }
+
+  void Run(const Args& args, const kw_launch& launch) const override {
+    RequireOnDevice("out", args.out.data);
+    if (args.k) RequireOnDevice("x", args.x.data);
+    if (args.k) RequireOnDevice("weight", args.weight.data);
+    if (args.bias.data) RequireOnDevice("bias", args.bias.data);
+    const Staging staging = Staging::For(LayerOf(args), instance_);
+    Multiply(name, staging, instance_, Workspace(staging.bytes(), launch), launch);
+  }
+
+ private:
+  static Layer LayerOf(const Args& args) {
+    return {{args.m, args.n, args.k, 1, 0, args.x, Transposed(args.weight), args.out},
+            args.bias,
+            args.activation};
+  }
+
+  const GemmInstance instance_;
+};
+
+}  // namespace
+
+void AddInstance(Registry& registry, const char* name, const GemmInstance& instance) {
+  registry.Add(new GemmKernel(name, instance));
+  registry.Add(new LinearKernel(name, instance));
 }
 
 }  // namespace kw::cuda

@@ -3,24 +3,11 @@
 
 #include "kernels/backends/cuda/kernel.h"
 #include "kernels/gemm/cuda/instance.h"
-#include "kernels/gemm/op.h"
 
 namespace kw::cuda {
 
-class GemmKernel : public CudaKernel<Gemm> {
- public:
-  GemmKernel(const char* name, const GemmInstance& instance)
-      : CudaKernel(name, instance.dtype, instance.architecture), instance_(instance) {}
-
-  const char* Refusal(const Args& args) const override;
-  int Fitness(const Args& args) const override;
-  void Run(const Args& args, const kw_launch& launch) const override;
-
- private:
-  void RunOne(const Product& product, void* stream) const;
-
-  const GemmInstance instance_;
-};
+// As a GEMM kernel, and under the same name as a linear layer's.
+void AddInstance(Registry& registry, const char* name, const GemmInstance& instance);
 
 }  // namespace kw::cuda
 

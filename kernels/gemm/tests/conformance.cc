@@ -58,7 +58,7 @@ std::vector<Case> CpuCases(const Subject& kernel) {
   return cases;
 }
 
-// One dtype, the layouts in the name, and sizes that are multiples of 16 bytes.
+// One dtype. The layouts in the name, and sizes that are multiples of 16 bytes, need no copies.
 std::vector<Case> DeviceCases(const Subject& kernel) {
   const kw_dtype dtype = *kernel.dtype();
   const bool a_columns = kernel.Has(Join(NameOf(dtype), "_column"));
@@ -85,10 +85,17 @@ std::vector<Case> DeviceCases(const Subject& kernel) {
       {"zero_alpha", shaped(24, 40, 16, 0, -3)},
       {"zero_alpha_and_beta", shaped(24, 40, 16, 0, 0, 8)},
       {"stack", stack}};
-  if (!a_columns)
-    shapes.insert(shapes.end(),
-                  {{"one_row", shaped(1, 40, 72)}, {"odd_rows", shaped(131, 40, 72)}});
+  stack = shaped(3, 5, 7), stack.stack = {4};
+  GemmCase shared_rows = shaped(24, 40, 16);
+  shared_rows.a = {dtype, false, -16};
+  shapes.insert(shapes.end(), {{"one_row", shaped(1, 40, 72)},
+                               {"odd_rows", shaped(131, 40, 72)},
+                               {"deep", shaped(9, 24, 840)},
+                               {"odd_columns", shaped(5, 257, 16)},
+                               {"shared_rows", shared_rows},
+                               {"odd_stack", stack}});
   if (!kernel.small) {
+    shapes.push_back({"vocabulary", shaped(100, 50257, 768)});
     shapes.push_back({"many_waves", shaped(4096, 4096, 1024)});
     shapes.push_back({"many_ragged_waves", shaped(3000, 4360, 520, 1, 1)});
   }
@@ -99,6 +106,13 @@ std::vector<Case> DeviceCases(const Subject& kernel) {
     const GemmCase c = shaped(m, n, k, random.NearlyNormal(), i % 3 * 0.5, gap);
     shapes.push_back({Join("random_", i), i % 2 ? transposed(c) : c});
   }
+  for (int i = 0; i < 8; ++i) {
+    const auto size = [&] { return OneOf(random, {1, 2, 8, 15, 40, 67}); };
+    GemmCase c = {size(),          size(),          size(), AnyForm(random),
+                  AnyForm(random), AnyForm(random), -1,     i % 2 * 2.f};
+    c.a.dtype = c.b.dtype = c.c.dtype = dtype;
+    shapes.push_back({Join("any_form_", i), c});
+  }
   std::vector<Case> cases;
   for (const auto& [name, shape] : shapes) cases.push_back(Making<GemmProblem>(name, shape));
 
@@ -107,11 +121,8 @@ std::vector<Case> DeviceCases(const Subject& kernel) {
                                             KW_UNSUPPORTED, message,
                                             [=](auto& args, Problem&) { change(args); }));
   };
-  refuses("fp32", "not fp32", [](auto& g) { g.c.dtype = KW_FP32; });
-  refuses("layout", "layouts", [](auto& g) { g.b = Transposed(g.b); });
-  refuses("odd_size", "alignment", [](auto& g) { g.n = 15; });
-  refuses("odd_stride", "alignment", [](auto& g) { g.c.row_stride = 17; });
-  refuses("odd_pointer", "alignment", [](auto& g) { g.a = From(g.a, 1, 1); });
+  refuses("mixed_types", "it gives results in",
+          [](auto& g) { g.c.dtype = g.a.dtype == KW_FP16 ? KW_BF16 : KW_FP16; });
   refuses("huge_size", "2^30", [](auto& g) { g.m = int64_t{1} << 31; });
   return cases;
 }

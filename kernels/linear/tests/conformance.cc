@@ -26,7 +26,7 @@ LinearCase Draw(Random& random, kw_dtype dtype, int64_t m, int64_t n, int64_t k)
   return c;
 }
 
-std::vector<Case> LinearCases(const Subject& kernel) {
+std::vector<Case> CpuCases(const Subject& kernel) {
   const kw_dtype dtype = kernel.dtype().value_or(KW_FP32);
   Random random = RandomFor(kernel);
   // The kernels with no dtype read a plain weight of any floating type, in one layout.
@@ -69,6 +69,41 @@ std::vector<Case> LinearCases(const Subject& kernel) {
   return cases;
 }
 
+// One dtype, and a plain weight. The names differ from those of the same kernel's GEMM cases.
+std::vector<Case> DeviceCases(const Subject& kernel) {
+  const kw_dtype dtype = *kernel.dtype();
+  Random random = RandomFor(kernel);
+  const auto layer = [&](int64_t m, int64_t n, int64_t k, kw_activation activation, bool bias) {
+    LinearCase c = {m, n, k, dtype, dtype, false, activation, bias};
+    c.x_column_major = kernel.Has(Join(NameOf(dtype), "_column"));
+    c.weight_column_major = !kernel.Has("row_column") && !kernel.Has("column_column");
+    return c;
+  };
+  std::vector<Case> cases;
+  for (kw_activation activation = 0; activation < int{std::size(kActivationNames)}; ++activation) {
+    const int64_t m = kernel.small ? 24 : 520, n = kernel.small ? 136 : 1032;
+    cases.push_back(Making<LinearProblem>(Join("linear_", kActivationNames[activation]),
+                                          layer(m, n, 72, activation, true)));
+  }
+  for (int i = 0; i < (kernel.small ? 10 : 30); ++i) {
+    const auto size = [&] { return OneOf(random, {1, 8, 13, 64, 67}); };
+    const int64_t m = size(), n = size(), k = i ? size() : 0;
+    LinearCase c = layer(m, n, k, random.Below(5), i % 3 != 2);
+    c.x_column_major = random.Below(4) == 0, c.weight_column_major = random.Below(2);
+    c.gap = OneOf(random, {0, 0, 1, 8});
+    cases.push_back(Making<LinearProblem>(Join("linear_random_", i), c));
+  }
+  const auto refuses = [&](const char* name, const char* message, void (*change)(kw_linear_args&)) {
+    cases.push_back(Failing<kw_linear_args>(cases[0], name, KW_UNSUPPORTED, message,
+                                            [=](auto& args, Problem&) { change(args); }));
+  };
+  refuses("int8", "not int8", [](auto& a) { a.x.dtype = a.weight.dtype = KW_INT8; });
+  refuses("packed", "weight: ", [](auto& a) { a.weight_is_packed = 1; });
+  refuses("scales", "scales: ", [](auto& a) { a.weight_scale = a.bias; });
+  refuses("bias_dtype", "bias: ", [](auto& a) { a.bias.dtype = a.x.dtype ? KW_FP32 : KW_FP16; });
+  return cases;
+}
+
 std::vector<Case> PackCases(const Subject& kernel) {
   Random random = RandomFor(kernel);
   std::vector<Case> cases;
@@ -86,7 +121,9 @@ std::vector<Case> PackCases(const Subject& kernel) {
   return cases;
 }
 
-const AddCases kLinear(KW_LINEAR, LinearCases);
+const AddCases kLinear(KW_LINEAR, [](const Subject& kernel) {
+  return kernel.on_device ? DeviceCases(kernel) : CpuCases(kernel);
+});
 const AddCases kPackWeight(KW_PACK_WEIGHT, PackCases);
 
 }  // namespace

@@ -125,10 +125,11 @@ void Attention(const Launch& launch, const Tensor& q, const Tensor& k, const Ten
                bool /*return_lse*/, const std::optional<std::string>& kernel_name, int64_t threads,
                const std::optional<Tensor>& key_range, const std::optional<Window>& window,
                const std::optional<Tensor>& bias, const std::optional<double>& softcap,
-               const std::string& layout, const Tensor& out, const std::optional<Tensor>& lse) {
+               const std::string& layout, bool no_wait, const Tensor& out,
+               const std::optional<Tensor>& lse) {
   auto args = Forward(q, k, v, sabi, block_shape, scale, causal, causal_align, key_range, window,
                       bias, softcap, Axes(layout), out, lse);
-  Runner(launch, kernel_name, threads)
+  Runner(launch, kernel_name, threads, no_wait)
       .Run(KW_ATTENTION, args, "s_q=", args.s_q, " s_kv=", args.s_kv);
 }
 

@@ -25,7 +25,7 @@ class _Kernel:
         return True
 
     def prepare(self, case: Case) -> Prepared:
-        return pytorch.prepare_sparse(self.worker, "npu_kernel", {**case, "kernel": self.kernel})
+        return pytorch.prepare_sparse(self.worker, "ours", {**case, "kernel": self.kernel})
 
 
 def check(jobs: Sequence[Job], request: SweepRequest) -> None:

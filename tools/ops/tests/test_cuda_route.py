@@ -27,16 +27,19 @@ def on(*device):
     return DeviceTensor(np.ones((2, 2), "float32"), device)
 
 
-def test_the_library_gets_the_callers_pointers_and_stream(monkeypatch):
+def test_the_library_gets_the_callers_pointers_stream_and_memory(monkeypatch):
     monkeypatch.setenv("KERNELWORKS_CUDA_LIBRARY", str(LIBRARY))
     a, b = on(CUDA, 1), on(CUDA, 1)
     got = f"got {a.array.ctypes.data:#x} and {b.array.ctypes.data:#x} on stream 0x1234"
+    got += ", with 96 bytes"
     with pytest.raises(RuntimeError, match=f"^matmul: stand-in {got}$"):
         native.matmul(FRAMEWORK, 0x1234, a, b, None, 0)
     q, v = (DeviceTensor(tensor.array[None, None]) for tensor in (a, b))
     options = (None, 128, None, False, "top_left", False, None, 0, None, None, None, None, "bnsd")
     with pytest.raises(RuntimeError, match=f"^block_sparse_attention: stand-in {got}$"):
-        native.block_sparse_attention(FRAMEWORK, 0x1234, q, q, v, *options)
+        native.block_sparse_attention(FRAMEWORK, 0x1234, q, q, v, *options, False)
+    with pytest.raises(RuntimeError, match=f"{got}, and no wait$"):
+        native.block_sparse_attention(FRAMEWORK, 0x1234, q, q, v, *options, True)
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,8 @@
 """Builds device code for the host, under AddressSanitizer and UndefinedBehaviorSanitizer."""
 
 load("//kernels:cc.bzl", "kw_cc_library")
+load("//kernels/backends/cuda:defs.bzl", "cuda_sources")
 load("//third_party/cuda:defs.bzl", "requires_cuda")
-load("//tools/catlass:defs.bzl", "generated_kernels")
 
 _SANITIZERS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
 
@@ -17,18 +17,14 @@ def sanitized_library(name, copts = [], **kwargs):
     )
 
 def emulated_library(name, slots, spaces, kernels, deps = [], **kwargs):
-    """The C ABI over the generated attention kernels that pass the filter `kernels`."""
+    """The C ABI over generated kernels of our own. `slots` and `kernels` are as in cuda_kernel_library."""
     sanitized_library(
         name = name,
-        srcs = generated_kernels(
-            name = name + "_sources",
-            arch = "sm80",
-            outs = ["sm80/register_kernels.cc"] + ["sm80/slot_{}.cu.cc".format(slot) for slot in range(slots)],
-            shards = slots,
-            spaces = spaces,
-            kernels = kernels,
-            target_compatible_with = requires_cuda(),
-        ),
+        srcs = [
+            file
+            for arch in slots
+            for file in cuda_sources(name, arch, slots[arch], spaces = spaces, kernels = kernels[arch])
+        ],
         alwayslink = True,
         deps = deps + [Label("//kernels/backends/cuda/tests:emulated_registry")],
         **kwargs

@@ -1,10 +1,13 @@
 // In every fragment, lane / 4 picks a row and lane % 4 a pair of columns.
 #include "kernels/backends/cuda/emulator/ptx.h"
 
+#include <array>
 #include <cfloat>
 #include <cmath>
+#include <deque>
 #include <type_traits>
 #include <utility>
+#include <vector>
 
 #include "kernels/backends/cuda/emulator/block.h"
 
@@ -12,6 +15,30 @@ namespace kw::cuda::ptx {
 namespace {
 
 using emulator::kLanes;
+
+// Each thread's cp.async operations.
+struct Copies : emulator::Unit {
+  struct Copy {
+    void* to;
+    std::array<char, 16> bytes;
+  };
+  struct Queue {
+    std::vector<Copy> uncommitted;
+    std::deque<std::vector<Copy>> in_flight;
+  };
+
+  static Queue& OfThisThread() { return emulator::The<Copies>().threads[ThreadIndex()]; }
+
+  void Finish() override {
+    for (const Queue& queue : threads) {
+      size_t left = queue.uncommitted.size();
+      for (const std::vector<Copy>& group : queue.in_flight) left += group.size();
+      if (left) emulator::Fault("a thread ended with copies in flight");
+    }
+  }
+
+  std::vector<Queue> threads = std::vector<Queue>(emulator::Here().threads);
+};
 
 struct ShuffleOperands {
   uint32_t given;
@@ -38,7 +65,7 @@ void Load(void* const* operands) {
     unsigned bank_groups = 0;
     for (int row = 0; row < 8; ++row) {
       const void* const from = static_cast<LoadOperands*>(operands[8 * index + row])->row;
-      emulator::RequireShared(from, 16);
+      emulator::RequireShared(from, 16, 16);
       bank_groups |= 1 << uintptr_t(from) / 16 % 8;
       std::memcpy(matrix[row], from, 16);
     }
@@ -62,12 +89,7 @@ struct MmaOperands {
 // It touches only registers, and checking each product would take most of a test's time.
 template <kw_dtype kDtype>
 __attribute__((no_sanitize("address", "undefined"))) void Multiply(void* const* operands) {
-  static const std::vector<float> widened = [] {
-    std::vector<float> values;
-    for (int bits = 0; bits <= 0xFFFF; ++bits) values.push_back(Widen<kDtype>(bits));
-    return values;
-  }();
-  const float* const value_of = widened.data();
+  const float* const value_of = WidenedValues<kDtype>();
   float a[16][16], b[16][8], product[16][8] = {};
   for (int lane = 0; lane < kLanes; ++lane) {
     const auto& mine = *static_cast<MmaOperands*>(operands[lane]);
@@ -92,10 +114,24 @@ __attribute__((no_sanitize("address", "undefined"))) void Multiply(void* const* 
 
 }  // namespace
 
-unsigned ThreadIndex() { return emulator::ThisThread().index; }
-unsigned BlockIndex() { return emulator::ThisThread().block; }
+unsigned ThreadIndex() { return emulator::Here().thread; }
+unsigned BlockIndex() { return emulator::Here().block; }
 void SyncBlock() { emulator::WaitAtBarrier(); }
 char* SharedMemory() { return emulator::SharedMemory(); }
+
+// The driver keeps the first kilobyte.
+uint32_t SharedAddress(const void* pointer) {
+  return 1024 + (static_cast<const char*>(pointer) - SharedMemory());
+}
+
+int SameInWarp(int value) {
+  const auto broadcast = [](void* const* values) {
+    for (int lane = 1; lane < kLanes; ++lane)
+      *static_cast<int*>(values[lane]) = *static_cast<int*>(values[0]);
+  };
+  emulator::RunWithWarp(broadcast, &value);
+  return value;
+}
 
 void SyncWarp() {
   emulator::RunWithWarp([](void* const*) {}, nullptr);
@@ -108,23 +144,23 @@ uint32_t ShuffleBitsXor(uint32_t bits, int lane_mask) {
 }
 
 void CopyAsync(void* shared, const void* global, bool present) {
-  emulator::RequireShared(shared, 16);
-  emulator::Copy copy{shared, {}};
+  emulator::RequireShared(shared, 16, 16);
+  Copies::Copy copy{shared, {}};
   if (present && uintptr_t(global) % 16) emulator::Fault("cp.async has a misaligned source");
   if (present) std::memcpy(copy.bytes.data(), global, 16);
   std::memset(shared, 0xFF, 16);
-  emulator::ThisThread().uncommitted.push_back(copy);
+  Copies::OfThisThread().uncommitted.push_back(copy);
 }
 
 void CommitCopies() {
-  emulator::Thread& thread = emulator::ThisThread();
+  Copies::Queue& thread = Copies::OfThisThread();
   thread.in_flight.push_back(std::exchange(thread.uncommitted, {}));
 }
 
 void WaitCopies(size_t pending) {
-  for (auto& groups = emulator::ThisThread().in_flight; groups.size() > pending;
+  for (auto& groups = Copies::OfThisThread().in_flight; groups.size() > pending;
        groups.pop_front()) {
-    for (const emulator::Copy& copy : groups.front()) std::memcpy(copy.to, copy.bytes.data(), 16);
+    for (const Copies::Copy& copy : groups.front()) std::memcpy(copy.to, copy.bytes.data(), 16);
   }
 }
 
@@ -156,11 +192,24 @@ uint32_t Pack(float first, float second) {
 template uint32_t Pack<KW_FP16>(float, float);
 template uint32_t Pack<KW_BF16>(float, float);
 
+template <kw_dtype kDtype>
+const float* WidenedValues() {
+  static const std::vector<float> values = [] {
+    std::vector<float> all;
+    for (int bits = 0; bits <= 0xFFFF; ++bits) all.push_back(Widen<kDtype>(bits));
+    return all;
+  }();
+  return values.data();
+}
+template const float* WidenedValues<KW_FP16>();
+template const float* WidenedValues<KW_BF16>();
+
 float Exp2(float value) {
   const float power = std::exp2(value);
   return power < FLT_MIN ? 0 : power;
 }
 
+float Reciprocal(float value) { return 1 / value; }
 float RoundedProduct(float a, float b) { return a * b; }
 int LeadingZeros(int value) { return value ? __builtin_clz(value) : 32; }
 

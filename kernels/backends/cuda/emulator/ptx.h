@@ -10,6 +10,7 @@
 #define KW_PARAMETER(Type) const Type&
 #define KW_DEVICE inline
 #define KW_UNROLL
+#define KW_ROLLED
 
 namespace kw::cuda::ptx {
 
@@ -18,6 +19,8 @@ unsigned BlockIndex();
 void SyncBlock();
 void SyncWarp();
 char* SharedMemory();
+uint32_t SharedAddress(const void* pointer);
+int SameInWarp(int value);
 
 uint32_t ShuffleBitsXor(uint32_t bits, int lane_mask);
 template <class Value>
@@ -43,12 +46,17 @@ void Mma(float (&c)[4], const uint32_t (&a)[4], uint32_t b0, uint32_t b1);
 template <kw_dtype kDtype>
 uint32_t Pack(float first, float second);
 
+// Widen of every pattern of bits, for the products.
+template <kw_dtype kDtype>
+const float* WidenedValues();
+
 template <kw_dtype kDtype>
 float Widen(uint16_t bits) {
   return kDtype == KW_BF16 ? ToFloat(BFloat16{bits}) : ToFloat(Float16{bits});
 }
 
 float Exp2(float value);
+float Reciprocal(float value);
 float RoundedProduct(float a, float b);
 int LeadingZeros(int value);
 

@@ -1,6 +1,6 @@
 // As much of the CUDA runtime as this project calls, so that its host code runs unchanged too.
 // Work is done when it is queued. KW_EMULATED_CAPABILITY picks the GPU, as in 86; the default
-// is 90.
+// is 90. KW_EMULATED_DRIVER gives the driver's CUDA version, as in 12080.
 #include <cuda_runtime_api.h>
 
 #include <chrono>
@@ -9,6 +9,7 @@
 #include <map>
 
 #include "kernels/backends/cuda/emulator/block.h"
+#include "kernels/backends/cuda/emulator/driver.h"
 
 struct CUevent_st {
   std::chrono::steady_clock::time_point time;
@@ -16,16 +17,18 @@ struct CUevent_st {
 
 namespace {
 
-using kw::cuda::emulator::Fault;
-
 std::map<const char*, size_t, std::greater<>> allocations;
 std::map<const void*, size_t> shared_bytes_allowed;
 bool capturing = false;
+size_t allocations_captured = 0;
 
-int Capability() {
-  const char* const text = std::getenv("KW_EMULATED_CAPABILITY");
-  return text ? std::atoi(text) : 90;
+int Setting(const char* variable, int otherwise) {
+  const char* const text = std::getenv(variable);
+  return text ? std::atoi(text) : otherwise;
 }
+
+int Capability() { return Setting("KW_EMULATED_CAPABILITY", 90); }
+int DriverVersion() { return Setting("KW_EMULATED_DRIVER", CUDART_VERSION); }
 
 int SharedBytes() { return (Capability() == 90 ? 227 : Capability() == 80 ? 163 : 99) << 10; }
 
@@ -50,9 +53,10 @@ cudaError_t Allocate(void** memory, size_t bytes) {
 
 cudaError_t cudaGetLastError() { return cudaSuccess; }
 const char* cudaGetErrorString(cudaError_t) { return "the emulated runtime refuses this call"; }
-cudaError_t cudaGetDevice(int* device) { return Give(device, 0); }
-cudaError_t cudaSetDevice(int device) { return device ? cudaErrorInvalidDevice : cudaSuccess; }
-cudaError_t cudaDriverGetVersion(int* version) { return Give(version, CUDART_VERSION); }
+cudaError_t cudaGetDevice(int* device) {
+  return DriverVersion() < CUDART_VERSION ? cudaErrorInsufficientDriver : Give(device, 0);
+}
+cudaError_t cudaDriverGetVersion(int* version) { return Give(version, DriverVersion()); }
 
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int) {
   *properties = {};
@@ -68,9 +72,11 @@ cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int) {
     case cudaDevAttrComputeCapabilityMinor:
       return Give(value, Capability() % 10);
     case cudaDevAttrMultiProcessorCount:
-      return Give(value, 2);
+      return Give(value, Capability() == 90 ? 132 : Capability() == 80 ? 108 : 58);
     case cudaDevAttrMaxSharedMemoryPerBlockOptin:
       return Give(value, SharedBytes());
+    case cudaDevAttrMaxSharedMemoryPerMultiprocessor:
+      return Give(value, SharedBytes() + 1024);
     default:
       return cudaErrorInvalidValue;
   }
@@ -80,7 +86,7 @@ cudaError_t cudaMalloc(void** memory, size_t bytes) {
   return capturing ? NotWhileCapturing() : Allocate(memory, bytes);
 }
 cudaError_t cudaFree(void* memory) {
-  if (memory && !allocations.erase(static_cast<char*>(memory))) Fault("cudaFree of host memory");
+  if (memory && !allocations.erase(static_cast<char*>(memory))) std::abort();
   std::free(memory);
   return cudaSuccess;
 }
@@ -93,6 +99,7 @@ cudaError_t cudaMemPoolCreate(cudaMemPool_t* pool, const cudaMemPoolProps*) {
 }
 cudaError_t cudaMemPoolSetAttribute(cudaMemPool_t, cudaMemPoolAttr, void*) { return cudaSuccess; }
 cudaError_t cudaMallocFromPoolAsync(void** memory, size_t bytes, cudaMemPool_t, cudaStream_t) {
+  allocations_captured += capturing;
   return Allocate(memory, bytes);
 }
 cudaError_t cudaFreeAsync(void* memory, cudaStream_t) { return cudaFree(memory); }
@@ -139,6 +146,7 @@ cudaError_t cudaEventElapsedTime(float* milliseconds, cudaEvent_t start, cudaEve
 
 // A capture only forbids what it forbids on a GPU: the work has been done before the graph runs.
 cudaError_t cudaStreamBeginCapture(cudaStream_t, cudaStreamCaptureMode) {
+  allocations_captured = 0;
   return Give(&capturing, true);
 }
 cudaError_t cudaStreamEndCapture(cudaStream_t, cudaGraph_t*) { return Give(&capturing, false); }
@@ -146,6 +154,13 @@ cudaError_t cudaStreamIsCapturing(cudaStream_t, cudaStreamCaptureStatus* status)
   return Give(status, capturing ? cudaStreamCaptureStatusActive : cudaStreamCaptureStatusNone);
 }
 cudaError_t cudaThreadExchangeStreamCaptureMode(cudaStreamCaptureMode*) { return cudaSuccess; }
+// Of a graph's nodes, it knows only the allocations.
+cudaError_t cudaGraphGetNodes(cudaGraph_t, cudaGraphNode_t*, size_t* count) {
+  return Give(count, allocations_captured);
+}
+cudaError_t cudaGraphNodeGetType(cudaGraphNode_t, cudaGraphNodeType* type) {
+  return Give(type, cudaGraphNodeTypeMemAlloc);
+}
 cudaError_t cudaGraphInstantiate(cudaGraphExec_t*, cudaGraph_t, unsigned long long) {
   return cudaSuccess;
 }
@@ -162,10 +177,11 @@ cudaError_t cudaFuncSetAttribute(const void* function, cudaFuncAttribute attribu
 
 cudaError_t cudaLaunchKernel(const void* function, dim3 grid, dim3 block, void** arguments,
                              size_t shared_bytes, cudaStream_t) {
-  if (grid.x == 0 || block.x > 1024) return cudaErrorInvalidConfiguration;
+  if (grid.x == 0 || block.x > 1024 || block.x % 32) return cudaErrorInvalidConfiguration;
   if (shared_bytes > 48 << 10 && shared_bytes > shared_bytes_allowed[function]) {
     return cudaErrorInvalidValue;
   }
+  if (kw::cuda::emulator::machine_code.count(function)) return cudaSuccess;
   // Under KW_PARAMETER a kernel takes a reference to its one argument.
   const auto kernel = reinterpret_cast<void (*)(const void*)>(const_cast<void*>(function));
   for (unsigned index = 0; index < grid.x; ++index) {

@@ -1,25 +1,33 @@
 // The emulated library's kernels. CUTLASS cannot run here, so plain loops take its place, to test
 // the host code around it.
+#include "kernels/gemm/cuda/epilogue.h"
 #include "kernels/gemm/cuda/kernels.h"
 
 namespace kw::cuda {
 namespace {
 
-template <class Element, Layout kB>
+template <kw_dtype kDtype, Layout kB>
 const char* MultiplyInLoops(const GemmParams& p, int, int, void*) {
-  const auto *a = static_cast<const Element*>(p.a), *b = static_cast<const Element*>(p.b);
+  const auto at = [](const void* values, int64_t index) {
+    return ptx::Widen<kDtype>(static_cast<const uint16_t*>(values)[index]);
+  };
   for (int i = 0; i < p.m; ++i) {
     for (int j = 0; j < p.n; ++j) {
-      float sum = 0;
+      float sum[1] = {};
       for (int k = 0; k < p.k; ++k) {
-        sum += ToFloat(a[i * p.a_stride + k]) *
-               ToFloat(b[kB == Layout::kRow ? k * p.b_stride + j : j * p.b_stride + k]);
+        sum[0] += at(p.a, i * p.a_stride + k) *
+                  at(p.b, kB == Layout::kRow ? k * p.b_stride + j : j * p.b_stride + k);
       }
-      Element* const c = static_cast<Element*>(p.c) + i * p.c_stride + j;
-      Assign(c, p.alpha * sum + (p.beta == 0 ? 0 : p.beta * ToFloat(*c)));
+      StoreSums<kDtype>(p, i, j, sum);
     }
   }
   return nullptr;
+}
+
+template <kw_dtype kDtype, Layout kB>
+GemmInstance Loops(Architecture architecture, int alignment) {
+  return {architecture, kDtype,    Layout::kRow, kB, 128,
+          128,          alignment, alignment,    {}, MultiplyInLoops<kDtype, kB>};
 }
 
 }  // namespace
@@ -27,15 +35,12 @@ const char* MultiplyInLoops(const GemmParams& p, int, int, void*) {
 
 void kw::RegisterAllKernels(Registry& registry) {
   using namespace cuda;
-  constexpr Layout kRow = Layout::kRow, kColumn = Layout::kColumn;
-  registry.Add(new GemmKernel(
-      "sm80_loops_bf16_row_row",
-      {Architecture::kSm80, KW_BF16, kRow, kRow, 128, 128, 8, 0, MultiplyInLoops<BFloat16, kRow>}));
-  registry.Add(new GemmKernel("sm80_loops_fp16_row_column",
-                              {Architecture::kSm80, KW_FP16, kRow, kColumn, 128, 128, 2, 0,
-                               MultiplyInLoops<Float16, kColumn>}));
-  registry.Add(new GemmKernel(
-      "sm90_loops_bf16_row_row",
-      {Architecture::kSm90, KW_BF16, kRow, kRow, 128, 128, 8, 0, MultiplyInLoops<BFloat16, kRow>}));
+  AddInstance(registry, "sm80_loops_bf16_row_row",
+              Loops<KW_BF16, Layout::kRow>(Architecture::kSm80, 8));
+  AddInstance(registry, "sm80_loops_fp16_row_column",
+              Loops<KW_FP16, Layout::kColumn>(Architecture::kSm80, 2));
+  AddInstance(registry, "sm90_loops_bf16_row_row",
+              Loops<KW_BF16, Layout::kRow>(Architecture::kSm90, 8));
   RegisterSm80Kernels(registry);
+  RegisterSm90Kernels(registry);
 }

@@ -29,10 +29,12 @@ bool OrdersHeaviestFirst(int heads, int rows_per_head, bool causal) {
                    [&](int a, int b) { return seen[a] > seen[b]; });
 
   std::vector<uint8_t> weights(rows);
-  const int s_kv = 32 * kColumns;
-  const Pattern pattern{sabi.data(), 64 * rows_per_head, s_kv,     64,
-                        32,          rows_per_head,      kColumns, causal ? 0 : s_kv};
-  const RowOrderParams params{pattern, rows, weights.data(), order.data(), nullptr};
+  Pattern pattern{{}, rows_per_head, kColumns, kColumns};
+  kw_attention_forward_args& args = pattern.args;
+  args.heads = heads, args.s_q = 64 * rows_per_head, args.s_kv = 32 * kColumns;
+  args.block_q = 64, args.block_kv = 32, args.causal = causal;
+  args.sabi = {sabi.data(), KW_UINT16, 0, rows_per_head * kColumns, kColumns, 1};
+  const SurveyParams params{pattern, rows, weights.data(), order.data(), nullptr};
   Launch(WeighRowsEntry(), CeilDiv(rows, WeighRowsEntry().threads / 32), params, nullptr);
   Launch(SortRowsEntry(), 1, params, nullptr);
   if (order != expected) std::printf("wrong order for %d heads of %d rows\n", heads, rows_per_head);

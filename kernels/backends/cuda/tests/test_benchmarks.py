@@ -40,12 +40,11 @@ def results_of(program, *flags):
 )
 def test_gemm_verifies_and_times_kernels_and_cublas(folder, flags):
     results = results_of(folder / "gemm_bench", *GEMM, *flags)
-    assert {r["kernel"]: (r["status"], len(r["samples_us"])) for r in results} == {
-        "sm80_loops_bf16_row_row": ("passed", 1),
-        "sm80_loops_fp16_row_column": ("unsupported", 0),
-        "sm90_loops_bf16_row_row": ("passed", 1),
-        "cublasGemmEx": ("passed", 1),
-    }
+    assert {"sm90_loops_bf16_row_row", "cublasGemmEx"} < {r["kernel"] for r in results}
+    for result in results:
+        takes = "bf16" in result["kernel"] or result["kernel"] == "cublasGemmEx"
+        expected = ("passed", 1) if takes else ("unsupported", 0)
+        assert (result["status"], len(result["samples_us"])) == expected
 
 
 def test_a_peer_that_refuses_is_a_note(folder):
@@ -57,13 +56,13 @@ def test_the_tuner_csv_leaves_the_peer_out(folder, tmp_path):
     done = run(folder / "gemm_bench", *GEMM, f"--output={tmp_path}/out.csv")
     assert "cublasGemmEx" in done.stdout
     rows = (tmp_path / "out.csv").read_text().splitlines()[1:]
-    assert [row.split(",")[4][:4] for row in rows] == ["sm80", "sm80", "sm90"]
+    assert {row.split(",")[4][:4] for row in rows} == {"sm80", "sm90"}
 
 
-@pytest.mark.parametrize(("capability", "arch"), [("90", "sm90"), ("89", "sm80")])
-def test_the_library_prefers_the_gpus_own_architecture(folder, monkeypatch, capability, arch):
-    monkeypatch.setenv("KW_EMULATED_CAPABILITY", capability)
-    assert results_of(folder / "gemm_bench", *GEMM, "--kernels=auto")[0]["kernel"].startswith(arch)
+def test_linear_layers_are_timed_with_a_plain_weight(folder):
+    flags = "linear", *GEMM, "--activation=gelu", "--kernels=auto"
+    (result,) = results_of(folder / "kernel_bench", *flags)
+    assert (result["status"], result["case"]["weight"]) == ("passed", "plain")
 
 
 def test_attention_takes_the_tile_that_fits_the_block(folder):

@@ -1,17 +1,16 @@
 """The unpacked bundle, with any GPU hidden."""
 
+import json
 import re
 import shutil
-import tarfile
 
 import pytest
 
-from kernels.tests import abi
 from tools.common.tests.plugin import run_python
 
-from .support import run
+from .support import ARCHIVE, EMULATOR, archived, run, table, unpacked
 
-ARCHIVE = abi.built("cuda/bundle/kernelworks_gpu.tar.gz")
+CRASHES = "sm90_attention_bf16_d128_128x128_stages2_overlap"
 NO_GPU = {"CUDA_VISIBLE_DEVICES": ""}
 PROGRAMS = ["conformance", "gemm_bench", "attention_bench"]
 LIBRARIES = ["libkernelworks_cuda.so"]
@@ -19,10 +18,7 @@ LIBRARIES = ["libkernelworks_cuda.so"]
 
 @pytest.fixture(scope="module")
 def bundle(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("moved") / "with a space"
-    with tarfile.open(ARCHIVE) as archive:
-        archive.extractall(folder, filter="data")
-    return folder / "kernelworks_gpu"
+    return unpacked(tmp_path_factory.mktemp("moved"))
 
 
 def test_it_is_small():
@@ -33,29 +29,82 @@ def test_the_script_reports_skips(bundle, tmp_path):
     done = run(bundle / "run.sh", cwd=tmp_path, **NO_GPU)
     assert done.returncode == 3
     assert "SKIP the benchmarks" in done.stdout
-    assert (tmp_path / "gpu-results/tests.log").read_text().count("no usable GPU")
+    assert "needs NVIDIA driver 580" in (tmp_path / "gpu-results/tests.log").read_text()
+
+
+def script_among(bundle, folder, **programs):
+    """run.sh, beside programs that echo their arguments and then run the given shell code."""
+    shutil.copy(bundle / "run.sh", folder)
+    for program in [*PROGRAMS, "compute-sanitizer"]:
+        lists = 'case $* in *--list) printf "first\\nsecond\\n"; exit;; esac'
+        (folder / program).write_text(f'#!/bin/sh\n{lists}\necho "$@"\n{programs.get(program, "")}')
+        (folder / program).chmod(0o755)
+    return {"PYTHON": str(folder / "absent"), "PATH": f"{folder}:/usr/bin:/bin"}
 
 
 @pytest.mark.parametrize(
-    ("broken", "status", "last_line"),
+    ("programs", "status", "last_line"),
     [
-        ("", 0, "All passed"),
-        ("conformance", 1, "FAILED: tests"),
-        ("attention_bench", 1, "FAILED: attention "),
+        ({}, 0, "All passed."),
+        ({"conformance": "exit 1"}, 1, "FAILED: test_first test_second tests."),
+        ({"conformance": "exit 3"}, 1, "FAILED: tests."),
+        ({"attention_bench": "exit 1"}, 1, "FAILED: attention attention_framed."),
+        ({"compute-sanitizer": "[ $2 != racecheck ]"}, 1, "FAILED: sanitizer_racecheck."),
+        ({"conformance": "[ $2 != --only=first/ ] || sleep 600"}, 1, "FAILED: test_first."),
     ],
 )
-def test_the_script_runs_every_step_and_names_those_that_fail(
-    bundle, tmp_path, broken, status, last_line
+def test_the_script_runs_every_group_and_names_those_that_fail(
+    bundle, tmp_path, programs, status, last_line
 ):
-    shutil.copy(bundle / "run.sh", tmp_path)
-    for program in PROGRAMS:
-        (tmp_path / program).write_text(f'#!/bin/sh\necho "$@"\nexit {int(program == broken)}\n')
-        (tmp_path / program).chmod(0o755)
-    done = run(tmp_path / "run.sh", "my results", cwd=tmp_path, PYTHON=str(tmp_path / "absent"))
+    environment = script_among(bundle, tmp_path, **programs)
+    done = run(tmp_path / "run.sh", "--seconds=30", "my results", cwd=tmp_path, **environment)
     assert done.returncode == status
-    assert "SKIP sdpa" in done.stdout
+    assert "SKIP PyTorch" in done.stdout
     assert done.stdout.splitlines()[-1].startswith(last_line)
     assert "--backend=cuda" in (tmp_path / "my results/attention_framed.log").read_text()
+    assert "--tool memcheck" in archived(tmp_path / "my results", "sanitizer_memcheck.log")
+
+
+def test_an_interrupted_run_keeps_what_it_has(bundle, tmp_path):
+    stop = f"kill $(cat '{tmp_path}/pid'); sleep 600"
+    environment = script_among(bundle, tmp_path, gemm_bench=stop)
+    done = run("/bin/sh", "-c", "echo $$ >pid; exec ./run.sh out", cwd=tmp_path, **environment)
+    assert done.returncode == 1
+    assert table(tmp_path / "out").items() >= {"test_first": "PASS", "interrupted": "FAIL"}.items()
+
+
+def test_a_crash_in_one_group_of_a_rehearsal_leaves_the_others_results(bundle, tmp_path):
+    for file in EMULATOR.iterdir():
+        if file.name != "conformance_emulated":
+            (tmp_path / file.name).symlink_to(file)
+    # The real suite, but only one case of each kernel.
+    (tmp_path / "conformance_emulated").write_text(f"""#!/bin/sh
+case $3 in
+  *{CRASHES}*) kill -SEGV $$ ;;
+  *attention*) set -- "$1" "$2" "$3negative_scale" ;;
+  --only=*) set -- "$1" "$2" "$3smallest" ;;
+esac
+exec '{EMULATOR}/conformance_emulated' "$@"
+""")
+    (tmp_path / "conformance_emulated").chmod(0o755)
+    done = run(bundle / "run.sh", f"--rehearse={tmp_path}", "out", cwd=tmp_path, PYTHON="absent")
+    assert done.returncode == 1
+    assert done.stdout.splitlines()[-1].startswith(f"FAILED: test_{CRASHES}.")
+    verdicts = table(tmp_path / "out")
+    assert verdicts[f"test_{CRASHES}"] == "CRASH"
+    assert list(verdicts.values()).count("PASS") > 30
+    timed = {
+        result["kernel"]
+        for result in json.loads(archived(tmp_path / "out", "attention.json"))["results"]
+    }
+    assert CRASHES not in timed
+    assert CRASHES.replace("overlap", "serial") in timed
+
+
+def test_its_python_package_imports_with_nothing_installed(bundle):
+    script = "from kernelworks import ops; import numpy; print(ops.__file__, ops.matmul(*numpy.ones((2, 3), 'f')))"
+    done = run_python("-c", script, cwd=bundle)
+    assert done.out == f"{bundle}/kernelworks/ops/__init__.py 3.0\n"
 
 
 @pytest.mark.parametrize("program", ["gemm_bench", "attention_bench"])

@@ -1,31 +1,69 @@
 """The conformance suite on the emulator, under AddressSanitizer."""
 
+import re
+
 import pytest
 
-from .planted_bugs import BUGS
+from kernels.tests.abi import built
+
+from .planted_bugs import BUGS, SM90_BUGS
 from .support import run, verdicts
 
+SCHEDULES = ["0", "1", "2", "3"]
 
-def test_every_kernel_matches_the_reference():
-    done = run("conformance_emulated", "--small")
+
+def passed(*flags, **environment):
+    done = run("conformance_emulated", "--small", *flags, **environment)
     found = verdicts(done.stdout)
     assert done.returncode == 0, done.stdout + done.stderr
     assert set(found.values()) == {"PASS"}
+    return found
+
+
+def test_every_kernel_matches_the_reference():
+    found = passed()
     for dtype in ("bf16", "fp16"):
-        for head_size in (64, 128):
-            assert f"sm80_attention_{dtype}_d{head_size}_128x64_warps4_stages3/causal" in found
+        assert f"sm80_skinny_{dtype}_row_column_16x32x128_stages4/linear_gelu" in found
+        for kind in (f"{dtype}_d64", f"{dtype}_d128"):
+            assert f"sm80_attention_{kind}_128x64_warps4_stages3/causal" in found
+            for schedule in ("overlap", "serial"):
+                assert f"sm90_attention_{kind}_128x128_stages2_{schedule}/causal" in found
 
 
-def test_the_kernel_with_no_bug_switched_on_passes():
-    for case in {bug.case for bug in BUGS.values()}:
-        assert run("conformance_planted", "--small", f"--only={case}").returncode == 0
+@pytest.mark.parametrize("seed", SCHEDULES[1:])
+def test_hopper_attention_is_right_in_any_order(seed):
+    kernels = "sm90_attention_bf16_d128,sm90_attention_fp16_d64_128x128_stages2_overlap"
+    assert len(passed(f"--only={kernels}", KW_EMULATED_SCHEDULE=seed)) > 100
+
+
+def planted(name, seed, **environment):
+    kernel = "overlap" if name in SM90_BUGS else "warps4_stages3"
+    cases = {"empty_row": "ragged_sparse_with_empty_row"}
+    only = f"--only={kernel}/{cases.get(BUGS[name].case, BUGS[name].case)}"
+    return run("conformance_planted", "--small", only, KW_EMULATED_SCHEDULE=seed, **environment)
+
+
+def test_the_kernels_with_no_bug_switched_on_pass():
+    for name in {(name in SM90_BUGS, bug.case): name for name, bug in BUGS.items()}.values():
+        assert planted(name, "0").returncode == 0
 
 
 @pytest.mark.parametrize("name", BUGS)
 def test_a_planted_bug_fails(name):
-    done = run("conformance_planted", "--small", f"--only={BUGS[name].case}", KW_PLANTED_BUG=name)
-    assert done.returncode == 1
-    assert BUGS[name].symptom in done.stdout + done.stderr
+    outputs = []
+    for seed in SCHEDULES:
+        done = planted(name, seed, KW_PLANTED_BUG=name)
+        outputs.append(done.stdout + done.stderr)
+        if done.returncode == 1 and BUGS[name].symptom in outputs[-1]:
+            return
+    pytest.fail("".join(outputs))
+
+
+def test_every_rule_of_the_emulator_has_a_planted_bug():
+    sources = "".join(path.read_text() for path in built("backends/cuda/emulator").glob("*.cc"))
+    rules = re.findall(r'Fault\(\s*"([^"]+)"', sources)
+    assert len(rules) > 10
+    assert set(rules) <= {bug.symptom for bug in BUGS.values()}
 
 
 @pytest.mark.parametrize("capability", ["80", "100"])

@@ -17,6 +17,7 @@ CHECKED_ROWS = 16
 DTYPES = {"fp32": "float32", "fp16": "float16", "bf16": "bfloat16"}
 # The largest error allowed, as a share of the root mean square of the exact output.
 TOLERANCES = {"fp32": 1e-3, "fp16": 2e-2, "bf16": 1e-1}
+SDPA_BACKENDS = {"cudnn": "CUDNN_ATTENTION", "flash": "FLASH_ATTENTION"}
 
 
 class Candidate(NamedTuple):
@@ -148,9 +149,16 @@ def attention(name: str, case: dict[str, Any], device: str) -> Candidate:
     attend: Callable[..., Any]
     if name == "flex":
         mask, kept = block_mask(case, device)
-        kernel, attend = "flex_attention", functools.partial(compiled_flex(), block_mask=mask)
-    elif name == "npu_kernel":
-        kernel, (attend, kept) = case["kernel"], npu_kernel(case)
+        kernel, attend = (
+            "flex_attention",
+            functools.partial(
+                compiled_flex(), block_mask=mask, kernel_options=flex_options(case, device)
+            ),
+        )
+    elif name == "ours":
+        kernel, (attend, kept) = case["kernel"], our_kernel(case, device)
+    elif name in SDPA_BACKENDS:
+        kernel, attend = name, functools.partial(named_sdpa, name)
     elif name == "npu_fusion_attention":
         kernel, attend = name, functools.partial(npu_fusion_attention, case)
     else:
@@ -171,7 +179,16 @@ def start_npu() -> dict[str, str]:
     return {"npu": torch_npu.npu.get_device_name(), **versions}
 
 
-def npu_kernel(case: dict[str, Any]) -> tuple[Callable[..., Any], Any]:
+def named_sdpa(name: str, q: Any, k: Any, v: Any) -> Any:
+    """It raises where that back end cannot run, and never takes another."""
+    import torch
+    from torch.nn.attention import SDPBackend, sdpa_kernel
+
+    with sdpa_kernel(getattr(SDPBackend, SDPA_BACKENDS[name])):
+        return torch.nn.functional.scaled_dot_product_attention(q, k, v)
+
+
+def our_kernel(case: dict[str, Any], device: str) -> tuple[Callable[..., Any], Any]:
     """Our operator on the binaries' pattern, and the block numbers that each row of it keeps."""
     import torch
 
@@ -180,8 +197,8 @@ def npu_kernel(case: dict[str, Any]) -> tuple[Callable[..., Any], Any]:
     sizes = (case[name] for name in ("b", "h", "s_q", "s_kv", "sparsity"))
     blocks = ops.random_index_list(*sizes, **shape, seed=1234)[..., : case["kept"]]
     kept = torch.from_numpy(blocks.astype("int32"))
-    sabi = torch.from_numpy(blocks.astype("int16")).to("npu").view(torch.uint16)
-    options = {"sabi": sabi, "kernel_name": case["kernel"], **shape}
+    sabi = torch.from_numpy(blocks.astype("int16")).to(device).view(torch.uint16)
+    options = {"sabi": sabi, "kernel_name": case["kernel"], "no_wait": True, **shape}
     return functools.partial(ops.block_sparse_attention, **options), kept
 
 
@@ -246,7 +263,7 @@ PEERS: dict[str, Callable[[dict[str, Any], str], Candidate]] = {
     **{name: functools.partial(product, name) for name in ("bmm", "linear", "onednn", "int_mm")},
     **{
         name: functools.partial(attention, name)
-        for name in ("sdpa", "flex", "npu_kernel", "npu_fusion_attention")
+        for name in ("sdpa", *SDPA_BACKENDS, "flex", "ours", "npu_fusion_attention")
     },
     "sdpa_backward": sdpa_backward,
     "read_once": read_once,
@@ -281,6 +298,14 @@ def compiled_flex() -> Any:
     # With fullgraph, passing the limit is an error and not a silent change to the unfused path.
     torch._dynamo.config.cache_size_limit = 256
     return torch.compile(flex_attention, dynamic=False, fullgraph=True)
+
+
+def flex_options(case: dict[str, Any], device: str) -> dict[str, int] | None:
+    """On a GPU its tile must divide the block, and it picks sides of up to 128 by itself."""
+    sides = {"BLOCK_M": (case["block_q"], 128), "BLOCK_N": (case["block_kv"], 64)}
+    if device != "cuda" or not any(side % 128 for side, _ in sides.values()):
+        return None
+    return {name: math.gcd(side, largest) for name, (side, largest) in sides.items()}
 
 
 def block_mask(case: dict[str, Any], device: str) -> tuple[Any, Any]:

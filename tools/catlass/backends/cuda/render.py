@@ -23,7 +23,10 @@ class Source(NamedTuple):
 _SOURCES = {
     "sm80_gemm": Source("gemm_sm80.h", "Sm80Gemm", "Gemm"),
     "sm90_gemm": Source("gemm_sm90.h", "Sm90Gemm", "Gemm"),
-    "sm80_attention": Source("attention_kernel.h", "Sm80Attention", "Attention"),
+    "sm80_skinny": Source("gemm_skinny.h", "SkinnyGemm", "Gemm"),
+    "sm80_simt": Source("gemm_simt.h", "SimtGemm", "Gemm"),
+    "sm80_attention": Source("attention_sm80.h", "Sm80Attention", "Attention"),
+    "sm90_attention": Source("attention_sm90.h", "Sm90Attention", "Attention"),
 }
 
 

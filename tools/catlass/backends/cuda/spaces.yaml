@@ -21,3 +21,18 @@ spaces:
     clusters: [2x1, 1x2, 1x1]
     stages: [4, 5, 6]
     schedules: [cooperative, pingpong]
+  - family: sm80_skinny
+    dtypes: *dtypes
+    layouts: [[row, row], [row, column]]
+    tiles: [16x32x128, 16x16x256, 16x64x128]
+    stages: [3, 4]
+  - family: sm80_simt
+    dtypes: fp32
+    layouts: *layouts
+    tiles: [128x128x8, 128x64x16, 64x64x16]
+  - family: sm90_attention
+    dtypes: *dtypes
+    head_sizes: [64, 128]
+    tiles: [128x128, 128x64]
+    stages: [2, 3, 4]
+    schedules: [overlap, serial]

@@ -1,13 +1,15 @@
 """What the CUDA families share: types, layouts, the GPUs' limits, and axes."""
 
-from typing import Protocol
+from typing import Any, Protocol
 
 from ....common.fields import Fields
 from ... import axes
+from ...model import Rule
 
-DTYPES = {"bf16": "KW_BF16", "fp16": "KW_FP16"}
+DTYPES = {"bf16": "KW_BF16", "fp16": "KW_FP16", "fp32": "KW_FP32"}
 LAYOUTS = {"row": "Layout::kRow", "column": "Layout::kColumn"}
-ELEMENT_BYTES = 2
+ELEMENT_BYTES = 2  # Of the types that tensor cores take.
+ATTENTION_TASK_BYTES = 88
 
 # The most that one block may have on an A100 and an H100. The library checks the actual GPU's.
 SM80_SHARED_BYTES = 163 * 1024
@@ -36,8 +38,16 @@ def _layout_pairs(fields: Fields) -> list[tuple[str, ...]]:
     ]
 
 
-DTYPE_AXIS = axes.words("dtype", "dtypes", "dtype", DTYPES)
+DTYPE_AXIS = axes.words("dtype", "dtypes", "dtype", ("bf16", "fp16"))
 STAGES_AXIS = axes.numbers("stages", "stages", "stages")
+ATTENTION_AXES = (
+    DTYPE_AXIS,
+    axes.numbers("head_size", "head_sizes", "d"),
+    axes.tiles("tile", "tiles", "QxK"),
+)
+HEAD_SIZE_RULE: Rule[Any] = Rule(
+    "head_size", "the head size is 64 or 128", lambda k: k.head_size in (64, 128)
+)
 GEMM_AXES = (
     DTYPE_AXIS,
     axes.Axis(

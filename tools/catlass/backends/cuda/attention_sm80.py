@@ -5,9 +5,11 @@ from typing import NamedTuple
 from ... import axes
 from ...model import Rule, budget
 from .vocabulary import (
-    DTYPE_AXIS,
+    ATTENTION_AXES,
+    ATTENTION_TASK_BYTES,
     DTYPES,
     ELEMENT_BYTES,
+    HEAD_SIZE_RULE,
     SM80_SHARED_BYTES,
     STAGES_AXIS,
     THREAD_REGISTERS,
@@ -15,7 +17,7 @@ from .vocabulary import (
 
 _OPERAND_AND_ADDRESS_REGISTERS = 60
 _SPAN_BYTES = 8
-_TASK_BYTES = 64
+_WALK_BYTES = 16
 
 
 class Sm80Attention(NamedTuple):
@@ -42,7 +44,8 @@ class Sm80Attention(NamedTuple):
     @property
     def shared_bytes(self) -> int:
         rows = self.tile[0] + self.stages * self.tile[1]
-        return rows * self.head_size * ELEMENT_BYTES + self.stages * _SPAN_BYTES + _TASK_BYTES
+        small = self.stages * _SPAN_BYTES + self.warps * _WALK_BYTES + ATTENTION_TASK_BYTES
+        return rows * self.head_size * ELEMENT_BYTES + small
 
 
 def _registers(kernel: Sm80Attention) -> int:
@@ -52,7 +55,7 @@ def _registers(kernel: Sm80Attention) -> int:
 
 
 _RULES: tuple[Rule[Sm80Attention], ...] = (
-    Rule("head_size", "the head size is 64 or 128", lambda k: k.head_size in (64, 128)),
+    HEAD_SIZE_RULE,
     Rule(
         "warps",
         "there are 4 or 8 warps, and each has 16 or 32 of the tile's queries",
@@ -80,9 +83,7 @@ _AXES: axes.Axes[Sm80Attention] = axes.Axes(
     "sm80_attention",
     Sm80Attention,
     (
-        DTYPE_AXIS,
-        axes.numbers("head_size", "head_sizes", "d"),
-        axes.tiles("tile", "tiles", "QxK"),
+        *ATTENTION_AXES,
         axes.numbers("warps", "warps", "warps"),
         STAGES_AXIS,
     ),

@@ -1,0 +1,78 @@
+"""Where calls on CUDA tensors go. The tensors are PyTorch's fake ones, so nothing is computed."""
+
+import pytest
+import torch
+from torch._subclasses import FakeTensorMode
+from transformers import AttentionInterface
+
+from .. import _cuda, _masks, convert, scaled_dot_product_attention
+from .support import Calls, one_warning
+
+
+@pytest.fixture
+def cuda(monkeypatch):
+    monkeypatch.setattr(_cuda, "_probe", lambda index: None)
+    with FakeTensorMode(), torch.no_grad():
+        yield lambda *shape, dtype=torch.bfloat16: torch.empty(shape, dtype=dtype, device="cuda:0")
+
+
+def layer_like(weight):
+    layer = convert(torch.nn.Linear(1, 1, bias=False, device="meta"))
+    layer.weight = torch.nn.Parameter(weight, requires_grad=False)
+    return layer
+
+
+def test_half_precision_runs_on_our_operators(cuda):
+    q = cuda(2, 4, 9, 64)
+    with Calls() as calls:
+        layer_like(cuda(50257, 64))(q)
+        scaled_dot_product_attention(q, q, q, is_causal=True)
+    assert (calls.ours, calls.stock) == ({"linear": 1, "block_sparse_attention": 1}, {})
+
+
+def test_a_models_attention_does_not_wait_and_leaves_top_p_out(cuda):
+    q, ranges = cuda(1, 2, 1024, 128), cuda(1, 1024, 2, dtype=torch.int32)
+    module = torch.nn.Module().eval()
+    module._kernelworks_top_p = 0.9
+    mask = _masks.RangeMask(ranges, 1024, q.dtype)
+    with Calls() as calls, one_warning("top_p is left out"):
+        AttentionInterface()["kernelworks"](module, q, q, q, mask, softcap=None)
+    (keywords,) = calls.keywords
+    assert keywords["no_wait"]
+    assert keywords["key_range"] is ranges
+
+
+@pytest.mark.parametrize(
+    ("make", "reason"),
+    [
+        (lambda cuda: (cuda(1, 2, 9, 64, dtype=torch.float32), None), "float32 on CUDA"),
+        (lambda cuda: (cuda(1, 2, 9, 96), None), "head size other than"),
+        (lambda cuda: (cuda(1, 2, 9, 68).narrow(-1, 0, 64), None), "aligned to 16 bytes"),
+        (lambda cuda: (cuda(1, 2, 9, 64), cuda(9, 9)), "bias on CUDA"),
+        (lambda cuda: (cuda(1, 2, 9, 64).requires_grad_(), None), "gradients on CUDA"),
+    ],
+)
+def test_the_rest_goes_to_pytorch_with_one_warning(cuda, monkeypatch, make, reason):
+    q, mask = make(cuda)
+    # Choosing among its own kernels, PyTorch's would ask for a driver.
+    monkeypatch.setattr(
+        torch.nn.functional, "scaled_dot_product_attention", lambda *_, **__: "stock"
+    )
+    with one_warning(reason), torch.enable_grad():
+        assert [scaled_dot_product_attention(q, q, q, mask) for _ in range(2)] == ["stock"] * 2
+
+
+def test_without_the_library_or_a_gpu_a_layer_falls_back(monkeypatch):
+    monkeypatch.setenv("KERNELWORKS_CUDA_LIBRARY", "/missing.so")
+    with FakeTensorMode(), torch.no_grad(), one_warning("the CUDA library"):
+        x = torch.empty(3, 8, dtype=torch.float16, device="cuda:0")
+        assert layer_like(x)(x).shape == (3, 3)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_a_gpu_finds_the_ranges_that_the_cpu_does(seed):
+    torch.manual_seed(seed)
+    first, end = torch.randint(0, 8, (2, 2, 1, 3, 1))
+    seen = (first <= torch.arange(7)) & (torch.arange(7) < end)
+    seen ^= torch.rand(seen.shape) < 0.02
+    torch.testing.assert_close(_masks._ranges_on_device(seen), _masks._ranges_on_cpu(seen))
