@@ -14,7 +14,7 @@ def kw_cc_library(name, copts = [], deps = [], **kwargs):
     cc_library(name = name, copts = COPTS + copts, linkstatic = True, deps = deps + [_IDENTITY], **kwargs)
 
 def kw_cc_binary(name, copts = [], deps = [], **kwargs):
-    cc_binary(name = name, copts = COPTS + copts, deps = deps + [_IDENTITY], **kwargs)
+    cc_binary(name = name, copts = COPTS + copts, deps = deps + [_IDENTITY, Label("//kernels/runtime:cxx_library")], **kwargs)
 
 def kw_shared_library(name, deps, linkopts = [], **kwargs):
     kw_cc_binary(

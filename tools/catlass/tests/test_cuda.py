@@ -10,6 +10,9 @@ from .helpers import tree
 SM80 = "sm80_gemm_bf16_row_column_128x128x32_warp64x64_stages5_align8"
 SM90 = "sm90_gemm_bf16_row_column_128x256x64_cluster2x1_stages4_cooperative"
 ATTENTION = "sm80_attention_fp16_d128_128x64_warps4_stages3"
+HOPPER = "sm90_attention_bf16_d128_128x128_stages2_overlap"
+SKINNY = "sm80_skinny_bf16_row_column_16x32x128_stages4"
+SIMT = "sm80_simt_fp32_row_row_128x128x8"
 
 
 @pytest.fixture
@@ -22,7 +25,7 @@ def space(entry):
     return "--space=space.yaml"
 
 
-@pytest.mark.parametrize(("arch", "some"), [("sm80", {SM80, ATTENTION}), ("sm90", {SM90})])
+@pytest.mark.parametrize(("arch", "some"), [("sm80", {SM80, ATTENTION, SKINNY, SIMT}), ("sm90", {SM90, HOPPER})])
 def test_every_listed_name_reads_back(catlass, arch, some):
     names = catlass("list", f"--arch={arch}").out.split()
     assert some <= set(names)
@@ -51,6 +54,14 @@ def test_every_listed_name_reads_back(catlass, arch, some):
         (ATTENTION, "128x64", "128x48", "tile"),
         (ATTENTION, "stages3", "stages1", "stages"),
         (ATTENTION, "64_warps4_stages3", "128_warps8_stages5", "shared_memory"),
+        (HOPPER, "d128", "d96", "head_size"),
+        (HOPPER, "128x128", "64x128", "tile"),
+        (HOPPER, "stages2", "stages1", "stages"),
+        (HOPPER, "stages2", "stages4", "shared_memory"),
+        (SKINNY, "row_column", "column_row", "layouts"),
+        (SKINNY, "16x32", "32x32", "tile"),
+        (SKINNY, "stages4", "stages13", "shared_memory"),
+        (SIMT, "x8", "x4", "tile"),
     ],
 )
 def test_explain_names_the_broken_rule(catlass, name, old, new, rules):
@@ -70,7 +81,7 @@ def test_each_instance_has_a_slot_and_spare_slots_are_empty(catlass):
     )
     assert "Sm80Attention<KW_FP16, 128, 128, 64, 4, 3>" in files["slot_1.cu.cc"]
     assert "#include" not in files["slot_2.cu.cc"]
-    assert files["register_kernels.cc"].count("registry.Add") == 2
+    assert files["register_kernels.cc"].count("AddInstance") == 2
 
 
 def test_too_few_slots_names_the_attribute(catlass):

@@ -62,10 +62,10 @@ def test_the_rest_goes_to_pytorch_with_one_warning(cuda, monkeypatch, make, reas
         assert [scaled_dot_product_attention(q, q, q, mask) for _ in range(2)] == ["stock"] * 2
 
 
-def test_without_the_library_or_a_gpu_a_layer_falls_back(monkeypatch):
-    monkeypatch.setenv("KERNELWORKS_CUDA_LIBRARY", "/missing.so")
-    with FakeTensorMode(), torch.no_grad(), one_warning("the CUDA library"):
-        x = torch.empty(3, 8, dtype=torch.float16, device="cuda:0")
+def test_without_the_library_or_a_gpu_a_layer_falls_back(cuda, monkeypatch):
+    monkeypatch.setattr(_cuda, "_probe", lambda index: "the CUDA library")
+    x = cuda(3, 8)
+    with one_warning("the CUDA library"):
         assert layer_like(x)(x).shape == (3, 3)
 
 

@@ -8,6 +8,7 @@ import pytest
 from kernels.tests.abi import built
 from tools.bench.cli import main
 from tools.bench.sweeps import native
+from tools.catlass.cli import main as catlass
 
 from .support import run
 
@@ -96,3 +97,20 @@ def test_the_sweep_uses_a_gpu_when_there_is_one(
         (backend, "kernelworks", "passed"),
         (backend, peer, "passed"),
     }
+
+
+@pytest.mark.parametrize(
+    ("flags", "arch"),
+    [
+        (("attention", "--seq=128", "--heads=1", "--sparsity=0", "--kernels=sm90_attention"), "sm90"),
+        (("linear", "--m=4", "--n=40", "--k=16", "--kernels=skinny_bf16"), "sm80"),
+    ],
+)
+def test_results_become_a_selection(folder, invoke, tmp_path, flags, arch):
+    done = run(folder / "kernel_bench", *flags, "--backend=cuda", f"--json={tmp_path}/results.json")
+    assert done.returncode == 0, done.stderr
+    picked = invoke(catlass, "select", "results.json", "-o", "picks.yaml", "--format=json")
+    (pick,) = json.loads(picked.out)
+    invoke(catlass, "--workspace-dir=.", f"--arch={arch}", "--selection=picks.yaml")
+    text = (tmp_path / f"generated/{arch}/register_kernels.cc").read_text()
+    assert f'Prefer("{pick["kernel"]}"' in text

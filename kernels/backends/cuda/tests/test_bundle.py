@@ -101,6 +101,19 @@ exec '{EMULATOR}/conformance_emulated' "$@"
     assert CRASHES.replace("overlap", "serial") in timed
 
 
+def test_an_empty_layer_says_that_there_is_no_gpu(bundle):
+    """kernelworks.nn asks in this way whether it can use one."""
+    script = """
+import numpy as np
+from kernelworks.ops import _operators_native as native
+from tools.ops.tests.stand_in_cuda import FRAMEWORK, DeviceTensor
+weight = np.ones((8, 8), "float16")
+native.linear(FRAMEWORK, 0, DeviceTensor(weight[:0]), DeviceTensor(weight), None, None, None, 0)
+"""
+    done = run_python("-c", script, cwd=bundle, env=NO_GPU)
+    assert "RuntimeError: linear: no usable GPU" in done.err
+
+
 def test_its_python_package_imports_with_nothing_installed(bundle):
     script = "from kernelworks import ops; import numpy; print(ops.__file__, ops.matmul(*numpy.ones((2, 3), 'f')))"
     done = run_python("-c", script, cwd=bundle)
@@ -130,7 +143,7 @@ print(library.kernels(abi.ATTENTION)[0])
     statuses, error, kernel = done.out.splitlines()
     assert statuses == "4 4"
     assert error.startswith("no usable GPU: ")
-    assert kernel.startswith("sm80_attention_")
+    assert "_attention_" in kernel
 
 
 @pytest.mark.parametrize("file", PROGRAMS + LIBRARIES)
