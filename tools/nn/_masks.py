@@ -9,7 +9,7 @@ import torch
 from torch.utils._pytree import tree_map_only
 from transformers.masking_utils import eager_mask, sdpa_mask
 
-# How many queries' masks exist at a time, while their ranges are found. A GPU is waited for each time.
+# How many queries' masks exist at a time, while their ranges are found.
 _STRIP = {"cpu": 64, "cuda": 2048}
 
 

@@ -13,6 +13,7 @@ from ..cli import main
 from ..report import figures
 from ..sweeps import native
 from ..sweeps.peers import openblas
+from ..sweeps.peers.worker import flex_options
 from .support import document, gemm
 
 GEMM = ("--gemm", "8x24x16", "33x7x5", "--repetitions=2")
@@ -252,3 +253,10 @@ def test_what_an_npu_sweep_refuses(bench, flags, status, said):
     result = bench("sweep", *flags)
     assert (result.status, said in result.err) == (status, True), result.err
     assert not Path("sweep-results/results.json").exists()
+
+
+@pytest.mark.parametrize("block", [(32, 32), (64, 128), (96, 256), (192, 64), (128, 160)])
+def test_on_a_gpu_flex_attention_gets_a_tile_that_divides_the_block(block):
+    tile = flex_options({"block_q": block[0], "block_kv": block[1]}, "cuda")
+    assert (block[0] % tile["BLOCK_M"], block[1] % tile["BLOCK_N"]) == (0, 0)
+    assert min(tile.values()) >= 32

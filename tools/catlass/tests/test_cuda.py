@@ -25,7 +25,9 @@ def space(entry):
     return "--space=space.yaml"
 
 
-@pytest.mark.parametrize(("arch", "some"), [("sm80", {SM80, ATTENTION, SKINNY, SIMT}), ("sm90", {SM90, HOPPER})])
+@pytest.mark.parametrize(
+    ("arch", "some"), [("sm80", {SM80, ATTENTION, SKINNY, SIMT}), ("sm90", {SM90, HOPPER})]
+)
 def test_every_listed_name_reads_back(catlass, arch, some):
     names = catlass("list", f"--arch={arch}").out.split()
     assert some <= set(names)

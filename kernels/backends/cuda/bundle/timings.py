@@ -1,4 +1,4 @@
-"""Times our attention beside its peers in one process, and gives every ratio that a run measured."""
+"""Times our attention beside its peers in one process, and prints the ratios of a run."""
 
 from __future__ import annotations
 
@@ -33,7 +33,8 @@ def time_attention(device: str, path: Path, kernels: list[str]) -> int:
     # In the bundle, the sweep's worker lies beside this file.
     session = importlib.import_module("worker").Session()
     print("PyTorch", session.start(device)["version"])
-    timed, failures = [], 0
+    timed: list[tuple[dict[str, Any], int, int]] = []
+    failures = 0
     for peer, case in contenders(device, kernels):
         name = case.get("kernel") or peer
         try:

@@ -124,7 +124,7 @@ def graph_replay(kernel: str | None) -> None:
 
 def backward(_kernel: str | None) -> None:
     """The gradient of a sum has strides of 0, and that of a weight needs a transposed operand."""
-    pairs = [
+    pairs: list[tuple[Any, Any]] = [
         (lambda x, w, b: ops.matmul(x, w.T) + b, functional.linear),
         (
             lambda *inputs: ops.linear(*inputs, activation="silu"),

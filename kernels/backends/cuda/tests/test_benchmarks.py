@@ -102,7 +102,10 @@ def test_the_sweep_uses_a_gpu_when_there_is_one(
 @pytest.mark.parametrize(
     ("flags", "arch"),
     [
-        (("attention", "--seq=128", "--heads=1", "--sparsity=0", "--kernels=sm90_attention"), "sm90"),
+        (
+            ("attention", "--seq=128", "--heads=1", "--sparsity=0", "--kernels=sm90_attention"),
+            "sm90",
+        ),
         (("linear", "--m=4", "--n=40", "--k=16", "--kernels=skinny_bf16"), "sm80"),
     ],
 )

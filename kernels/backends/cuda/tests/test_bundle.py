@@ -115,7 +115,11 @@ native.linear(FRAMEWORK, 0, DeviceTensor(weight[:0]), DeviceTensor(weight), None
 
 
 def test_its_python_package_imports_with_nothing_installed(bundle):
-    script = "from kernelworks import ops; import numpy; print(ops.__file__, ops.matmul(*numpy.ones((2, 3), 'f')))"
+    script = """
+import numpy as np
+from kernelworks import ops
+print(ops.__file__, ops.matmul(*np.ones((2, 3), "float32")))
+"""
     done = run_python("-c", script, cwd=bundle)
     assert done.out == f"{bundle}/kernelworks/ops/__init__.py 3.0\n"
 

@@ -46,7 +46,7 @@ def disassembly(arch):
 
 
 def instructions_of(family):
-    """Each kernel's, in order. Disassembling is slow, so only the oldest architecture's are read."""
+    """Each kernel's, in order. Disassembling is slow, so it reads one architecture."""
     listings = disassembly("sm_80" if family.startswith("sm80") else "sm_90a")
     found = of_family((text.split(maxsplit=1) for text in listings), family)
     pattern = re.compile(r"/\*[0-9a-f]+\*/\s+(?:@\S+ )?([A-Z][^;]*?) ?;")

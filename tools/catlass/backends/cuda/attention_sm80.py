@@ -1,6 +1,6 @@
 """Our block-sparse attention kernel, for Ampere and later."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from ... import axes
 from ...model import Rule, budget
@@ -13,6 +13,7 @@ from .vocabulary import (
     SM80_SHARED_BYTES,
     STAGES_AXIS,
     THREAD_REGISTERS,
+    Named,
 )
 
 _OPERAND_AND_ADDRESS_REGISTERS = 60
@@ -20,7 +21,8 @@ _SPAN_BYTES = 8
 _WALK_BYTES = 16
 
 
-class Sm80Attention(NamedTuple):
+@dataclass(frozen=True)
+class Sm80Attention(Named):
     """`tile` is queries, keys. A stage holds one tile of K or of V."""
 
     dtype: str
@@ -28,14 +30,6 @@ class Sm80Attention(NamedTuple):
     tile: tuple[int, ...]
     warps: int
     stages: int
-
-    @property
-    def family(self) -> str:
-        return _AXES.family_name
-
-    @property
-    def name(self) -> str:
-        return _AXES.name(self)
 
     @property
     def template_arguments(self) -> tuple[str | int, ...]:
@@ -79,7 +73,7 @@ _RULES: tuple[Rule[Sm80Attention], ...] = (
 )
 
 
-_AXES: axes.Axes[Sm80Attention] = axes.Axes(
+Sm80Attention.AXES = axes.Axes(
     "sm80_attention",
     Sm80Attention,
     (
@@ -90,7 +84,7 @@ _AXES: axes.Axes[Sm80Attention] = axes.Axes(
 )
 
 
-FAMILY = _AXES.family(
+FAMILY = Sm80Attention.AXES.family(
     arch="sm80",
     task=lambda _: "cuda attention",
     rules=_RULES,

@@ -1,6 +1,6 @@
 """Our block-sparse attention kernel for Hopper, on TMA and wgmma."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from ... import axes
 from ...model import Rule, budget
@@ -12,13 +12,15 @@ from .vocabulary import (
     HEAD_SIZE_RULE,
     SM90_SHARED_BYTES,
     STAGES_AXIS,
+    Named,
 )
 
 _STAGE_BOOKKEEPING_BYTES = 40  # Four barriers, and the keys that it holds.
 _OTHER_BARRIER_BYTES = 48  # Five, and padding.
 
 
-class Sm90Attention(NamedTuple):
+@dataclass(frozen=True)
+class Sm90Attention(Named):
     """`tile` is queries, keys. A stage holds one tile of K and one of V."""
 
     dtype: str
@@ -26,14 +28,6 @@ class Sm90Attention(NamedTuple):
     tile: tuple[int, ...]
     stages: int
     schedule: str
-
-    @property
-    def family(self) -> str:
-        return _AXES.family_name
-
-    @property
-    def name(self) -> str:
-        return _AXES.name(self)
 
     @property
     def template_arguments(self) -> tuple[str | int, ...]:
@@ -63,7 +57,7 @@ _RULES: tuple[Rule[Sm90Attention], ...] = (
     ),
 )
 
-_AXES: axes.Axes[Sm90Attention] = axes.Axes(
+Sm90Attention.AXES = axes.Axes(
     "sm90_attention",
     Sm90Attention,
     (
@@ -73,4 +67,4 @@ _AXES: axes.Axes[Sm90Attention] = axes.Axes(
     ),
 )
 
-FAMILY = _AXES.family(arch="sm90", task=lambda _: "cuda attention", rules=_RULES)
+FAMILY = Sm90Attention.AXES.family(arch="sm90", task=lambda _: "cuda attention", rules=_RULES)

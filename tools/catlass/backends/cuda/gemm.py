@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from ...model import Estimate, Problem, ceil_div, round_up
-from .vocabulary import DTYPES, ELEMENT_BYTES, LAYOUTS
+from .vocabulary import DTYPES, ELEMENT_BYTES, LAYOUTS, Named
 
 # Round figures for one multiprocessor, not measurements.
 _BYTES_PER_CYCLE = 40
@@ -11,7 +11,7 @@ _LOAD_LATENCY_CYCLES = 600
 
 
 @dataclass(frozen=True)
-class Gemm:
+class Gemm(Named):
     """`layouts` are those of A and B. `tile` is M, N, K."""
 
     dtype: str

@@ -14,14 +14,6 @@ _LINE_PADDING = 4
 @dataclass(frozen=True)
 class SimtGemm(Gemm):
     @property
-    def family(self) -> str:
-        return _AXES.family_name
-
-    @property
-    def name(self) -> str:
-        return _AXES.name(self)
-
-    @property
     def template_arguments(self) -> tuple[str | int, ...]:
         return self.leading_arguments
 
@@ -40,8 +32,10 @@ _RULES: tuple[Rule[SimtGemm], ...] = (
     ),
 )
 
-_AXES: axes.Axes[SimtGemm] = axes.Axes(
+SimtGemm.AXES = axes.Axes(
     "sm80_simt", SimtGemm, (axes.words("dtype", "dtypes", "dtype", ("fp32",)), *GEMM_AXES[1:])
 )
 
-FAMILY = _AXES.family(arch="sm80", task=lambda _: "cuda matmul", rules=_RULES, plain_matmul=True)
+FAMILY = SimtGemm.AXES.family(
+    arch="sm80", task=lambda _: "cuda matmul", rules=_RULES, plain_matmul=True
+)

@@ -17,14 +17,6 @@ class SkinnyGemm(Gemm):
     stages: int
 
     @property
-    def family(self) -> str:
-        return _AXES.family_name
-
-    @property
-    def name(self) -> str:
-        return _AXES.name(self)
-
-    @property
     def template_arguments(self) -> tuple[str | int, ...]:
         return *self.leading_arguments, self.stages
 
@@ -51,13 +43,13 @@ _RULES: tuple[Rule[SkinnyGemm], ...] = (
     ),
 )
 
-_AXES: axes.Axes[SkinnyGemm] = axes.Axes("sm80_skinny", SkinnyGemm, (*GEMM_AXES, STAGES_AXIS))
+SkinnyGemm.AXES = axes.Axes("sm80_skinny", SkinnyGemm, (*GEMM_AXES, STAGES_AXIS))
 
 
 def _estimate(kernel: SkinnyGemm, problem: Problem) -> Estimate | None:
     return estimate_tiles(problem, kernel, _ALIGNMENT, kernel.stages, _PRODUCTS_PER_CYCLE)
 
 
-FAMILY = _AXES.family(
+FAMILY = SkinnyGemm.AXES.family(
     arch="sm80", task=lambda _: "cuda matmul", rules=_RULES, estimate=_estimate, plain_matmul=True
 )

@@ -18,14 +18,6 @@ class Sm80Gemm(Gemm):
     alignment: int
 
     @property
-    def family(self) -> str:
-        return _AXES.family_name
-
-    @property
-    def name(self) -> str:
-        return _AXES.name(self)
-
-    @property
     def template_arguments(self) -> tuple[str | int, ...]:
         return *self.leading_arguments, *self.warp_tile, self.stages, self.alignment
 
@@ -79,7 +71,7 @@ _RULES: tuple[Rule[Sm80Gemm], ...] = (
 )
 
 
-_AXES: axes.Axes[Sm80Gemm] = axes.Axes(
+Sm80Gemm.AXES = axes.Axes(
     "sm80_gemm",
     Sm80Gemm,
     (
@@ -98,7 +90,7 @@ def _estimate(kernel: Sm80Gemm, problem: Problem) -> Estimate | None:
     return estimate_tiles(problem, kernel, kernel.alignment, kernel.stages, rate)
 
 
-FAMILY = _AXES.family(
+FAMILY = Sm80Gemm.AXES.family(
     arch="sm80",
     task=lambda _: "cuda matmul",
     rules=_RULES,

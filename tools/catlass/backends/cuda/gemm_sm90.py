@@ -23,14 +23,6 @@ class Sm90Gemm(Gemm):
     schedule: str
 
     @property
-    def family(self) -> str:
-        return _AXES.family_name
-
-    @property
-    def name(self) -> str:
-        return _AXES.name(self)
-
-    @property
     def template_arguments(self) -> tuple[str | int, ...]:
         return *self.leading_arguments, *self.cluster, self.stages, self.schedule.capitalize()
 
@@ -80,7 +72,7 @@ _RULES: tuple[Rule[Sm90Gemm], ...] = (
 )
 
 
-_AXES: axes.Axes[Sm90Gemm] = axes.Axes(
+Sm90Gemm.AXES = axes.Axes(
     "sm90_gemm",
     Sm90Gemm,
     (
@@ -104,7 +96,7 @@ def _estimate(kernel: Sm90Gemm, problem: Problem) -> Estimate | None:
     )
 
 
-FAMILY = _AXES.family(
+FAMILY = Sm90Gemm.AXES.family(
     arch="sm90",
     task=lambda _: "cuda matmul",
     rules=_RULES,

@@ -1,6 +1,6 @@
 """What the CUDA families share: types, layouts, the GPUs' limits, and axes."""
 
-from typing import Any, Protocol
+from typing import Any, ClassVar, Protocol
 
 from ....common.fields import Fields
 from ... import axes
@@ -29,6 +29,20 @@ class CudaKernel(Protocol):
 
     @property
     def template_arguments(self) -> tuple[str | int, ...]: ...
+
+
+class Named:
+    """A kernel whose family and name follow from its axes, which are set once its class exists."""
+
+    AXES: ClassVar[axes.Axes[Any]]
+
+    @property
+    def family(self) -> str:
+        return self.AXES.family_name
+
+    @property
+    def name(self) -> str:
+        return self.AXES.name(self)
 
 
 def _layout_pairs(fields: Fields) -> list[tuple[str, ...]]:
