@@ -39,7 +39,7 @@ else
   products=32x32x32 attention="--heads=1 --seq=256 --repetitions=1" framed=$attention
   export KERNELWORKS_CUDA_LIBRARY="$emulator/libemulated.so" LD_LIBRARY_PATH="$emulator"
 fi
-export PYTHONPATH="$here" PYTHONDONTWRITEBYTECODE=1
+export PYTHONPATH="$here${PYTHONPATH:+:$PYTHONPATH}" PYTHONDONTWRITEBYTECODE=1
 
 # Each phase must end by its share of the time, and gets what earlier ones left.
 start=$(date +%s)
