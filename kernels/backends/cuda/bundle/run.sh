@@ -76,7 +76,11 @@ group() {
 finish() {
   wait
   touch "$work/rows"
-  { sort "$work/rows"; cat "$files/ratios.txt" 2>/dev/null; } | tee "$files/table.txt"
+  {
+    [ -z "$emulator" ] || echo "REHEARSAL on the CPU and the emulator: no time below is a GPU's."
+    sort "$work/rows"
+    cat "$files/ratios.txt" 2>/dev/null
+  } | tee "$files/table.txt"
   archive=$results/kernelworks_gpu_results.tar.gz
   tar -czf "$archive" -C "$files" . && mv -f "$files"/* "$results" || exit 1
   failed=$(sort "$work/rows" | awk '$2 != "PASS" && $2 != "SKIP" { printf " %s", $1 }')
@@ -85,7 +89,7 @@ finish() {
     echo "FAILED:$failed. The results are in $archive."
     exit 1
   fi
-  [ "$1" != 0 ] || echo "All passed${emulator:+ in rehearsal, whose times mean nothing}. The results are in $archive."
+  [ "$1" != 0 ] || echo "All passed${emulator:+ in rehearsal}. The results are in $archive."
   exit "$1"
 }
 interrupt() {
