@@ -8,7 +8,9 @@ from .support import EMULATOR, run, table, unpacked
 
 def test_the_rehearsal_passes(tmp_path):
     flags = f"--rehearse={EMULATOR}", "--seconds=1200"
-    done = run(unpacked(tmp_path) / "run.sh", *flags, "out", cwd=tmp_path, PYTHON=sys.executable)
+    # The checkout must be out of sight: transformers would take our kernels/ for its own.
+    python = {"PYTHON": sys.executable, "PYTHONPATH": ""}
+    done = run(unpacked(tmp_path) / "run.sh", *flags, "out", cwd=tmp_path, **python)
     logs = [
         path.read_text() for path in sorted(tmp_path.glob("out/*.log")) if "test" not in path.name
     ]
