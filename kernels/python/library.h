@@ -21,11 +21,17 @@ class Runner {
   template <class Args, class... Words>
   void Run(kw_operation operation, Args& args, const Words&... problem) const {
     args.size = sizeof args;
-    if (IsVerbose()) Announce(Join(problem...), Plan(operation, args));
     kw_launch launch = launch_;
-    // The framework's memory, unlike the library's own, puts no allocation in a captured graph.
-    if (scratch_) launch.workspace_bytes = Plan(operation, args).workspace_bytes;
-    if (launch.workspace_bytes) launch.workspace = scratch_(launch.workspace_bytes);
+    if (scratch_ || IsVerbose()) {
+      const kw_plan plan = Plan(operation, args);
+      if (IsVerbose()) Announce(Join(problem...), plan);
+      launch.kernel = plan.kernel;  // So that the library does not choose again.
+      // The framework's memory, unlike the library's own, puts no allocation in a captured graph.
+      if (scratch_ && plan.workspace_bytes) {
+        launch.workspace = scratch_(plan.workspace_bytes);
+        launch.workspace_bytes = plan.workspace_bytes;
+      }
+    }
     Check(library_.run(operation, &args, &launch));
   }
 

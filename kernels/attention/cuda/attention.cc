@@ -149,14 +149,17 @@ void AttentionKernel::Run(const Args& args, const kw_launch& launch) const {
   const auto stream = static_cast<cudaStream_t>(launch.stream);
   AttentionParams params = ParamsOf(args, instance_);
   const int rows = args.batch * args.heads * params.pattern.rows_per_head;
+  const auto attend = [&] {
+    Launch(instance_.entry, int64_t{rows} * params.tiles_per_row, params, stream);
+  };
+  if (!IsSparse(args) && !args.key_range.data) return attend();
 
   // A graph runs after this call has returned, so nobody could be told of a fault. And the order
   // of the rows is not worth an allocation in the caller's graph.
   const bool capturing = IsCapturing(stream);
   const bool orders = IsSparse(args) && (launch.workspace || !capturing);
   std::optional<ContentsCheck> check;
-  if ((IsSparse(args) || args.key_range.data) && !launch.no_wait && !capturing)
-    check.emplace(stream);
+  if (!launch.no_wait && !capturing) check.emplace(stream);
   const Workspace workspace(orders ? WorkspaceBytes(args, launch) : 0, launch);
 
   SurveyParams survey{params.pattern, 0, nullptr, nullptr, check ? check->flag() : nullptr};
@@ -173,7 +176,7 @@ void AttentionKernel::Run(const Args& args, const kw_launch& launch) const {
   if (check) check->AfterTheKernels();
   if (orders) Launch(SortRowsEntry(), 1, survey, stream);
   // Queued before the verdict is in, so that the GPU never waits for the host.
-  Launch(instance_.entry, int64_t{rows} * params.tiles_per_row, params, stream);
+  attend();
   if (check) check->Report(args);
 }
 

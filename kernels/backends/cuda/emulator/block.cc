@@ -46,11 +46,6 @@ struct Fiber {
   void* stack_pointer;
 };
 
-uint64_t Seed() {
-  const char* const text = std::getenv("KW_EMULATED_SCHEDULE");
-  return text ? std::atoll(text) : 0;
-}
-
 struct Scheduler {
   std::deque<Fiber> fibers;  // Kept from block to block.
   Fiber* running;
@@ -59,8 +54,8 @@ struct Scheduler {
   char* shared;
   std::vector<std::function<void()>> transfers;
   std::vector<std::pair<Unit* (*)(), std::unique_ptr<Unit>>> units;
-  const bool seeded = Seed();
-  Random random{Seed()};
+  const int seed = Setting("KW_EMULATED_SCHEDULE", 0);
+  Random random = Random(seed);
 } scheduler;
 
 void Suspend(Stop stop) {
@@ -118,7 +113,7 @@ bool LandATransfer() {
   auto& transfers = scheduler.transfers;
   if (transfers.empty()) return false;
   const auto chosen =
-      transfers.begin() + (scheduler.seeded ? scheduler.random.Below(transfers.size()) : 0);
+      transfers.begin() + (scheduler.seed ? scheduler.random.Below(transfers.size()) : 0);
   (*chosen)();
   transfers.erase(chosen);
   return true;
@@ -134,7 +129,7 @@ void RunWarps(int warps, bool backwards) {
     return std::find_if(first, end, [=](const Fiber& f) { return f.stop != stop; }) == end;
   };
   for (int step = 0; !stopped_at(Stop::kExit); ++step) {
-    if (scheduler.seeded && (step == 0 || scheduler.random.Below(32) == 0)) {
+    if (scheduler.seed && (step == 0 || scheduler.random.Below(32) == 0)) {
       for (int i = warps; i > 0; --i) std::swap(ranking[i], ranking[scheduler.random.Below(i + 1)]);
     }
     const auto moves = [&](int actor) {
@@ -164,6 +159,11 @@ void RunBlock(unsigned index, int threads, int shared_bytes, const std::function
   for (const auto& [make, unit] : scheduler.units) unit->Finish();
   scheduler.units.clear();
   std::free(shared);
+}
+
+int Setting(const char* variable, int otherwise) {
+  const char* const text = std::getenv(variable);
+  return text ? std::atoi(text) : otherwise;
 }
 
 void Fault(const char* what) {

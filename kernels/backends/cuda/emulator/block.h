@@ -16,6 +16,9 @@ constexpr int kLanes = 32;
 // Shared memory starts as all ones, which is NaN in every type.
 void RunBlock(unsigned index, int threads, int shared_bytes, const std::function<void()>& kernel);
 
+// The number in an environment variable.
+int Setting(const char* variable, int otherwise);
+
 // Ends the process, for what would be undefined or slow on a GPU. Each message has a planted bug.
 [[noreturn]] void Fault(const char* what);
 

@@ -4,8 +4,9 @@
 
 #include <cuda_runtime_api.h>
 
-#include <cstdlib>
 #include <cstring>
+
+#include "kernels/backends/cuda/emulator/block.h"
 
 namespace kw::cuda::emulator {
 
@@ -21,7 +22,7 @@ CUresult GetContext(CUcontext* context) {
   return CUDA_SUCCESS;
 }
 
-CUresult Encode(CUtensorMap* map, CUtensorMapDataType type, cuuint32_t rank, void* data,
+CUresult Encode(CUtensorMap* map, CUtensorMapDataType, cuuint32_t rank, void* data,
                 const cuuint64_t* sizes, const cuuint64_t* strides, const cuuint32_t* box,
                 const cuuint32_t* steps, CUtensorMapInterleave interleave,
                 CUtensorMapSwizzle swizzle, CUtensorMapL2promotion, CUtensorMapFloatOOBfill fill) {
@@ -29,8 +30,8 @@ CUresult Encode(CUtensorMap* map, CUtensorMapDataType type, cuuint32_t rank, voi
   const uint32_t widest = swizzle ? 16 << swizzle : 512;
   bool valid = uintptr_t(map) % 64 == 0 && uintptr_t(data) % 16 == 0 && rank >= 1 && rank <= 5 &&
                box[0] % 8 == 0 && 2 * box[0] <= widest && !interleave && !fill &&
-               !std::getenv("KW_EMULATED_BROKEN_MAPS");
-  Boxes boxes = {static_cast<const char*>(data), rank, {}, {}, {2}, type, swizzle};
+               !Setting("KW_EMULATED_BROKEN_MAPS", 0);
+  Boxes boxes = {static_cast<const char*>(data), rank, {}, {}, {2}, swizzle};
   for (uint32_t axis = 0; valid && axis < rank; ++axis) {
     valid = sizes[axis] >= 1 && sizes[axis] >> 32 == 0 && box[axis] >= 1 && box[axis] <= 256 &&
             steps[axis] == 1 &&

@@ -13,7 +13,6 @@ struct Boxes {
   const char* data;
   uint32_t rank, sizes[5], box[5];
   uint64_t strides[5];  // In bytes.
-  CUtensorMapDataType type;
   CUtensorMapSwizzle swizzle;
 };
 

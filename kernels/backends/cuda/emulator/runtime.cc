@@ -4,6 +4,7 @@
 #include <cuda_runtime_api.h>
 
 #include <chrono>
+#include <cstdio>
 #include <cstdlib>
 #include <cstring>
 #include <map>
@@ -17,15 +18,12 @@ struct CUevent_st {
 
 namespace {
 
+using kw::cuda::emulator::Setting;
+
 std::map<const char*, size_t, std::greater<>> allocations;
 std::map<const void*, size_t> shared_bytes_allowed;
 bool capturing = false;
 size_t allocations_captured = 0;
-
-int Setting(const char* variable, int otherwise) {
-  const char* const text = std::getenv(variable);
-  return text ? std::atoi(text) : otherwise;
-}
 
 int Capability() { return Setting("KW_EMULATED_CAPABILITY", 90); }
 int DriverVersion() { return Setting("KW_EMULATED_DRIVER", CUDART_VERSION); }
@@ -86,7 +84,10 @@ cudaError_t cudaMalloc(void** memory, size_t bytes) {
   return capturing ? NotWhileCapturing() : Allocate(memory, bytes);
 }
 cudaError_t cudaFree(void* memory) {
-  if (memory && !allocations.erase(static_cast<char*>(memory))) std::abort();
+  if (memory && !allocations.erase(static_cast<char*>(memory))) {
+    std::fputs("emulator: cudaFree of host memory\n", stderr);
+    std::abort();
+  }
   std::free(memory);
   return cudaSuccess;
 }

@@ -149,12 +149,8 @@ def attention(name: str, case: dict[str, Any], device: str) -> Candidate:
     attend: Callable[..., Any]
     if name == "flex":
         mask, kept = block_mask(case, device)
-        kernel, attend = (
-            "flex_attention",
-            functools.partial(
-                compiled_flex(), block_mask=mask, kernel_options=flex_options(case, device)
-            ),
-        )
+        options = {"block_mask": mask, "kernel_options": flex_options(case, device)}
+        kernel, attend = "flex_attention", functools.partial(compiled_flex(), **options)
     elif name == "ours":
         kernel, (attend, kept) = case["kernel"], our_kernel(case, device)
     elif name in SDPA_BACKENDS:
