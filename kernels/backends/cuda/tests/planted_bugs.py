@@ -14,13 +14,14 @@ class Bug(NamedTuple):
 
 
 NOTHING = "void()"
+_EMPTY_ROW = "ragged_sparse_with_empty_row"
 
 SM80_BUGS = {
     "swizzle": Bug("across / 4 * 128", "across / 4 * 64", "ragged_dense", "FAIL"),
     "key_fragment": Bug("lane % 8 + lane / 16 * 8", "lane % 16", "ragged_dense", "FAIL"),
     "diagonal": Bug("start + Row(half)", "start + Row(half) + 1", "causal", "FAIL", ", task"),
     "kv_head": Bug("task.head / (heads / int(args.kv_heads))", "task.head % 2", "grouped", "FAIL"),
-    "empty_row": Bug("sum == 0 ? 0 : pair", "pair", "empty_row", "FAIL"),
+    "empty_row": Bug("sum == 0 ? 0 : pair", "pair", _EMPTY_ROW, "FAIL"),
     "gaps_ignored": Bug("task.may_have_gaps", "false", "gaps", "FAIL", " ?"),
     "descending_list": Bug("first < rest_.end", "false", "unchecked_malformed", "FAIL"),
     "row_past_the_end": Bug(
@@ -33,7 +34,7 @@ SM80_BUGS = {
         "ptx::SyncBlock()", NOTHING, "many_tiles", "FAIL", ";\n    const int vacated"
     ),
     "no_warp_barrier": Bug(
-        "ptx::SyncWarp()", NOTHING, "empty_row", "FAIL", ";\n    KW_UNROLL\n    for (int done"
+        "ptx::SyncWarp()", NOTHING, _EMPTY_ROW, "FAIL", ";\n    KW_UNROLL\n    for (int done"
     ),
     "barrier_in_a_branch": Bug(
         "ptx::SyncWarp()",

@@ -12,6 +12,7 @@ from tools.catlass.cli import main as catlass
 
 from .support import run
 
+SM80_GEMMS = 10  # Two of plain loops, five for few rows, and three in fp32.
 GEMM = ("--backend=cuda", "--m=24", "--n=40", "--k=16", "--repetitions=1")
 
 
@@ -41,6 +42,7 @@ def results_of(program, *flags):
 )
 def test_gemm_verifies_and_times_kernels_and_cublas(folder, flags):
     results = results_of(folder / "gemm_bench", *GEMM, *flags)
+    assert len({r["kernel"] for r in results}) == len(results) == SM80_GEMMS + 2
     assert {"sm90_loops_bf16_row_row", "cublasGemmEx"} < {r["kernel"] for r in results}
     for result in results:
         takes = "bf16" in result["kernel"] or result["kernel"] == "cublasGemmEx"
@@ -57,7 +59,7 @@ def test_the_tuner_csv_leaves_the_peer_out(folder, tmp_path):
     done = run(folder / "gemm_bench", *GEMM, f"--output={tmp_path}/out.csv")
     assert "cublasGemmEx" in done.stdout
     rows = (tmp_path / "out.csv").read_text().splitlines()[1:]
-    assert {row.split(",")[4][:4] for row in rows} == {"sm80", "sm90"}
+    assert sorted(row.split(",")[4][:4] for row in rows) == ["sm80"] * SM80_GEMMS + ["sm90"]
 
 
 def test_linear_layers_are_timed_with_a_plain_weight(folder):

@@ -29,7 +29,7 @@ def test_the_script_reports_skips(bundle, tmp_path):
     done = run(bundle / "run.sh", cwd=tmp_path, **NO_GPU)
     assert done.returncode == 3
     assert "SKIP the benchmarks" in done.stdout
-    assert "needs NVIDIA driver 580" in (tmp_path / "gpu-results/tests.log").read_text()
+    assert "no usable GPU" in (tmp_path / "gpu-results/tests.log").read_text()
 
 
 def script_among(bundle, folder, **programs):
@@ -147,7 +147,7 @@ print(library.kernels(abi.ATTENTION)[0])
     statuses, error, kernel = done.out.splitlines()
     assert statuses == "4 4"
     assert error.startswith("no usable GPU: ")
-    assert "_attention_" in kernel
+    assert kernel.startswith("sm90_attention_")
 
 
 @pytest.mark.parametrize("file", PROGRAMS + LIBRARIES)

@@ -32,14 +32,12 @@ def test_every_kernel_matches_the_reference():
 
 @pytest.mark.parametrize("seed", SCHEDULES[1:])
 def test_hopper_attention_is_right_in_any_order(seed):
-    kernels = "sm90_attention_bf16_d128,sm90_attention_fp16_d64_128x128_stages2_overlap"
-    assert len(passed(f"--only={kernels}", KW_EMULATED_SCHEDULE=seed)) > 100
+    assert len(passed("--only=sm90_attention", KW_EMULATED_SCHEDULE=seed)) > 100
 
 
 def planted(name, seed, **environment):
     kernel = "overlap" if name in SM90_BUGS else "warps4_stages3"
-    cases = {"empty_row": "ragged_sparse_with_empty_row"}
-    only = f"--only={kernel}/{cases.get(BUGS[name].case, BUGS[name].case)}"
+    only = f"--only={kernel}/{BUGS[name].case}"
     return run("conformance_planted", "--small", only, KW_EMULATED_SCHEDULE=seed, **environment)
 
 
@@ -51,7 +49,7 @@ def test_the_kernels_with_no_bug_switched_on_pass():
 @pytest.mark.parametrize("name", BUGS)
 def test_a_planted_bug_fails(name):
     outputs = []
-    for seed in SCHEDULES:
+    for seed in SCHEDULES if name in SM90_BUGS else SCHEDULES[:1]:
         done = planted(name, seed, KW_PLANTED_BUG=name)
         outputs.append(done.stdout + done.stderr)
         if done.returncode == 1 and BUGS[name].symptom in outputs[-1]:

@@ -24,6 +24,7 @@ SYMBOLS = {
 SM80_CODE = ["sm_80", "sm_86", "sm_90", "sm_100"]
 
 
+@functools.cache
 def cuobjdump(*flags):
     tool = Path(os.environ["CUOBJDUMP"]).absolute()
     done = run(tool, *flags, LIBRARY, NVDISASM_PATH=str(tool.parent))
@@ -40,17 +41,16 @@ def of_family(functions, family):
     return found
 
 
-@functools.cache
-def disassembly(arch):
-    return cuobjdump("-sass", f"-arch={arch}").split("Function : ")[1:]
-
-
 def instructions_of(family):
-    """Each kernel's, in order. Disassembling is slow, so it reads one architecture."""
-    listings = disassembly("sm_80" if family.startswith("sm80") else "sm_90a")
-    found = of_family((text.split(maxsplit=1) for text in listings), family)
-    pattern = re.compile(r"/\*[0-9a-f]+\*/\s+(?:@\S+ )?([A-Z][^;]*?) ?;")
-    return {symbol: pattern.findall(text) for symbol, text in found.items()}
+    """Each kernel's in order, by architecture and symbol. Disassembling all four would be slow."""
+    pattern, found = re.compile(r"/\*[0-9a-f]+\*/\s+(?:@\S+ )?([A-Z][^;]*?) ?;"), {}
+    for arch in ["sm_80", "sm_90"] if family.startswith("sm80") else ["sm_90a"]:
+        listings = cuobjdump("-sass", f"-arch={arch}").split("Function : ")[1:]
+        for symbol, text in of_family(
+            (each.split(maxsplit=1) for each in listings), family
+        ).items():
+            found[arch, symbol] = pattern.findall(text)
+    return found
 
 
 def mnemonics(instructions):
@@ -105,9 +105,9 @@ def test_the_softmax_overlaps_the_products_in_the_schedule_that_says_so():
 @pytest.mark.parametrize("family", ["sm80_attention", "sm80_skinny", "sm90_attention"])
 def test_our_kernels_round_to_the_type_that_they_multiply(family):
     """The emulator replaces the inline PTX, so only here can a wrong type in it show."""
-    for symbol, instructions in instructions_of(family).items():
+    for (_, symbol), instructions in instructions_of(family).items():
         typed = [text for text in instructions if text.startswith(("HMMA", "HGMMA", "F2FP"))]
-        assert len(mnemonics(typed)) == 2
+        assert mnemonics(typed) == {"HGMMA" if family.startswith("sm90") else "HMMA", "F2FP"}
         assert {"BF16" in text for text in typed} == {f"{SYMBOLS[family]}ILi2E" in symbol}
 
 
