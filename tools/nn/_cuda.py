@@ -30,7 +30,7 @@ _library_obstacle = torch.compiler.assume_constant_result(lambda index: _probe(i
 
 
 def linear_obstacle(x: torch.Tensor) -> str | None:
-    # Our fp32 GEMM is there for completeness, and has no lead over PyTorch's.
+    # Our fp32 GEMM has one tile, made for large products, and has never been timed.
     if x.dtype is torch.float32 and not torch.is_autocast_enabled("cuda"):
         return "float32 on CUDA"
     return _library_obstacle(x.device.index)  # type: ignore[no-any-return]

@@ -34,7 +34,7 @@ def estimate_tiles(
 ) -> Estimate | None:
     """Waves of tiles, each bound by products or by loads. A cluster loads what it shares once.
 
-    None for a shape that the kernel would refuse.
+    None for a shape that the kernel cannot read in place.
     """
     contiguous = (
         problem.k if kernel.layouts[0] == "row" else problem.m,
