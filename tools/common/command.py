@@ -74,6 +74,13 @@ class Parser(argparse_flags.ArgumentParser):
             help="how to print the result (default: table)",
         )
 
+    def add_force(self) -> None:
+        self.add_argument(
+            "--force",
+            action="store_true",
+            help="also replace files that were edited, or that this command cannot make again",
+        )
+
     def _check_value(self, action: argparse.Action, value: Any) -> None:
         if action.choices is not None and value not in action.choices:
             hint = did_you_mean(str(value), map(str, action.choices))

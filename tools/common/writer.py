@@ -4,7 +4,7 @@ import contextlib
 import os
 import re
 import stat
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -50,6 +50,9 @@ def write_files(
     stale: Iterable[Path] = (),
     root: Path | None = None,
     based_on: Mapping[Path, bytes | None] | None = None,
+    inputs: Iterable[str | Path] = (),
+    replaceable: Callable[[Path], bool] | None = None,
+    force: bool = False,
     dry_run: bool = False,
 ) -> Changes:
     """Makes `files` hold the given content, and removes those of `stale` that are not among them.
@@ -57,14 +60,20 @@ def write_files(
     A symbolic link is refused in place of a file, and in place of any folder below `root`.
     `based_on` gives what files held when they were read (None if absent); if one has changed
     since, nothing is written. Files are replaced in the order given.
+
+    None of the command's `inputs` is replaced or removed, under any name. Nor is an existing file
+    for which `replaceable` is false, unless `force`, the value of `--force`, is set.
     """
     contents = {path: _as_bytes(path, content) for path, content in files.items()}
     removed = tuple(sorted({p for p in stale if p not in contents and os.path.lexists(p)}))
     try:
         _check_targets(contents, removed, root)
+        check_not_inputs((*contents, *removed), inputs)
         with contextlib.nullcontext() if dry_run else _turn_to_write(contents, root):
             _check_unchanged(based_on or {})
             changed = {path: data for path, data in contents.items() if not _holds(path, data)}
+            if replaceable and not force:
+                _check_replaceable((*changed, *removed), replaceable)
             if not dry_run:
                 _replace(changed, removed)
     except OSError as error:
@@ -73,8 +82,29 @@ def write_files(
     return Changes(tuple(changed), removed, tuple(p for p in contents if p not in changed))
 
 
-def write_file(path: Path, content: str | bytes, *, dry_run: bool = False) -> Changes:
-    return write_files({path: content}, dry_run=dry_run)
+def write_file(
+    path: Path,
+    content: str | bytes,
+    *,
+    inputs: Iterable[str | Path] = (),
+    replaceable: Callable[[Path], bool] | None = None,
+    force: bool = False,
+    dry_run: bool = False,
+) -> Changes:
+    return write_files(
+        {path: content}, inputs=inputs, replaceable=replaceable, force=force, dry_run=dry_run
+    )
+
+
+def check_not_inputs(outputs: Iterable[Path], inputs: Iterable[str | Path]) -> None:
+    """Refuses an output that is an input, be it through a link or standard input (`-`)."""
+    read = {_identity(0 if str(path) == "-" else path) for path in inputs} - {None}
+    diagnostics = Diagnostics()
+    for path in outputs:
+        if read and _identity(path) in read:
+            message = "is an input of this command, and would be lost; name another output"
+            diagnostics.error(message, Location(str(path)))
+    diagnostics.raise_errors()
 
 
 def write_back(source: TextFile, edited: str, *, dry_run: bool = False) -> Changes:
@@ -85,6 +115,27 @@ def write_back(source: TextFile, edited: str, *, dry_run: bool = False) -> Chang
     path = Path(source.name)
     before = {path: source.encode(source.raw)}
     return write_files({path: source.encode(edited)}, based_on=before, dry_run=dry_run)
+
+
+def _identity(file: int | str | Path) -> tuple[int, int] | None:
+    try:
+        status = os.stat(file)
+    except OSError:
+        return None
+    return status.st_dev, status.st_ino
+
+
+def _check_replaceable(paths: Iterable[Path], replaceable: Callable[[Path], bool]) -> None:
+    diagnostics = Diagnostics()
+    for path in paths:
+        # An empty file, such as `mktemp` makes, holds nothing to lose.
+        if path.is_file() and path.stat().st_size and not replaceable(path):
+            diagnostics.error(
+                "holds work that this command cannot make again; "
+                "move it, write somewhere else, or give --force to lose it",
+                Location(str(path)),
+            )
+    diagnostics.raise_errors()
 
 
 def _as_bytes(path: Path, content: str | bytes) -> bytes:

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from ..diagnostics import ToolError
+from ..seal import is_sealed, sealed
 from ..text import read_text
 from ..writer import write_back, write_file, write_files
 from .plugin import run_python
@@ -46,6 +47,34 @@ def test_one_bad_target_stops_every_write(tmp_path, target):
         write_files({tmp_path / "good": "1", tmp_path / target: "2"}, root=tmp_path)
     assert not (tmp_path / "good").exists()
     assert (tmp_path / "folder/f").read_text() == "mine"
+
+
+@pytest.mark.parametrize("name", ["data", "sub/../data", "soft", "hard"])
+def test_an_input_is_kept_under_any_name_even_by_force(tmp_path, name):
+    (data := tmp_path / "data").write_text("measured")
+    (tmp_path / "sub").mkdir()
+    (tmp_path / "soft").symlink_to("data")
+    os.link(data, tmp_path / "hard")
+    for files, stale in (({data: "new"}, []), ({}, [data])):
+        with pytest.raises(ToolError, match="data: error: is an input"):
+            write_files(files, stale=stale, inputs=[tmp_path / name], force=True)
+    assert data.read_text() == "measured"
+
+
+def test_only_unedited_output_is_replaced_or_removed(tmp_path):
+    (path := tmp_path / "f").touch()
+    write_file(path, sealed("a: 1\n", "# {}"), replaceable=is_sealed)
+    path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n"))
+    write_file(path, sealed("a: 2\n", "# {}"), replaceable=is_sealed)
+    ours = path.read_text()
+    for edited in (ours.replace("a: 2", "a: 3"), ours + "b: 1\n", ours[:-1] + " mine\n", "a: 2\n"):
+        path.write_text(edited)
+        for files, stale in (({path: "new"}, []), ({}, [path])):
+            with pytest.raises(ToolError, match=r"f: error: holds work .* --force"):
+                write_files(files, stale=stale, replaceable=is_sealed)
+        assert path.read_text() == edited
+    assert not write_file(path, "a: 2\n", replaceable=is_sealed)
+    assert write_file(path, "new", replaceable=is_sealed, force=True).written == (path,)
 
 
 def test_an_edit_never_replaces_another_runs_change(tmp_path):
