@@ -58,7 +58,8 @@ def _pick(request: requests.PickRequest) -> int:
 
     with reported() as diagnostics:
         environment, choices = pick(request, diagnostics)
-    found = answer(choices, request.stated.python)
+    system = environment.platform.system if environment.platform else ""
+    found = answer(choices, request.stated.python, system)
     as_json = request.format is Format.JSON
     details = [] if as_json else found.details
     for line in (f"picking for {environment}", *found.problems, *details, *found.hints):

@@ -30,7 +30,10 @@ def add_pick(command: Parser) -> None:
     _add_sources(command)
     command.add_argument("--tag", help="take the wheel from this release")
     command.add_argument(
-        "--variant", metavar="WORD", action="append", help="the build so marked, such as avx2"
+        "--variant",
+        metavar="WORD",
+        action="append",
+        help="the build so marked, such as avx2; or unmarked",
     )
     command.add_argument(
         "--wheels", metavar="FOLDER", type=Path, help="downloaded assets, whose metadata is read"
@@ -59,7 +62,9 @@ def add_pick(command: Parser) -> None:
                 const=kind.value,
                 help=f"take the {kind} build",
             )
-    group.add_argument("--gpu", metavar="ARCH", action="append", help="such as sm90, 8.6 or gfx942")
+    group.add_argument(
+        "--gpu", metavar="ARCH", action="append", help="such as sm90, gfx942 or 910b"
+    )
     group.add_argument(
         "--cxx11abi", type=str.lower, choices=("true", "false"), help="torch's C++ ABI"
     )

@@ -36,7 +36,9 @@ def _describe(argument: str, place: Location | None, diagnostics: Diagnostics) -
     wheel, label = None, Needs()
     try:
         wheel = parse_name(name)
-        label = wheel.label.adding(read_label(wheel.variant or ""), Source.VARIANT)
+        label = wheel.label
+        for other in (wheel.build_tag, wheel.variant or ""):
+            label = label.adding(read_label(other), Source.NAME)
     except ValueError as error:
         diagnostics.error(f"'{name}': {error}", place)
     return {

@@ -17,15 +17,14 @@ def index_name(needs: Needs) -> str:
         if runtime.accelerator is Accelerator.CUDA and runtime.version:
             parts.append("cu" + "".join(runtime.version.split(".")[:2]))
         else:
-            parts.append(f"{runtime.accelerator.value}{runtime.version or ''}")
+            sdk = f"sdk{runtime.sdk}" if runtime.sdk else ""
+            parts.append(f"{runtime.accelerator.value}{runtime.version or sdk}")
     if needs.torch:
         parts.append("torch" + re.sub(r">=(.*)", r"\1andhigher", needs.torch))
     if needs.cxx11abi is not None:
         parts.append(f"cxx11abi{str(needs.cxx11abi).lower()}")
-    return (
-        "-".join([*parts, *needs.gpus, *(word.strip(".") or "_" for word in needs.variants)])
-        or "any"
-    )
+    variants = (word.strip(".") or "_" for word in needs.variants)
+    return "-".join([*parts, *needs.gpus, *variants, *needs.hosts]) or "any"
 
 
 def by_page(assets: Sequence[Asset]) -> dict[tuple[str, str], list[Asset]]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from .facts import VERSIONED, Needs, Source
-from .label import read_tag
+from .label import as_label, read_tag, unread_words
 from .names import Wheel
 from .versions import numbers
 
@@ -36,6 +36,22 @@ class Asset:
     def build(self) -> tuple[str, Needs]:
         """Equal for the uploads that can stand in for each other."""
         return self.wheel.name, self.needs
+
+    @property
+    def name_words(self) -> frozenset[str]:
+        """The variants, and the words of its labels that no rule reads."""
+        wheel = self.wheel
+        return unread_words(f"{wheel.local or ''}+{wheel.build_tag}") | set(self.needs.variants)
+
+    @property
+    def tag_words(self) -> frozenset[str]:
+        """The words of its release's tag that no rule reads, other than the package's name."""
+        own = self.wheel.project.split("-")
+        return unread_words(as_label(self.release.tag)) - {*own, "".join(own)}
+
+    @property
+    def words(self) -> frozenset[str]:
+        return self.name_words | self.tag_words
 
     @property
     def recency(self) -> tuple[bool, str, tuple[int, ...]]:
@@ -103,7 +119,7 @@ def pinned(address: str, sha256: str | None) -> str:
 
 
 def _with_tag(asset: Asset, name_is_reused: bool) -> Asset:
-    said = read_tag(asset.release.tag)
+    said = asset.wheel.beyond_tags(read_tag(asset.release.tag))
     if said == _NOTHING:
         return asset
     # A release for CUDA may also hold a pure helper, or the build for macOS.

@@ -43,11 +43,17 @@ class Source(Enum):
 
 @dataclass(frozen=True, slots=True)
 class Runtime:
+    """`other_version` is a second reading of the digits. `sdk` dates a snapshot of ROCm."""
+
     accelerator: Accelerator
     version: str | None = None
+    other_version: str | None = None
+    sdk: str | None = None
 
     def __str__(self) -> str:
-        return f"{self.accelerator} {self.version or ''}".strip()
+        return (
+            f"{self.accelerator} {self.version or (self.sdk and f'SDK {self.sdk}') or ''}".strip()
+        )
 
     def refines(self, other: "Runtime") -> bool:
         """CUDA 12.4 says more than CUDA 12, and nothing against it."""
@@ -64,7 +70,8 @@ class Needs:
     """What a wheel was built for, beyond its tags. An absent fact is None or empty.
 
     `torch` may be a lower bound (`>=2.9.0`) or an NVIDIA container's release (`25.09`), and
-    `other_torch` is a second reading of its digits. `variants` are words such as `avx2`.
+    `other_torch` is a second reading of its digits. `variants` are words such as `avx2`, and
+    `hosts` are machines, systems and Pythons, such as `arm64`, `win` and `py311`.
     """
 
     runtime: Runtime | None = None
@@ -72,6 +79,7 @@ class Needs:
     torch: str | None = None
     cxx11abi: bool | None = None
     variants: tuple[str, ...] = ()
+    hosts: tuple[str, ...] = ()
     glibc: tuple[int, ...] = ()
     requires_python: str = ""
     other_torch: str | None = None

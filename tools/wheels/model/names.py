@@ -8,7 +8,8 @@ from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 from packaging.version import Version
 
 from .facts import Needs, Source
-from .label import read_label
+from .gpus import FAMILIES
+from .label import MACHINES, SYSTEMS, read_label
 from .tags import Platform, python_labels, read_platform
 from .versions import numbers
 
@@ -28,6 +29,7 @@ class Wheel:
     version: Version
     local: str | None
     build: int
+    build_tag: str
     python_tag: str
     abi_tag: str
     platform_tags: tuple[str, ...]
@@ -47,7 +49,7 @@ class Wheel:
     @property
     def needs(self) -> Needs:
         """All that the file name says."""
-        needs = self.label
+        needs = self.beyond_tags(self.label.adding(read_label(self.build_tag), Source.NAME))
         if self.variant:
             said = read_label(self.variant)
             said = Needs(variants=(self.variant,)) if said == Needs() else said
@@ -56,11 +58,22 @@ class Wheel:
             torch = ".".join(map(str, self.version.release[:3]))
             return needs.adding(Needs(torch=torch), Source.NAME)
         # As in `cupy-cuda12x`, `jax-rocm7-plugin` and `faiss-cpu`, but not `nvidia-cuda-tools`.
-        _, *words = self.project.split("-")
+        words = [word for word in self.project.split("-")[1:] if word not in FAMILIES]
         runtime = read_label(".".join(words)).runtime
         if runtime and (runtime.version or read_label(words[-1]).runtime):
             return needs.adding(Needs(runtime), Source.NAME)
         return needs
+
+    def beyond_tags(self, said: Needs) -> Needs:
+        """A word for a machine, a system or a Python counts only where the tags allow any."""
+        if not said.hosts:
+            return said
+        any_platform, any_python = (
+            self.platform_tags == ("any",),
+            "py3" in self.python_tag.split("."),
+        )
+        hosts = (h for h in said.hosts if (any_platform if h in MACHINES | SYSTEMS else any_python))
+        return replace(said, hosts=tuple(hosts))
 
     @property
     def python_labels(self) -> tuple[str, ...]:
@@ -103,6 +116,7 @@ def parse_name(name: str) -> Wheel:
         version=version,
         local=local or None,
         build=build,
+        build_tag=parts[2] if len(parts) == 6 else "",
         python_tag=parts[-3].lower(),
         abi_tag=parts[-2].lower(),
         platform_tags=tuple(parts[-1].lower().split(".")),

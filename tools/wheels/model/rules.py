@@ -1,15 +1,16 @@
 """The one table of what makes a wheel suit an environment."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
 from enum import IntEnum, auto
 from functools import lru_cache
+from urllib.parse import unquote
 
 from . import gpus
 from .assets import Asset
 from .environment import Environment
 from .facts import CPU, VERSIONED, Accelerator, Needs, Runtime, Source
-from .label import OTHER_ACCELERATORS, is_container_release, unknown_words
+from .label import MACHINES, SYSTEMS, is_container_release
 from .tags import Platform, python_rank
 from .versions import agree, at_least, dotted, numbers
 
@@ -19,8 +20,7 @@ class Fit(IntEnum):
 
     EXACT = auto()
     NEAR = auto()  # It runs, but nothing says that it was built for this.
-    LAST_RESORT = auto()
-    OPEN = auto()  # It depends on a fact that was not given.
+    OPEN = auto()  # It depends on something that was not given, or is not understood.
     REFUSED = auto()
 
 
@@ -36,22 +36,19 @@ class Difference:
 
 @dataclass(frozen=True)
 class Candidate:
-    """An asset, with the accelerators that its platform's other builds state.
-
-    Those are the builds of its version or, if none of them is marked, of any version.
-    `name_is_reused` tells that such builds have this very file name.
-    """
+    """`doubts` are what the package's other wheels leave open, by the word that settles each."""
 
     asset: Asset
     needs: Needs
-    beside: frozenset[Accelerator] = frozenset()
-    name_is_reused: bool = False
+    doubts: Mapping[str, Difference] = field(default_factory=dict)
 
     @property
     def words(self) -> set[str]:
         """What `--variant` can name."""
-        return {*self.needs.variants, *unknown_words(self.asset.wheel.local or "")}
+        return {*self.asset.words, *self.doubts, *[UNMARKED] * (self.needs.runtime is None)}
 
+
+UNMARKED = "unmarked"
 
 Differences = Iterator[Difference]
 
@@ -117,13 +114,25 @@ def _platform(candidate: Candidate, environment: Environment) -> Differences:
         yield Difference(fit, "its name does not say which glibc it needs")
 
 
+def _host(candidate: Candidate, environment: Environment) -> Differences:
+    platform, python, hosts = environment.platform, environment.python, candidate.needs.hosts
+    if not (hosts and platform and python):
+        return
+    for present, named in (
+        (platform.machine, [host for host in hosts if host in MACHINES]),
+        (platform.system, [host for host in hosts if host in SYSTEMS]),
+        ("py{}{}".format(*python.version), [host for host in hosts if host.startswith("py")]),
+    ):
+        if named and present not in named:
+            origin = _origin(candidate.needs, "hosts")
+            yield Difference(Fit.REFUSED, f"{' or '.join(named)}, not {present}{origin}", 20)
+
+
 def _torch(candidate: Candidate, environment: Environment) -> Differences:
     needs, installed = candidate.needs, environment.torch
     if (wanted := needs.torch) is None:
         return
     origin = _origin(needs, "torch")
-    if needs.other_torch:
-        origin = f" (its digits could also mean {needs.other_torch})"
     bounded = wanted.startswith(">=")
     if is_container_release(wanted):
         if not (environment.container and agree(wanted, environment.container)):
@@ -135,17 +144,18 @@ def _torch(candidate: Candidate, environment: Environment) -> Differences:
         yield Difference(Fit.REFUSED, f"torch {wanted}, not {installed}{origin}", distance)
     elif environment.container:
         text = f"built for PyTorch's own {wanted}, not that of container {environment.container}"
-        yield Difference(Fit.LAST_RESORT, text)
+        yield Difference(Fit.OPEN, text, flag=f"--torch {installed}")
     elif not bounded and not agree(wanted, installed):
         yield Difference(Fit.NEAR, f"built for torch {wanted}, not {installed}{origin}")
-    elif needs.other_torch:
-        yield Difference(Fit.EXACT, f"read as torch {wanted}{origin}")
 
 
 def _accelerator(candidate: Candidate, environment: Environment) -> Differences:
     wanted, present = candidate.needs.runtime, environment.runtime
+    if candidate.asset.wheel.variant == "null":
+        wanted = wanted or CPU
     if wanted is None:
-        yield from _unmarked(candidate, environment)
+        if present not in (None, CPU):
+            yield Difference(Fit.NEAR, "its name does not say which accelerator it was built for")
         return
     kind, origin = wanted.accelerator, _origin(candidate.needs, "runtime")
     stated = environment.sources.get("runtime") is Source.FLAG
@@ -172,7 +182,11 @@ def _accelerator(candidate: Candidate, environment: Environment) -> Differences:
 
 def _accelerator_version(built: Runtime, runtime: Runtime, origin: str) -> Differences:
     kind, wanted, present = built.accelerator, built.version, runtime.version
-    if wanted is None:
+    if built.sdk and runtime.sdk:
+        if built.sdk != runtime.sdk:
+            text = f"built for {built}{origin}, which may be another ROCm than SDK {runtime.sdk}"
+            yield Difference(Fit.OPEN, text, flag=kind.flag)
+    elif wanted is None:
         yield Difference(Fit.NEAR, f"nothing says which {kind} it was built for", 1)
     elif present is None:
         yield Difference(Fit.OPEN, f"built for {built}{origin}", flag=kind.flag)
@@ -180,46 +194,11 @@ def _accelerator_version(built: Runtime, runtime: Runtime, origin: str) -> Diffe
         distance = 1 + _distance(wanted, present)
         yield Difference(Fit.REFUSED, f"{built}, not {present}{origin}", distance)
     elif not agree(wanted, present, 2) and not at_least(present, wanted):
-        text = f"built for {built}{origin}, newer than your {present}; it may need a newer driver"
-        yield Difference(Fit.LAST_RESORT, text, _distance(wanted, present))
+        text = f"built for {built}{origin}, whose libraries or driver {present} may lack"
+        yield Difference(Fit.OPEN, text, _distance(wanted, present), f"--cuda {wanted}")
     elif not agree(wanted, present):
         text = f"built for {built}{origin}, which {runtime} can run"
         yield Difference(Fit.NEAR, text, _distance(wanted, present))
-
-
-def _unmarked(candidate: Candidate, environment: Environment) -> Differences:
-    """A publisher leaves its default build unmarked, so that is none of the marked kinds."""
-    beside, unsaid = candidate.beside, "its name does not say which accelerator it was built for"
-    present, asked = environment.runtime, environment.variants
-    is_fallback = candidate.asset.wheel.variant == "null"
-    others = ", ".join(sorted(map(str, beside)))
-    unsaid += others and f"; other builds are marked {others}"
-    if other := [word for word in candidate.needs.variants if word in OTHER_ACCELERATORS]:
-        if other[0] not in asked:
-            text = f"another accelerator, {other[0]}"
-            yield Difference(Fit.REFUSED, text, 12, f"--variant {other[0]}")
-    elif present is None or present == CPU:
-        if Accelerator.CPU not in beside or is_fallback:
-            # Where tags tell files of one name apart, the plain one is known to be the CPU's.
-            if beside and not (is_fallback or candidate.name_is_reused):
-                yield Difference(Fit.EXACT, unsaid)
-            return
-        text = "an accelerator, since there is also a build marked as CPU"
-        if present is None:
-            yield Difference(Fit.OPEN, f"built for {text}", flag=Accelerator.CUDA.flag)
-        else:
-            yield Difference(Fit.REFUSED, text, 8)
-    elif is_fallback:
-        text = "the fallback variant, which is built for no accelerator"
-        yield Difference(Fit.REFUSED, f"a CPU-only installation: it is {text}", 4, "--cpu")
-    elif Accelerator.CUDA in beside and present.accelerator is not Accelerator.CUDA:
-        text = f"CUDA or the CPU, to judge by the other builds, not {present}"
-        yield Difference(Fit.REFUSED, text, 12)
-    elif candidate.name_is_reused and Accelerator.CPU not in beside:
-        text = "may be the CPU build: other releases have this file name and name an accelerator"
-        yield Difference(Fit.OPEN, text, flag=f"--tag {candidate.asset.release.tag}")
-    else:
-        yield Difference(Fit.NEAR, unsaid)
 
 
 def _gpu(candidate: Candidate, environment: Environment) -> Differences:
@@ -257,21 +236,26 @@ def _abi(candidate: Candidate, environment: Environment) -> Differences:
 
 
 def _variant(candidate: Candidate, environment: Environment) -> Differences:
-    needs, label = candidate.needs, candidate.asset.wheel.variant
-    asked, origin = set(environment.variants), _origin(needs, "variants")
-    if asked and (lacking := asked - candidate.words - {label}):
+    asked, runtime = set(environment.variants), candidate.needs.runtime
+    if asked and (lacking := asked - candidate.words):
         yield Difference(Fit.REFUSED, f"another --variant than {', '.join(sorted(lacking))}", 7)
-    elif label and label != "null" and needs.variants == (label,) and label not in asked:
-        yield Difference(Fit.OPEN, f"the variant {label}", flag=f"--variant {label}")
-    elif unasked := [word for word in needs.variants if word not in (*asked, "null")]:
-        yield Difference(Fit.EXACT, f"this is the {', '.join(unasked)} variant{origin}")
-    if label:
-        advice = f"with another installer, download it and take '-{label}' out of its name"
-        yield Difference(Fit.LAST_RESORT, f"needs an installer that knows wheel variants; {advice}")
+    if runtime and runtime.sdk and environment.runtime and environment.runtime.sdk == runtime.sdk:
+        asked.add(f"rocmsdk{runtime.sdk}")
+    yield from (doubt for word, doubt in candidate.doubts.items() if word not in asked)
+
+
+def _file_name(candidate: Candidate, _: Environment) -> Differences:
+    asset, wheel = candidate.asset, candidate.asset.wheel
+    in_address = unquote(asset.address.partition("?")[0]).rpartition("/")[2]
+    if wheel.variant or not in_address.endswith(".whl"):
+        plain = wheel.name.replace(f"-{wheel.variant}.whl", ".whl")
+        text = f"another name for pip: save {asset.address} as {plain}, and install that"
+        yield Difference(Fit.REFUSED, text, 0.5)
 
 
 PYTHON = Rule("python", _python, "installers refuse a wheel whose tags or metadata name another")
 PLATFORM = Rule("platform", _platform, "code for another machine or a newer C library cannot load")
+HOST = Rule("host", _host, "its publisher built it for another machine, system or Python")
 TORCH = Rule("torch", _torch, "torch's C++ interface changes with each minor version")
 ACCELERATOR = Rule(
     "accelerator",
@@ -281,8 +265,11 @@ ACCELERATOR = Rule(
 GPU = Rule("gpu", _gpu, "kernels compiled for another architecture cannot launch")
 ABI = Rule("cxx11abi", _abi, "with the other C++ ABI, the import fails with undefined symbols")
 VARIANT = Rule("variant", _variant, "only the user knows which variant is wanted")
+FILE_NAME = Rule(
+    "file name", _file_name, "pip goes by the name in the address, and knows no variants"
+)
 
-RULES = (PLATFORM, PYTHON, TORCH, ACCELERATOR, GPU, ABI, VARIANT)
+RULES = (PLATFORM, PYTHON, HOST, TORCH, ACCELERATOR, GPU, ABI, VARIANT, FILE_NAME)
 
 _ORIGINS = {
     Source.VARIANT: " (from its variant label)",

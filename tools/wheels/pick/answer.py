@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ..model.assets import pinned
+from ..model.assets import Asset, pinned
 from ..model.facts import CPU, Needs
 from ..model.rules import Fit
 from ..model.versions import dotted
 from .choice import NEAREST_WHEELS, Choice, Verdict
 
-_SUITING = (Fit.EXACT, Fit.NEAR, Fit.LAST_RESORT)
+_SUITING = (Fit.EXACT, Fit.NEAR)
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Answer:
     is_decided: bool
 
 
-def answer(choices: Sequence[Choice], python: str | None) -> Answer:
+def answer(choices: Sequence[Choice], python: str | None, system: str) -> Answer:
     chosen = [choice.verdicts[0] for choice in choices if choice.fit in _SUITING]
     undecided = [choice for choice in choices if choice.fit is Fit.OPEN]
     refused = [choice for choice in choices if choice.fit is Fit.REFUSED]
@@ -40,7 +40,8 @@ def answer(choices: Sequence[Choice], python: str | None) -> Answer:
         verdicts = (verdict for choice in refused for verdict in choice.verdicts)
         shown = sorted(verdicts, key=lambda verdict: verdict.cost)[:NEAREST_WHEELS]
         problems.append("error: no wheel suits; these are the nearest")
-    rows = [_row(verdict, python, verdict in chosen) for verdict in shown]
+    pip = [python, "-m", "pip", "install"] if python else ["pip", "install"]
+    rows = [_row(v, _command(pip, v.asset, system) if v in chosen else None) for v in shown]
     hints = [hint for choice in choices for hint in _hints(choice)]
     return Answer(
         rows, problems, list(_details(shown, chosen)), hints, bool(chosen and not undecided)
@@ -88,22 +89,27 @@ def _title(verdict: Verdict) -> str:
 def _obstacles(verdict: Verdict) -> str:
     if refusals := verdict.differences(Fit.REFUSED):
         return "needs " + "; ".join(difference.text for difference in refusals)
-    return "; ".join(d.text for d in verdict.differences(Fit.OPEN)) or "says less of what it needs"
+    return "; ".join(difference.text for difference in verdict.differences(Fit.OPEN))
 
 
-def _row(verdict: Verdict, python: str | None, is_chosen: bool) -> dict[str, Any]:
+def _command(pip: list[str], asset: Asset, system: str) -> str:
+    words = [*pip, pinned(asset.address, asset.sha256)]
+    if system != "win":
+        return shlex.join(words)
+    # cmd.exe knows no single quotes, and no address or Windows path holds a double one.
+    return " ".join(word if shlex.quote(word) == word else f'"{word}"' for word in words)
+
+
+def _row(verdict: Verdict, command: str | None) -> dict[str, Any]:
     asset = verdict.asset
-    pip = [python, "-m", "pip"] if python else ["pip"]
     obstacles = verdict.differences(Fit.OPEN, Fit.REFUSED)
     return {
         "name": asset.wheel.name,
         "release": asset.release.tag,
         "url": asset.address,
         "sha256": asset.sha256,
-        "suits": is_chosen,
-        "command": shlex.join([*pip, "install", pinned(asset.address, asset.sha256)])
-        if is_chosen
-        else None,
+        "suits": command is not None,
+        "command": command,
         "differences": [difference.text for difference in obstacles],
         "notes": [difference.text for difference in verdict.differences(*_SUITING)],
         "flags": list(
@@ -122,6 +128,7 @@ def _needs(needs: Needs) -> dict[str, Any]:
         ("torch", "torch", needs.torch),
         ("cxx11abi", "cxx11abi", needs.cxx11abi),
         ("variants", "variants", needs.variants or None),
+        ("hosts", "hosts", needs.hosts or None),
         ("glibc", "glibc", dotted(needs.glibc) or None),
         ("requires_python", "requires_python", needs.requires_python or None),
     )

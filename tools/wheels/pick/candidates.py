@@ -2,29 +2,30 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import replace
 
 from ..model.assets import Asset
-from ..model.facts import Accelerator, Needs, Source
+from ..model.facts import Needs, Source
 from ..model.label import is_container_release
 from ..model.rules import Candidate, usual_abi
-from ..model.tags import read_platform
+from .doubts import Package
 
 
-def candidates(assets: Sequence[Asset], metadata: Mapping[str, Needs]) -> list[Candidate]:
+def candidates(
+    assets: Sequence[Asset], metadata: Mapping[str, Needs], tag: str | None
+) -> list[Candidate]:
+    """Those of release `tag`, if that is given."""
     glibcs: dict[Hashable, list[tuple[int, ...]]] = defaultdict(list)
-    beside: dict[Hashable, set[Accelerator]] = defaultdict(set)
-    marked_by_tag = set()
+    projects: dict[str, list[Asset]] = defaultdict(list)
     for asset in assets:
         platforms = asset.wheel.platforms
         if levels := [p.level for p in platforms if p.family == "manylinux" and p.level]:
             glibcs[_twins(asset)].append(min(levels))
-        if asset.needs.runtime:
-            for group in (_family(asset), _line(asset)):
-                beside[group].add(asset.needs.runtime.accelerator)
-            marked_by_tag.add(asset.wheel.name)
+        projects[asset.wheel.project].append(asset)
+    packages = {project: Package(wheels, tag) for project, wheels in projects.items()}
 
-    found = []
-    for asset in assets:
+    found: list[Candidate] = []
+    for asset in (each for each in assets if tag in (None, each.release.tag)):
         needs, platforms = asset.needs, asset.wheel.platforms
         if asset.address in metadata:
             needs = needs.adding(metadata[asset.address], Source.METADATA)
@@ -33,25 +34,20 @@ def candidates(assets: Sequence[Asset], metadata: Mapping[str, Needs]) -> list[C
             levels := glibcs.get(_twins(asset), [])
         ):
             needs = needs.adding(Needs(glibc=min(levels)), Source.SIBLING)
-        torch = needs.torch or ">="
-        if platforms[0].system == "linux" and torch[0] != ">" and not is_container_release(torch):
-            abi = usual_abi(torch, needs.runtime, platforms[0])
-            needs = needs.adding(Needs(cxx11abi=abi), Source.ASSUMED)
-        marked = beside.get(_family(asset)) or beside.get(_line(asset), set())
-        others = frozenset(() if needs.runtime else marked)
-        found.append(Candidate(asset, needs, others, asset.wheel.name in marked_by_tag))
+        found += map(_with_usual_abi, packages[asset.wheel.project].candidates(asset, needs))
     return found
 
 
-def _line(asset: Asset) -> Hashable:
-    platform = read_platform(asset.wheel.platform_tags[0])
-    return asset.wheel.project, platform.system, platform.machine
-
-
-def _family(asset: Asset) -> Hashable:
-    return _line(asset), asset.wheel.version
+def _with_usual_abi(candidate: Candidate) -> Candidate:
+    needs, platform = candidate.needs, candidate.asset.wheel.platforms[0]
+    torch = needs.torch or ">="
+    if platform.system != "linux" or torch[0] == ">" or is_container_release(torch):
+        return candidate
+    abi = Needs(cxx11abi=usual_abi(torch, needs.runtime, platform))
+    return replace(candidate, needs=needs.adding(abi, Source.ASSUMED))
 
 
 def _twins(asset: Asset) -> Hashable:
     wheel = asset.wheel
-    return _family(asset), wheel.local, wheel.python_tag, wheel.abi_tag, asset.needs
+    build = wheel.project, wheel.version, wheel.local, wheel.python_tag, wheel.abi_tag
+    return build, wheel.platforms[0].machine, asset.needs

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from math import inf
+from shlex import quote
 
 from ..model.assets import Asset
 from ..model.environment import Environment
@@ -98,14 +99,14 @@ def _ranked(candidates: Sequence[Candidate], environment: Environment) -> list[V
 def _preference(verdict: Verdict, environment: Environment) -> tuple[object, ...]:
     asset, needs = verdict.asset, verdict.candidate.needs
     wheel, python, host = asset.wheel, environment.python, environment.platform
-    near = verdict.differences(Fit.NEAR, Fit.LAST_RESORT)
+    near = verdict.differences(Fit.NEAR)
+    levels = [p.level or () for p in wheel.platforms if host and p.runs_on(host)]
     return (
         -verdict.cost,
+        verdict.fit is not Fit.OPEN,
         not _is_prerelease(asset),
         # A name that promises to fit beats one that says nothing, even of a newer version.
         (needs.torch is not None) + (needs.runtime is not None),
-        -max(verdict.fit, Fit.NEAR),
-        -len(verdict.differences(Fit.LAST_RESORT)),
         wheel.version,
         needs.runtime != CPU,
         -len(near),
@@ -116,10 +117,10 @@ def _preference(verdict: Verdict, environment: Environment) -> tuple[object, ...
         len(numbers((needs.runtime and needs.runtime.version) or "")),
         numbers(needs.torch or ""),
         max(map(numbers, needs.gpus), default=()),
-        -len(verdict.candidate.words),
         asset.needs.cxx11abi is not None,
         -((python and python_rank(wheel.python_tag, wheel.abi_tag, python)) or 0),
-        max((p.level or () for p in wheel.platforms if host and p.runs_on(host)), default=()),
+        # The newest C library that the host has; or if that is not known, the oldest.
+        max(levels, default=()) if host and host.level else _oldest_first(levels),
         wheel.build,
         asset.recency,
         # Of two rebuilds, such as `.post2` and `.post4`, the later.
@@ -128,65 +129,43 @@ def _preference(verdict: Verdict, environment: Environment) -> tuple[object, ...
     )
 
 
+def _oldest_first(levels: list[tuple[int, ...]]) -> tuple[int, ...]:
+    return tuple(-number for number in min(levels, default=()))
+
+
 def _shortlist(usable: list[Verdict]) -> list[Verdict]:
     """The best wheel with its notes; or, if the facts do not decide, the best of each kind."""
     best = usable[0]
     if best.fit is Fit.OPEN:
         kinds: dict[object, Verdict] = {}
         for verdict in usable:
-            if verdict.fit is Fit.OPEN or verdict.asset.wheel.version == best.asset.wheel.version:
-                kinds.setdefault(replace(verdict.asset.needs, torch=None), verdict)
+            kind = replace(verdict.asset.needs, torch=None), *verdict.candidate.doubts
+            kinds.setdefault(kind, verdict)
         return list(kinds.values())
-    equals = [verdict for verdict in usable if _is_equally_good(verdict, best)]
-    by_words = {frozenset(verdict.candidate.words): verdict for verdict in reversed(equals)}
-    if any(not words >= best.candidate.words for words in by_words):
-        shared = frozenset.intersection(*by_words)
-        return [
-            verdict.noting(Fit.OPEN, f"the {', '.join(own)} variant", f"--variant {own[0]}")
-            for words, verdict in reversed(by_words.items())
-            if (own := sorted(words - shared))
-        ]
-    uploads = [verdict for verdict in equals if verdict.asset.build == best.asset.build]
+    uploads = [v for v in usable if v.fit is best.fit and v.asset.build == best.asset.build]
     others = [each.asset for each in uploads if not each.asset.is_same_file(best.asset)]
     if any(other.recency == best.asset.recency for other in others):
         text = "the list does not tell which of the files with this name is the newest"
         tags = {verdict.asset.release.tag: verdict for verdict in uploads}
         if len(tags) > 1:
-            return [verdict.noting(Fit.OPEN, text, f"--tag {tag}") for tag, verdict in tags.items()]
-    alternatives = sorted(set().union(*by_words) - best.candidate.words)
-    for text in _notes(best, usable, others, alternatives):
+            return [
+                verdict.noting(Fit.OPEN, text, f"--tag {quote(tag)}")
+                for tag, verdict in tags.items()
+            ]
+    for text in _notes(best, usable, others):
         best = best.noting(Fit.EXACT, text)
     return [best]
 
 
-def _is_equally_good(verdict: Verdict, best: Verdict) -> bool:
-    """Whether they differ in nothing that the environment could decide."""
-    ours, theirs = (
-        (
-            each.asset.wheel.version,
-            each.fit,
-            _is_prerelease(each.asset),
-            replace(each.candidate.needs, variants=()),
-        )
-        for each in (verdict, best)
-    )
-    return ours == theirs
-
-
-def _notes(
-    best: Verdict, usable: list[Verdict], uploads: list[Asset], variants: list[str]
-) -> Iterator[str]:
+def _notes(best: Verdict, usable: list[Verdict], uploads: list[Asset]) -> Iterator[str]:
     asset = best.asset
     if _is_prerelease(asset):
         yield "this is a prerelease; nothing else suits as well"
     if differing := [other.release.tag for other in uploads if other.is_same_file(asset) is False]:
         yield f"an older, different file has this name in {', '.join(differing)}; --tag takes it"
-    if variants:
-        yield f"other variants exist ({', '.join(variants)}); --variant takes one"
-    marked = (each for each in usable if each.candidate.needs.runtime)
-    newer = (each for each in marked if each.asset.wheel.version >= asset.wheel.version)
+    newer = (each for each in usable if each.asset.wheel.version >= asset.wheel.version)
     if flags := {d.flag: None for each in newer for d in each.differences(Fit.OPEN)}:
-        yield f"another build may suit better; {' or '.join(flags)} would decide"
+        yield f"an undecided build may suit too; {' or '.join(flags)} would decide"
 
 
 def _is_prerelease(asset: Asset) -> bool:

@@ -1,7 +1,5 @@
 """From a request to a choice for each distribution."""
 
-from dataclasses import replace
-
 from packaging.utils import canonicalize_name
 
 from ...common.diagnostics import Diagnostics, ToolError, UsageError, did_you_mean
@@ -17,19 +15,14 @@ from .environment import environment_from
 def pick(request: PickRequest, diagnostics: Diagnostics) -> tuple[Environment, list[Choice]]:
     assets = require_assets(request.sources, diagnostics)
     files = load_files(request.wheels, assets, diagnostics)
-    found = candidates(assets, {address: file.needs for address, file in files.items()})
-    if request.tag is not None:
-        found = _in_release(found, request.tag)
+    tags = sorted({asset.release.tag for asset in assets})
+    if (tag := request.tag) is not None and tag not in tags:
+        raise ToolError(f"no wheels in release '{tag}'{did_you_mean(tag, tags)}")
+    found = candidates(assets, {address: file.needs for address, file in files.items()}, tag)
     if request.requirement:
         found = _matching(found, request.requirement)
-    environment = environment_from(request.stated, diagnostics)
+    environment = environment_from(request.stated)
     return environment, choose(found, environment)
-
-
-def _in_release(found: list[Candidate], tag: str) -> list[Candidate]:
-    if tag not in (tags := {each.asset.release.tag for each in found}):
-        raise ToolError(f"no wheels in release '{tag}'{did_you_mean(tag, sorted(tags))}")
-    return [replace(each, name_is_reused=False) for each in found if each.asset.release.tag == tag]
 
 
 def _matching(found: list[Candidate], text: str) -> list[Candidate]:

@@ -2,7 +2,7 @@
 
 import re
 
-from ...common.diagnostics import Diagnostics, UsageError
+from ...common.diagnostics import UnavailableError, UsageError
 from ..model.environment import Environment
 from ..model.facts import CPU, VERSIONED, Accelerator, Runtime, Source
 from ..model.gpus import accelerator_of, parse_gpu
@@ -11,20 +11,23 @@ from ..model.rules import usual_abi
 from ..model.tags import Platform, Python, parse_platform, read_platform
 from ..model.versions import agree
 from ..requests import StatedFacts
-from .probing import probe, release_number
+from .probing import Probed, probe, release_number
 
 
-def environment_from(stated: StatedFacts, diagnostics: Diagnostics) -> Environment:
+def environment_from(stated: StatedFacts) -> Environment:
     try:
         python = Python.parse(stated.python_version) if stated.python_version else None
         platform = parse_platform(stated.platform) if stated.platform else None
         gpus = [parse_gpu(gpu) for each in stated.gpu for gpu in re.split("[,;]", each)]
     except ValueError as error:
         raise UsageError(str(error)) from None
-    found = Environment(variants=tuple(word.lower() for word in stated.variant))
+    probed = Probed(Environment())
     if stated.python or not (python and platform and stated.torch):
-        probed = probe(stated.python or "python3", diagnostics)
-        found = probed.told(Source.FLAG, variants=found.variants)
+        probed = probe(stated.python or "python3")
+    if probed.torch_failure and not stated.torch:
+        raise UnavailableError(f"{probed.torch_failure}; mend it, or give --torch")
+    variants = tuple(word.lower() for word in stated.variant)
+    found = probed.environment.told(Source.FLAG, variants=variants)
     if python:
         found = found.told(Source.FLAG, python=python)
     if stated.glibc:
@@ -37,6 +40,9 @@ def environment_from(stated: StatedFacts, diagnostics: Diagnostics) -> Environme
         found = found.told(Source.FLAG, runtime=runtime)
     if stated.cxx11abi:
         found = found.told(Source.FLAG, cxx11abi=stated.cxx11abi == "true")
+    # With a runtime that is known, a wheel that names a GPU still asks for --gpu.
+    if probed.gpu_failure and not (gpus or runtime) and found.runtime in (None, CPU):
+        raise UnavailableError(f"{probed.gpu_failure}; mend it, or give --gpu ARCH or --cpu")
     return _with_assumptions(_with_gpus(found, gpus, wants_cpu=runtime == CPU))
 
 
@@ -52,15 +58,16 @@ def _with_torch(found: Environment, text: str) -> Environment:
     if torch and "." not in torch:
         raise UsageError(f"--torch needs a minor version too, as in 2.9, not '{text}'")
     if not (torch and found.torch and agree(torch, found.torch, 2)):
-        found = found.told(Source.FLAG, cxx11abi=None, container=None)
+        found = found.told(Source.FLAG, cxx11abi=None)
     if torch and is_container_release(torch):
         return found.told(Source.FLAG, torch=None, container=torch)
     label = text.partition("+")[2]
-    if runtime := read_label(label).runtime:
+    runtime = read_label(label).runtime
+    # An NPU's torch is a CPU build.
+    kind = found.runtime and found.runtime.accelerator
+    if runtime and not (runtime == CPU and kind is Accelerator.CANN):
         found = found.told(Source.FLAG, runtime=runtime)
-    return found.told(
-        Source.FLAG, torch=torch, container=container_release(label) or found.container
-    )
+    return found.told(Source.FLAG, torch=torch, container=container_release(label))
 
 
 def _stated_runtime(stated: StatedFacts) -> Runtime | None:
@@ -78,7 +85,8 @@ def _with_gpus(found: Environment, gpus: list[str], wants_cpu: bool) -> Environm
         # The probed GPUs are of no use to an accelerator that a flag put in place of theirs.
         usable = (gpu for gpu in found.gpus if kind in (accelerator_of(gpu), Accelerator.CPU))
         return found.told(Source.PROBE, gpus=tuple(usable))
-    if kind is None or (kind is Accelerator.CPU and not found.torch):
+    is_npu = accelerator_of(gpus[0]) is Accelerator.CANN
+    if kind is None or (kind is Accelerator.CPU and (is_npu or not found.torch)):
         kind = accelerator_of(gpus[0])
         found = found.told(Source.FLAG, runtime=Runtime(kind))
     if kind in VERSIONED and (foreign := [gpu for gpu in gpus if accelerator_of(gpu) is not kind]):

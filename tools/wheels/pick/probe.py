@@ -18,6 +18,7 @@ import json
 import os
 import platform
 import re
+import shutil
 import subprocess
 import sysconfig
 
@@ -49,36 +50,33 @@ def _cann_version() -> str | None:
 
 
 def _output(*command: str) -> str:
-    try:
-        done = subprocess.run(command, capture_output=True, text=True, timeout=30, check=True)
-    except (OSError, ValueError, subprocess.SubprocessError):
+    if not shutil.which(command[0]):
         return ""
-    return done.stdout
+    return subprocess.run(command, capture_output=True, text=True, timeout=30, check=True).stdout
 
 
 def _driver_gpus() -> list[str]:
     listed = _output("nvidia-smi", "--query-gpu=compute_cap", "--format=csv,noheader")
-    gpus = re.findall(r"(?m)^\d+\.\d$", listed)
+    gpus = [line.strip() for line in listed.splitlines() if line.strip()]
+    if gpus:  # The AMD graphics beside an NVIDIA card is usually the processor's own.
+        return gpus
     for path in glob.glob("/sys/class/kfd/kfd/topology/nodes/*/properties"):
-        try:
-            with open(path, encoding="ascii") as file:
-                match = re.search(r"gfx_target_version (\d+)(\d\d)(\d\d)", file.read())
-        except OSError:
-            continue
-        if match:
-            gpus.append(f"gfx{match[1]}{int(match[2]):x}{int(match[3]):x}")
-    # The AMD graphics beside an NVIDIA card is usually the processor's own.
-    return [gpu for gpu in gpus if "." in gpu] or gpus
+        with open(path, encoding="ascii") as file:
+            if match := re.search(r"gfx_target_version (\d+)(\d\d)(\d\d)", file.read()):
+                gpus.append(f"gfx{match[1]}{int(match[2]):x}{int(match[3]):x}")
+    return gpus
 
 
 def _torch_gpus() -> list[str]:
     """The devices that torch sees, which CUDA_VISIBLE_DEVICES may have narrowed."""
     try:
         torch = sys.modules["torch"]
+        if "torch_npu" in sys.modules:
+            return [torch.npu.get_device_name(n) for n in range(torch.npu.device_count())]
         devices = map(torch.cuda.get_device_properties, range(torch.cuda.device_count()))
         return [d.gcnArchName if torch.version.hip else f"{d.major}.{d.minor}" for d in devices]
     except Exception:
-        return []
+        return []  # The driver is asked instead.
 
 
 def _toolkit_cuda() -> str | None:
@@ -111,7 +109,11 @@ if __name__ == "__main__":
         "cann": _cann_version(),
         **_torch_facts(),
     }
-    facts["gpus"] = gpus = _torch_gpus() or _driver_gpus()
-    if "torch" not in facts and any("." in gpu for gpu in gpus):
-        facts["cuda"] = _toolkit_cuda()
+    facts["npu"] = "torch_npu" in sys.modules or bool(shutil.which("npu-smi"))
+    try:
+        facts["gpus"] = gpus = _torch_gpus() or _driver_gpus()
+        if "torch" not in facts and any("." in gpu for gpu in gpus):
+            facts["cuda"] = _toolkit_cuda()
+    except (OSError, ValueError, subprocess.SubprocessError) as error:
+        facts["gpu_error"] = str(error)
     print(f"\nkernelworks-probe {json.dumps(facts)}")

@@ -3,19 +3,29 @@
 import json
 import re
 import subprocess
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from absl import logging
 
-from ...common.diagnostics import Diagnostics, UnavailableError
+from ...common.diagnostics import UnavailableError
 from ..model.environment import Environment
 from ..model.facts import CPU, VERSIONED, Accelerator, Runtime, Source
 from ..model.gpus import accelerator_of, parse_gpu
-from ..model.label import container_release
+from ..model.label import container_release, read_label
 from ..model.tags import Python, read_platform
 
 PROBE_SECONDS = 120
+
+
+@dataclass(frozen=True)
+class Probed:
+    """A failure leaves its facts unknown, which is not the same as absent."""
+
+    environment: Environment
+    torch_failure: str | None = None
+    gpu_failure: str | None = None
 
 
 def release_number(text: str) -> str | None:
@@ -24,19 +34,16 @@ def release_number(text: str) -> str | None:
     return match[0] if match else None
 
 
-def probe(interpreter: str, diagnostics: Diagnostics) -> Environment:
+def probe(interpreter: str) -> Probed:
     """Asks in a subprocess, since the user's torch lives in their Python and not in ours."""
     facts = _run_probe(interpreter)
-    if "torch_error" in facts:
-        diagnostics.warning(f"{interpreter} cannot import its torch: {facts['torch_error']}")
     implementation = {"cpython": "cp", "pypy": "pp"}.get(name := facts["implementation"], name)
-    torch, gpus = facts.get("torch", ""), []
-    for gpu in facts["gpus"]:
-        try:
-            gpus.append(parse_gpu(gpu))
-        except ValueError:
-            diagnostics.warning(f"the GPU '{gpu}' is of no known architecture; --gpu names one")
-    return Environment().told(
+    torch, gpu_failure = facts.get("torch", ""), facts.get("gpu_error")
+    try:
+        gpus = [parse_gpu(gpu) for gpu in facts.get("gpus", ())]
+    except ValueError as error:
+        gpus, gpu_failure = [], str(error)
+    environment = Environment().told(
         Source.PROBE,
         python=Python(tuple(facts["version"]), facts["free_threaded"], implementation),
         platform=read_platform(facts["platform"]),
@@ -46,6 +53,12 @@ def probe(interpreter: str, diagnostics: Diagnostics) -> Environment:
         runtime=_runtime(facts, gpus),
         gpus=tuple(dict.fromkeys(gpus)),
     )
+    torch_failure = facts.get("torch_error")
+    return Probed(
+        environment,
+        torch_failure and f"{interpreter} cannot import its torch ({torch_failure})",
+        gpu_failure and f"cannot tell which GPUs there are ({gpu_failure})",
+    )
 
 
 def _container(torch: str, variable: str | None) -> str | None:
@@ -54,14 +67,20 @@ def _container(torch: str, variable: str | None) -> str | None:
     return container_release(label) or (variable if "a" in number else None)
 
 
-def _runtime(facts: dict[str, Any], gpus: list[str]) -> Runtime:
+def _runtime(facts: dict[str, Any], gpus: list[str]) -> Runtime | None:
+    labelled = read_label(facts.get("torch", "").partition("+")[2]).runtime
+    sdk = labelled.sdk if labelled else None
     for kind in VERSIONED:
         if facts.get(kind.value):
-            return Runtime(kind, release_number(facts[kind.value]))
+            return Runtime(kind, release_number(facts[kind.value]), sdk=sdk)
     if facts.get("xpu"):
         return Runtime(Accelerator.XPU)
+    if facts["npu"]:
+        return Runtime(Accelerator.CANN)
     # Without torch, a GPU's driver does not tell which toolkit's libraries are installed.
-    return Runtime(accelerator_of(gpus[0])) if gpus and "torch" not in facts else CPU
+    if gpus and "torch" not in facts:
+        return Runtime(accelerator_of(gpus[0]))
+    return None if "torch_error" in facts else CPU
 
 
 def _run_probe(interpreter: str) -> Any:

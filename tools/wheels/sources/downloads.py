@@ -23,6 +23,7 @@ from ..model.label import read_label
 from ..model.names import Wheel
 
 MAX_METADATA_BYTES = 16 << 20
+_RUNTIME_PACKAGES = {"torch-npu": Accelerator.CANN, "rocm": Accelerator.ROCM}
 
 # zipfile passes on what its decompressors raise, and has RuntimeError for what it cannot do.
 _DAMAGE = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError, OSError)
@@ -92,7 +93,7 @@ def _owners(file: WheelFile, claimants: list[Asset]) -> list[Asset]:
 
 
 def _needs(requirements: list[str], python: str, wheel: Wheel) -> Needs:
-    """A pinned torch is the one that it was built against, and NVIDIA's packages name a CUDA."""
+    """A pinned torch is the one that it was built against, and a vendor's packages tell whose."""
     torch = runtime = None
     system = wheel.platforms[0].system
     place = {
@@ -113,6 +114,8 @@ def _needs(requirements: list[str], python: str, wheel: Wheel) -> Needs:
             torch, runtime = number[0], read_label(pins[0].partition("+")[2]).runtime or runtime
         elif cuda := re.fullmatch(r"nvidia-.+-cu(\d\d)", name):
             runtime = runtime or Runtime(Accelerator.CUDA, cuda[1])
+        elif name in _RUNTIME_PACKAGES:
+            runtime = runtime or Runtime(_RUNTIME_PACKAGES[name])
     try:
         SpecifierSet(python)
     except InvalidSpecifier:

@@ -2,11 +2,22 @@
 
 import csv
 import json
+import re
 import shutil
 from collections import defaultdict
 from pathlib import Path
 
 import pytest
+
+from tools.common.command import Parser, make_request
+from tools.common.diagnostics import Diagnostics
+from tools.wheels.flags import add_pick
+from tools.wheels.model.rules import Fit
+from tools.wheels.pick.candidates import candidates
+from tools.wheels.pick.choice import choose
+from tools.wheels.pick.environment import environment_from
+from tools.wheels.requests import Sources, StatedFacts
+from tools.wheels.sources.load import load_assets
 
 from .support import release, rows, save
 
@@ -77,3 +88,57 @@ def test_names(wheels, corpus):
         del row["origin"]
         ours["valid"] = "yes" if ours["valid"] else "no"
         assert {field: as_text(ours[field]) for field in row} == row
+
+
+def its_user(wheel):
+    """The flags that state all of an environment that `wheel`, a row of `parse`, was built for."""
+    python = wheel["python_label"].removesuffix("+ (abi3)").replace("3+", "3.12")
+    platform = re.sub("^any$", "linux_x86_64", wheel["platform_tags"][0])
+    flags = ["--python-version", python, "--platform", platform]
+    flags += ["--glibc", "2.39"] * ("linux" in platform)
+    torch, kind = (wheel["torch"] or "2.9").removeprefix(">="), wheel["accelerator"]
+    if wheel["distribution"] == "torch_npu":
+        return [*flags, "--torch", wheel["version"], "--cann", "8.0"]
+    flags += ["--torch", torch, f"--{kind or 'cuda'}", wheel["accelerator_version"] or "12.8"]
+    if wheel["cxx11abi"] is not None:
+        flags += ["--cxx11abi", str(wheel["cxx11abi"])]
+    return flags
+
+
+def parsed(wheels, names):
+    rows = json.loads(wheels("parse", "--format", "json", *names).out)
+    return [row for row in rows if row["valid"]]
+
+
+def test_pick_decides_for_the_user_of_every_asset(wheels, all_assets):
+    """Through the functions under the command, which would read the list again for each user."""
+    found = candidates(load_assets(Sources((), None, None), Diagnostics()), {}, None)
+    by_version = defaultdict(list)
+    for each in found:
+        by_version[str(each.asset.wheel.version)].append(each)
+    parser = Parser()
+    add_pick(parser)
+    names = parsed(wheels, {name for files in all_assets.values() for name in files})
+    for wheel in names:
+        stated = make_request(StatedFacts, parser.parse_args(its_user(wheel)))
+        (choice,) = choose(by_version[wheel["version"]], environment_from(stated))
+        picked = choice.verdicts[0].asset.wheel
+        assert choice.fit < Fit.OPEN, wheel["name"]
+        assert (picked.local, picked.abi_tag) == (wheel["local"], wheel["abi_tag"])
+    assert len(names) > 2000
+
+
+def test_pick_takes_each_publisher_s_wheel_for_its_user(wheels, corpus):
+    names = parsed(wheels, [row["name"] for row in read_tsv(corpus / "wheels/names.tsv")])
+    for wheel in names:
+        save(release("v1", wheel["name"]))
+        assert wheels("pick", *its_user(wheel)).status == 0, wheel["name"]
+    save(release("v1", *(wheel["name"] for wheel in names)))
+    for wheel in names:
+        flags = [f"{wheel['distribution']}=={wheel['version']}", *its_user(wheel)]
+        flags += ["--variant", "triton"] * ("triton" in (wheel["local"] or ""))
+        flags += ["--variant", "unmarked"] * (
+            wheel["distribution"] != "torch_npu" and not wheel["accelerator"]
+        )
+        assert wheels("pick", *flags).status == 0, wheel["name"]
+    assert len(names) == 42

@@ -40,7 +40,7 @@ def pick(wheels):
         (["--torch", "2.7.1"], name("", of="torch_npu-2.7.1"), name("", of="torch_npu-2.8.0")),
         (["--rocm", "7.0.2"], name("rocm7.0torch2.9"), name()),
         ([], name("cu126torch2.9"), name("cu129torch2.9", of="attn-2")),
-        (["--cuda", "12.1"], name("cu123torch2.9"), name("cu126torch2.9")),
+        (["--cuda", "12.1"], name("cu120torch2.9"), name("cu126torch2.9")),
         ([], name(), name("cu128torch2.9triton")),
         (["--variant", "Triton"], name("cu128torch2.9triton"), name()),
         (["--gpu", "sm89"], name("cu128sm86"), name("cu128sm80")),
@@ -48,6 +48,9 @@ def pick(wheels):
         ([], name("cu128"), name("cu128sm86")),
         (["--rocm", "7.0", "--gpu", "gfx1101"], name("gfx110x"), name("gfx1100")),
         (["--cpu"], name("cpu"), name("")),
+        (["--rocm", "7.13"], name("rocm713"), name("rocm7.1")),
+        (["--rocm", "7.2.1"], name("rocm721"), name("rocm714")),
+        ([], name(platform="manylinux2014_x86_64"), name(platform="manylinux_2_39_x86_64")),
         (["--vulkan"], name("vulkan"), name("cu128")),
         (["--torch", "2.10.0+cpu"], name("pt210cpu"), name("pt21cpu")),
         (["--torch", "2.6.0+cu126"], name("cu126torch2.6"), name("cu124torch2.6", of="attn-2")),
@@ -90,7 +93,7 @@ def test_preference(pick, flags, best, worse):
         (["--gpu", "sm103"], name("cu128sm100a"), "GPU sm100a, not sm103"),
         (["--gpu", "sm86,sm90"], name("cu128sm86"), "GPU sm86, not sm90"),
         (
-            ["--torch", "2.6.0+cu124"],
+            ["--torch", "2.6.0+cu126", "--cxx11abi", "false"],
             name("cu126torch2.6"),
             "cxx11abi TRUE, not FALSE (as in PyTorch's own build of that version)",
         ),
@@ -119,6 +122,9 @@ def test_the_command_pins_the_newest_upload_and_is_quoted(wheels):
     save(release("v9", name()), newest)
     out = wheels("pick", *FLAGS).out
     assert out == f"pip install '{address('v10', name())}?a&b#sha256={'a' * 64}'\n"
+    newest["assets"][0]["name"] = name(platform="any")
+    save(newest)
+    assert wheels("pick", *FLAGS, "--platform", "win_amd64").out == out.replace("'", '"')
 
 
 @pytest.fixture
@@ -156,34 +162,48 @@ def test_probing_the_callers_python(wheels, python_with, monkeypatch):
     assert address("v1", names[1]) in wheels("pick", "--cxx11abi", "true").out
 
 
-@pytest.mark.parametrize(
-    ("source", "message"),
-    [
-        (None, "no torch, no accelerator"),
-        ("raise OSError('no libcudart')", "OSError: no libcudart"),
-    ],
-)
-def test_an_absent_or_broken_torch(wheels, python_with, source, message):
-    save(release("v1", name()))
-    result = wheels("pick", "--python", python_with(source))
-    assert result.status == 1
-    assert message in result.err
+def test_a_torch_that_cannot_be_imported_is_not_an_absent_one(wheels, python_with):
+    save(release("v1", *(name(local, "py3-none", "any") for local in ("cpu", "cu128"))))
+    python = python_with("raise OSError('no libcudart')")
+    result = wheels("pick", "--python", python)
+    assert (result.status, result.out) == (3, "")
+    assert "OSError: no libcudart" in result.err
+    assert wheels("pick", "--python", python, "--torch", "2.9").status == 1
+    assert "cu128" in wheels("pick", "--python", python, "--torch", "2.9+cu128").out
+    python.with_name("torch.py").unlink()
+    assert "cpu" in wheels("pick", "--python", python).out
+
+
+def program(python, name, output, status=0):
+    (path := python.with_name(name)).write_text(f"#!/bin/sh\necho '{output}'; exit {status}\n")
+    path.chmod(0o755)
+
+
+@pytest.mark.parametrize(("output", "status"), [("Driver/library mismatch", 18), ("[N/A]", 0)])
+def test_a_driver_that_fails_is_not_an_absent_gpu(wheels, python_with, output, status):
+    save(release("v1", name("cpu", "py3-none", "any")))
+    program(python := python_with(None), "nvidia-smi", output, status)
+    result = wheels("pick", "--python", python)
+    assert (result.status, result.out) == (3, "")
+    assert "cannot tell which GPUs" in result.err
+    assert wheels("pick", "--python", python, "--cpu").status == 0
+
+
+def test_an_npu_without_its_toolkit_is_not_a_cpu(wheels, python_with):
+    save(release("v1", *(name(local, "py3-none", "any") for local in ("cpu", "cann8.5"))))
+    program(python := python_with(None), "npu-smi", "")
+    assert "--cann VERSION would decide" in wheels("pick", "--python", python).err
 
 
 def test_a_gpu_is_found_without_torch(wheels, python_with):
     python = python_with(None)
-
-    def program(name, output):
-        (path := python.with_name(name)).write_text(f"#!/bin/sh\necho '{output}'\n")
-        path.chmod(0o755)
-
     locals_ = ["cpu", "cu124sm86", "cu124sm90", "cu130sm86"]
     save(release("v1", *(name(local, "py3-none", "any") for local in locals_)))
-    program("nvidia-smi", "8.6")
+    program(python, "nvidia-smi", "8.6")
     result = wheels("pick", "--python", python)
     assert (result.status, result.out) == (1, "")
     assert "--cuda VERSION would decide" in result.err
-    program("nvcc", "Cuda compilation tools, release 12.4, V12.4.131")
+    program(python, "nvcc", "Cuda compilation tools, release 12.4, V12.4.131")
     assert "cu124sm86" in wheels("pick", "--python", python).out
     assert "cpu" in wheels("pick", "--python", python, "--cpu").out
 
