@@ -1,10 +1,11 @@
 """The back ends taken together: finds an architecture, a family, or a kernel by its name."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from .model import Backend, Family, Kernel
+from .tuning.operations import Operation
 
 # CUTLASS's spellings. As a mere substring, `f16` would select bf16.
 _SHORT_FLOAT = re.compile(r"(?<![A-Za-z?\]])f(?=16|32)")
@@ -13,7 +14,8 @@ _SHORT_FLOAT = re.compile(r"(?<![A-Za-z?\]])f(?=16|32)")
 class Catalog:
     """The first back end's first architecture is the default."""
 
-    def __init__(self, backends: Iterable[Backend]):
+    def __init__(self, backends: Iterable[Backend], operations: Mapping[str, Operation]):
+        self.operations = operations
         self.backends: dict[str, Backend] = {}
         self.families: dict[str, Family[Any]] = {}
         self.arch_spellings: dict[str, str] = {}

@@ -12,53 +12,39 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..common.command import Parser, note, positive_int, run
-from ..common.diagnostics import Diagnostics, Location, ToolError, UsageError
+from ..common.diagnostics import Diagnostics, UsageError
 from ..common.output import Format, print_rows
-from ..common.writer import write_file, write_files
+from ..common.seal import is_sealed, sealed
+from ..common.writer import write_file
 from .backends import catalog
+from .generated import write_generated
 from .model import Problem
 from .requests import Check, Convert, Generate, Rank, Scope, Select, Show
-from .spaces.convert import convert, warn_of_ignored_edits
 from .spaces.explain import explain, unknown_name
 from .spaces.manifest import MAX_SHARDS
+from .spaces.scripts import convert, in_checkout
 from .spaces.sources import Sources, load_sources
 from .tuning.rank import rank
-from .tuning.selection import read_timings, render_selection, select
+from .tuning.selection import read_timings, select
+from .tuning.selection_file import render_selection
 
 
 def _sources(scope: Scope) -> Sources:
-    sources = load_sources(catalog(), scope, diagnostics := Diagnostics())
-    diagnostics.flush()
-    return sources
+    return load_sources(catalog(), scope)
 
 
 def _generate(request: Generate) -> None:
-    sources = _in_checkout(_sources(request.scope), request)
-    plan = sources.plan(request.scope.kernels, request.shards)
-    folder = request.workspace_dir / "generated"
-    files = {folder / path: text for path, text in sources.backend.render(plan).items()}
-    owns = sources.backend.owns.fullmatch
-    stale = [p for p in folder.rglob("*") if owns(p.relative_to(folder).as_posix()) and p.is_file()]
-    changes = write_files(files, stale=stale, root=request.workspace_dir, dry_run=request.check)
+    scope = request.scope
+    sources = in_checkout(
+        _sources(scope), scope.kernels, request.catlass_dir, request.workspace_dir
+    )
+    plan = sources.plan(scope.kernels, request.shards)
+    changes = write_generated(sources.backend, plan, request)
     if request.check:
         changes.raise_if_any()
     if not request.quiet:
+        folder = request.workspace_dir / "generated"
         note(f"{len(plan.kernels):,} {plan.arch} kernels in {folder}: {changes}")
-
-
-def _in_checkout(sources: Sources, request: Generate) -> Sources:
-    """Heeds the checkout that is named, or that holds the workspace."""
-    if not (upstream := sources.backend.upstream):
-        return sources
-    named, workspace = request.catlass_dir, Path(os.path.abspath(request.workspace_dir))
-    folders = [named] if named else [workspace, *workspace.parents]
-    root = next((folder for folder in folders if upstream.families_of(folder)), None)
-    if named and not root:
-        raise ToolError("this is not a checkout with a kernel library", Location(str(named)))
-    if scripts := upstream.find_scripts(root or Path()):
-        warn_of_ignored_edits(scripts, sources, diagnostics := Diagnostics())
-        diagnostics.flush()
-    return sources.within(upstream.families_of(root) or ()) if root else sources
 
 
 def _list(request: Show) -> None:
@@ -108,12 +94,12 @@ def _rank(request: Rank) -> None:
 
 def _select(request: Select) -> None:
     diagnostics = Diagnostics()
-    rows = read_timings(request.files, diagnostics)
+    rows = read_timings(request.files, request.peers, diagnostics)
     picks = select(rows, request.margin, catalog(), diagnostics)
     diagnostics.flush()
-    text = render_selection(picks, request.margin)
+    text = sealed(render_selection(picks, request.margin), "# {}")
     if request.output:
-        _save(request.output, text, request.files)
+        _save(request.output, text, request.files, request.force)
     if request.output or request.format is Format.JSON:
         print_rows([pick.row() for pick in picks], request.format)
     else:
@@ -128,18 +114,15 @@ def _select(request: Select) -> None:
 
 def _convert(request: Convert) -> None:
     upstream = next(b.upstream for b in catalog().backends.values() if b.upstream)
-    text = convert(request.paths, upstream, catalog(), diagnostics := Diagnostics())
-    diagnostics.flush()
+    text = sealed(convert(request.paths, upstream, catalog()), "# {}")
     if request.output:
-        _save(request.output, text, request.paths)
+        _save(request.output, text, request.paths, request.force)
     else:
         print(text, end="")
 
 
-def _save(path: Path, text: str, inputs: Sequence[str]) -> None:
-    if any(os.path.realpath(name) == os.path.realpath(path) for name in inputs):
-        raise UsageError("this input would be overwritten; choose another -o", Location(str(path)))
-    write_file(path, text)
+def _save(path: Path, text: str, inputs: Sequence[str], force: bool) -> None:
+    write_file(path, text, inputs=inputs, replaceable=is_sealed, force=force)
 
 
 def _check(request: Check) -> None:
@@ -148,9 +131,7 @@ def _check(request: Check) -> None:
         raise UsageError(
             f"{sources.arch} kernels are checked by building them; see docs/catlass.md"
         )
-    checkout, upstream = request.options.catlass_dir, sources.backend.upstream
-    if checkout and upstream and (families := upstream.families_of(checkout)):
-        sources = sources.within(families)
+    sources = in_checkout(sources, request.scope.kernels, request.options.catlass_dir, None)
     print(check(sources.plan(request.scope.kernels), request.options))
 
 
@@ -174,6 +155,14 @@ def _add_source_flags(command: Parser) -> Parser:
     add = command.add_argument
     add("--arch", choices=list(catalog().arch_spellings), help="default: that of the files, or a2")
     add(
+        "--other-arch",
+        choices=list(catalog().arch_spellings),
+        metavar="ARCH",
+        action="append",
+        default=[],
+        help="another architecture of the same library, which a file may be for instead",
+    )
+    add(
         "--kernels",
         metavar="FILTER",
         help="comma list of substrings and globs; !TERM excludes; or all",
@@ -195,6 +184,7 @@ def _parser() -> Parser:
     add("--shards", type=_shards, metavar="N", help="how many files share the kernels")
     add("--check", action="store_true", help="write nothing; exit 1 if a file would change")
     add("--quiet", action="store_true", help="print only problems")
+    command.add_force()
 
     _add_source_flags(parser.add_command("list", _list, "print kernel names", Show)).add_format()
     _add_source_flags(
@@ -222,13 +212,23 @@ def _parser() -> Parser:
     add = command.add_argument
     add("files", nargs="+", metavar="FILE", help="a tuner CSV, or a benchmark's --json file")
     add("--margin", type=_margin, default=0.05, help="allowed loss on any shape (default: 5%%)")
+    add(
+        "--peer",
+        dest="peers",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="an implementation that is not your own, and so is never chosen",
+    )
     add("--output", "-o", type=Path, metavar="FILE", help="default: standard output")
+    command.add_force()
     command.add_format()
 
     command = parser.add_command("convert", _convert, "turn CATLASS's scripts into YAML", Convert)
     add = command.add_argument
     add("paths", nargs="+", metavar="PATH", help="search_space_config.py, or a checkout")
     add("--output", "-o", type=Path, metavar="FILE", help="default: standard output")
+    command.add_force()
 
     command = parser.add_command(
         "check", _check, "type-check the sources, without the device", Check

@@ -1,6 +1,6 @@
 """Runs the kernel generator in a build."""
 
-def generated_kernels(name, arch, outs, shards, spaces = [], selections = [], kernels = None, **kwargs):
+def generated_kernels(name, arch, outs, shards, spaces = [], selections = [], kernels = None, other_archs = [], **kwargs):
     """A genrule whose outputs lie under `<name>/generated/`.
 
     Args:
@@ -11,6 +11,7 @@ def generated_kernels(name, arch, outs, shards, spaces = [], selections = [], ke
       spaces: search-space files.
       selections: files written by `select`.
       kernels: a name filter.
+      other_archs: the library's other architectures, which a file may be for instead.
       **kwargs: passed to genrule.
 
     Returns:
@@ -18,6 +19,7 @@ def generated_kernels(name, arch, outs, shards, spaces = [], selections = [], ke
     """
     tool = Label("//tools/catlass")
     flags = ["--quiet", "--arch=" + arch, "--shards={}".format(shards), "--workspace-dir=$(RULEDIR)/" + name]
+    flags += ["--other-arch=" + other for other in other_archs if other != arch]
     flags += ["--space=$(execpath {})".format(file) for file in spaces]
     flags += ["--selection=$(execpath {})".format(file) for file in selections]
     if kernels:

@@ -4,12 +4,13 @@ import itertools
 import math
 import re
 import zlib
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Protocol, TypeVar
 
 from ..common.diagnostics import Diagnostics, Location
+from ..common.seal import sealed
 
 if TYPE_CHECKING:
     from ..common.fields import Fields
@@ -89,10 +90,14 @@ class Estimate(NamedTuple):
 
 @dataclass(frozen=True)
 class Family(Generic[K]):
-    """Kernels made from one template. Those with one `task` can stand in for one another."""
+    """Kernels made from one template. Those with one `task` can stand in for one another.
+
+    `input_dtype` is for a family whose kernels each take just one.
+    """
 
     name: str
     arch: str
+    operation: str
     task: Callable[[K], str]
     rules: tuple[Rule[K], ...]
     parse_name: Callable[[str], K | None]
@@ -100,6 +105,7 @@ class Family(Generic[K]):
     read_space: Callable[["Fields"], Space]
     estimate: Callable[[K, Problem], Estimate | None] | None = None
     plain_matmul: bool = False
+    input_dtype: Callable[[K], str] | None = None
 
     def broken_rules(self, kernel: K) -> list[Rule[K]]:
         return [rule for rule in self.rules if not rule.holds(kernel)]
@@ -107,9 +113,12 @@ class Family(Generic[K]):
 
 @dataclass(frozen=True)
 class SpaceEntry:
+    """`converted` is a checksum of the script's space from which `convert` made it."""
+
     family: Family[Any]
     space: Space
     location: Location
+    converted: str = ""
 
 
 @dataclass(frozen=True)
@@ -152,13 +161,17 @@ class CheckOptions:
 class Upstream:
     """The generator that a back end replaces, whose checkout a team still builds in.
 
-    `read_scripts` gives entries of a search-space file. The other two answer for one folder, with
-    None if it is no part of a checkout.
+    `read_scripts` gives entries of a search-space file, and reports what it cannot read if that may
+    touch the given families. `wrote` tells that generator's output from a person's file.
     """
 
+    is_checkout: Callable[[Path], bool]
+    families_of: Callable[[Path], frozenset[str]]
     find_scripts: Callable[[Path], Path | None]
-    read_scripts: Callable[[Sequence[str], Diagnostics], list[tuple[dict[str, Any], Location]]]
-    families_of: Callable[[Path], frozenset[str] | None]
+    read_scripts: Callable[
+        [Sequence[str], Collection[str], Diagnostics], list[tuple[dict[str, Any], Location]]
+    ]
+    wrote: Callable[[Path], bool]
 
 
 @dataclass(frozen=True)
@@ -181,6 +194,7 @@ class Backend:
     family_aliases: Mapping[str, str] = field(default_factory=dict)
     respell: Callable[[str], str] = str
     upstream: Upstream | None = None
+    seal: Callable[[str], str] = lambda text: sealed(text, "// {}")
 
 
 def shard_of(key: str, shards: int) -> int:

@@ -12,6 +12,7 @@ class Scope:
     """Which kernels. `kernels` is a name filter."""
 
     arch: str | None
+    other_arch: tuple[str, ...]
     kernels: str | None
     space: tuple[str, ...]
     selection: tuple[str, ...]
@@ -24,6 +25,7 @@ class Generate:
     catlass_dir: Path | None
     shards: int | None
     check: bool
+    force: bool
     quiet: bool
 
 
@@ -52,7 +54,9 @@ class Rank:
 class Select:
     files: tuple[str, ...]
     margin: float
+    peers: tuple[str, ...]
     output: Path | None
+    force: bool
     format: Format
 
 
@@ -66,3 +70,4 @@ class Check:
 class Convert:
     paths: tuple[str, ...]
     output: Path | None
+    force: bool

@@ -19,6 +19,9 @@ _PLAIN = re.compile(r"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|nan|inf)", re.I 
 # A spreadsheet's #DIV/0! or #N/A starts a row, and no comment.
 _COMMENT = re.compile(r"```|#(?!(N/A|[A-Z/0]+[!?])$)")
 _ONE_GROUP = re.compile(r"[1-9]\d{0,2},\d{3}")
+_POINT_GROUPS = re.compile(r"[1-9]\d{0,2}(\.\d{3})+")
+_DECIMAL_COMMA = re.compile(r"[-+]?(\d+|[1-9]\d{0,2}(\.\d{3})+),\d+(e[-+]?\d+)?", re.I)
+_DECIMAL_POINT = re.compile(r"[-+]?[\d,]*\.\d+(e[-+]?\d+)?", re.I)
 _GROUPED = re.compile(r"[1-9]\d{0,2}([,. '])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d+)?")
 
 
@@ -76,7 +79,34 @@ def parameter(text: str) -> Value:
 
 
 def split_rows(source: TextFile, delimiter: str) -> Iterator[tuple[int, list[str]]]:
-    """Each line that is not empty or a comment, by number. A stray quote spoils only its line."""
+    """Each line that is not empty or a comment, by number.
+
+    In a file whose fractions all have a decimal comma, 1.024 is a whole number: the point goes.
+    """
+    rows = _split_rows(source, delimiter)
+    if not re.search(r'"[-+\d.]+,\d' if delimiter == "," else r"\d,\d", source.raw):
+        return rows
+    table = list(rows)
+    cells = {cell for _, row in table for cell in row}
+    grouped = set(filter(_POINT_GROUPS.fullmatch, cells))
+    commas = filter(_DECIMAL_COMMA.fullmatch, cells)
+    if any(delimiter == ";" or not _ONE_GROUP.fullmatch(cell) for cell in commas) and not any(
+        map(_DECIMAL_POINT.fullmatch, cells - grouped)
+    ):
+        table = [(n, [c.replace(".", "") if c in grouped else c for c in row]) for n, row in table]
+    return iter(table)
+
+
+def whole_number(text: str) -> int | None:
+    """A size is never a fraction, so its commas, points and spaces can only group its digits."""
+    if re.fullmatch(r"[1-9][0-9]{0,2}([,. '][0-9]{3}){1,6}", text):
+        return int(re.sub("[^0-9]", "", text))
+    found = re.fullmatch(r"([0-9]{1,18})([.,]0+)?", text)
+    return int(found[1]) if found else None
+
+
+def _split_rows(source: TextFile, delimiter: str) -> Iterator[tuple[int, list[str]]]:
+    """A stray quote spoils only its line."""
     # Full-width digits and brackets, and no-break spaces, become their plain twins.
     lines = unicodedata.normalize("NFKC", source.text).split("\n")
     if len(lines) > MAX_ROWS and sum(delimiter in line for line in lines) > MAX_ROWS + 1:

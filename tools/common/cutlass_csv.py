@@ -3,9 +3,9 @@
 import re
 from dataclasses import replace
 
-from .csv_table import Record, header_delimiter, parameter, records
+from .csv_table import Record, header_delimiter, parameter, records, whole_number
 from .diagnostics import Diagnostics, did_you_mean
-from .results import LONGEST_US, OURS, Case, Result, Run, Status, Value, describe
+from .results import LONGEST_US, Case, Result, Run, Status, Value, describe
 from .text import TextFile
 
 TOOL = "cutlass_profiler"
@@ -35,6 +35,10 @@ _USUAL: dict[str, Value] = {
     "eq_gemm_provider": "none",
     "conv_mode": "cross",
 }
+# Every other number of a problem is a size or a count.
+_FRACTIONS = re.compile("alpha|beta")
+# A name has the type of its instruction, as in s1688tf32gemm and s64x128x8tf32gemm.
+_ROUNDED_TO = re.compile(r"tf32|(?<=\d)b?f16(?=[a-z]{2})|bf16x\d")
 _DISPOSITIONS = {
     **dict.fromkeys(("passed", "not_verified", "not_run"), Status.PASSED),
     **dict.fromkeys(("not_supported", "invalid_problem"), Status.UNSUPPORTED),
@@ -70,14 +74,25 @@ def as_candidate(result: Result) -> Result:
     fields = _unusual(result.case)
     knobs = [f"--{name}={fields.pop(name)}" for name in list(fields) if name.startswith(_KNOBS)]
     kernel = " ".join([result.kernel, *knobs])
-    # A narrower accumulator, or TF32 in place of fp32, is faster because it computes less.
-    takes_fp32 = any(
-        str(value).startswith("f32:") for value in map(fields.get, ("A", "activation"))
-    )
-    for name in ("accum", "op_class") if takes_fp32 else ("accum",):
-        if result.details[name]:
-            fields[name] = result.details[name]
-    return replace(result, implementation=OURS, case=fields, kernel=kernel)
+    return replace(result, case=fields | _precision(result), kernel=kernel)
+
+
+def _precision(result: Result) -> dict[str, str]:
+    """A kernel that rounds its inputs or its sums more coarsely is faster by computing less."""
+    name = result.kernel.casefold()
+    found = {
+        "accum": result.details["accum"] or "f16" * bool(re.search(r"_h\d{3}|_h\d+x", name)),
+        "accum_mode": "fast" * ("fastaccum" in name),
+    }
+    inputs = (str(result.case.get(key)) for key in ("A", "B", "activation", "filter"))
+    if any(operand.startswith(("f32:", "cf32:")) for operand in inputs):
+        found["op_class"] = result.details["op_class"]
+        if named := _ROUNDED_TO.search(name):
+            found["rounding"] = named[0]
+        elif "tensorop" in name:
+            # Unless the name says otherwise, 2.x splits each number in three, and 3.x rounds it.
+            found["rounding"] = "tf32" if name.startswith("cutlass3x") else "3xtf32"
+    return {key: text for key, text in found.items() if text}
 
 
 def _result(row: Record, tags: dict[str, str]) -> Result:
@@ -98,7 +113,11 @@ def _result(row: Record, tags: dict[str, str]) -> Result:
             continue
         # A GEMM's C is an operand, and a convolution's c a size.
         operand = len(name) == 1 and ":" in cell
-        case[name.upper() if operand else name] = parameter(cell.casefold())
+        size = None if _FRACTIONS.fullmatch(name) else whole_number(cell)
+        value = parameter(cell.casefold()) if size is None else size
+        if name in ("m", "n", "k") and type(value) is not int:
+            raise ValueError(f"{name} is '{cell}'; expected a whole number")
+        case[name.upper() if operand else name] = value
     disposition = row.cells["disposition"].casefold().replace(" ", "_")
     if disposition not in _DISPOSITIONS:
         hint = did_you_mean(disposition, _DISPOSITIONS)
@@ -117,9 +136,9 @@ def _result(row: Record, tags: dict[str, str]) -> Result:
         status,
         "" if passed else f"Disposition is {disposition}, and Status {row.cells['status']}",
         kernel=kernel,
-        operations=_amount(row, "flops", 1e30),
+        operations=_count(row, "flops"),
         details={
-            "bytes": _amount(row, "bytes", 1e30),
+            "bytes": _count(row, "bytes"),
             **{name: row.cells.get(name, "").casefold() for name in ("accum", "op_class")},
         },
         location=row.place,
@@ -127,6 +146,10 @@ def _result(row: Record, tags: dict[str, str]) -> Result:
         label=f"{kind} {describe(dict(sorted(_unusual(case).items())))}",
         is_peer=provider.casefold() != "cutlass",
     )
+
+
+def _count(row: Record, name: str) -> float:
+    return whole_number(row.cells.get(name, "")) or _amount(row, name, 1e30)
 
 
 def _amount(row: Record, name: str, most: float) -> float:

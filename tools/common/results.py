@@ -4,11 +4,11 @@ import enum
 import json
 import re
 import statistics
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from .diagnostics import Diagnostics, Location, ToolError, did_you_mean
+from .diagnostics import Diagnostics, Location, ToolError, UsageError, did_you_mean
 from .format_version import FORMAT_VERSION, check_format_version
 from .text import TextFile
 
@@ -16,6 +16,11 @@ OURS = "kernelworks"
 DENSE = "dense"
 # The reference column of an attention table, whoever's kernel that is.
 REFERENCE = "reference"
+# The first release's files do not say who is a peer. Its sweeps gave peers these names.
+_FIRST_PEERS = frozenset(
+    {REFERENCE, "openblas", "mkl", "blis", "flexiblas", "numpy", "cublas", "bmm", "onednn"}
+    | {"linear", "int_mm", "sdpa", "read_once", "openvino", "flex", "pytorch", "compiled"}
+)
 
 SHORTEST_US, LONGEST_US = 1e-9, 1e15
 # Of a log or a CSV. Our own JSON is limited by its size alone.
@@ -25,6 +30,7 @@ Value = str | int | float | bool
 Case = Mapping[str, Value]
 
 _JSON_NAMES: dict[type, str] = {str: "a string", dict: "an object", list: "an array"}
+_JSON_GAP = re.compile(r"[\s\ufeff]*")
 # A log may open with a bracket too, around a timestamp.
 _JSON_START = re.compile(r"\s*(\{|\[\s*[{\]])")
 # Any operation may have a result. These two must have their sizes, which the plots rely on.
@@ -75,7 +81,7 @@ class Result:
 
     A log's unchecked rows count as passed. In the file of another `tool`, the operation is a
     benchmark's name, `label` tells the case from all others, and any fields may occur. `key`
-    replaces a label that the tool can spell in several ways.
+    replaces a label that the tool can spell in several ways. `is_peer` is None if nobody said.
     """
 
     operation: str
@@ -93,7 +99,7 @@ class Result:
     tool: str = ""
     label: str = ""
     key: str = ""
-    is_peer: bool = False
+    is_peer: bool | None = None
     stated: Stated | None = None
     score: Score | None = None
 
@@ -105,7 +111,9 @@ class Result:
     @property
     def is_ours(self) -> bool:
         """Whether it is the work of the team that ran the benchmark, and not a yardstick."""
-        return not self.is_peer and (bool(self.tool) or self.implementation in (OURS, DENSE))
+        if self.is_peer is not None:
+            return not self.is_peer
+        return bool(self.tool) or self.implementation not in _FIRST_PEERS
 
     @property
     def is_wrong(self) -> bool:
@@ -130,6 +138,26 @@ class Run:
         return self.results[0].tool if self.results else ""
 
 
+def with_peers(groups: Sequence[Sequence[Result]], names: Collection[str]) -> list[list[Result]]:
+    """Marks the implementations that `--peer` names, each of which must be in some group."""
+    known = dict.fromkeys(r.implementation for group in groups for r in group if r.implementation)
+    for name in names:
+        if name not in known:
+            raise UsageError(f"--peer: no implementation '{name}'{did_you_mean(name, known)}")
+    return [
+        [replace(r, is_peer=True) if r.implementation in names else r for r in group]
+        for group in groups
+    ]
+
+
+def joined(runs: Sequence[Run]) -> Run:
+    """Runs that share a file. Results of one case are then repetitions of it."""
+    if len({run.tool for run in runs if run.results}) > 1:
+        raise ToolError("this joins the files of different tools; split it", Location(runs[0].name))
+    machine = {name: value for run in runs for name, value in run.machine.items()}
+    return Run(runs[0].name, machine, [result for run in runs for result in run.results])
+
+
 def describe(case: Case) -> str:
     """A case on one line, without the settings that have their usual value."""
     rest = dict(case)
@@ -149,7 +177,11 @@ def to_json(run: Run) -> str:
     """One result a line, as the binaries write it."""
     names = "operation backend implementation kernel case status reason operations details"
     lines = (
-        json.dumps({n: getattr(result, n) for n in [*names.split(), "samples_us"]}, default=str)
+        json.dumps(
+            {name: getattr(result, name) for name in names.split()}
+            | {"peer": not result.is_ours, "samples_us": result.samples_us},
+            default=str,
+        )
         for result in run.results
     )
     head = f'"format_version": {FORMAT_VERSION}, "machine": {json.dumps(run.machine)}'
@@ -162,13 +194,19 @@ def looks_like_json(source: TextFile) -> bool:
 
 def read_json(source: TextFile, diagnostics: Diagnostics) -> Run:
     """Reads a result file, or the bare array that a binary prints for `--format=json`."""
-    return run_of(parse_json(source), source.name, diagnostics)
+    return joined([run_of(each, source.name, diagnostics) for each in json_documents(source)])
 
 
-def parse_json(source: TextFile) -> Any:
-    place = Location(source.name)
+def json_documents(source: TextFile) -> list[Any]:
+    """Several, if files were joined end to end."""
+    place, text = Location(source.name), source.text
+    documents: list[Any] = []
+    end = 0
     try:
-        return json.loads(source.text)
+        while (gap := _JSON_GAP.match(text, end)) and (gap.end() < len(text) or not documents):
+            document, end = json.JSONDecoder().raw_decode(text, gap.end())
+            documents.append(document)
+        return documents
     except json.JSONDecodeError as error:
         place = Location(source.name, error.lineno, error.colno)
         raise ToolError(f"invalid JSON: {error.msg}", place) from None
@@ -216,6 +254,8 @@ def _result(entry: object, place: Location) -> Result:
             raise ValueError(f"a sample is {sample!r}; expected microseconds above 0")
     if not _within(operations := entry.get("operations", 0), 0, 1e30):
         raise ValueError(f"'operations' is {operations!r}; expected a number, 0 or more")
+    if not isinstance(peer := entry.get("peer"), bool | None):
+        raise ValueError("'peer' must be true or false")
     return Result(
         operation,
         take("implementation", str),
@@ -228,6 +268,7 @@ def _result(entry: object, place: Location) -> Result:
         operations,
         take("details", dict, {}),
         place,
+        is_peer=peer,
     )
 
 

@@ -15,6 +15,11 @@ def sealed(text: str, comment: str) -> str:
     return head + _digest((head + tail).encode(errors="surrogateescape")) + tail
 
 
+def has_seal(path: Path) -> bool:
+    """Whether it was ever sealed, edited since or not."""
+    return _LABEL.encode() in path.read_bytes()
+
+
 def is_sealed(path: Path) -> bool:
     """Whether the file is as `sealed` made it. This is a `replaceable` for the writer."""
     data = path.read_bytes()

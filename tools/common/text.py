@@ -64,7 +64,7 @@ def decode(data: bytes, name: str) -> TextFile:
 
 def read_bytes(path: str | os.PathLike[str], max_bytes: int = MAX_INPUT_BYTES) -> bytes:
     """Reads a file, or standard input for `-`, taking only the memory that it needs."""
-    place, data = Location(_input_name(path)), io.BytesIO()
+    place, data = Location(input_name(path)), io.BytesIO()
     try:
         with nullcontext(sys.stdin.buffer) if os.fspath(path) == "-" else open(path, "rb") as file:
             while data.tell() <= max_bytes and (chunk := file.read(_CHUNK_BYTES)):
@@ -79,13 +79,13 @@ def read_bytes(path: str | os.PathLike[str], max_bytes: int = MAX_INPUT_BYTES) -
 
 def read_text(path: str | os.PathLike[str], max_bytes: int = MAX_INPUT_BYTES) -> TextFile:
     """Reads a file, or standard input for `-`."""
-    return decode(read_bytes(path, max_bytes), _input_name(path))
+    return decode(read_bytes(path, max_bytes), input_name(path))
 
 
 def read_code(path: str | os.PathLike[str]) -> str:
     """A source of which only the ASCII matters, since its comments come in any encoding."""
     raw, _ = webencodings.decode(read_bytes(path), webencodings.UTF8, errors="replace")
-    return TextFile(_input_name(path), raw).text
+    return TextFile(input_name(path), raw).text
 
 
 def readable_name(path: str | os.PathLike[str]) -> str:
@@ -93,7 +93,7 @@ def readable_name(path: str | os.PathLike[str]) -> str:
     return os.fspath(path).encode(errors="surrogateescape").decode(errors="replace")
 
 
-def _input_name(path: str | os.PathLike[str]) -> str:
+def input_name(path: str | os.PathLike[str]) -> str:
     return "<stdin>" if os.fspath(path) == "-" else os.fspath(path)
 
 

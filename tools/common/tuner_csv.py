@@ -1,19 +1,20 @@
 """Reads the result files of CATLASS's tuner and of gemm_bench, also after a spreadsheet."""
 
-import csv
-import io
 import math
 import re
 import unicodedata
 from collections.abc import Mapping
 
-from .diagnostics import Diagnostics, Location, ToolError, nearest
-from .results import MAX_ROWS, OURS, Result, Status, Value
+from .csv_table import DELIMITERS, split_rows, whole_number
+from .diagnostics import Diagnostics, Location, ToolError, did_you_mean, nearest
+from .results import OURS, Result, Status, Value
 from .text import TextFile
 
-OPERAND = r"[a-z0-9_]+:[A-Za-z_]+"
+# The tuner writes 0 for a kernel that it refused, and for one that failed.
+REFUSED_OR_FAILED = "it was refused or failed"
 
-_LINE_WITH_OPERAND = re.compile(r":[A-Za-z].*")
+_OPERAND = r"[a-z0-9_]+:[A-Za-z_]+"
+_STATUSES = {status.value: status for status in Status} | {"": Status.PASSED}
 _DURATION = "task_duration(us)"
 _REQUIRED = (_DURATION, "description", "m", "n", "k", "a", "b", "c")
 _NO_VALUE = ("", "n/a", "na", "-")
@@ -27,35 +28,21 @@ def looks_like_tuner_csv(source: TextFile) -> bool:
 
 def read_tuner_csv(source: TextFile, diagnostics: Diagnostics) -> list[Result]:
     """Bad rows go to `diagnostics`. Files joined end to end may each keep their header."""
-    if (
-        source.raw.count(":") > 3 * MAX_ROWS
-        and len(_LINE_WITH_OPERAND.findall(source.raw)) > MAX_ROWS
-    ):
-        raise ToolError(
-            f"more rows than the limit of {MAX_ROWS:,}; split it", Location(source.name)
-        )
-    # Full-width digits and brackets, and no-break spaces, become their plain twins.
-    text = unicodedata.normalize("NFKC", source.text)
-    delimiter, header_line = _find_header(text, source.name)
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+    delimiter, header_line = _find_header(source.text, source.name)
     header: list[str] = []
     rows, any_row = [], False
-    try:
-        for record in reader:
-            cells = [cell.strip() for cell in record]
-            place = Location(source.name, reader.line_num)
-            if reader.line_num < header_line or not any(cells) or cells[0].startswith(("#", "```")):
-                continue
-            if "description" in (cell.strip(_PADDING).casefold() for cell in cells):
-                header = [_heading(cell) for cell in cells]
-                continue
-            any_row = True
-            try:
-                rows.append(_row(header, cells, place, delimiter))
-            except ValueError as error:
-                diagnostics.error(str(error), place)
-    except csv.Error as error:
-        raise ToolError(f"invalid CSV: {error}", Location(source.name, reader.line_num)) from None
+    for number, cells in split_rows(source, delimiter):
+        place = Location(source.name, number)
+        if number < header_line:
+            continue
+        if "description" in (cell.strip(_PADDING).casefold() for cell in cells):
+            header = [_heading(cell) for cell in cells]
+            continue
+        any_row = True
+        try:
+            rows.append(_row(header, cells, place, delimiter))
+        except ValueError as error:
+            diagnostics.error(str(error), place)
     if not any_row:
         diagnostics.error("there is a header but no result", Location(source.name, header_line))
     return rows
@@ -69,8 +56,8 @@ def _heading(cell: str) -> str:
 def _find_header(text: str, name: str) -> tuple[str, int]:
     best: tuple[int, int, str, list[str]] = (0, -1, ",", [])
     for number, line in enumerate(text.split("\n", _HEADER_SEARCH_LINES)[:_HEADER_SEARCH_LINES], 1):
-        for delimiter in ",;\t|":
-            names = [_heading(cell) for cell in line.split(delimiter)]
+        for delimiter in DELIMITERS:
+            names = list(map(_heading, unicodedata.normalize("NFKC", line).split(delimiter)))
             best = max(best, (len(set(names) & set(_REQUIRED)), -number, delimiter, names))
     found, number, delimiter, names = best
     if found == len(_REQUIRED):
@@ -90,7 +77,7 @@ def _row(header: list[str], cells: list[str], place: Location, delimiter: str) -
     if not values["description"]:
         raise ValueError("the description (the kernel's name) is empty")
     for name in "abc":
-        if not re.fullmatch(OPERAND, values[name]):
+        if not re.fullmatch(_OPERAND, values[name]):
             raise ValueError(f"{name.upper()} is '{values[name]}'; expected dtype:layout")
     m, n, k = (_whole_number(values, name) for name in "mnk")
     case: dict[str, Value] = {"m": m, "n": n, "k": k, **{x.upper(): values[x] for x in "abc"}}
@@ -98,16 +85,18 @@ def _row(header: list[str], cells: list[str], place: Location, delimiter: str) -
         given = values.get(name, "").casefold() not in _NO_VALUE
         if given and (count := _whole_number(values, name)):
             case[name] = count
-    passed = values.get("status", "").casefold() in ("", "passed")
-    # The tuner writes 0 for a kernel that it refused, or that failed.
-    duration = _duration(values[_DURATION], delimiter) if passed else None
+    if (said := values.get("status", "").casefold()) not in _STATUSES:
+        raise ValueError(f"unknown status '{values['status']}'{did_you_mean(said, _STATUSES)}")
+    status, reason, duration = _STATUSES[said], f"its status is {said}", None
+    if status is Status.PASSED and not (duration := _duration(values[_DURATION], delimiter)):
+        status, reason = Status.UNSUPPORTED, REFUSED_OR_FAILED
     return Result(
         "gemm",
         OURS,
         case,
         (duration,) if duration else (),
-        Status.PASSED if duration else Status.UNSUPPORTED,
-        "" if duration else "it was refused or failed",
+        status,
+        "" if duration else reason,
         kernel=values["description"],
         # How a grouped kernel's sizes divide among its groups differs by family.
         operations=0 if "group_count" in case else 2 * m * n * k,
@@ -116,14 +105,9 @@ def _row(header: list[str], cells: list[str], place: Location, delimiter: str) -
 
 
 def _whole_number(values: Mapping[str, str], name: str) -> int:
-    text = values[name]
-    if text.isascii() and text.isdigit() and len(text) <= 15:
-        return int(text)
-    if re.fullmatch(r"[1-9][0-9]{0,2}([,. '][0-9]{3}){1,5}", text):
-        return int(re.sub("[^0-9]", "", text))
-    if found := re.fullmatch(r"([0-9]{1,15})([.,]0{1,2})?", text):
-        return int(found[1])
-    raise ValueError(f"{name} is '{text}'; expected a whole number")
+    if (number := whole_number(values[name])) is None:
+        raise ValueError(f"{name} is '{values[name]}'; expected a whole number")
+    return number
 
 
 def _duration(text: str, delimiter: str) -> float | None:

@@ -38,7 +38,7 @@ def cuda_kernel_library(name, slots, spaces = [], selections = [], kernels = {},
     internal = dict(target_compatible_with = requires_cuda(), visibility = ["//visibility:private"])
     srcs = [Label("//kernels/backends/cuda:register_all.cc")]
     for arch, count in slots.items():
-        files = cuda_sources(name, arch, count, spaces = spaces, selections = selections, kernels = kernels.get(arch))
+        files = cuda_sources(name, arch, count, spaces = spaces, selections = selections, kernels = kernels.get(arch), other_archs = slots.keys())
         nvcc_objects(name = name + "_" + arch, arch = arch, srcs = files[1:], hdrs = [Label(":device_headers")], **internal)
         srcs += [files[0], name + "_" + arch]
     kw_cc_library(

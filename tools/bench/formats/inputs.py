@@ -8,7 +8,7 @@ from dataclasses import replace
 from ...common import cutlass_csv
 from ...common.csv_table import split_line
 from ...common.diagnostics import Diagnostics, Location, ToolError, UsageError
-from ...common.results import Run, looks_like_json, parse_json, run_of
+from ...common.results import Run, joined, json_documents, looks_like_json, run_of
 from ...common.text import TextFile, read_text, readable_name
 from ...common.tuner_csv import looks_like_tuner_csv, read_tuner_csv
 from . import google_benchmark, nvbench, pytest_benchmark, triton
@@ -62,7 +62,7 @@ def read_runs(paths: Sequence[str], hints: Hints, diagnostics: Diagnostics) -> l
 
 def read(source: TextFile, diagnostics: Diagnostics, hints: Hints = Hints()) -> Run:  # noqa: B008
     if looks_like_json(source):
-        return _read_json(source, diagnostics)
+        return joined([_read_json(each, source, diagnostics) for each in json_documents(source)])
     if looks_like_tuner_csv(source):
         return Run(source.name, {}, read_tuner_csv(source, diagnostics))
     if looks_like_log(source):
@@ -95,8 +95,7 @@ def _refuse_damaged_header(source: TextFile, delimiter: str, line: int) -> None:
             raise ToolError(problem, Location(source.name, line))
 
 
-def _read_json(source: TextFile, diagnostics: Diagnostics) -> Run:
-    document = parse_json(source)
+def _read_json(document: object, source: TextFile, diagnostics: Diagnostics) -> Run:
     if isinstance(document, dict) and "format_version" not in document:
         for recognises, read_document in _JSON_READERS:
             if isinstance(document.get("benchmarks"), list) and recognises(document):

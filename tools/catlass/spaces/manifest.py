@@ -55,11 +55,15 @@ def report_if_empty(entry: SpaceEntry, diagnostics: Diagnostics) -> None:
     diagnostics.error(f"this entry yields no kernel: {'; '.join(causes)}", entry.location)
 
 
+def may_match(entry: SpaceEntry, wanted: NameFilter) -> bool:
+    return wanted.may_keep_like(kernel.name for kernel in entry.space.representatives())
+
+
 def enumerate_kernels(entries: Iterable[SpaceEntry], wanted: NameFilter) -> dict[str, Kernel]:
     """Kernels by name, in order, each once. Spaces that cannot match are not enumerated."""
     found: dict[str, Kernel] = {}
     for entry in entries:
-        if wanted.may_keep_like(kernel.name for kernel in entry.space.representatives()):
+        if may_match(entry, wanted):
             named = ((kernel.name, kernel) for kernel in valid_kernels(entry))
             found.update(pair for pair in named if wanted.keeps(pair[0]))
     return found

@@ -9,6 +9,8 @@ from ...common.yaml_input import Scalar
 from ..catalog import Catalog
 from ..model import SpaceEntry
 
+_KEYS = ("family", "arch", "converted")
+
 
 def read_spaces(source: TextFile, catalog: Catalog, diagnostics: Diagnostics) -> list[SpaceEntry]:
     entries = []
@@ -19,16 +21,17 @@ def read_spaces(source: TextFile, catalog: Catalog, diagnostics: Diagnostics) ->
         family = catalog.families[name or fields.word(named, "family", catalog.families)]
         if fields.failed:
             keys = (key for known in catalog.families.values() for key in known.space_keys)
-            fields.allow_only("family", "arch", *keys)
+            fields.allow_only(*_KEYS, *keys)
             continue
         if "arch" in fields and (arch_node := fields.node("arch")):
             arch = fields.word(arch_node, "architecture", catalog.arch_spellings)
             if not fields.failed and catalog.arch_spellings[arch] != family.arch:
                 fields.error(f"{family.name} is for {family.arch}, not {arch}", arch_node.location)
-        fields.allow_only("family", "arch", *family.space_keys)
+        fields.allow_only(*_KEYS, *family.space_keys)
         space = family.read_space(fields)
+        converted = fields.text(fields.get("converted"), "what `convert` wrote")
         if not fields.failed:
-            entries.append(SpaceEntry(family, space, node.location))
+            entries.append(SpaceEntry(family, space, node.location, converted))
     return entries
 
 

@@ -3,12 +3,12 @@
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 
-from ...common.diagnostics import Diagnostics, Location, ToolError
+from ...common.diagnostics import Diagnostics, Location, ToolError, UsageError
 from ...common.text import read_text
 from ..catalog import Catalog
 from ..model import Backend, Kernel, Plan, ShapeChoice, SpaceEntry
 from ..requests import Scope
-from ..tuning.selection import read_selection
+from ..tuning.selection_file import read_selection
 from . import manifest
 from .filters import NameFilter
 from .reading import in_priority_order, read_spaces
@@ -33,6 +33,15 @@ class Sources:
     def has_users_files(self) -> bool:
         return bool(self.user_entries or self.pinned)
 
+    def is_users_only(self, filter_text: str | None) -> bool:
+        return filter_text is None and self.has_users_files
+
+    def filter_in_force(self, filter_text: str | None) -> str | None:
+        """With no filter, a plan has what the user's files name, else the back end's default."""
+        if filter_text is None and not self.has_users_files:
+            return self.backend.default_filters.get(self.arch)
+        return filter_text
+
     def name_filter(self, text: str | None) -> NameFilter:
         return NameFilter.parse(self.catalog.respell(text or ""))
 
@@ -42,15 +51,13 @@ class Sources:
         return replace(self, entries=tuple(kept))
 
     def plan(self, filter_text: str | None, shards: int | None = None) -> Plan:
-        """With no filter, what the user's files name, else the back end's default."""
-        if filter_text is None and self.has_users_files:
-            kernels = self.kernels(None, users_only=True)
-        else:
-            default = self.backend.default_filters.get(self.arch)
-            kernels = self.kernels(default if filter_text is None else filter_text)
+        users_only = self.is_users_only(filter_text)
+        kernels = self.kernels(self.filter_in_force(filter_text), users_only=users_only)
         manifest.refuse_too_many(kernels)
         names = {kernel.name for kernel in kernels}
         choices = tuple(choice for choice in self.choices if choice.kernel in names)
+        if self.choices and not choices:
+            raise ToolError("--kernels leaves out every kernel of the selection")
         return Plan(self.arch, tuple(kernels), shards or self.backend.default_shards, choices)
 
     def kernels(self, filter_text: str | None, *, users_only: bool = False) -> list[Kernel]:
@@ -70,9 +77,9 @@ def built_in_spaces(catalog: Catalog, arch: str) -> list[SpaceEntry]:
     return [entry for entry in entries if entry.family.arch == arch]
 
 
-def load_sources(catalog: Catalog, scope: Scope, diagnostics: Diagnostics) -> Sources:
+def load_sources(catalog: Catalog, scope: Scope) -> Sources:
     """With no architecture given, takes the one that the files are for, else the default."""
-    arch, spaces, selections = scope.arch, {}, {}
+    arch, spaces, selections, diagnostics = scope.arch, {}, {}, Diagnostics()
     for path in scope.space:
         with diagnostics.collecting():
             spaces[path] = read_spaces(read_text(path), catalog, diagnostics)
@@ -91,13 +98,17 @@ def load_sources(catalog: Catalog, scope: Scope, diagnostics: Diagnostics) -> So
     archs = {path: [entry.family.arch for entry in spaces[path]] for path in spaces}
     archs |= {p: [catalog.family_of(k).arch for k in s.kernels] for p, s in selections.items()}
     named = list(dict.fromkeys(name for names in archs.values() for name in names))
+    if arch is None and len(named) > 1 and catalog.default_arch not in named:
+        raise UsageError(f"these files are for {' and '.join(named)}; choose one with --arch")
     if arch is None:
-        arch = named[0] if named and catalog.default_arch not in named else catalog.default_arch
+        arch = named[0] if len(named) == 1 else catalog.default_arch
     arch = catalog.arch_spellings[arch]
+    built = {arch, *(catalog.arch_spellings[other] for other in scope.other_arch)}
     for path, names in archs.items():
-        if arch not in names:
+        if built.isdisjoint(names):
             message = f"nothing in this file is for {arch}; it is for --arch {names[0]}"
-            diagnostics.warning(message, Location(path))
+            diagnostics.error(message, Location(path))
+    diagnostics.raise_errors()
 
     high = [entry for entry in user_entries if entry.family.arch == arch]
     pinned = {

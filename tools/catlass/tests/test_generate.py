@@ -103,3 +103,21 @@ def test_check_names_its_level(invoke):
 
 def test_check_without_a_compiler(invoke):
     assert invoke(main, "check", "--compiler", "absent++").status == 3
+
+
+def test_an_edit_to_a_generated_file_is_not_lost(invoke):
+    flags = ["--kernels", basic(64), "--shards=1", "--workspace-dir=."]
+    invoke(main, *flags)
+    shard = Path("generated/gemm/catlass_gemm_kernel_group_0.cpp")
+    shard.write_text(edited := shard.read_text().replace("#include", "// Mine.\n#include"))
+    assert invoke(main, *flags).status == 1
+    assert shard.read_text() == edited
+    assert invoke(main, *flags, "--force").status == 0
+
+
+def test_a_file_for_another_architecture_is_an_error(invoke):
+    flags = ["--space", space({}), "--arch=Ascend950", "--workspace-dir=."]
+    result = invoke(main, *flags)
+    assert (result.status, Path("generated").exists()) == (1, False)
+    assert "space.yaml: error: nothing in this file is for Ascend950" in result.err
+    assert invoke(main, *flags, "--other-arch=a2").status == 0

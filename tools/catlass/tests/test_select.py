@@ -15,9 +15,8 @@ from ...common.tests.mutation import check_mutants
 from ...common.text import read_text
 from ..backends import catalog
 from ..cli import main
-from ..model import ShapeChoice
-from ..tuning.selection import read_selection
-from .helpers import basic
+from ..tuning.selection_file import read_selection
+from .helpers import basic, space
 from .test_generate import registered
 
 HEADER = "case_id,task_duration(us),device_id,operation,description,m,n,k,A,B,C"
@@ -110,9 +109,10 @@ def test_bad_results_are_located(invoke, change, message):
     assert not Path("out.yaml").exists()
 
 
-def test_a_shape_that_nothing_ran_on_is_reported(invoke):
+def test_a_shape_on_which_every_kernel_failed_is_an_error(invoke):
     result = invoke(main, "select", "-", stdin=results({1: {A: 5}, 2: {A: 0}}))
-    assert "<stdin>:3: warning: no kernel succeeded on 2x512x1024" in result.err
+    assert (result.status, result.out) == (1, "")
+    assert "<stdin>:3: error: no kernel succeeded on 2x512x1024" in result.err
 
 
 def test_a_selection_gives_a_small_library_with_a_table(invoke):
@@ -139,7 +139,7 @@ def test_a_selection_gives_a_small_library_with_a_table(invoke):
         (A, basic(40), "best.yaml:6:13: error: this kernel breaks rule 'align'"),
         (A, "", "best.yaml:6:13: error: expected a kernel name"),
         (A, "other", "'other' is not a kernel name"),
-        ('A: "fp16:row"', 'A: "x\\"); y"', "expected dtype:layout"),
+        ('A: "fp16:row"', 'A: "x\\"); y"', "takes a value such as fp32:row"),
     ],
 )
 def test_an_edited_selection_is_checked(invoke, old, new, message):
@@ -169,13 +169,87 @@ def test_any_operation_is_selected_from_result_json(invoke):
     )
     times = {"duration_us": 6, "best_us": 6}
     assert select(invoke, text) == [{"operation": "softmax", **case, "kernel": B, **times}]
-    invoke(main, "select", "-", "-o", "best.yaml", stdin=text)
-    fields = {"rows": "7", "dtype": "bf16", "causal": "true", "share": "0.5", "gap": "0"}
-    expected = (ShapeChoice("softmax", tuple(fields.items()), 2, B),)
-    written = Path("best.yaml").read_text()
+
+
+SIZES = {"b": 1, "h": 2, "kv_heads": 2, "s_q": 9, "s_kv": 9, "d": 8}
+ATTENTION = SIZES | {"dtype": "fp32", "causal": True, "threads": 2}
+ATTENTION |= {"block_q": 4, "block_kv": 4, "frame": "-", "sparsity": 0.5}
+FAST, SLOW = "cpu_attention_portable_8x5_3x4", "cpu_attention_portable_4x9_3x4"
+
+
+def test_a_row_is_read_as_a_call_spells_it(invoke):
+    text = stored((ATTENTION, FAST, [1]), operation="attention")
+    written = invoke(main, "select", "-", stdin=text).out
+    fields = {name: str(value).lower() for name, value in ATTENTION.items() if name != "threads"}
     for text in (written, written.replace("true", "True").replace("0.5", ".50")):
         Path("best.yaml").write_text(text)
-        assert read_selection(read_text("best.yaml"), catalog(), Diagnostics()).choices == expected
+        (row,) = read_selection(read_text("best.yaml"), catalog(), Diagnostics()).choices
+        assert (row.fields, row.threads, row.kernel) == (fields, 2, FAST)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("s_kv:", "skv:", "unknown key 'skv'; did you mean 's_kv'?"),
+        ("h: 2, ", "", "'h' is missing"),
+        ("fp32", "float32", "'dtype' cannot be 'float32'"),
+        ("d: 8", "d: 1..8", "expected a whole number"),
+        ("true", "maybe", "'causal' takes true or false"),
+        (": attention", ": atention", "did you mean 'attention'?"),
+        (FAST, "cpu_gemm_dot_portable_3x4x6_2x2", "this kernel is for gemm"),
+        (FAST, "sm80_attention_bf16_d64_128x64_warps4_stages2", "takes bf16, and the row has fp32"),
+    ],
+)
+def test_a_row_that_no_call_would_use_is_an_error(invoke, old, new, message):
+    text = invoke(main, "select", "-", stdin=stored((ATTENTION, FAST, [1]), operation="attention"))
+    Path("best.yaml").write_text(text.out.replace(old, new))
+    result = invoke(main, "--selection=best.yaml", "--workspace-dir=.")
+    assert (result.status, Path("generated").exists()) == (1, False)
+    assert result.err.startswith("best.yaml:")
+    assert message in result.err
+
+
+@pytest.mark.parametrize("status", ["incorrect", "failed"])
+@pytest.mark.parametrize("difference", [{}, {"threads": 8}, {"sparsity": 0.9}])
+def test_a_kernel_that_was_ever_wrong_on_a_case_is_not_chosen(invoke, status, difference):
+    other = ATTENTION | {"d": 16}
+    good = ((case, k, [t]) for case in (ATTENTION, other) for k, t in ((FAST, 1), (SLOW, 9)))
+    Path("good.json").write_text(stored(*good, operation="attention"))
+    wrong = ATTENTION | difference
+    bad = stored((wrong, FAST, [], {"status": status}), (wrong, SLOW, [9]), operation="attention")
+    result = invoke(main, "select", "good.json", "-", "--format=json", stdin=bad)
+    assert {(row["d"], row["kernel"]) for row in json.loads(result.out)} == {(8, SLOW), (16, FAST)}
+    assert f"{FAST} is not chosen" in result.err
+
+
+def test_a_duration_of_zero_in_one_run_rules_a_kernel_out(invoke):
+    text = results({1: {A: 5, B: 9}}) + results({1: {A: 0}})
+    assert [row["kernel"] for row in select(invoke, text)] == [B]
+
+
+def test_only_a_named_peer_is_left_out(invoke):
+    text = stored(({"rows": 1}, A, [5]), ({"rows": 1}, B, [1], {"implementation": "rival"}))
+    assert [row["kernel"] for row in select(invoke, text)] == [B]
+    assert [row["kernel"] for row in select(invoke, text, "--peer=rival")] == [A]
+    assert invoke(main, "select", "-", "--peer=rivall", stdin=text).status == 2
+
+
+def test_select_replaces_only_its_own_unedited_file(invoke):
+    Path("t.csv").write_text(results(TIMINGS))
+    assert invoke(main, "select", "t.csv", "-o", "t.csv", "--force").status == 1
+    for margin in ("0", "5%"):
+        assert invoke(main, "select", "t.csv", "-o", "best.yaml", "--margin", margin).status == 0
+    Path("best.yaml").write_text(edited := Path("best.yaml").read_text().replace(C, B))
+    assert invoke(main, "select", "t.csv", "-o", "best.yaml").status == 1
+    assert Path("best.yaml").read_text() == edited
+    assert invoke(main, "select", "t.csv", "-o", "best.yaml", "--force").status == 0
+
+
+def test_a_filter_cannot_drop_a_whole_selection(invoke):
+    invoke(main, "select", "-", "-o", "best.yaml", stdin=results({1: {A: 5}}))
+    files = ["--selection=best.yaml", "--space", space({}), "--workspace-dir=."]
+    result = invoke(main, *files, "--kernels", basic(64))
+    assert (result.status, "every kernel of the selection" in result.err) == (1, True)
 
 
 def test_a_gemm_row_is_the_same_from_either_format(invoke):
@@ -229,3 +303,17 @@ def test_cutlass_kernels_compete_with_their_settings_at_one_precision(invoke):
         ("narrow", 10),
         ("wide --split_k_slices=4", 20),
     ]
+
+
+def test_cutlass_kernels_that_round_fp32_differently_do_not_compete(invoke):
+    kinds = ("simt_sgemm", "tensorop_s1688gemm", "tensorop_s1688tf32gemm")
+    kinds += ("tensorop_s1688f16gemm", "tensorop_s1688bf16gemm")
+    rows = (
+        f"CUTLASS,gemm,cutlass_{kind}_{tile},passed,success,{time / (at + 1)},8,8,8"
+        + ",f32:row" * 3
+        for at, kind in enumerate(kinds)
+        for tile, time in (("64x64", 1), ("128x64", 1.2))
+    )
+    header = "Provider,OperationKind,Operation,Disposition,Status,Runtime,m,n,k,A,B,C"
+    found = select(invoke, "\n".join([header, *rows]))
+    assert {row["kernel"] for row in found} == {f"cutlass_{kind}_64x64" for kind in kinds}

@@ -109,35 +109,62 @@ def test_damaged_scripts_give_a_space_or_a_located_error(invoke):
         assert result.out if result.status == 0 else result.err.startswith("<stdin>:"), text
 
 
-def test_an_ignored_edit_gets_a_warning_until_it_is_converted(invoke):
-    checkout()
-    assert "warning" not in invoke(main, *GENERATE).err
+def stops(invoke, message, *flags):
+    result = invoke(main, *flags)
+    return result.status == 1 and message in result.err
+
+
+def test_an_edited_script_stops_generate_until_it_is_converted(invoke):
     checkout(EDITED)
-    result = invoke(main, *GENERATE)
-    assert result.status == 0
-    assert "search_space_config.py:9:1: warning: this space of 00_basic_matmul has no" in result.err
-    elsewhere = [*GENERATE, "--workspace-dir", "w"]
-    assert "warning" in invoke(main, *elsewhere, "--catlass-dir", "clone").err
+    ignored = "search_space_config.py:9:1: error: this space of 00_basic_matmul would have no"
+    assert stops(invoke, ignored, *GENERATE)
+    assert stops(invoke, ignored, *GENERATE, "--workspace-dir", "w", "--catlass-dir", "clone")
+    assert not list(Path().rglob("generated"))
     invoke(main, "convert", "clone", "-o", "spaces.yaml")
-    assert "warning" not in invoke(main, *GENERATE, "--space", "spaces.yaml").err
-    checkout(EDITED.replace("(64, 64)", "sizes()"))
-    assert "warning: edits to this file have no effect" in invoke(main, *GENERATE).err
+    Path("spaces.yaml").write_text(Path("spaces.yaml").read_text().replace("64, 64", "64, 96"))
+    assert invoke(main, *GENERATE, "--space", "spaces.yaml").status == 0
+    checkout(EDITED.replace("(64, 64)", "(32, 64)"))
+    assert stops(invoke, "it has changed since spaces.yaml:4", *GENERATE, "--space", "spaces.yaml")
+    checkout()
+    assert invoke(main, *GENERATE).status == 0
 
 
-def test_a_pruning_function_of_one_s_own_is_not_ignored_in_silence(invoke):
-    own = LONG_FORM.replace("tile_shape_constraint_for_pingpong", "only_squares")
-    checkout(spaces=own.format(name="27_matmul_gelu"))
-    warning = "search_space.py:5:9: warning: this pruning function is not converted"
-    assert warning in invoke(main, *GENERATE).err
-    assert warning in invoke(main, "convert", "clone", "-o", "spaces.yaml").err
-    assert "warning" not in invoke(main, *GENERATE, "--space", "spaces.yaml").err
+OWN_SPACE = LONG_FORM.format(name="00_basic_matmul")
 
 
-def test_an_edit_inside_a_stock_helper_gets_a_warning(invoke):
-    checkout(spaces="def tile_shape_constraint_for_pingpong(l1, l0):\n    return l1[0] == l1[1]\n")
-    warning = "search_space.py:1:1: warning: tile_shape_constraint_for_pingpong is not as in any"
-    assert warning in invoke(main, *GENERATE).err
-    assert warning in invoke(main, "convert", "clone").err
+@pytest.mark.parametrize(
+    ("script", "message"),
+    [
+        (OWN_SPACE.replace("tile_shape_constraint_for_pingpong", "squares"), "pruning function"),
+        (OWN_SPACE.replace("tile_shape_constraint_for_pingpong", "lambda *_: 1"), "pruning func"),
+        (OWN_SPACE.replace("stages=(2)", "stages=(3)"), "stages only prune"),
+        (OWN_SPACE.replace("step=32", "element_sizes=(4, 4, 4)"), "a larger type than fp16"),
+        (OWN_SPACE.replace("step=32", "step=sizes()"), "cannot tell what `sizes()` gives"),
+        ("def tile_shape_constraint_for_pingpong(l1, l0):\n    return 1\n", "not as in any"),
+        ("L1_SIZE_MAX = 1024\n", "L1_SIZE_MAX is not as in any"),
+        ("OperationRegistry.register('00_basic_matmul')(mine)\n", "cannot tell what"),
+    ],
+)
+def test_an_edit_that_cannot_be_converted_stops_both_commands(invoke, script, message):
+    checkout("from manifest import OperationRegistry", OWN_SPACE + script)
+    assert stops(invoke, message, "convert", "clone")
+    assert stops(invoke, message, *GENERATE)
+    assert invoke(main, *GENERATE, "--space", space({})).status == 0
+
+
+def test_convert_keeps_an_edited_file(invoke):
+    checkout()
+    convert = ["convert", "clone", "-o", "spaces.yaml"]
+    assert invoke(main, *convert).status == 0
+    checkout(EDITED)
+    assert invoke(main, *convert).status == 0
+    Path("spaces.yaml").write_text(edited := Path("spaces.yaml").read_text() + "# Mine.\n")
+    assert stops(invoke, "--force", *convert)
+    assert Path("spaces.yaml").read_text() == edited
+    assert invoke(main, *convert, "--force").status == 0
+    assert stops(
+        invoke, "--force", *convert, "-o", "clone/tools/library/scripts/search_space_config.py"
+    )
 
 
 def test_a_checkout_gets_only_the_families_that_it_can_compile(invoke):

@@ -23,7 +23,7 @@ def emulated_library(name, slots, spaces, kernels, deps = [], **kwargs):
         srcs = [
             file
             for arch in slots
-            for file in cuda_sources(name, arch, slots[arch], spaces = spaces, kernels = kernels[arch])
+            for file in cuda_sources(name, arch, slots[arch], spaces = spaces, kernels = kernels[arch], other_archs = slots.keys())
         ],
         alwayslink = True,
         deps = deps + [Label("//kernels/backends/cuda/tests:emulated_registry")],

@@ -19,6 +19,8 @@ FAMILIES = tuple(
     Family(
         name=name,
         arch=recipe.arch,
+        operation="gemm",
+        input_dtype=lambda kernel: kernel.dtypes[0],
         task=task,
         rules=rules_for(recipe),
         parse_name=partial(parse_name, name),

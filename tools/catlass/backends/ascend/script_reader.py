@@ -7,11 +7,11 @@ Anything else is an error, since a guess would lose a team's kernels.
 import ast
 import itertools
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from ....common.diagnostics import Diagnostics, Location, ToolError
+from ....common.diagnostics import Diagnostic, Location, ToolError
 
 MAX_STEPS = 1_000_000
 
@@ -37,7 +37,8 @@ _STOCK_PRUNING = [
     f"tile_shape_constraint_for_{kind}"
     for kind in ("pingpong", "preload_async", "gelu", "tla_pingpong")
 ]
-_STOCK_STAGES = (2, [1, 2, 4, 2, 1], [2, 2, 1, 2, 2])
+_FOUR_IN_L0A = [1, 2, 4, 2, 1]
+_STOCK_STAGES = (2, _FOUR_IN_L0A, [2, 2, 1, 2, 2])
 
 
 class Tile(NamedTuple):
@@ -45,6 +46,8 @@ class Tile(NamedTuple):
 
     ranges: dict[str, Any]
     step: Any
+    element_sizes: tuple[Any, ...] = ()
+    four_in_l0a: bool = False
 
 
 @dataclass(frozen=True)
@@ -60,7 +63,6 @@ class ScriptReader:
     """`registered` gets each configuration or operation that reaches the manifest."""
 
     file: str
-    diagnostics: Diagnostics
     constants: dict[str, ast.expr]
     registered: list[Made] = field(default_factory=list)
     _names: dict[str, Any] = field(default_factory=dict)
@@ -84,7 +86,7 @@ class ScriptReader:
                 case ast.Pass():
                     pass
                 case _:
-                    raise self._unknown(statement)
+                    raise self.unknown(statement)
 
     def value(self, node: ast.expr) -> Any:
         self._count(1, node)
@@ -109,7 +111,7 @@ class ScriptReader:
                     return _ARITHMETIC[type(node.op)](*pair)
             case ast.Call():
                 return self._call(node)
-        raise self._unknown(node)
+        raise self.unknown(node)
 
     def _call(self, node: ast.Call) -> Any:
         name, whole = _last_name(node.func), ast.unparse(node.func)
@@ -129,7 +131,7 @@ class ScriptReader:
         if whole == "manifest.append" and len(node.args) == 1:
             return self._register(node.args[0], node)
         if name not in _PARAMETERS:
-            raise self._unknown(node)
+            raise self.unknown(node)
         return Made(name, {key: self.value(item) for key, item in self._arguments(node).items()})
 
     def _arguments(self, call: ast.Call) -> dict[str, ast.expr]:
@@ -146,28 +148,32 @@ class ScriptReader:
 
     def _register(self, node: ast.expr | None, call: ast.Call) -> None:
         if not node or not isinstance(made := self.value(node), Made):
-            raise self._unknown(call)
+            raise self.unknown(call)
         self.registered.append(made)
 
     def _tiles(self, call: ast.Call) -> list[list[Tile]]:
         given = self._arguments(call)
         pruning = given.get("constraint_func")
-        if pruning and _last_name(pruning) not in _STOCK_PRUNING:
-            message = "this pruning function is not converted; every valid tile will be generated"
-            self.diagnostics.warning(message, self.place(pruning))
-        if "stages" in given and self.value(given["stages"]) not in _STOCK_STAGES:
-            message = "here, stages only prune; to change the kernels, add the key 'stages'"
-            self.diagnostics.warning(message, self.place(given["stages"]))
+        keeps_all = isinstance(pruning, ast.Constant) and pruning.value is None
+        if pruning and not keeps_all and _last_name(pruning) not in _STOCK_PRUNING:
+            message = "this pruning function cannot be converted; narrow the ranges instead"
+            raise ToolError(message, self.place(pruning))
+        if (stages := self.value(given["stages"]) if "stages" in given else 2) not in _STOCK_STAGES:
+            message = "here, stages only prune; to change the kernels, use a space's key 'stages'"
+            raise ToolError(message, self.place(given["stages"]))
+        sizes = self._list(given["element_sizes"]) if "element_sizes" in given else []
         ranges = self.value(given["tile_shape_range"]) if "tile_shape_range" in given else None
         if not isinstance(ranges, Made) or list(map(ranges.arguments.get, _RANGES)).count(None):
             raise ToolError("give tile_shape_range, with its six ranges", self.place(call))
         step = self.value(given["step"]) if "step" in given else 16
         sides = [ranges.arguments[key] for key in _RANGES]
-        return [[Tile(dict(zip("mnk", sides[at:], strict=False)), step) for at in (0, 3)]]
+        pruned_for = tuple(sizes), stages == _FOUR_IN_L0A
+        levels = (dict(zip("mnk", sides[at:], strict=False)) for at in (0, 3))
+        return [[Tile(level, step, *pruned_for) for level in levels]]
 
     def _list(self, node: ast.expr) -> list[Any]:
         if not isinstance(items := self.value(node), list):
-            raise self._unknown(node)
+            raise self.unknown(node)
         return items
 
     def _bind(self, target: ast.expr, value: Any) -> None:
@@ -178,17 +184,29 @@ class ScriptReader:
                 for name, item in zip(target.elts, value, strict=True):
                     self._bind(name, item)
             case _:
-                raise self._unknown(target)
+                raise self.unknown(target)
 
     def _count(self, steps: int, node: ast.stmt | ast.expr) -> None:
         self._steps += steps
         if self._steps >= MAX_STEPS:
             raise ToolError(f"more than the limit of {MAX_STEPS:,} steps", self.place(node))
 
-    def _unknown(self, node: ast.stmt | ast.expr) -> ToolError:
+    def unknown(self, node: ast.stmt | ast.expr) -> ToolError:
         text = ast.unparse(node).partition("\n")[0][:60]
         message = f"cannot tell what `{text}` gives without running it; write out its values"
         return ToolError(message, self.place(node))
+
+
+def unfollowed(module: ast.Module, reader: ScriptReader) -> Iterator[Diagnostic]:
+    """Statements outside the functions that could register a space, or change a value of one."""
+    watched = {*reader.constants, *_STOCK_PRUNING, "OperationRegistry", "search_space"}
+    for statement in module.body:
+        match statement:
+            case ast.FunctionDef() | ast.ClassDef() | ast.Assign(targets=[ast.Name()]):
+                continue
+        names = {node.id for node in ast.walk(statement) if isinstance(node, ast.Name)}
+        if (names & watched) - set(_ONLY_PRINTS):
+            yield from reader.unknown(statement).diagnostics
 
 
 def _last_name(node: ast.expr) -> str:

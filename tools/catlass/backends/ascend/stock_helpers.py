@@ -1,4 +1,4 @@
-"""Tells whether the helpers of CATLASS's script, which our rules replace, have been edited."""
+"""Finds edits to the helpers and limits of CATLASS's script, which our rules replace."""
 
 import ast
 import zlib
@@ -6,29 +6,43 @@ from collections.abc import Iterator
 
 # Every form that each has had in CATLASS's releases, from 1.2.0 to 1.6.3, and on its main branch.
 _FINGERPRINTS: dict[str, tuple[int, ...]] = {
-    "generate_tile_shape_default": (0x83F6C07A, 0xE71B8A52),
-    "generate_tile_shapes": (0x58CBBC3A, 0xFFE7F677),
-    "register_custom_kernel": (0x19345107, 0xF191083F),
-    "tile_shape_constraint_for_gelu": (0x5613FE08, 0xFAE2B4AB),
-    "tile_shape_constraint_for_pingpong": (0xE838C7EC, 0x55DDBA7F),
-    "tile_shape_constraint_for_preload_async": (0x38CCBEBB, 0x65343D7C),
+    "ARCH_INFO_MAP": (0x738D19F4,),
+    "ASCEND_950_INFO": (0x7A8B4E26,),
+    "ATLAS_A2_INFO": (0xF2F99711,),
+    "L0A_SIZE_MAX": (0xBB4F3D62,),
+    "L0B_SIZE_MAX": (0xBB4F3D62,),
+    "L0C_SIZE_MAX": (0xFD584AB8,),
+    "L1_SIZE_MAX": (0xAF2F3ACB,),
+    "UB_SIZE_MAX": (0xBF0D3BE1,),
+    "generate_tile_shape_default": (0xE71B8A52, 0x83F6C07A),
+    "generate_tile_shapes": (0x04222A4F, 0x9E2F50A0),
+    "register_custom_kernel": (0xF191083F, 0x19345107),
+    "tile_shape_constraint_for_gelu": (0xFAE2B4AB, 0x5613FE08),
+    "tile_shape_constraint_for_pingpong": (0x55DDBA7F, 0xE838C7EC),
+    "tile_shape_constraint_for_preload_async": (0x65343D7C, 0x38CCBEBB),
     "tile_shape_constraint_for_tla_pingpong": (0x90119F3E,),
 }
 
 
-def edited_helpers(module: ast.Module) -> Iterator[ast.FunctionDef]:
+def edited_helpers(module: ast.Module) -> Iterator[tuple[str, int]]:
+    """The name and line of each."""
+    for name, line, logic in _definitions(module):
+        if name in _FINGERPRINTS and _fingerprint(logic) not in _FINGERPRINTS[name]:
+            yield name, line
+
+
+def _definitions(module: ast.Module) -> Iterator[tuple[str, int, list[ast.AST]]]:
     for node in module.body:
-        if (
-            isinstance(node, ast.FunctionDef)
-            and node.name in _FINGERPRINTS
-            and _fingerprint(node) not in _FINGERPRINTS[node.name]
-        ):
-            yield node
+        match node:
+            case ast.FunctionDef():
+                logic = (each for each in node.body if not _is_docstring(each))
+                yield node.name, node.lineno, [*node.args.defaults, *logic]
+            case ast.Assign(targets=[ast.Name(id=name)]):
+                yield name, node.lineno, [node.value]
 
 
-def _fingerprint(function: ast.FunctionDef) -> int:
-    """Of the logic alone, not of comments or layout. Unlike `ast.dump`, the same in any Python."""
-    logic = (each for each in function.body if not _is_docstring(each))
+def _fingerprint(logic: list[ast.AST]) -> int:
+    """Not of comments or layout. Unlike `ast.dump`, the same in any Python."""
     words = [
         f"{type(node).__name__} {getattr(node, key, '')}"
         for statement in logic

@@ -1,18 +1,20 @@
 """CATLASS's own generator, as a checkout has it: its search spaces, and its families."""
 
 import ast
+import contextlib
 import re
+import stat
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from ....common.diagnostics import Diagnostics, Location, ToolError
 from ....common.text import read_text
 from ...model import Upstream
-from .script_reader import Made, ScriptReader, Tile
+from .script_reader import Made, ScriptReader, Tile, unfollowed
 from .stock_helpers import edited_helpers
-from .vocabulary import OLD_FAMILY_NAMES, RECIPES
+from .vocabulary import BYTES, OLD_FAMILY_NAMES, RECIPES
 
 MAX_SCRIPT_BYTES = 1 << 20
 
@@ -23,63 +25,93 @@ _SWIZZLE = re.compile(
     r"[\w:\s]*GemmIdentityBlockSwizzle\s*<\s*([0-9]{1,9})\s*(?:,\s*([0-9])\s*)?>\s*"
 )
 
+# The families whose stock spaces are pruned for four buffers in L0A.
+_FOUR_IN_L0A = ("02_grouped_matmul_slice_m", "08_grouped_matmul", "12_quant_matmul")
+
 _Entry = dict[str, Any]
 
 
 def _find_scripts(folder: Path) -> Path | None:
     """`folder` is a checkout, its library, or the scripts' own folder."""
     candidates = (folder / _LIBRARY / "scripts", folder / "scripts", folder)
-    return next((c for c in candidates if any((c / name).is_file() for name in _SCRIPTS)), None)
+    # Other projects have scripts of these names too.
+    scripts = (each / name for each in candidates for name in _SCRIPTS)
+    found = (s for s in scripts if s.is_file() and b"OperationRegistry" in s.read_bytes())
+    return next((script.parent for script in found), None)
 
 
-def _families_of(folder: Path) -> frozenset[str] | None:
-    """An instance compiles only where the library has its family's wrapper class."""
-    if not (folder / _WRAPPERS).is_file():
-        return None
-    headers = b"".join(path.read_bytes() for path in (folder / _WRAPPERS).parent.glob("*.h"))
-    return frozenset(name for name, recipe in RECIPES.items() if recipe.wrapper.encode() in headers)
+def _families_of(checkout: Path) -> frozenset[str]:
+    """Those whose wrapper class the library has, and that its scripts still register."""
+    headers = b"".join(path.read_bytes() for path in (checkout / _WRAPPERS).parent.glob("*.h"))
+    families = {name for name, recipe in RECIPES.items() if recipe.wrapper.encode() in headers}
+    # A script that cannot be read is reported where its spaces are needed.
+    with contextlib.suppress(ToolError):
+        config, spaces = (
+            {name for _, _, function in _registered(module) for name in _families_in(function)}
+            for _, module in (_parse(str(checkout / _LIBRARY / "scripts" / s)) for s in _SCRIPTS)
+        )
+        families &= (config | spaces) if spaces else families
+    return frozenset(families)
 
 
-def _read_scripts(paths: Sequence[str], diagnostics: Diagnostics) -> list[tuple[_Entry, Location]]:
+def _wrote(path: Path) -> bool:
+    """CATLASS's generator leaves its files read-only, and each includes this header."""
+    read_only = not path.stat().st_mode & stat.S_IWUSR
+    return read_only or b'#include "catlass/library/operation.h"' in path.read_bytes()
+
+
+def _read_scripts(
+    paths: Sequence[str], needed: Collection[str], diagnostics: Diagnostics
+) -> list[tuple[_Entry, Location]]:
     """As there, a name's last registration counts, and one of high priority comes first."""
     tiers: dict[bool, dict[str, tuple[ScriptReader, ast.FunctionDef]]] = {True: {}, False: {}}
     for path in _files(paths):
         name, module = _parse(path)
-        for helper in edited_helpers(module):
-            diagnostics.warning(
-                f"{helper.name} is not as in any CATLASS release that we know, and an edit inside "
-                "it has no effect; narrow the ranges of a space, or use --kernels",
-                Location(name, helper.lineno, 1),
+        for helper, line in edited_helpers(module):
+            diagnostics.error(
+                f"{helper} is not as in any CATLASS release that we know, and an edit to it would "
+                "have no effect; undo it, and narrow a space's ranges or use --kernels instead",
+                Location(name, line, 1),
             )
         constants = {
             statement.targets[0].id: statement.value
             for statement in module.body
             if isinstance(statement, ast.Assign) and isinstance(statement.targets[0], ast.Name)
         }
-        for function in (node for node in ast.walk(module) if isinstance(node, ast.FunctionDef)):
-            reader = ScriptReader(name, diagnostics, constants)
-            for is_high, key in _registrations(function):
-                if function not in module.body:
-                    raise ToolError("register this at the top level", reader.place(function))
-                tiers[is_high][key] = reader, function
+        diagnostics.extend(unfollowed(module, ScriptReader(name, constants)))
+        readers: dict[ast.FunctionDef, ScriptReader] = {}
+        for is_high, key, function in _registered(module):
+            reader = readers.setdefault(function, ScriptReader(name, constants))
+            if function not in module.body:
+                raise ToolError("register this at the top level", reader.place(function))
+            tiers[is_high][key] = reader, function
     normal = [pair for key, pair in tiers[False].items() if key not in tiers[True]]
     found = []
     for reader, function in dict.fromkeys([*tiers[True].values(), *normal]):
         place = reader.place(function)
         try:
-            reader.follow(function.body)
-            if not reader.registered:
-                raise ToolError("this function adds no kernel to the manifest", place)
-            entries = [_entry(made, place) for made in reader.registered]
-            found += [(entry, place) for entry in _with_swizzles_joined(entries)]
-        except RecursionError:
-            diagnostics.error("a value here is defined by itself, or nested too deeply", place)
+            found += [(entry, place) for entry in _entries(reader, function)]
         except ToolError as error:
-            diagnostics.extend(error.diagnostics)
-    if not tiers[True] and not tiers[False]:
-        message = f"no search space is registered here; {_SCRIPTS[1]} has the others"
-        diagnostics.error(message, Location(name))
+            if not _families_in(function).isdisjoint(needed):
+                diagnostics.extend(error.diagnostics)
     return found
+
+
+def _entries(reader: ScriptReader, function: ast.FunctionDef) -> list[_Entry]:
+    place = reader.place(function)
+    try:
+        reader.follow(function.body)
+        if not reader.registered:
+            raise ToolError("this function adds no kernel to the manifest", place)
+        return _with_swizzles_joined([_entry(made, place) for made in reader.registered])
+    except RecursionError:
+        raise ToolError("a value here is defined by itself, or nested too deeply", place) from None
+
+
+def _families_in(function: ast.FunctionDef) -> set[str]:
+    """Those that it names, or all of them if it names none."""
+    texts = {str(node.value) for node in ast.walk(function) if isinstance(node, ast.Constant)}
+    return {OLD_FAMILY_NAMES.get(text, text) for text in texts} & RECIPES.keys() or set(RECIPES)
 
 
 def _files(paths: Iterable[str]) -> Iterator[str]:
@@ -89,7 +121,8 @@ def _files(paths: Iterable[str]) -> Iterator[str]:
         elif folder := _find_scripts(Path(path)):
             yield from (str(folder / name) for name in _SCRIPTS if (folder / name).is_file())
         else:
-            raise ToolError(f"this folder has no {' or '.join(_SCRIPTS)}", Location(path))
+            names = " or ".join(_SCRIPTS)
+            raise ToolError(f"this folder has no {names} of CATLASS's", Location(path))
 
 
 def _parse(path: str) -> tuple[str, ast.Module]:
@@ -105,12 +138,16 @@ def _parse(path: str) -> tuple[str, ast.Module]:
         raise ToolError("invalid Python: nested too deeply", Location(source.name)) from None
 
 
-def _registrations(function: ast.FunctionDef) -> Iterator[tuple[bool, str]]:
-    for decorator in function.decorator_list:
-        match decorator:
-            case ast.Call(func=ast.Attribute(attr="register" | "register_high_priority" as how)):
-                names = [*decorator.args, *(keyword.value for keyword in decorator.keywords)]
-                yield how != "register", ast.dump(names[0]) if names else ""
+def _registered(module: ast.Module) -> Iterator[tuple[bool, str, ast.FunctionDef]]:
+    """Whether each registration has high priority, its name, and its function."""
+    for function in (node for node in ast.walk(module) if isinstance(node, ast.FunctionDef)):
+        for decorator in function.decorator_list:
+            match decorator:
+                case ast.Call(
+                    func=ast.Attribute(attr="register" | "register_high_priority" as how)
+                ):
+                    names = [*decorator.args, *(keyword.value for keyword in decorator.keywords)]
+                    yield how != "register", ast.dump(names[0]) if names else "", function
 
 
 def _entry(made: Made, place: Location) -> _Entry:
@@ -132,12 +169,24 @@ def _entry(made: Made, place: Location) -> _Entry:
         l1, l0 = (_tile(given(made, f"{level}_tile_shape"), place) for level in ("l1", "l0"))
         entry["l1"] = l1.ranges
         entry["l0"] = {s: v for s, v in l0.ranges.items() if s == "k" or v != l1.ranges[s]}
+        _check_pruning(l1, entry, place)
         if l1.step != 16:
             entry["step"] = l1.step
     if not (swizzle := _SWIZZLE.fullmatch(str(_plain(given(made, "block_swizzle"), place)))):
         raise ToolError("expected a swizzle such as GemmIdentityBlockSwizzle<3, 0>", place)
     entry["swizzles"] = [[int(swizzle[1]), int(swizzle[2] or 0)]]
     return {key: _plain(value, place) for key, value in entry.items()}
+
+
+def _check_pruning(tile: Tile, entry: _Entry, place: Location) -> None:
+    """Our rules keep every valid tile, so a script must not prune for more than its kernels use."""
+    if tile.four_in_l0a and entry["family"] not in _FOUR_IN_L0A:
+        raise ToolError("here, stages only prune; narrow the ranges instead", place)
+    for size, dtype in zip(tile.element_sizes, entry["dtypes"][:2], strict=False):
+        # Two bytes is the default, which CATLASS's short form also applies to int8.
+        if not isinstance(size, int) or size > max(2, BYTES.get(str(dtype), size)):
+            problem = f"element_sizes prunes for a larger type than {dtype}"
+            raise ToolError(f"{problem}; give its own size, and narrow the ranges instead", place)
 
 
 def _tile(value: Any, place: Location) -> Tile:
@@ -170,4 +219,10 @@ def _with_swizzles_joined(entries: list[_Entry]) -> list[_Entry]:
     return joined
 
 
-CATLASS = Upstream(_find_scripts, _read_scripts, _families_of)
+CATLASS = Upstream(
+    is_checkout=lambda folder: (folder / _WRAPPERS).is_file(),
+    families_of=_families_of,
+    find_scripts=_find_scripts,
+    read_scripts=_read_scripts,
+    wrote=_wrote,
+)

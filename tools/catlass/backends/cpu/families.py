@@ -95,6 +95,7 @@ _ESTIMATED = ("cpu_gemm_packed", "cpu_gemm_stream", "cpu_gemm_dot")
 FAMILIES = tuple(
     AXES[family].family(
         arch="cpu",
+        operation=algorithm.operation,
         task=lambda kernel: f"cpu {kernel.algorithm.operation}",
         rules=_rules(algorithm),
         estimate=_estimate if family in _ESTIMATED else None,

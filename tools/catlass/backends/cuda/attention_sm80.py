@@ -14,6 +14,7 @@ from .vocabulary import (
     STAGES_AXIS,
     THREAD_REGISTERS,
     Named,
+    traits,
 )
 
 _OPERAND_AND_ADDRESS_REGISTERS = 60
@@ -86,6 +87,6 @@ Sm80Attention.AXES = axes.Axes(
 
 FAMILY = Sm80Attention.AXES.family(
     arch="sm80",
-    task=lambda _: "cuda attention",
+    **traits("attention"),
     rules=_RULES,
 )

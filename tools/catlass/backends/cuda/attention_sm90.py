@@ -13,6 +13,7 @@ from .vocabulary import (
     SM90_SHARED_BYTES,
     STAGES_AXIS,
     Named,
+    traits,
 )
 
 _STAGE_BOOKKEEPING_BYTES = 40  # Four barriers, and the keys that it holds.
@@ -67,4 +68,4 @@ Sm90Attention.AXES = axes.Axes(
     ),
 )
 
-FAMILY = Sm90Attention.AXES.family(arch="sm90", task=lambda _: "cuda attention", rules=_RULES)
+FAMILY = Sm90Attention.AXES.family(arch="sm90", **traits("attention"), rules=_RULES)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from ... import axes
 from ...model import Rule
 from .gemm import Gemm
-from .vocabulary import GEMM_AXES
+from .vocabulary import GEMM_AXES, traits
 
 _FLOAT_BYTES = 4
 _LINE_PADDING = 4
@@ -36,6 +36,4 @@ SimtGemm.AXES = axes.Axes(
     "sm80_simt", SimtGemm, (axes.words("dtype", "dtypes", "dtype", ("fp32",)), *GEMM_AXES[1:])
 )
 
-FAMILY = SimtGemm.AXES.family(
-    arch="sm80", task=lambda _: "cuda matmul", rules=_RULES, plain_matmul=True
-)
+FAMILY = SimtGemm.AXES.family(arch="sm80", **traits("gemm"), rules=_RULES, plain_matmul=True)

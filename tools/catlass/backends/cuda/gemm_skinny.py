@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from ... import axes
 from ...model import Estimate, Problem, Rule, budget
 from .gemm import Gemm, estimate_tiles
-from .vocabulary import ELEMENT_BYTES, GEMM_AXES, SM80_SHARED_BYTES, STAGES_AXIS
+from .vocabulary import ELEMENT_BYTES, GEMM_AXES, SM80_SHARED_BYTES, STAGES_AXIS, traits
 
 _PRODUCTS_PER_CYCLE = 1024
 _ALIGNMENT = 8
@@ -51,5 +51,5 @@ def _estimate(kernel: SkinnyGemm, problem: Problem) -> Estimate | None:
 
 
 FAMILY = SkinnyGemm.AXES.family(
-    arch="sm80", task=lambda _: "cuda matmul", rules=_RULES, estimate=_estimate, plain_matmul=True
+    arch="sm80", **traits("gemm"), rules=_RULES, estimate=_estimate, plain_matmul=True
 )

@@ -5,7 +5,14 @@ from dataclasses import dataclass
 from ... import axes
 from ...model import Estimate, Problem, Rule, budget
 from .gemm import Gemm, estimate_tiles
-from .vocabulary import ELEMENT_BYTES, GEMM_AXES, SM80_SHARED_BYTES, STAGES_AXIS, THREAD_REGISTERS
+from .vocabulary import (
+    ELEMENT_BYTES,
+    GEMM_AXES,
+    SM80_SHARED_BYTES,
+    STAGES_AXIS,
+    THREAD_REGISTERS,
+    traits,
+)
 
 _PRODUCTS_PER_CYCLE = 1024
 _ADDRESS_REGISTERS = 40
@@ -92,7 +99,7 @@ def _estimate(kernel: Sm80Gemm, problem: Problem) -> Estimate | None:
 
 FAMILY = Sm80Gemm.AXES.family(
     arch="sm80",
-    task=lambda _: "cuda matmul",
+    **traits("gemm"),
     rules=_RULES,
     estimate=_estimate,
     plain_matmul=True,

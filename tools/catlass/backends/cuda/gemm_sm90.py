@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from ... import axes
 from ...model import Estimate, Problem, Rule, budget
 from .gemm import Gemm, estimate_tiles
-from .vocabulary import ELEMENT_BYTES, GEMM_AXES, SM90_SHARED_BYTES, STAGES_AXIS
+from .vocabulary import ELEMENT_BYTES, GEMM_AXES, SM90_SHARED_BYTES, STAGES_AXIS, traits
 
 # How many warp groups share a tile. Each takes rows in bands of 64.
 _WARP_GROUPS = {"cooperative": 2, "pingpong": 1}
@@ -98,7 +98,7 @@ def _estimate(kernel: Sm90Gemm, problem: Problem) -> Estimate | None:
 
 FAMILY = Sm90Gemm.AXES.family(
     arch="sm90",
-    task=lambda _: "cuda matmul",
+    **traits("gemm"),
     rules=_RULES,
     estimate=_estimate,
     plain_matmul=True,

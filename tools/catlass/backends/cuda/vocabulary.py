@@ -45,6 +45,15 @@ class Named:
         return self.AXES.name(self)
 
 
+def traits(operation: str) -> dict[str, Any]:
+    """Kernels of either architecture compete, and each is compiled for one dtype."""
+    return {
+        "operation": operation,
+        "task": lambda _: f"cuda {operation}",
+        "input_dtype": lambda kernel: kernel.dtype,
+    }
+
+
 def _layout_pairs(fields: Fields) -> list[tuple[str, ...]]:
     return [
         tuple(fields.word(node, "layout", LAYOUTS) for node in row)

@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 from typing import cast
 
+from ....common.seal import sealed
 from ...model import Backend, Plan
 from .attention import CHIPS, TritonAttention, family
 
@@ -27,6 +28,11 @@ def render(plan: Plan) -> dict[str, str]:
     return {f"{plan.arch}.json": text + "\n"}
 
 
+def _seal(text: str) -> str:
+    """JSON has no comments, so the checksum is its last key."""
+    return sealed(text.removesuffix("\n}\n") + ",\n", '  "generated": "{}"\n}')
+
+
 BACKENDS = tuple(
     Backend(
         archs=(arch,),
@@ -34,6 +40,7 @@ BACKENDS = tuple(
         spaces_file=Path(__file__).with_name("spaces.yaml"),
         render=render,
         owns=re.compile(rf"{arch}\.json"),
+        seal=_seal,
         default_shards=1,
         default_cores=chip.cube_cores,
     )

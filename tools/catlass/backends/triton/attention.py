@@ -146,5 +146,9 @@ def _axes(arch: str) -> axes.Axes[TritonAttention]:
 
 def family(arch: str) -> Family[TritonAttention]:
     return _axes(arch).family(
-        arch=arch, task=lambda _: f"{arch} attention", rules=_rules(CHIPS[arch])
+        arch=arch,
+        operation="attention",
+        input_dtype=lambda kernel: kernel.dtype,
+        task=lambda _: f"{arch} attention",
+        rules=_rules(CHIPS[arch]),
     )

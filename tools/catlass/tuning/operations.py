@@ -1,0 +1,88 @@
+"""The fields that an operation's case may have, and the check of a case against them.
+
+A file maps each operation to these keys:
+
+  required, optional  fields that tell one call from another
+  recorded            fields that a benchmark notes, and that no choice of kernel looks at
+  as_if_absent        the value of an optional field that means the same as leaving it out
+  input_dtype         the field that starts with the dtype for which a kernel is compiled
+
+A field is `size`, `number`, `flag`, `text` or a list of words. A list of such lists stands for a
+word of each, joined by colons.
+"""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import yaml
+
+from ...common.diagnostics import did_you_mean
+from ...common.fields import Fields
+from ...common.results import Value
+
+# Values go into C++ strings.
+TEXT = re.compile("[A-Za-z0-9_:.,()+ -]*")
+
+_KINDS = {
+    "number": (re.compile(r"([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]{1,2})?"), "a number"),
+    "flag": (re.compile("true|false", re.I), "true or false"),
+    "text": (TEXT, "letters, digits and _:.,()+-"),
+}
+
+Kind = str | list[str] | list[list[str]]
+
+
+@dataclass(frozen=True)
+class Operation:
+    required: Mapping[str, Kind]
+    optional: Mapping[str, Kind] = field(default_factory=dict)
+    recorded: Mapping[str, Kind] = field(default_factory=dict)
+    as_if_absent: Mapping[str, Value] = field(default_factory=dict)
+    input_dtype: str = ""
+
+    def read_case(self, case: Fields, *others: str) -> dict[str, str]:
+        """Each value spelt as a call spells it. `others` are keys that the caller reads."""
+        kinds = {**self.required, **self.optional, **self.recorded}
+        case.allow_only(*kinds, *others)
+        values = {
+            name: _read(case, name, kind)
+            for name, kind in kinds.items()
+            if name in case or name in self.required
+        }
+        absent = {name: spelt(value) for name, value in self.as_if_absent.items()}
+        return {name: text for name, text in values.items() if text != absent.get(name)}
+
+
+def read_operations(path: Path) -> dict[str, Operation]:
+    return {name: Operation(**keys) for name, keys in yaml.safe_load(path.read_bytes()).items()}
+
+
+def spelt(value: Value) -> str:
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    return f"{value:.15g}" if isinstance(value, float) else str(value)
+
+
+def _read(case: Fields, name: str, kind: Kind) -> str:
+    node = case.node(name)
+    if kind == "size":
+        return str(case.integer(node, least=0))
+    if not (text := case.text(node, f"a value for '{name}'")):
+        return text
+    if isinstance(kind, str):
+        pattern, expected = _KINDS[kind]
+        if not pattern.fullmatch(text):
+            case.error(f"'{name}' takes {expected}, not '{text}'", node)
+            return text
+        return spelt(float(text)) if kind == "number" else text.lower() if kind == "flag" else text
+    lists = [words for words in kind if isinstance(words, list)] or [list(map(str, kind))]
+    if len(parts := text.split(":")) != len(lists):
+        example = ":".join(words[0] for words in lists)
+        case.error(f"'{name}' takes a value such as {example}, not '{text}'", node)
+        return text
+    for part, words in zip(parts, lists, strict=True):
+        if part not in words:
+            case.error(f"'{name}' cannot be '{part}'{did_you_mean(part, words)}", node)
+    return text
