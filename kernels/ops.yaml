@@ -22,7 +22,7 @@ operators:
         dtype: a
     dispatch: {cpu: Matmul, cuda: Matmul}
     backward: _gradients.matmul
-    autocast: mixed
+    autocast: always
 
   - func: >-
       linear(Tensor x, Tensor weight, Tensor? bias=None, *, str? activation=None,
@@ -65,6 +65,7 @@ operators:
       packed:
         shape: *packed
         dtype: weight
+        aligned: true
     dispatch: {cpu: PackWeight}
     backward: none
     autocast: always
@@ -125,7 +126,7 @@ operators:
 
   - func: >-
       block_sparse_attention(Tensor q, Tensor k, Tensor v, Tensor? sabi=None, *,
-      int[2] block_shape=[128, 128], float? scale=None, bool causal=False,
+      int[2]? block_shape=None, float? scale=None, bool causal=False,
       str causal_align="top_left", bool return_lse=False, str? kernel_name=None, int threads=0,
       Tensor? key_range=None, int?[]? window=None, Tensor? bias=None, float? softcap=None,
       str layout="bnsd", bool no_wait=False) -> (Tensor out, Tensor lse)
@@ -134,7 +135,8 @@ operators:
 
       A query sees a key only if `sabi`, `causal`, `window` and `key_range` all allow it.
       `sabi` lists key blocks, and comes from `select_blocks`, `index_list_from_mask` or
-      `random_index_list`; `block_shape` counts the queries and keys of a block.
+      `random_index_list`; `block_shape` counts the queries and keys of a block. It defaults to
+      128x128, but only for a `sabi` with a column for each such block of keys.
       The diagonal of query i is key i, or i + s_kv - s_q if `causal_align` is "bottom_right".
       `causal` hides the keys after it. `window=(left, right)` keeps that many keys on each side of
       it, and None leaves a side open. `key_range` has each query's first key, and one past its last.
@@ -185,11 +187,11 @@ operators:
         when: return_lse
     dispatch: {cpu: Attention, cuda: Attention}
     backward: {operator: block_sparse_attention_backward, without: [kernel_name]}
-    autocast: mixed
+    autocast: always
 
   - func: >-
       block_sparse_attention_backward(Tensor q, Tensor k, Tensor v, Tensor out, Tensor lse,
-      Tensor d_out, Tensor? d_lse=None, Tensor? sabi=None, *, int[2] block_shape=[128, 128],
+      Tensor d_out, Tensor? d_lse=None, Tensor? sabi=None, *, int[2]? block_shape=None,
       float? scale=None, bool causal=False, str causal_align="top_left", str? kernel_name=None,
       int threads=0, Tensor? key_range=None, int?[]? window=None, Tensor? bias=None,
       float? softcap=None, str layout="bnsd") -> (Tensor d_q, Tensor d_k, Tensor d_v)

@@ -95,6 +95,7 @@ class RowSum {
     for (size_t j = 0; j < values_.size(); ++j) {
       const double value = ValueAt(rows, row, j);
       values_[j] += weight * value;
+      holds_nan_ |= std::isnan(value);
       squares_ += size * size * value * value / values_.size();
     }
   }
@@ -104,6 +105,7 @@ class RowSum {
     const double relative = actual.dtype == KW_FP32 ? 2e-5 : 2 * Epsilon(actual.dtype);
     for (size_t j = 0; j < values_.size(); ++j) {
       const double size = std::abs(values_[j]), value = ValueAt(actual, row, j);
+      if (holds_nan_ && std::isnan(value)) continue;
       const double tolerance = std::min(relative * (size + 3 * std::sqrt(squares_)) + kSmallestStep,
                                         most_absolute + 0.01 * size);
       if (!(std::abs(value - values_[j]) <= tolerance)) {
@@ -116,6 +118,7 @@ class RowSum {
  private:
   std::vector<double> values_;
   double squares_ = 0;
+  bool holds_nan_ = false;
 };
 
 // Of one query and one key, from the out and the lse that the kernel was given.

@@ -74,7 +74,7 @@ Fields PackWeight::CaseOf(const Args& args) {
 }
 
 size_t PackWeight::ResultBytes(const Args& args) {
-  return CeilDiv(args.n, kPanelColumns) * PanelBytes(args.weight.dtype, args.k);
+  return PackedBytes(args.weight.dtype, args.n, args.k);
 }
 
 }  // namespace kw

@@ -24,7 +24,21 @@ struct Names {
   PyObject* type = Intern("type");
   PyObject* name = Intern("__name__");
   PyObject* mask = Intern("mask");
+  PyObject* untyped_storage = Intern("untyped_storage");
+  PyObject* storage_offset = Intern("storage_offset");
+  PyObject* nbytes = Intern("nbytes");
 };
+
+// The first `count` values, each times `factor`.
+inline Reference TupleOf(const std::array<int64_t, kMaxRank>& values, int count, int factor = 1) {
+  Reference tuple = Own(PyTuple_New(count));
+  for (int i = 0; i < count; ++i) {
+    PyTuple_SetItem(tuple.get(), i, Own(PyLong_FromLongLong(values[i] * factor)).release());
+  }
+  return tuple;
+}
+
+inline Reference TupleOf(const Shape& shape) { return TupleOf(shape.sizes, shape.rank); }
 
 // `owner` keeps the memory alive, where the tensor itself does not.
 struct Export {
@@ -86,13 +100,36 @@ class NumpyArrays {
     return Own(PyObject_CallMethod(class_.get(), "copy", "O", array));
   }
 
-  Reference New(PyObject* sizes, DType dtype) const {
+  // The array's memory, with the sizes and strides of `view`.
+  Reference Strided(PyObject* array, const Tensor& view) const {
+    const Reference tricks = Own(PyImport_ImportModule("numpy.lib.stride_tricks"));
+    const Reference strides = TupleOf(view.strides, view.rank(), ElementBytes(view.dtype));
+    return Own(PyObject_CallMethod(tricks.get(), "as_strided", "OOO", array,
+                                   TupleOf(view.shape).get(), strides.get()));
+  }
+
+  // NumPy aligns only to 16 bytes, so this is a part of a longer array.
+  Reference NewAligned(const Shape& shape, DType dtype) const {
+    constexpr int64_t kLine = 64;
+    int64_t count = 1;
+    for (int axis = 0; axis < shape.rank; ++axis) {
+      if (__builtin_mul_overflow(count, shape.sizes[axis], &count)) throw std::bad_alloc();
+    }
+    const Reference longer = New({1, {std::min(count, INT64_MAX - kLine) + kLine}}, dtype);
+    const auto address = reinterpret_cast<uintptr_t>(View("the result", longer.get()).view.data);
+    const int64_t first = -address % kLine / ElementBytes(dtype);
+    const Reference part = Own(PySequence_GetSlice(longer.get(), first, first + count));
+    return Own(PyObject_CallMethod(part.get(), "reshape", "(O)", TupleOf(shape).get()));
+  }
+
+  Reference New(const Shape& shape, DType dtype) const {
     // Importing it teaches NumPy the name.
     if (dtype == DType::kBfloat16 && !PyDict_GetItemString(PyImport_GetModuleDict(), "ml_dtypes")) {
       Own(PyImport_ImportModule("ml_dtypes"));
     }
     const Reference type = Own(PyUnicode_FromString(DTypeName(dtype)));
-    return Call(Attribute(numpy_.get(), Names::Get().empty).get(), sizes, type.get());
+    return Call(Attribute(numpy_.get(), Names::Get().empty).get(), TupleOf(shape).get(),
+                type.get());
   }
 
  private:
@@ -160,8 +197,31 @@ class FrameworkTensors {
 
   Reference Copy(PyObject* tensor) const { return Call(Item(kCopy), tensor); }
 
-  Reference New(PyObject* like, PyObject* sizes, DType dtype) const {
-    return Call(Item(kNewEmpty), like, sizes, Own(PyUnicode_FromString(DTypeName(dtype))).get());
+  // A storage can be resized under its tensors, and DLPack does not say how large it is.
+  void RequireStorage(const char* name, PyObject* tensor, const Tensor& view) const {
+    if (view.empty()) return;
+    const Names& names = Names::Get();
+    const auto ask = [](PyObject* object, PyObject* method) {
+      return Own(PyObject_CallMethodObjArgs(object, method, nullptr));
+    };
+    int64_t last, bytes;
+    Read(name, ask(tensor, names.storage_offset).get(), last);
+    Read(name, ask(ask(tensor, names.untyped_storage).get(), names.nbytes).get(), bytes);
+    for (int axis = 0; axis < view.rank(); ++axis)
+      last += (view.size(axis) - 1) * view.stride(axis);
+    const int64_t needed = (last + 1) * ElementBytes(view.dtype);
+    Require(needed <= bytes, name, ": its shape needs a storage of ", needed, " bytes, and it has ",
+            bytes);
+  }
+
+  Reference Strided(PyObject* tensor, const Tensor& view) const {
+    return Own(PyObject_CallMethod(tensor, "as_strided", "OO", TupleOf(view.shape).get(),
+                                   TupleOf(view.strides, view.rank()).get()));
+  }
+
+  Reference New(PyObject* like, const Shape& shape, DType dtype) const {
+    const Reference type = Own(PyUnicode_FromString(DTypeName(dtype)));
+    return Call(Item(kNewEmpty), like, TupleOf(shape).get(), type.get());
   }
 
   HostThreads Threads() const {

@@ -9,9 +9,6 @@
 
 namespace kw::ops {
 
-// What a kernel needs of a tensor, beyond aligned elements. One that falls short is copied.
-enum class Contiguous { kNothing, kRows, kAll };
-
 // Python passes `framework, stream, *arguments`, and the first of the arguments is a tensor.
 // `framework` is None until PyTorch is imported.
 class PythonCall final : public Caller {
@@ -34,14 +31,21 @@ class PythonCall final : public Caller {
     return value;
   }
 
-  Tensor NewResult(const Shape& shape, DType dtype) override {
-    const Reference sizes = Own(PyTuple_New(shape.rank));
-    for (int axis = 0; axis < shape.rank; ++axis) {
-      PyTuple_SetItem(sizes.get(), axis, Own(PyLong_FromLongLong(shape.sizes[axis])).release());
-    }
-    results_.push_back(numpy_ ? numpy_->New(sizes.get(), dtype)
-                              : framework_.New(first_, sizes.get(), dtype));
+  Tensor NewResult(const Shape& shape, DType dtype, bool aligned) override {
+    results_.push_back(!numpy_   ? framework_.New(first_, shape, dtype)
+                       : aligned ? numpy_->NewAligned(shape, dtype)
+                                 : numpy_->New(shape, dtype));
     return View("the result", results_.back().get()).view;
+  }
+
+  void Gather(const char* name, Tensor& view, Contiguous needs) override {
+    if (view.empty() || Meets(view, needs)) return;
+    const auto source = std::find_if(sources_.begin(), sources_.end(), [&](const Source& each) {
+      return std::string_view(each.name) == name;
+    });
+    const Reference spread =
+        numpy_ ? numpy_->Strided(source->object, view) : framework_.Strided(source->object, view);
+    view = Kept(View(name, Copy(spread.get())));
   }
 
   void WarnDeprecated(const char* message) override {
@@ -87,12 +91,21 @@ class PythonCall final : public Caller {
     }
     if (!first_name_) first_name_ = name;
     Export found = View(name, object);
+    if (!numpy_) framework_.RequireStorage(name, object, found.view);
     if (!found.view.empty() && !(found.aligned && Meets(found.view, needs))) {
-      kept_.push_back(numpy_ ? numpy_->Copy(object) : framework_.Copy(object));
-      found = View(name, kept_.back().get());
+      found = View(name, object = Copy(object));
     }
+    if (needs != Contiguous::kNothing) sources_.push_back({name, object});
+    tensor = Kept(std::move(found));
+  }
+
+  PyObject* Copy(PyObject* object) {
+    return kept_.emplace_back(numpy_ ? numpy_->Copy(object) : framework_.Copy(object)).get();
+  }
+
+  Tensor Kept(Export found) {
     if (found.owner) kept_.push_back(std::move(found.owner));
-    tensor = found.view;
+    return found.view;
   }
 
   // Kernels call this, and so without the GIL.
@@ -101,8 +114,7 @@ class PythonCall final : public Caller {
       ~WithGil() { PyGILState_Release(state); }
       const PyGILState_STATE state = PyGILState_Ensure();
     } gil;
-    const Reference sizes = Own(Py_BuildValue("(n)", Py_ssize_t(bytes)));
-    kept_.push_back(framework_.New(first_, sizes.get(), DType::kUint8));
+    kept_.push_back(framework_.New(first_, {1, {int64_t(bytes)}}, DType::kUint8));
     return View("the workspace", kept_.back().get()).view.data;
   }
 
@@ -135,6 +147,11 @@ class PythonCall final : public Caller {
   const char* first_name_ = nullptr;
   std::vector<Reference> kept_;  // They keep the views' memory alive.
   std::vector<Reference> results_;
+  struct Source {
+    const char* name;
+    PyObject* object;
+  };
+  std::vector<Source> sources_;  // Of the arguments that Gather may copy.
 };
 
 }  // namespace kw::ops

@@ -11,11 +11,17 @@
 
 namespace kw::ops {
 
+// What a kernel needs of a tensor, beyond aligned elements. One that falls short is copied.
+enum class Contiguous { kNothing, kRows, kAll };
+
 // The caller of a dispatcher: it owns the results, and may hold a lock that kernels must not.
 class Caller {
  public:
-  // A new contiguous tensor on the arguments' device. It is the call's next result.
-  virtual Tensor NewResult(const Shape& shape, DType dtype) = 0;
+  // A new contiguous tensor on the arguments' device. It is the call's next result. An `aligned`
+  // one starts on a cache line.
+  virtual Tensor NewResult(const Shape& shape, DType dtype, bool aligned) = 0;
+  // Points the view of an argument at a copy, if broadcasting has left it short of what it needs.
+  virtual void Gather(const char* name, Tensor& view, Contiguous needs) = 0;
   virtual void WarnDeprecated(const char* message) = 0;
   virtual void RunKernel(const std::function<void()>& kernel) = 0;
   virtual Launch LaunchOn(Device device) = 0;
@@ -154,7 +160,7 @@ class ShapeMatcher {
     }
   }
 
-  Tensor NewResult(Caller& caller, DType dtype, const Layout& layout) const {
+  Tensor NewResult(Caller& caller, DType dtype, const Layout& layout, bool aligned) const {
     Shape shape = layout.stacked ? stack_ : Shape{};
     int position = shape.rank;
     for (const Extent& extent : layout.extents) {
@@ -162,7 +168,7 @@ class ShapeMatcher {
       RequireRoom(shape.rank);
       shape.sizes[shape.rank++] = extent.size();
     }
-    Tensor result = caller.NewResult(shape, dtype);
+    Tensor result = caller.NewResult(shape, dtype, aligned);
     for (const Extent& extent : layout.extents) {
       if (extent.axis->omitted) InsertAxis(result, position);
       ++position;

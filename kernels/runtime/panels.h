@@ -37,6 +37,10 @@ static constexpr int64_t PanelBytes(kw_dtype dtype, int64_t depth) {
   return CeilDiv(depth, ValuesPerStep(dtype)) * kPanelColumns * StepBytes(dtype);
 }
 
+static constexpr int64_t PackedBytes(kw_dtype dtype, int64_t columns, int64_t depth) {
+  return CeilDiv(columns, kPanelColumns) * PanelBytes(dtype, depth);
+}
+
 }  // namespace kw
 
 #endif  // KERNELS_RUNTIME_PANELS_H_

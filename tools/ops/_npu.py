@@ -74,12 +74,8 @@ class _Attention:
         q, k, v, out = (
             x.transpose(1, 2) if given["layout"] == "bsnd" else x for x in (q, k, v, result)
         )
-        s_q, s_kv, causal, block_shape = (
-            q.shape[2],
-            k.shape[2],
-            given["causal"],
-            given["block_shape"],
-        )
+        s_q, s_kv, causal = q.shape[2], k.shape[2], given["causal"]
+        block_shape = given["block_shape"] or (128, 128)
         case = kernel.case_of(q, v, None if sabi is None else block_shape, causal)
         instance = kernel.library().choose(case, name)
         if out.numel():

@@ -15,7 +15,13 @@ CHIPS = {"triton910b": "Ascend910B2", "triton950": "Ascend950PR_9589"}
 def signature(dtype: str) -> dict[str, str]:
     """What Triton makes of the arguments of a launch."""
     types = dict.fromkeys(("q", "k", "v", "out"), f"*{dtype}")
-    types |= {"lse": "*fp32", "sabi": "*i16", "key_range": "*i32", "scale": "fp32"}
+    types |= {
+        "lse": "*fp32",
+        "sabi": "*i16",
+        "key_range": "*i32",
+        "spoilt": "*i32",
+        "scale": "fp32",
+    }
     return {
         parameter.name: types.get(parameter.name) or parameter.annotation_type or "i32"
         for parameter in block_sparse_attention.params

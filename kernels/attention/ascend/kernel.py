@@ -114,9 +114,9 @@ def _masked(scores, firsts, ends, size, TILE_K: tl.constexpr):
     return tl.where(beyond < 0, scores, float("-inf"))
 
 
-@triton.jit(do_not_specialize=range(38))
+@triton.jit(do_not_specialize=range(40))
 def block_sparse_attention(
-    q, k, v, out, lse, sabi, key_range,
+    q, k, v, out, lse, sabi, key_range, spoilt,
     q_batch: tl.int64, q_head: tl.int64, q_row: tl.int64,
     k_batch: tl.int64, k_head: tl.int64, k_row: tl.int64,
     v_batch: tl.int64, v_head: tl.int64, v_row: tl.int64,
@@ -124,13 +124,16 @@ def block_sparse_attention(
     sabi_batch: tl.int64, sabi_head: tl.int64, sabi_row: tl.int64,
     range_batch: tl.int64, per_query,
     tasks, query_tiles, heads, group, s_q, s_kv, head_size, v_head_size,
-    block_q, block_kv, sabi_width, left, right, scale,
+    block_q, block_kv, sabi_width, left, right, scale, mends,
     TILE_Q: tl.constexpr, TILE_K: tl.constexpr, HEAD: tl.constexpr,
 ):  # fmt: skip
     """Query i sees keys i - left to i + right, less the last, if `sabi` and `key_range` agree.
 
     A task is one tile of a head's queries. Programs share the tasks, since each one that is
     launched gets a workspace of its own, and a grid holds at most 65,535.
+
+    A weight of 0 does not cancel an infinity that only some queries of a run see. So a second
+    launch `mends` the heads that `spoilt` marks with 1, in runs of one query.
     """
     tiles_in_block, steps_in_block = tl.cdiv(block_q, TILE_Q), tl.cdiv(block_kv, TILE_K)
     for task in range(tl.program_id(0), tasks, tl.num_programs(0)):
@@ -146,9 +149,14 @@ def block_sparse_attention(
         values = v + batch * v_batch + head // group * v_head
         results = out + batch * out_batch + head * out_head
         # Counted first, since the compiler doubles no buffer inside a `while`.
-        for _ in range(_count_runs(ranges, first_query, tile_end, per_query, left, right, s_kv)):
+        if mends == 0:
+            runs = _count_runs(ranges, first_query, tile_end, per_query, left, right, s_kv)
+        else:
+            runs = (tile_end - first_query) * tl.load(spoilt + batch * heads + head)
+        for _ in range(runs):
+            limit = tl.where(mends == 0, tile_end, first_query + 1)
             end_query, some_first, some_end, all_first, all_end = _next_run(
-                ranges, first_query, tile_end, per_query, left, right, s_kv
+                ranges, first_query, limit, per_query, left, right, s_kv
             )
             count = end_query - first_query
             first_step = _steps_before(some_first, 0, blocks, sabi_width, block_kv, TILE_K)

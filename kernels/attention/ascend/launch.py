@@ -1,5 +1,7 @@
-"""One launch of the kernel, on anything that has `shape`, `stride()`, `dtype` and `data_ptr()`."""
+"""Launches the kernel on anything that has `shape`, `stride()`, `dtype` and `data_ptr()`."""
 
+import functools
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from .instances import Instance
@@ -51,7 +53,9 @@ def launch(
     band: Band,
     scale: float,
     cores: int,
+    find_spoilt: Callable[[], Any],
 ) -> None:
+    """`find_spoilt` gives an int32 for each head of `out`: 1 if it is not finite, and else 0."""
     q, k, v, out, _, sabi, key_range = operands
     (batch, heads, s_q, head_size), (_, kv_heads, s_kv, v_head_size) = q.shape, v.shape
     block_q, block_kv = block_shape
@@ -63,12 +67,17 @@ def launch(
     if s_kv > MOST_BLOCKS * block_kv:
         raise NotImplementedError(f"the NPU kernels take at most {MOST_BLOCKS} key blocks")
     range_batch, range_row = _strides(key_range)
-    block_sparse_attention[(min(tasks, cores),)](
-        *operands,
+    run = functools.partial(
+        block_sparse_attention[(min(tasks, cores),)],
+        **instance.constants,
+        multibuffer=instance.buffers == 2,
+    )
+    numbers = (
         *(stride for tensor in (q, k, v, out, sabi) for stride in _strides(tensor)),
         *(range_batch, int(range_row > 0)),
         *(tasks, query_tiles, heads, heads // kv_heads, s_q, s_kv, head_size, v_head_size),
         *(block_q, block_kv, sabi.shape[3], *band, float(scale)),
-        **instance.constants,
-        multibuffer=instance.buffers == 2,
     )
+    run(*operands, key_range, *numbers, 0)  # Any int32 will do for what is not read.
+    if s_q > 1 and (range_row or band.left < s_q - 1 or band.right < s_kv):
+        run(*operands, find_spoilt(), *numbers, 1)

@@ -81,5 +81,9 @@ def attend(
     operands = Operands(q, k, v, out, lse, sabi.contiguous(), key_range.int().contiguous())
     with torch_npu.npu.device(q.device):
         cores = torch_npu.npu.get_device_properties(q.device).cube_core_num
-        launch(instance, operands, block_shape, band, scale, cores)
+        launch(instance, operands, block_shape, band, scale, cores, lambda: _spoilt_heads(out))
     return lse
+
+
+def _spoilt_heads(out: Any) -> Any:
+    return (~out.sum((2, 3), dtype=torch.float32).isfinite()).int().contiguous()

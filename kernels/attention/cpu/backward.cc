@@ -1,9 +1,10 @@
 // A gradient of Q is summed over chunks in order, and those of K and V over query tiles in order.
 // One sweep makes all three. Where there are too few groups to go round, one sweep by tiles and
-// another by chunks make the same sums in the same order, so the threads change no bit.
+// another by chunks make the same sums in the same order, so the threads change no bit. The sweeps
+// leave out the queries that tiles would get wrong, which are then added one by one.
 #include <algorithm>
 
-#include "kernels/attention/cpu/grid.h"
+#include "kernels/attention/cpu/lone_query.h"
 
 namespace kw::cpu {
 namespace {
@@ -12,6 +13,8 @@ using Args = AttentionBackward::Args;
 
 // Two sweeps compute the scores and the weights' gradients twice.
 constexpr int kProductsInOneSweep = 5, kProductsInTwo = 7;
+// Up to here, the rounding of an LSE changes a weight by less than 1 in 30,000.
+constexpr float kLargestLse = 1024;
 
 // One group's operands, and the sums of its gradients. A chunk has the rows of K, V and K^T.
 struct PackedGroup {
@@ -26,7 +29,8 @@ struct PackedGroup {
         data(arena.Take<Word>(grid.chunks, words)),
         d_k(arena.Take<float>(grid.args.s_kv, ld_dk)),
         d_v(arena.Take<float>(grid.args.s_kv, ld_dv)),
-        seen(arena.Take<uint8_t>(grid.args.s_kv)) {}
+        seen(arena.Take<uint8_t>(grid.args.s_kv)),
+        left_out(arena.Take<uint8_t>(grid.tiles_per_group, grid.tile_queries)) {}
 
   Word* K(int64_t chunk) const { return data + chunk * words; }
   Word* V(int64_t chunk) const { return K(chunk) + keys * ldk; }
@@ -35,7 +39,7 @@ struct PackedGroup {
   const int64_t ldk, ldv, ldt, keys, words, ld_dk, ld_dv;
   Word* const data;
   float *const d_k, *const d_v;
-  uint8_t* const seen;
+  uint8_t *const seen, *const left_out;
 };
 
 // What a sweep makes. Of K and V, it takes the chunks whose number is `slice` modulo `slices`.
@@ -69,7 +73,8 @@ class Worker {
         slopes_(args.softcap ? arena.Take<float>(grid.chunk_keys, width_) : nullptr),
         lse_(arena.Take<float>(padded_)),
         delta_(arena.Take<float>(padded_)),
-        room_(arena.Take<float>(Max(grid.chunk_keys, width_), Max(d_, dv_))),
+        room_(arena.Take<float>(Max(grid.chunk_keys, padded_), Max(d_, dv_))),
+        tiled_(arena.Take<uint8_t>(grid.tile_queries)),
         spans_(arena.Take<Span>(grid.tile_queries)),
         chunks_(arena.Take<int64_t>(grid.chunks)) {}
 
@@ -79,16 +84,18 @@ class Worker {
 
   void Pack(int64_t group, int64_t chunk, const PackedGroup& packed) const {
     const Span keys = grid_.KeysOf(chunk);
-    const uint8_t* const seen = packed.seen + keys.first;
+    uint8_t* const seen = packed.seen + keys.first;
     std::fill_n(packed.d_k + keys.first * packed.ld_dk, keys.size() * packed.ld_dk, 0.0f);
     std::fill_n(packed.d_v + keys.first * packed.ld_dv, keys.size() * packed.ld_dv, 0.0f);
     if (!std::memchr(seen, 1, keys.size())) return;
-    const kw_matrix k = Cleaned(From(grid_.HeadOfGroup(args_.k, group), keys.first, 0), keys.size(),
-                                d_, d_, seen, room_);
+    const kw_matrix k = From(grid_.HeadOfGroup(args_.k, group), keys.first, 0);
     const kw_matrix v = From(grid_.HeadOfGroup(args_.v, group), keys.first, 0);
     steps_.pack_rows(k, keys.size(), d_, packed.K(chunk), packed.ldk, 0);
     steps_.pack_rows(v, keys.size(), dv_, packed.V(chunk), packed.ldv, 0);
-    steps_.pack_rows(Transposed(k), d_, keys.size(), packed.KTransposed(chunk), packed.ldt, 0);
+    // A query that gives such a key any weight is left out. It must not reach the others.
+    ForEachRowNotFinite(tools_, k, keys.size(), d_, [&](int64_t key) { seen[key] = 0; });
+    steps_.pack_rows(Transposed(Cleaned(k, keys.size(), d_, d_, seen, room_)), d_, keys.size(),
+                     packed.KTransposed(chunk), packed.ldt, 0);
   }
 
   void Unpack(int64_t group, int64_t chunk, const PackedGroup& packed) const {
@@ -99,7 +106,9 @@ class Worker {
                      From(grid_.HeadOfGroup(args_.d_v, group), keys.first, 0));
   }
 
-  void Differentiate(const QueryTile& tile, const PackedGroup& packed, const Sweep& sweep) const {
+  void Differentiate(int64_t group, int64_t number, const PackedGroup& packed,
+                     const Sweep& sweep) const {
+    const QueryTile tile = grid_.TileOf(group, number);
     const int64_t queries = tile.queries.size();
     const Sight sight = grid_.Look(tile, spans_);
     int64_t count = 0;
@@ -113,6 +122,22 @@ class Worker {
     }
     if (!sweep.of_q) return;
     StoreTransposed(tools_, d_q_, queries, d_, args_.scale, grid_.RowsOf(args_.d_q, tile), room_);
+    for (int64_t query = 0; query < queries; ++query) {
+      packed.left_out[number * grid_.tile_queries + query] =
+          count && !tiled_[query] && args_.lse[grid_.IndexOf(tile) + query] != -INFINITY;
+    }
+  }
+
+  void AddLeftOut(int64_t group, const PackedGroup& packed) const {
+    for (int64_t number = 0; number < grid_.tiles_per_group; ++number) {
+      const QueryTile tile = grid_.TileOf(group, number);
+      for (int64_t query = 0; query < tile.queries.size(); ++query) {
+        if (!packed.left_out[number * grid_.tile_queries + query]) continue;
+        LoneQuery(grid_, tools_, tile, query)
+            .Differentiate(args_, {packed.d_k, KW_FP32, packed.ld_dk, 1},
+                           {packed.d_v, KW_FP32, packed.ld_dv, 1});
+      }
+    }
   }
 
  private:
@@ -121,21 +146,23 @@ class Worker {
     const kw_matrix q = grid_.RowsOf(args_.q, tile), d_out = grid_.RowsOf(args_.d_out, tile);
     steps_.pack_panels(Transposed(q), d_, queries, q_transposed_, width_, 0);
     steps_.pack_panels(Transposed(d_out), dv_, queries, d_out_transposed_, width_, 0);
-    if (sweep.of_k_and_v) {
-      steps_.pack_panels(q, queries, d_, q_, width_, 0);
-      steps_.pack_panels(d_out, queries, dv_, d_out_, width_, 0);
-    }
     std::fill_n(lse_, padded_, INFINITY);
     std::fill_n(delta_, padded_, 0.0f);
+    std::fill_n(tiled_, queries, 1);
+    ForEachRowNotFinite(tools_, q, queries, d_, [&](int64_t query) { tiled_[query] = 0; });
     const kw_matrix out = grid_.RowsOf(args_.out, tile);
     for (int64_t query = 0, index = grid_.IndexOf(tile); query < queries; ++query, ++index) {
-      if (args_.lse[index] == -INFINITY) continue;
-      lse_[query] = args_.lse[index];
       tools_.isa.Load(From(out, query, 0), 1, dv_, room_, 0);
       tools_.isa.Load(From(d_out, query, 0), 1, dv_, room_ + dv_, 0);
-      delta_[query] =
+      const float delta =
           tools_.leaves.dot(room_, room_ + dv_, dv_) - (args_.d_lse ? args_.d_lse[index] : 0);
+      tiled_[query] &= std::abs(args_.lse[index]) <= kLargestLse && std::isfinite(delta);
+      if (tiled_[query]) lse_[query] = args_.lse[index], delta_[query] = delta;
     }
+    if (!sweep.of_k_and_v) return;
+    steps_.pack_panels(Cleaned(q, queries, d_, d_, tiled_, room_), queries, d_, q_, width_, 0);
+    steps_.pack_panels(Cleaned(d_out, queries, dv_, dv_, tiled_, room_), queries, dv_, d_out_,
+                       width_, 0);
   }
 
   void Update(const QueryTile& tile, const Sight& of_tile, const PackedGroup& packed, int64_t chunk,
@@ -188,6 +215,7 @@ class Worker {
   Word *const weight_rows_, *const gradient_rows_;
   float *const d_q_, *const scores_, *const gradients_, *const slopes_;
   float *const lse_, *const delta_, *const room_;
+  uint8_t* const tiled_;  // For each query, whether it is not left out.
   Span* const spans_;
   int64_t* const chunks_;
 };
@@ -217,13 +245,13 @@ void BackwardAttention::Execute(const Args& args, const kw_launch& launch, Arena
     for_each(alone ? 1 : slices + tiles, [&](int64_t task, const Worker& worker) {
       if (task >= slices) {
         // Backwards, as causal tiles grow heavier, and the lightest should come last.
-        const QueryTile tile = grid.TileOf(group, tiles - 1 - (task - slices));
-        return worker.Differentiate(tile, packed, {true, false});
+        return worker.Differentiate(group, tiles - 1 - (task - slices), packed, {true, false});
       }
       for (int64_t index = 0; index < tiles; ++index) {
-        worker.Differentiate(grid.TileOf(group, index), packed, {alone, true, task, slices});
+        worker.Differentiate(group, index, packed, {alone, true, task, slices});
       }
     });
+    for_each(1, [&](int64_t, const Worker& worker) { worker.AddLeftOut(group, packed); });
     for_each(grid.chunks,
              [&](int64_t i, const Worker& worker) { worker.Unpack(group, i, packed); });
   };

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <cfloat>
 
-#include "kernels/attention/cpu/grid.h"
+#include "kernels/attention/cpu/lone_query.h"
 
 namespace kw::cpu {
 namespace {
@@ -240,6 +240,9 @@ void DecodeAttention::Execute(const Args& args, const kw_launch& launch, Arena& 
   });
   for (int64_t index = 0; index < grid.groups; ++index) {
     Merge(grid, tools_.isa, index, group_at(index), total);
+    for (int64_t head = 0; head < grid.heads_per_group; ++head) {
+      MendOutput(grid, tools_, grid.TileOf(index, head));
+    }
   }
 }
 

@@ -3,7 +3,7 @@
 #include <numeric>
 #include <vector>
 
-#include "kernels/attention/cpu/grid.h"
+#include "kernels/attention/cpu/lone_query.h"
 
 namespace kw::cpu {
 namespace {
@@ -99,6 +99,7 @@ class Worker {
       tools_.leaves.normalise({output_ + query * size, size, lanes, width_}, sum_ + query);
     }
     StoreTransposed(tools_, output_, queries, size, 1, grid_.RowsOf(args_.out, tile), room_);
+    MendOutput(grid_, tools_, tile);
     for (int64_t query = 0; args_.lse && query < queries; ++query) {
       args_.lse[grid_.IndexOf(tile) + query] = maximum_[query] + std::log(sum_[query]);
     }

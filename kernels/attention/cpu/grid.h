@@ -63,10 +63,20 @@ class Grid {
   int64_t block_q_, block_kv_, tiles_per_block_, tiles_per_head_, chunks_per_block_;
 };
 
-// Copies rows of K or V to `room`, padded with zeros to `padded` values. Unseen rows become zeros
+// Copies rows to `room`, padded with zeros to `padded` values. Unseen rows become zeros
 // too, as a weight of 0 does not hide a NaN. With nothing to change, it returns `rows`.
 kw_matrix Cleaned(const kw_matrix& rows, int64_t count, int64_t size, int64_t padded,
                   const uint8_t* seen, void* room);
+
+// Calls body(row) for each row that holds an infinity or a NaN.
+template <class Body>
+void ForEachRowNotFinite(const AttentionTools& tools, const kw_matrix& rows, int64_t count,
+                         int64_t size, const Body& body) {
+  if (tools.leaves.is_finite(rows, count, size)) return;
+  for (int64_t row = 0; row < count; ++row) {
+    if (!tools.leaves.is_finite(From(rows, row, 0), 1, size)) body(row);
+  }
+}
 
 // Applies the softcap, the bias and the mask to a tile of scores. One for each thread.
 class Scorer {

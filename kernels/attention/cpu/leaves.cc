@@ -160,9 +160,24 @@ float Dot(const float* a, const float* b, int64_t count) {
   return Sum(sum);
 }
 
+bool IsFinite(const kw_matrix& rows, int64_t count, int64_t size) {
+  return WithFloat(rows.dtype, rows.data, [&](const auto* row) {
+    // A number less itself is 0, unless it is infinite or NaN.
+    Words found = {};
+    for (int64_t left = count; left > 0; --left, row += rows.row_stride) {
+      const auto look = [&](Vec values) KW_LAMBDA { found |= (Words)(values - values); };
+      int64_t done = 0;
+      for (; done + kLanes <= size; done += kLanes) look(Load(row + done));
+      if (done < size) look(LoadPart(row + done, size - done));
+    }
+    return Sum((Vec)found) == 0;
+  });
+}
+
 }  // namespace
 
-extern const AttentionLeaves kAttentionLeaves = {
-    Cap, AddBias, Mask, Softmax, Normalise, SoftmaxRow, ScoreRows, WeighRows, Gradient, Dot};
+extern const AttentionLeaves kAttentionLeaves = {Cap,       AddBias,    Mask,      Softmax,
+                                                 Normalise, SoftmaxRow, ScoreRows, WeighRows,
+                                                 Gradient,  Dot,        IsFinite};
 
 }  // namespace kw::cpu::KW_ISA

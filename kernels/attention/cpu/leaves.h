@@ -43,7 +43,7 @@ struct GradientArgs {
   Scores scores;
   float* gradients;     // Of the weights. Becomes a panel of those of the scores.
   const float* slopes;  // Of the softcap, or null.
-  const float* lse;     // +inf for a query that sees nothing.
+  const float* lse;     // +inf for a query that is left out.
   const float* delta;   // The mean of `gradients` under the weights, less the gradient of lse.
   Word *weight_rows, *gradient_rows;  // The same two, as rows of A.
   int64_t ld;
@@ -68,6 +68,8 @@ struct AttentionLeaves {
   void (*gradient)(const GradientArgs& args);
   // Of any count.
   float (*dot)(const float* a, const float* b, int64_t count);
+  // Of contiguous rows of any size and floating type.
+  bool (*is_finite)(const kw_matrix& rows, int64_t count, int64_t size);
 };
 
 }  // namespace kw::cpu

@@ -152,10 +152,13 @@ class Sm80Attention {
     }
     ptx::WaitCopies<0>();
     // No other warp reads these rows of Q.
+    float zero = 0;
     KW_UNROLL
     for (int band = 0; band < kBands; ++band) {
-      bands_[band].Finish(params_, task(), WarpStart() + 16 * band, ptx::SharedMemory());
+      zero += bands_[band].Finish(params_, task(), WarpStart() + 16 * band, ptx::SharedMemory());
     }
+    if (SumOfWarp(zero) == 0) return;
+    MendOutput<kDtype, kHeadSize>(params_, task(), WarpStart(), kWarpQueries);
   }
 
   KW_DEVICE static void MultiplyKeys(const char* tile, Scores& scores) {

@@ -177,7 +177,8 @@ class Sm90Attention {
     }
     ArriveAsWarp(s.q_free);
     ptx::Wait(s.q_free, 0);
-    band_.Finish(params_, s.task, 16 * warp_, reinterpret_cast<char*>(&s.q));
+    const float zero = band_.Finish(params_, s.task, 16 * warp_, reinterpret_cast<char*>(&s.q));
+    if (SumOfWarp(zero) != 0) MendOutput<kDtype, kHeadSize>(params_, s.task, 16 * warp_, 16);
   }
 
   KW_DEVICE void AttendSerially() {

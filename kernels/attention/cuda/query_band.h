@@ -8,7 +8,7 @@
 #include <cfloat>
 #include <cmath>
 
-#include "kernels/attention/cuda/task.h"
+#include "kernels/attention/cuda/lone_query.h"
 
 namespace kw::cuda {
 
@@ -37,7 +37,7 @@ class QueryBand {
       KW_UNROLL
       for (int index = 0; index < kKeys / 2; ++index) {
         float& score = scores[index / 4][index % 4];
-        score = ptx::RoundedProduct(tanhf(score) * params.softcap, float(M_LOG2E));
+        score = Softcapped(params, score);
       }
     }
     if (keys.size() == kKeys && task.sight.all.Holds(keys)) return;
@@ -97,11 +97,15 @@ class QueryBand {
     }
   }
 
-  // Gathers the output in the band's own rows of `tile`, to store whole chunks.
-  KW_DEVICE void Finish(const AttentionParams& params, const Task& task, int start,
-                        char* tile) const {
+  // Gathers the output in the band's own rows of `tile`, to store whole chunks. Returns 0, or NaN
+  // if this thread's part is not finite.
+  KW_DEVICE float Finish(const AttentionParams& params, const Task& task, int start,
+                         char* tile) const {
     constexpr int kChunks = kHeadSize / 8;
     const Stretch queries = task.queries;
+    float zero = 0;
+    KW_UNROLL
+    for (int index = 0; index < kHeadSize / 2; ++index) zero += 0 * output[index / 4][index % 4];
     ptx::SyncWarp();
     KW_UNROLL
     for (int half = 0; half < 2; ++half) {
@@ -133,6 +137,7 @@ class QueryBand {
             *reinterpret_cast<uint4*>(tile + Swizzled<kHeadSize>(row, chunk));
       }
     }
+    return zero;
   }
 
   float output[kHeadSize / 8][4] = {};

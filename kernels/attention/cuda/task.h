@@ -3,6 +3,7 @@
 #define KERNELS_ATTENTION_CUDA_TASK_H_
 
 #include <climits>
+#include <cmath>
 
 #include "kernels/attention/cuda/instance.h"
 #include "kernels/attention/sight.h"
@@ -14,6 +15,11 @@ using Stretch = BasicSpan<int>;
 
 KW_DEVICE int Least(int a, int b) { return a < b ? a : b; }
 KW_DEVICE int Most(int a, int b) { return a < b ? b : a; }
+
+// From units of the softcap into base 2.
+KW_DEVICE float Softcapped(const AttentionParams& params, float score) {
+  return ptx::RoundedProduct(tanhf(score) * params.softcap, float(M_LOG2E));
+}
 
 // One tile of queries of one head. It lives in shared memory: the registers are all taken.
 struct Task {

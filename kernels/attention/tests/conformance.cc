@@ -204,6 +204,14 @@ std::vector<std::pair<std::string, Recipe>> MaskRecipes() {
        })}};
 }
 
+// Under a causal mask only the last query sees it, and the others of its tile must not.
+void SpoilLastValue(const AttentionTensors& t, AttentionOptions&) {
+  for (int64_t column = 0; column < t.shape.v_head_size; ++column) {
+    Put(t.v, (t.shape.s_kv - 1) * t.v.stride(2) + column, -1);
+  }
+  t.v.Upload();
+}
+
 std::vector<std::pair<std::string, Recipe>> Recipes(kw_operation operation, const Subject& kernel) {
   std::vector<std::pair<std::string, Recipe>> recipes = {
       {"ragged_sparse_with_empty_row", {1, 1, 1, 270, 406, kNone, 128, 128}},
@@ -218,6 +226,8 @@ std::vector<std::pair<std::string, Recipe>> Recipes(kw_operation operation, cons
   // With one key, its weight is 1 however large its score.
   if (operation == KW_ATTENTION) {
     recipes.push_back({"huge_scores", {1, 1, 1, 16, 1, kNone, 0, 0, 0, false, 3e12, false}});
+    recipes.push_back({"late_nan_value",
+                       {1, 2, 1, 40, 40, kBottom, 0, 0, 0, false, 0.125, true, 0, SpoilLastValue}});
   }
   if (!kernel.on_device) {
     if (kernel.Has("decode")) recipes[0].second = {1, 4, 2, 4, 2200, kBottom, 128, 100};

@@ -72,27 +72,28 @@ int64_t WindowSide(const std::optional<int64_t>& keys, int64_t longest) {
   return keys ? std::min(*keys, longest) + 1 : 0;
 }
 
-void SetIndexList(const Tensor& sabi, const BlockShape& block_shape,
+void SetIndexList(const Tensor& sabi, const std::optional<BlockShape>& given,
                   kw_attention_forward_args& args) {
+  const BlockShape block_shape = given.value_or(BlockShape{128, 128});
   const auto [rows, columns] = kw::ops::BlockGrid(args.s_q, args.s_kv, block_shape);
   Require(sabi.size(2) == rows && sabi.size(3) <= columns, "sabi: expected shape ",
           kw::ops::Shape{4, {args.batch, args.heads, rows, columns}}, " for a block_shape of ",
           block_shape[0], "x", block_shape[1], ", or a narrower one, not ", sabi.shape);
+  Require(given || sabi.size(3) == columns, "sabi: its width is ", sabi.size(3), ", and there are ",
+          columns, " blocks of 128 keys, so it may be for other blocks; pass its block_shape");
   args.block_q = block_shape[0];
   args.block_kv = block_shape[1];
   args.sabi = ArrayOf(sabi);
   args.sabi_width = sabi.size(3);
 }
 
-kw_attention_forward_args Forward(const Tensor& q, const Tensor& k, const Tensor& v,
-                                  const std::optional<Tensor>& sabi, const BlockShape& block_shape,
-                                  const std::optional<double>& scale, bool causal,
-                                  const std::string& causal_align,
-                                  const std::optional<Tensor>& key_range,
-                                  const std::optional<Window>& window,
-                                  const std::optional<Tensor>& bias,
-                                  const std::optional<double>& softcap, Axes axes,
-                                  const Tensor& out, const std::optional<Tensor>& lse) {
+kw_attention_forward_args Forward(
+    const Tensor& q, const Tensor& k, const Tensor& v, const std::optional<Tensor>& sabi,
+    const std::optional<BlockShape>& block_shape, const std::optional<double>& scale, bool causal,
+    const std::string& causal_align, const std::optional<Tensor>& key_range,
+    const std::optional<Window>& window, const std::optional<Tensor>& bias,
+    const std::optional<double>& softcap, Axes axes, const Tensor& out,
+    const std::optional<Tensor>& lse) {
   auto args = Scores<kw_attention_forward_args>(q, k, axes, scale, causal, causal_align);
   Require(causal || window || args.align == KW_TOP_LEFT,
           "causal_align: it has no effect without causal=True or a window");
@@ -120,7 +121,7 @@ kw_attention_forward_args Forward(const Tensor& q, const Tensor& k, const Tensor
 }  // namespace
 
 void Attention(const Launch& launch, const Tensor& q, const Tensor& k, const Tensor& v,
-               const std::optional<Tensor>& sabi, const BlockShape& block_shape,
+               const std::optional<Tensor>& sabi, const std::optional<BlockShape>& block_shape,
                const std::optional<double>& scale, bool causal, const std::string& causal_align,
                bool /*return_lse*/, const std::optional<std::string>& kernel_name, int64_t threads,
                const std::optional<Tensor>& key_range, const std::optional<Window>& window,
@@ -136,8 +137,9 @@ void Attention(const Launch& launch, const Tensor& q, const Tensor& k, const Ten
 void AttentionBackward(const Launch& launch, const Tensor& q, const Tensor& k, const Tensor& v,
                        const Tensor& out, const Tensor& lse, const Tensor& d_out,
                        const std::optional<Tensor>& d_lse, const std::optional<Tensor>& sabi,
-                       const BlockShape& block_shape, const std::optional<double>& scale,
-                       bool causal, const std::string& causal_align,
+                       const std::optional<BlockShape>& block_shape,
+                       const std::optional<double>& scale, bool causal,
+                       const std::string& causal_align,
                        const std::optional<std::string>& kernel_name, int64_t threads,
                        const std::optional<Tensor>& key_range, const std::optional<Window>& window,
                        const std::optional<Tensor>& bias, const std::optional<double>& softcap,

@@ -135,4 +135,5 @@ class CppOperator:
 
     def new_result(self, result: Operand) -> str:
         dtype, layout = self.result_dtype(result), self.layout(result)
-        return f"{self.shapes}.NewResult({self.caller}, {dtype}, {layout})"
+        aligned = str(result.aligned).lower()
+        return f"{self.shapes}.NewResult({self.caller}, {dtype}, {layout}, {aligned})"

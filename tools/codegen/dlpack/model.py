@@ -95,6 +95,7 @@ class Operand:
     when: str | None = None
     contiguous: Contiguous | None = None
     packed: Layout | None = None
+    aligned: bool = False
 
     @property
     def name(self) -> str:

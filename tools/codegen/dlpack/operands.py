@@ -42,14 +42,15 @@ class OperandReader:
         if shape and cut and any(key.endswith(")") for key in fields.values):
             reader.error('inside { }, YAML splits a shape at its commas; quote it: "(m, n)"', shape)
             return None
-        keys = ("when",) if is_result else ("contiguous", "packed")
+        keys = ("when", "aligned") if is_result else ("contiguous", "packed")
         fields.reject_unknown_keys(("shape", "dtype", *keys), reader.diagnostics)
         shape_reader = ShapeReader(reader, self._schema, self.inputs, is_result)
         shapes = shape_reader.shapes(shape)
         dtypes = self._dtypes(fields, is_result)
         if is_result:
             when = self._when(fields)
-            return Operand(value, shapes, dtypes, when) if shapes else None
+            aligned = reader.flag(fields.values.get("aligned"))
+            return Operand(value, shapes, dtypes, when, aligned=aligned) if shapes else None
         contiguous = None
         if needs := fields.values.get("contiguous"):
             contiguous = Contiguous(reader.word(needs, "value", [c.value for c in Contiguous]))

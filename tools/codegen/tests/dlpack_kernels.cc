@@ -1,7 +1,7 @@
 #include <cmath>
 #include <cstring>
 
-#include "kernels/ops/tensor.h"
+#include "kernels/python/tensor.h"
 #include "tools/codegen/dlpack_fixture.h"
 
 namespace fixture::kernels {
@@ -52,6 +52,16 @@ void Old(const Launch&, const Tensor& self, const Tensor&) {
 void Exponential(const Launch&, const Tensor& x, const Tensor& out) {
   for (int64_t i = 0; i < x.size(0); ++i) {
     static_cast<double*>(out.data)[i] = std::exp(static_cast<const double*>(x.data)[i]);
+  }
+}
+
+// Trusts what its entry declares.
+void Add(const Launch&, const Tensor& x, const Tensor& y, const Tensor& z, const Tensor& out) {
+  int64_t count = 1;
+  for (int axis = 0; axis < out.rank(); ++axis) count *= out.size(axis);
+  const auto at = [](const Tensor& tensor) { return static_cast<double*>(tensor.data); };
+  for (int64_t i = 0, n = out.size(-1); i < count; ++i) {
+    at(out)[i] = at(x)[i] + at(y)[i] + at(z)[i / n % z.size(0) * z.stride(0) + i % n];
   }
 }
 

@@ -87,6 +87,16 @@ def test_what_does_not_fit_those_shapes(changes, error, message):
         fixture.shapes(**{"grid": np.ones((2, 3)), "shared": np.ones(3)} | changes)
 
 
+@pytest.mark.parametrize(
+    "shapes", [[(5, 1, 3, 4), (2, 3, 4), (3, 1)], [(3, 4), (6, 3, 4), (4,)], [(2, 3, 4)] * 2 + [()]]
+)
+def test_a_tensor_is_contiguous_after_broadcasting_too(shapes):
+    x, y, z = map(np.random.default_rng(0).random, shapes)
+    out = fixture.add(x, y, z)
+    np.testing.assert_array_equal(out, x + y + z)
+    assert out.ctypes.data % 64 == 0
+
+
 def test_a_deprecation_points_at_the_caller():
     with pytest.warns(DeprecationWarning, match='old is deprecated: use "echo" 100%s of') as caught:
         fixture.old(np.ones(0, "int32"))

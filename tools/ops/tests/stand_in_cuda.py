@@ -3,6 +3,7 @@
 import ctypes
 from dataclasses import dataclass
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 
@@ -21,6 +22,12 @@ def relabel(capsule, device_type, index=0):
 class DeviceTensor:
     array: np.ndarray
     device: tuple = (CUDA, 0)
+
+    def storage_offset(self):
+        return 0
+
+    def untyped_storage(self):
+        return SimpleNamespace(nbytes=lambda: self.array.nbytes)
 
 
 FRAMEWORK = (

@@ -106,3 +106,41 @@ def test_errors_name_the_argument(changes, error, message):
         block_sparse_attention(
             **{"q": Q, "k": Q, "v": Q, "sabi": SABI, "block_shape": 32} | changes
         )
+
+
+def test_a_narrow_sabi_needs_its_block_shape():
+    q, k, v = np.random.default_rng(0).standard_normal((3, 1, 1, 512, 8), "float32")
+    every_wide_block = index_list_from_mask(np.ones((1, 1, 4, 2), bool))
+    with pytest.raises(ValueError, match=r"sabi: .* pass its block_shape"):
+        block_sparse_attention(q, k, v, every_wide_block)
+    found = block_sparse_attention(q, k, v, every_wide_block, block_shape=(128, 256))
+    np.testing.assert_allclose(found, block_sparse_attention(q, k, v), atol=1e-5)
+
+
+def forward_and_backward(problem):
+    *inputs, d_out = map(problem.laid_out, (problem.q, problem.k, problem.v, problem.d_out))
+    out, lse = block_sparse_attention(*inputs, **problem.keywords, return_lse=True)
+    gradients = block_sparse_attention_backward(*inputs, out, lse, d_out, **problem.keywords)
+    return [problem.laid_out(each) for each in (out, *gradients)]
+
+
+@pytest.mark.parametrize("seed", range(160))
+def test_what_a_query_does_not_see_never_reaches_it(seed):
+    """Nor does a query reach the keys that it does not see."""
+    problem, random = draw(seed), np.random.default_rng(seed)
+    if not problem.seen.size:
+        return
+    clean = forward_and_backward(problem)
+    name = ["k", "v", "q", "d_out"][seed % 4]
+    spoilt = getattr(problem, name)
+    row = random.integers(spoilt.shape[2])
+    spoilt[:, :, row, random.integers(spoilt.shape[3])] = [np.inf, -np.inf, np.nan][seed % 3]
+    queries = problem.seen[..., row] if name in "kv" else np.arange(problem.q.shape[2]) == row
+    queries = np.broadcast_to(queries, problem.seen.shape[:3])
+    keys = (problem.seen & queries[..., None]).any(2)
+    keys = keys.reshape(*problem.k.shape[:2], -1, keys.shape[-1]).any(2)
+    found = forward_and_backward(problem)
+    for ours, wanted, reached in zip(found, clean, [queries, queries, keys, keys], strict=True):
+        np.testing.assert_allclose(ours[~reached], wanted[~reached], atol=1e-4, rtol=1e-4)
+    if name == "v":
+        assert not np.isfinite(found[0][queries]).all(-1).any()

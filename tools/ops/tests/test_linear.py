@@ -127,8 +127,46 @@ def test_the_stored_form_of_a_packed_weight(dtype, group):
     padded = np.pad(weight, [(0, 15), (0, -6 % group)])
     layout = padded.reshape(2, 16, -1, group).swapaxes(1, 2).ravel().view("uint8")
     stored = pack_weight(weight).tobytes()
-    assert stored[-8:-2] == b"kwpk\0\1"
-    assert stored[stored[-1] :].startswith((layout ^ 0x80 if dtype == "int8" else layout).tobytes())
+    assert stored[-8:-2] == b"kwpk\0\2"
+    assert stored.startswith((layout ^ 0x80 if dtype == "int8" else layout).tobytes())
+
+
+@pytest.mark.parametrize("offset", [0, 16, 48])
+@pytest.mark.parametrize(("dtype", "number"), [("float32", 0), ("float16", 1)])
+def test_a_weight_in_layout_1_opens(dtype, number, offset):
+    weight = np.arange(-50, 52).reshape(17, 6).astype(dtype)
+    panels = np.pad(weight, [(0, 15), (0, 0)]).reshape(2, 16, 6).swapaxes(1, 2).tobytes()
+    stored = (bytes(offset) + panels).ljust(33 * 10 * weight.itemsize - 8, b"\0")
+    stamp = b"kwpk\0" + bytes([1, number, offset])
+    packed = np.frombuffer(stored + stamp, dtype).reshape(1, 33, 10)
+    np.testing.assert_array_equal(linear(np.eye(6, dtype=dtype), packed), weight.T)
+    with pytest.raises(ValueError, match="what pack_weight gave"):
+        linear(np.eye(6, dtype=dtype), packed[:, 1:])
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float16", "int8"])
+def test_packing_gives_the_same_bytes_every_time(dtype):
+    weight = np.arange(37 * 9).reshape(37, 9).astype(dtype)
+    kept = [pack_weight(weight, threads=1 + count % 3) for count in range(20)]
+    assert len({packed.tobytes() for packed in kept}) == 1
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda a, b: a[:, 16:],
+        lambda a, b: a[:, :-16],
+        lambda a, b: a.reshape(1, 40, -1),
+        lambda a, b: np.concatenate([a, b], 1),
+        lambda a, b: np.concatenate([a, b], 2),
+        lambda a, b: np.concatenate([a[:, :40], b[:, 40:]], 1),
+    ],
+)
+def test_a_packed_weight_that_was_cut_joined_or_reshaped_is_refused(change):
+    weights = np.random.default_rng(0).standard_normal((2, 64, 28), "float32")
+    changed = change(*map(pack_weight, weights))
+    with pytest.raises(ValueError, match=r"weight: .* what pack_weight gave"):
+        linear(np.ones((3, changed.shape[2] - 4), "float32"), changed)
 
 
 @pytest.mark.parametrize(

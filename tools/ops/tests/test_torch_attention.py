@@ -120,12 +120,49 @@ def test_one_compiled_training_step_serves_every_length():
         assert_close(*found)
 
 
-def test_autocast_converts_only_mixed_operands():
+def test_autocast_converts_as_it_does_for_pytorchs_attention():
     q = torch.randn(1, 2, 40, 8)
     low = q.bfloat16()
     with torch.autocast("cpu", torch.bfloat16):
         same, mixed = block_sparse_attention(q, q, q), block_sparse_attention(q, q, low)
         blocks = select_blocks(q, low, top_p=0.5, block_shape=32)
-    assert_close(same, block_sparse_attention(q, q, q))
-    assert_close(mixed, block_sparse_attention(low, low, low))
+        assert same.dtype == torch.nn.functional.scaled_dot_product_attention(q, q, q).dtype
+    assert_close(same, block_sparse_attention(low, low, low))
+    assert_close(mixed, same)
     assert_close(blocks, select_blocks(low, low, top_p=0.5, block_shape=32))
+
+
+def gradients(attend, *inputs):
+    inputs = [x.clone().requires_grad_() for x in inputs]
+    out = attend(*inputs)
+    weights = torch.arange(out.numel()).view(out.shape).sin()
+    return [x.float() for x in (out, *torch.autograd.grad((out * weights).sum(), inputs))]
+
+
+@pytest.mark.parametrize("queries", [1, 70])
+@pytest.mark.parametrize("low", [-1e4, -1e9, torch.finfo(torch.float32).min])
+def test_gradients_of_rows_that_a_finite_bias_masks(low, queries):
+    q, k, v = torch.randn(2, 4, queries, 16), torch.randn(2, 2, 90, 16), torch.randn(2, 2, 90, 16)
+    bias = torch.zeros(queries, 90)
+    bias[::7] = bias[:, 80:] = low
+
+    def unfused(q, k, v):
+        k, v = k.repeat_interleave(2, 1), v.repeat_interleave(2, 1)
+        return (q @ k.mT / 4 + bias).softmax(-1) @ v
+
+    ours = gradients(lambda *inputs: block_sparse_attention(*inputs, bias=bias), q, k, v)
+    assert_close(ours, gradients(unfused, q, k, v), atol=3e-3 if low == -1e4 else 2e-5, rtol=1e-4)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+@pytest.mark.parametrize("queries", [1, 70])
+@pytest.mark.parametrize("size", [1e2, 1e4, 1e8, 1e15])
+def test_the_weights_behind_a_gradient_sum_to_1_for_huge_scores(size, queries, dtype):
+    q, k = size * torch.randn(1, 2, queries, 16), torch.randn(1, 2, 90, 16)
+    inputs = [x.to(dtype).requires_grad_() for x in (q, k, torch.randn(1, 2, 90, 1))]
+    block_sparse_attention(*inputs).sum().backward()
+    assert all(x.grad.isfinite().all() for x in inputs)
+    tolerance = 1e-4 if dtype == torch.float32 else 1e-2
+    assert_close(
+        inputs[2].grad.float().mean((2, 3)) * 90 / queries, torch.ones(1, 2), atol=tolerance, rtol=0
+    )

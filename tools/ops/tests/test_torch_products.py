@@ -74,7 +74,7 @@ def test_a_packed_weight_is_a_constant_that_can_be_saved():
     assert_close(out, x @ weight.T)
     with pytest.raises(NotImplementedError, match="a packed weight is for inference"):
         out.sum().backward()
-    with pytest.raises(ValueError, match="dtype and elements unchanged"):
+    with pytest.raises(ValueError, match="dtype, shape and elements unchanged"):
         linear(x.bfloat16(), pack_weight(weight).bfloat16())
 
 
@@ -120,10 +120,19 @@ def test_autocast():
         assert_close(linear(x.bfloat16(), packed, bias), out, atol=0.05, rtol=0.02)
         assert grouped_matmul(x, weight.T[None], torch.tensor([5])).dtype == torch.bfloat16
         assert quant_linear(*integers()).dtype == torch.float32
-        assert matmul(x, weight.T).dtype == torch.float32
+        assert_close(matmul(x, weight.T), x @ weight.T)
         assert_close(matmul(x.bfloat16(), weight.T), x @ weight.T)
     out.sum().backward()
     assert_close(weight.grad, x.bfloat16().float().sum(0).expand(7, 9), atol=0.05, rtol=0.02)
+
+
+@pytest.mark.parametrize("kept_bytes", [0, 16, 4 * 64 * 64 - 4])
+def test_a_storage_that_is_too_small_is_refused(kept_bytes):
+    whole = torch.ones(64, 64)
+    part = whole[32:].T
+    whole.untyped_storage().resize_(kept_bytes)
+    with pytest.raises(ValueError, match="matmul: b: "):
+        matmul(torch.ones(2, 64), part)
 
 
 def test_unaligned_and_scattered_tensors():

@@ -54,6 +54,11 @@ def test_opcheck_of_the_rest_of_the_schema_language():
     assert_close(torch.ops.fixture.echo(flag, last=1), dlpack_fixture.echo(flag, last=1))
 
 
+def test_a_tensor_is_contiguous_after_broadcasting_too():
+    x, y, z = (torch.randn(s, dtype=torch.float64) for s in [(5, 1, 3, 4), (2, 3, 4), (3, 1)])
+    assert_close(dlpack_fixture.add(x, y, z), x + y + z)
+
+
 def test_a_backward_gets_the_results_that_it_saves(monkeypatch):
     module = SimpleNamespace(exponential=lambda gradient, x, out: (gradient * out,))
     monkeypatch.setitem(sys.modules, f"{dlpack_fixture.__package__}.gradients", module)

@@ -42,7 +42,11 @@ class Call(NamedTuple):
         lists = sabi.astype(np.int16, order="C"), key_range.astype(np.int32, order="C")
         operands = Operands(*map(Tensor, (self.q, self.k, self.v, out, lse, *lists)))
         band = Band.of(s_q, s_kv, self.causal, self.bottom_right, self.window)
-        launch(instance, operands, self.block_shape, band, self.scale, cores=3)
+
+        def find_spoilt():
+            return Tensor((~np.isfinite(out).all((2, 3))).astype(np.int32, order="C"))
+
+        launch(instance, operands, self.block_shape, band, self.scale, 3, find_spoilt)
 
     def seen(self):
         (batch, heads, s_q, _), s_kv = self.q.shape, self.k.shape[2]

@@ -42,6 +42,15 @@ operators:
     dispatch: {cpu: Exponential}
     backward: {function: gradients.exponential, saves: [out]}
 
+  - func: add(Tensor x, Tensor y, Tensor z) -> Tensor out
+    tensors:
+      x: {shape: "(..., rows, n)", dtype: float64, contiguous: all}
+      y: {shape: "(..., rows, n)", dtype: x, contiguous: all}
+      z: {shape: "(rows|1, n|1)", dtype: x, contiguous: rows}
+      out: {shape: "(..., rows, n)", dtype: x, aligned: true}
+    dispatch: {cpu: Add}
+    autocast: mixed
+
   - func: >-
       shapes(Tensor grid, Tensor shared, *, str order="rc", int[2] block=[2, 3], str kind="int32",
       int?[]? gaps=None) -> (Tensor out, Tensor seen)
