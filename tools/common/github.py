@@ -108,8 +108,8 @@ class GitHub:
             except _UnprocessableError:
                 if not received:
                     raise
-                _warn(f"GitHub lists only the first {received:,} of {path}; the rest are left out")
-                return
+                problem = f"GitHub lists only the first {received:,} of {path}"
+                raise GitHubError(f"{problem}; name what is wanted, or give it in files") from None
             yield from items
             received += len(items)
             if reply.next_page:

@@ -93,11 +93,11 @@ def test_a_list_that_is_too_slow_at_any_size_fails(client, github):
         list(client.releases("o/r"))
 
 
-def test_a_422_ends_a_list_but_is_never_an_empty_one(client, github, capsys):
-    releases = github.documents["/repos/o/r/releases"] = [{"id": n} for n in range(250)]
+def test_a_list_that_a_422_cuts_short_is_an_error(client, github):
+    github.documents["/repos/o/r/releases"] = [{"id": n} for n in range(250)]
     github.fail(Answer(422), "page=3")
-    assert list(client.releases("o/r")) == releases[:200]
-    assert "warning: GitHub lists only the first 200" in capsys.readouterr().err
+    with pytest.raises(GitHubError, match="GitHub lists only the first 200"):
+        list(client.releases("o/r"))
     github.fail(Answer(422))
     with pytest.raises(GitHubError, match="HTTP 422"):
         list(client.releases("o/r"))
