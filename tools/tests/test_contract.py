@@ -66,7 +66,7 @@ EXAMPLES = {
         f"{ASSETS} --python-version 3.10 --platform linux_x86_64 --torch 2.9 --rocm 7.0",
         0,
     ),
-    "wheels index": (f"{ASSETS} --output @out", 0),
+    "wheels index": (f"{ASSETS} --not-renamed --output @out", 0),
     "wheels missing": (f"{ASSETS} --matrix @matrix.yaml", 1),
     "wheels notes": (f"{ASSETS} --tag v1 --output @README.md", 0),
 }

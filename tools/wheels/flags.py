@@ -13,6 +13,8 @@ def add_readme(command: Parser) -> None:
     _add_sources(command)
     command.add_argument("--readme", metavar="FILE", help="the README (default: README.md)")
     command.add_argument("--update", action="store_true", help="rewrite it instead of printing")
+    # BUILD.bazel gives this to our own target alone.
+    command.add_argument("--example", action="store_true", help=argparse.SUPPRESS)
     _add_check(command)
 
 
@@ -87,6 +89,15 @@ def add_index(command: Parser) -> None:
         action="store_true",
         help="offer such names through a _redirects file, with no downloads or copies",
     )
+    command.add_argument(
+        "--not-renamed",
+        action="store_true",
+        help="state that each name's local label is in the wheel's metadata too",
+    )
+    command.add_argument(
+        "--prune", action="store_true", help="remove the wheels that the assets no longer list"
+    )
+    command.add_argument("--force", action="store_true", help="replace others' files, and edits")
     _add_check(command)
     command.add_format()
 
@@ -104,6 +115,7 @@ def add_notes(command: Parser) -> None:
     command.add_argument("--tag", help="the release, if the assets come from several")
     command.add_argument("--history", action="store_true", help="print it as a History entry")
     command.add_argument("--output", metavar="FILE", help="put that entry into the file's History")
+    command.add_argument("--force", action="store_true", help="though the old entry says more")
     _add_check(command)
 
 

@@ -20,6 +20,7 @@ class ReadmeRequest:
     sources: Sources
     readme: str | None
     update: bool
+    example: bool
     check: bool
 
     def __post_init__(self) -> None:
@@ -68,6 +69,9 @@ class IndexRequest:
     wheels: Path | None
     copy_all: bool
     redirects: bool
+    not_renamed: bool
+    prune: bool
+    force: bool
     check: bool
     format: Format
 
@@ -95,6 +99,7 @@ class NotesRequest:
     tag: str | None
     history: bool
     output: str | None
+    force: bool
     check: bool
 
     def __post_init__(self) -> None:

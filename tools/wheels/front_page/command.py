@@ -8,7 +8,7 @@ from ...common.diagnostics import Diagnostic, Diagnostics
 from ...common.text import read_text
 from ..markdown.editing import MAX_README_BYTES, edit_file
 from ..requests import ReadmeRequest
-from ..sources.load import DEFAULT_ASSETS, load_assets
+from ..sources.load import DEFAULT_ASSETS, refuse_secrets, require_assets
 from .section import render_tables, update_readme
 
 EXAMPLE_ASSETS = Path(__file__).parents[1] / "example" / "assets.json"
@@ -18,16 +18,16 @@ def readme(request: ReadmeRequest, diagnostics: Diagnostics) -> str:
     sources, name = request.sources, request.readme or "README.md"
     edits = request.update or request.check
     is_bare = not (edits or request.readme or sources.assets or sources.repo)
-    if is_example := is_bare and not os.path.lexists(DEFAULT_ASSETS):
+    if is_example := request.example and is_bare and not os.path.lexists(DEFAULT_ASSETS):
         message = f"no {DEFAULT_ASSETS} here, so these are the tables of an example; see --help"
         diagnostics.extend([Diagnostic(message, severity="note")])
         sources = replace(sources, assets=(str(EXAMPLE_ASSETS),))
-    if not (assets := load_assets(sources, diagnostics)):
-        diagnostics.warning("found no wheels among the assets")
+    assets = require_assets(sources, diagnostics)
+    refuse_secrets(assets)
     if edits:
         return edit_file(name, lambda file: update_readme(file, assets, diagnostics), request.check)
     has_readme = not is_example and (request.readme or os.path.lexists(name))
     tables = render_tables(
         read_text(name, MAX_README_BYTES) if has_readme else None, assets, diagnostics
     )
-    return tables and f"{tables}\n"
+    return f"{tables}\n"

@@ -1,64 +1,71 @@
 """From a request to a written site."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
-from ...common.diagnostics import Diagnostic, Diagnostics
+from ...common.diagnostics import Diagnostics, ToolError
 from ...common.writer import Changes
 from ..model.assets import Asset, uploads_by_build
 from ..requests import IndexRequest
-from ..sources.load import load_files, require_assets
+from ..sources.load import load_files, refuse_secrets, require_assets
+from .earlier import refuse_losses
 from .folder import write_site
 from .site import Hosting, Site, build_site
 
-_NAMED_IN_A_WARNING = 5
-
 
 def index(request: IndexRequest, diagnostics: Diagnostics) -> tuple[Site, Changes]:
-    assets = require_assets(request.sources, diagnostics)
+    assets = list(_told_apart(require_assets(request.sources, diagnostics)))
+    refuse_secrets(assets)
     files = load_files(request.wheels, assets, diagnostics)
-    builds = uploads_by_build(assets)
-    newest = [uploads[0] for uploads in builds]
-    _warn_of_rebuilds(builds, diagnostics)
+    newest = [_newest(uploads) for uploads in uploads_by_build(assets)]
     unread = [asset for asset in newest if asset.address not in files]
     if request.copy_all and unread:
-        name = unread[0].wheel.name
-        diagnostics.warning(f"{len(unread)} wheel(s), such as {name}, are not in --wheels to copy")
-    if not request.redirects and (count := sum(bool(asset.wheel.local) for asset in unread)):
-        message = (
-            f"{count} name(s) have a local label. pip, unlike uv, refuses such a wheel if it was "
-            "renamed after its build; --wheels or --redirects works around that"
-        )
-        diagnostics.extend([Diagnostic(message, severity="note")])
-    if not request.redirects and (count := sum(bool(asset.wheel.variant) for asset in unread)):
-        diagnostics.warning(
-            f"{count} name(s) have a variant label, which most installers pass over; "
-            "--wheels or --redirects also offers them without it"
-        )
+        raise ToolError(f"{_some(unread)} are not in --wheels to copy; download them")
+
+    def check_earlier(paths: Iterable[str]) -> None:
+        if not request.prune:
+            refuse_losses(site, assets, request.output, paths)
 
     hosting = Hosting.COPY_ALL if request.copy_all else Hosting.COPY_RENAMED
     site = build_site(newest, files, Hosting.REDIRECT if request.redirects else hosting)
-    changes = write_site(site, request.output, dry_run=request.check)
+    changes = write_site(site, request, check_earlier)
     if request.check:
         changes.raise_if_any()
+    # The pages are right whatever the wheels hold, so this finding does not hold them back.
+    doubtful = [a for a in unread if a.wheel.variant or (a.wheel.local and not request.not_renamed)]
+    if doubtful and not request.redirects:
+        raise ToolError(
+            f"the site is not ready for pip: {_some(doubtful)} have a label in their name, and pip "
+            "refuses a variant's, or one that was added after the build. Run again with "
+            "--wheels FOLDER or --redirects; or with --not-renamed, if each local label is also "
+            "in the wheel's metadata"
+        )
     return site, changes
 
 
-def _warn_of_rebuilds(builds: Sequence[list[Asset]], diagnostics: Diagnostics) -> None:
-    """A page can list a name once, so of several files under it, only the newest is offered."""
-    hidden = []
-    for newest, *older in builds:
-        # Without a hash or a size, only a known order makes a later upload a replacement.
-        if tags := [
-            other.release.tag or other.address
-            for other in older
-            if (same := other.is_same_file(newest)) is False
-            or (same is None and other.recency == newest.recency)
-        ]:
-            hidden.append(
-                f"{newest.wheel.name} is listed from {newest.release.tag or newest.address}; "
-                f"another file has that name in {', '.join(tags)}"
+def _told_apart(assets: Sequence[Asset]) -> Iterator[Asset]:
+    """Files of one name are different builds if their tags differ in a word that no rule reads."""
+    for uploads in uploads_by_build(assets):
+        if len(uploads) == 1 or all(each.is_same_file(uploads[0]) for each in uploads):
+            yield from uploads
+            continue
+        shared = frozenset.intersection(*(each.tag_words for each in uploads))
+        for each in uploads:
+            variants = (*each.needs.variants, *sorted(each.tag_words - shared))
+            yield replace(each, needs=replace(each.needs, variants=variants))
+
+
+def _newest(uploads: list[Asset]) -> Asset:
+    """A page can list a name once."""
+    newest, *older = uploads
+    for other in older:
+        if other.recency == newest.recency and not other.is_same_file(newest):
+            raise ToolError(
+                f"nothing tells whether {newest.address} or {other.address} is the later upload; "
+                "list the assets with their dates, or leave one out"
             )
-    for message in hidden[:_NAMED_IN_A_WARNING]:
-        diagnostics.warning(message)
-    if len(hidden) > _NAMED_IN_A_WARNING:
-        diagnostics.warning(f"so it is with {len(hidden) - _NAMED_IN_A_WARNING} more name(s)")
+    return newest
+
+
+def _some(assets: Sequence[Asset]) -> str:
+    return f"{len(assets)} wheel(s), such as {assets[0].wheel.name},"

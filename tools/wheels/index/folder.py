@@ -1,18 +1,20 @@
 """Writes a site into a folder, where a manifest tells our files from anyone else's."""
 
 import contextlib
-import filecmp
+import hashlib
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from pathlib import Path
 
-from ...common.diagnostics import Diagnostics, Location, ToolError
+from ...common.diagnostics import Location, ToolError
 from ...common.format_version import FORMAT_VERSION, check_format_version
 from ...common.locks import locked
 from ...common.output import progress
 from ...common.text import TextFile, read_text
 from ...common.writer import Changes, write_files
+from ..requests import IndexRequest
 from .site import Site
 
 MANIFEST = ".kernelworks-index.json"
@@ -23,28 +25,49 @@ _OUR_PATH = re.compile(
 )
 
 
-def write_site(site: Site, folder: Path, dry_run: bool) -> Changes:
+# The checksums that each of our files may have. The first release recorded none.
+Manifest = Mapping[str, list[str]]
+
+
+def write_site(
+    site: Site, request: IndexRequest, check_earlier: Callable[[Iterable[str]], None]
+) -> Changes:
+    """`check_earlier` gets the paths that earlier runs wrote, and may object."""
+    folder, dry_run = request.output, request.check
     if not dry_run and not folder.exists():
         folder.mkdir(parents=True, exist_ok=True)
     manifest = folder / MANIFEST
     with locked(folder):
-        earlier = read_manifest(read_text(manifest)) if manifest.exists() else set()
-        _refuse_foreign_files(site, folder, earlier)
-        wanted = {*site.files, *site.copies}
+        earlier = read_manifest(read_text(manifest)) if manifest.exists() else {}
+        check_earlier(earlier)
+        wanted = {path: [_checksum(content)] for path, content in site.files.items()}
+        wanted |= {path: [file.sha256[:16]] for path, file in site.copies.items()}
         files = {folder / path: content for path, content in site.files.items()}
-        stale = [folder / path for path in earlier - wanted]
+        stale = [folder / path for path in earlier.keys() - wanted.keys()]
         final: dict[Path, str | bytes] = {manifest: _manifest(wanted)}
-        changes = write_files({**files, **final}, stale=stale, root=folder, dry_run=True)
+
+        def is_ours(path: Path) -> bool:
+            name = path.relative_to(folder).as_posix()
+            if path == manifest or earlier.get(name) == []:
+                return True
+            data = path.read_bytes()
+            # Git may change a page's line ends, which is no edit.
+            found = {_checksum(data), _checksum(data.replace(b"\r\n", b"\n"))}
+            return not found.isdisjoint(earlier.get(name, []) + wanted.get(name, []))
+
+        check = partial(write_files, root=folder, replaceable=is_ours, force=request.force)
+        inputs = [*request.sources.assets, *(file.path for file in site.copies.values())]
+        changes = check({**files, **final}, stale=stale, inputs=inputs, dry_run=True)
+        check({folder / path: b"" for path in site.copies}, dry_run=True)
 
         # The manifest names a file for as long as it may exist, so a killed run blocks no other.
-        interim: dict[Path, str | bytes] = (
-            {} if dry_run else {manifest: _manifest(earlier | wanted)}
-        )
+        both = {path: old and old + wanted.get(path, []) for path, old in earlier.items()}
+        interim: dict[Path, str | bytes] = {} if dry_run else {manifest: _manifest(wanted | both)}
         written, unchanged = [*changes.written], [*changes.unchanged]
         # Wheels are large, so they pass through memory one at a time, before any page links them.
-        for path, source in progress(list(site.copies.items()), "copying"):
+        for path, file in progress(list(site.copies.items()), "copying"):
             done = write_files(
-                {**interim, folder / path: source.read_bytes()}, root=folder, dry_run=dry_run
+                {**interim, folder / path: file.path.read_bytes()}, root=folder, dry_run=dry_run
             )
             (written if folder / path in done.written else unchanged).append(folder / path)
         if not dry_run:
@@ -54,38 +77,33 @@ def write_site(site: Site, folder: Path, dry_run: bool) -> Changes:
     return Changes(tuple(written), changes.removed, tuple(unchanged))
 
 
-def read_manifest(source: TextFile) -> set[str]:
-    """The paths that earlier runs wrote."""
+def read_manifest(source: TextFile) -> Manifest:
     try:
         content = json.loads(source.text)
     except (ValueError, RecursionError):
         content = None
     if isinstance(content, dict):
         check_format_version(content, Location(source.name), required=True)
-        paths = content.get("files")
-        if isinstance(paths, list) and all(_OUR_PATH.fullmatch(str(path)) for path in paths):
-            return set(paths)
+        paths, checksums = content.get("files"), content.get("checksums", {})
+        if (
+            isinstance(paths, list)
+            and isinstance(checksums, dict)
+            and all(_OUR_PATH.fullmatch(str(path)) for path in paths)
+        ):
+            return {path: str(checksums.get(path, "")).split() for path in paths}
     raise ToolError("damaged; remove it to start anew", Location(source.name))
 
 
-def _manifest(paths: Iterable[str]) -> str:
-    return json.dumps({"format_version": FORMAT_VERSION, "files": sorted(paths)}, indent=1) + "\n"
+def _manifest(files: Manifest) -> str:
+    checksums = {path: " ".join(sorted(set(files[path]))) for path in sorted(files)}
+    content = {"format_version": FORMAT_VERSION, "files": [*checksums], "checksums": checksums}
+    return json.dumps(content, indent=1) + "\n"
 
 
-def _refuse_foreign_files(site: Site, folder: Path, earlier: set[str]) -> None:
-    diagnostics = Diagnostics()
-    for name in {*site.files, *site.copies} - earlier:
-        if not (path := folder / name).is_file():
-            continue
-        if name in site.copies:
-            same = filecmp.cmp(path, site.copies[name], shallow=False)
-        else:
-            content = site.files[name]
-            same = path.read_bytes() == (content.encode() if isinstance(content, str) else content)
-        if not same:
-            problem = "was not written by this command; move it, or choose another --output"
-            diagnostics.error(problem, Location(str(path)))
-    diagnostics.raise_errors()
+def _checksum(content: str | bytes) -> str:
+    return hashlib.sha256(content.encode() if isinstance(content, str) else content).hexdigest()[
+        :16
+    ]
 
 
 def _remove_empty_folders(removed: Iterable[Path], folder: Path) -> None:

@@ -51,7 +51,7 @@ class Site:
     """`files` and `copies` are keyed by a path inside the site; `indexes` count their wheels."""
 
     files: dict[str, str | bytes] = field(default_factory=dict)
-    copies: dict[str, Path] = field(default_factory=dict)
+    copies: dict[str, WheelFile] = field(default_factory=dict)
     redirects: dict[str, str] = field(default_factory=dict)
     indexes: dict[str, int] = field(default_factory=dict)
 
@@ -106,7 +106,7 @@ def _links(asset: Asset, file: WheelFile | None, hosting: Hosting, site: Site) -
         name = re.sub(r"[^A-Za-z0-9._!+-]", "_", name)
         path = f"files/{_folder(asset)}/{name}"
         if file and hosting is not Hosting.REDIRECT:
-            site.copies[path] = file.path
+            site.copies[path] = file
         else:
             # Hosts differ in whether they decode a `+` before they match a rule.
             site.redirects.update(dict.fromkeys((path, quote(path, safe="/!")), asset.address))

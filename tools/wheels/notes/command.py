@@ -6,7 +6,7 @@ from ...common.diagnostics import Diagnostics, ToolError, UsageError, did_you_me
 from ...common.text import readable_name
 from ..markdown.editing import edit_file
 from ..requests import NotesRequest
-from ..sources.load import require_assets
+from ..sources.load import refuse_secrets, require_assets
 from .summary import history_entry, release_notes, update_history
 
 
@@ -23,11 +23,14 @@ def notes(request: NotesRequest, diagnostics: Diagnostics) -> str:
         raise ToolError(f"no wheels in release '{tag}'{did_you_mean(tag, tags)}")
     if not (request.history or request.output):
         return release_notes(assets)
+    refuse_secrets(assets)
     if not tag.strip():
         raise UsageError("the assets do not name their release; give --tag")
     release = replace(assets[0].release, tag=tag)
     if not request.output:
         return history_entry(release, assets)
     return edit_file(
-        request.output, lambda file: update_history(file, release, assets), request.check
+        request.output,
+        lambda file: update_history(file, release, assets, request.force),
+        request.check,
     )

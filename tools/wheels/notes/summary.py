@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from packaging.version import Version
 
+from ...common.diagnostics import ToolError
 from ...common.text import TextFile
 from ..markdown.columns import ABI, ABSENT, KEY_COLUMNS, Key, column_names, row_keys
 from ..markdown.document import Document, Section, escape, format_header, format_row, split_row
@@ -36,7 +37,7 @@ def history_entry(release: Release, assets: Sequence[Asset], level: int = 3) -> 
     return f"{_entry_head(release, level)}\n{release_notes(assets, level + 1)}"
 
 
-def update_history(source: TextFile, release: Release, assets: Sequence[Asset]) -> str:
+def update_history(source: TextFile, release: Release, assets: Sequence[Asset], force: bool) -> str:
     """The file with the release's entry: first in History, or in place of its earlier self."""
     document = Document(source)
     section = document.require_section("History")
@@ -46,9 +47,16 @@ def update_history(source: TextFile, release: Release, assets: Sequence[Asset]) 
     outline = Outline(document)
     pieces = [outline.cut(old.heading.start if old else intro.end)]
     pieces.append(outline.new(_entry_head(release, level)))
-    tables = [outline.new(release_notes(assets, level + 1))]
+    notes = release_notes(assets, level + 1)
+    tables, values = [outline.new(notes)], _values(notes)
     # Whatever else stood in the old entry stays: above the tables, or below them.
     for start, end, is_table in _generated_lines(document, old) if old else ():
+        if is_table and not force and (lost := _values(document.text(start, end)) - values):
+            raise ToolError(
+                f"this entry would lose '{min(lost)}', which the assets do not give; "
+                "give all the release's assets, or --force to lose it",
+                document.place(start),
+            )
         pieces.append(outline.cut(start))
         outline.cut(end)
         if is_table:
@@ -57,6 +65,11 @@ def update_history(source: TextFile, release: Release, assets: Sequence[Asset]) 
     if old:
         pieces.append(outline.cut(old.end))
     return document.finish(outline.join([*pieces, *tables, outline.cut_rest()]))
+
+
+def _values(text: str) -> set[str]:
+    """The words of headings and cells. Arm has two spellings."""
+    return set(re.findall(r"\w[\w.]*", text.replace("\\", "").replace("aarch64", "arm64")))
 
 
 def _entry_head(release: Release, level: int) -> str:

@@ -26,6 +26,10 @@ _NAME_FIELD = re.compile(r'"name"\s*:\s*("(?:[^"\\]|\\.)*")')
 _EXPECTED = "expected the output of `gh release view TAG --json assets`, or of GitHub's release API"
 
 
+class _NoAddressError(ValueError):
+    """The list fails a wheel that users could install. Other skipped assets nobody can."""
+
+
 def read_assets(source: TextFile, diagnostics: Diagnostics) -> list[Asset]:
     """Reads a file of one JSON value, or of several in a row as `gh api --paginate` prints."""
     text = source.text
@@ -54,7 +58,8 @@ def collect_assets(
     values: Iterable[Any], origin: str, diagnostics: Diagnostics, text: str = ""
 ) -> list[Asset]:
     """Reports every asset that it leaves out. `text` is the JSON, in which lines are looked up."""
-    assets, skipped, others = [], [], []
+    assets, others = [], []
+    skipped: list[tuple[str, Diagnostic]] = []
     entries = list(_entries(values, origin, diagnostics))
     for entry, release in entries:
         name = entry["name"]
@@ -64,11 +69,16 @@ def collect_assets(
         try:
             assets.append(_asset(entry, release))
         except ValueError as error:
-            of_release = f" of {release.tag}" if release.tag else ""
-            skipped.append((name, f"skipped '{name}'{of_release}: {error}"))
+            what = f"'{name}'{f' of {release.tag}' * bool(release.tag)}: {error}"
+            if isinstance(error, _NoAddressError):
+                skipped.append((name, Diagnostic(what)))
+            else:
+                skipped.append((name, Diagnostic(f"skipped {what}", severity="warning")))
     lines = _name_lines(text) if skipped else {}
-    for name, message in skipped:
-        diagnostics.warning(message, Location(origin, lines.get(json.dumps(name), 0)))
+    diagnostics.extend(
+        replace(found, location=Location(origin, lines.get(json.dumps(name), 0)))
+        for name, found in skipped
+    )
     if others:
         message = f"skipped as not a wheel: {', '.join(dict.fromkeys(others))}"
         diagnostics.extend([Diagnostic(message, Location(origin), "note")])
@@ -133,7 +143,7 @@ def _asset(fields: dict[str, Any], release: Release) -> Asset:
         raise ValueError(f"its upload is not finished (state '{state}')")
     address = _text(fields, "browser_download_url") or _text(fields, "url")
     if not _ADDRESS.fullmatch(address) or _API_ASSET.search(address):
-        raise ValueError("no http(s) download address in 'browser_download_url' or 'url'")
+        raise _NoAddressError("no http(s) download address in 'browser_download_url' or 'url'")
     address = _encode(address)
     if match := _DOWNLOAD.fullmatch(address):
         release = replace(

@@ -1,6 +1,7 @@
 """Gathers the assets from the files and the repository that a request names."""
 
 import os
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -11,6 +12,12 @@ from ..requests import Sources
 from .listing import collect_assets, read_assets
 
 DEFAULT_ASSETS = "assets.json"
+
+# A user before the host, whose password may hold a slash; or a key in the query.
+_SECRET = re.compile(
+    r"://(?:[^/]*|[^/:\[]*:(?!\d+/).*)@|[?&][\w.-]*(?:token|sig|key|pass|secret|auth|cred|jwt)[\w.-]*=",
+    re.IGNORECASE,
+)
 
 
 def load_assets(sources: Sources, diagnostics: Diagnostics, tag: str | None = None) -> list[Asset]:
@@ -52,3 +59,13 @@ def require_assets(
     if not (assets := load_assets(sources, diagnostics, tag)):
         raise ToolError("found no wheels among the assets")
     return assets
+
+
+def refuse_secrets(assets: Sequence[Asset]) -> None:
+    """For the commands whose output is published. The message does not repeat the address."""
+    for asset in assets:
+        if _SECRET.search(asset.address) or _SECRET.search(asset.release.page):
+            raise ToolError(
+                f"the address of {asset.wheel.name}, or of its release, holds a user, a password "
+                "or a token, which would be published; list the addresses without them"
+            )

@@ -39,11 +39,9 @@ def test_several_files(wheels):
 
 
 def test_each_skipped_asset_is_reported_with_its_reason(wheels):
-    names = [name(of=f"attn-{n}") for n in range(4)]
+    names = [name(of=f"attn-{n}") for n in range(2)]
     first = release("v1", *names, "broken.whl", "sums.txt")
     first["assets"][1]["state"] = "starter"
-    first["assets"][2]["browser_download_url"] = "javascript:alert(1)"
-    first["assets"][3] = {"name": names[3], "url": "https://x/repos/o/r/releases/assets/3"}
     save(first, release("v2", name(), draft=True))
     result = wheels("readme")
     assert (result.status, [row[1] for row in rows(result.out)]) == (0, ["attn 0"])
@@ -51,7 +49,14 @@ def test_each_skipped_asset_is_reported_with_its_reason(wheels):
     assert f"assets.json:{line}: warning: skipped 'broken.whl' of v1: wrong number" in result.err
     for reason in ("not finished", "is a draft", "not a wheel: sums.txt"):
         assert reason in result.err
-    assert result.err.count("no http(s) download address") == 2
+
+
+@pytest.mark.parametrize("url", ["javascript:alert(1)", "https://x/repos/o/r/releases/assets/3"])
+def test_a_wheel_with_no_download_address_is_an_error(wheels, url):
+    save(release("v1", name()), {"name": name(of="attn-2"), "url": url})
+    result = wheels("readme")
+    assert (result.status, result.out) == (1, "")
+    assert "no http(s) download address" in result.err
 
 
 @pytest.mark.parametrize(
@@ -98,3 +103,31 @@ def test_a_failed_page_changes_nothing(wheels, github):
     Path("README.md").write_text("## Packages\n")
     result = wheels("readme", "--update", "--repo", "o/r", "--api-url", github.url, "--retries", 0)
     assert (result.status, Path("README.md").read_text()) == (3, "## Packages\n")
+
+
+@pytest.mark.parametrize(
+    "listed",
+    [
+        {"url": "https://ci:hunter2@example.com/{}"},
+        {"url": "https://hunter2@example.com/{}"},
+        {"url": "https://ci:a/hunter2@example.com/{}"},
+        {"url": "https://example.com/{}?private_token=hunter2"},
+        {"url": "https://example.com/{}?a=1&X-Amz-Signature=hunter2"},
+        {"url": "https://example.com/{}", "page": "https://ci:hunter2@example.com/v1"},
+    ],
+)
+def test_no_password_is_published(wheels, listed):
+    asset = {"name": name(""), "url": listed["url"].format(name(""))}
+    save({"tag_name": "v1", "html_url": listed.get("page"), "assets": [asset]})
+    Path("README.md").write_text(before := "## Packages\n\n## History\n")
+    for words in ("readme", "readme --update", "notes --output README.md", "index --output site"):
+        result = wheels(*words.split())
+        assert (result.status, result.out, Path("README.md").read_text()) == (1, "", before)
+        assert "holds a user, a password" in result.err
+        assert "hunter2" not in result.err
+    assert not Path("site").exists()
+
+
+def test_an_at_sign_in_a_path_is_no_password(wheels):
+    save({"name": name(), "url": f"http://127.0.0.1:8000/attn@1.0/{name()}?download=1"})
+    assert "/attn@1.0/" in wheels("readme").out

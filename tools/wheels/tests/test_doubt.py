@@ -318,7 +318,7 @@ def test_a_build_for_an_accelerator_that_is_not_probed_must_be_asked_for(pick, w
     assert asked(pick()) == asked(pick(torch="none")) == {f"--variant {word}"}
     assert chosen(pick("--variant", word))["name"] == wheel(label)
     save(release("v1", wheel(label), wheel()))
-    assert wheels("index", "--output", "site").status == 0
+    assert wheels("index", "--not-renamed", "--output", "site").status == 0
     assert label not in Path("site/any/attn/index.html").read_text()
     assert label in Path(f"site/{word}/attn/index.html").read_text()
 

@@ -178,18 +178,76 @@ def test_kinds_never_share_a_page_and_a_short_address_serves_one_kind(wheels):
     assert not Path("site/cu128/two").exists()
 
 
-def test_a_file_that_another_of_its_name_hides_is_reported(wheels):
-    old, new = (
-        release("v9", name(), published_at="2026-01-01"),
-        release("v1", name(), published_at="2026-02-01"),
+def test_of_two_files_with_one_name_the_later_is_listed_unless_they_may_be_two_builds(wheels):
+    file = name("")
+    save(
+        release("v9", file, published_at="2026-01-01"),
+        release("v1", file, published_at="2026-02-01"),
     )
-    old["assets"][0]["size"], new["assets"][0]["size"] = 5, 6
-    save(old, new)
+    assert wheels("index", "--output", "site").status == 0
+    assert linked("any") == [address("v1", file)]
+    save(release("v1-orin", file), release("v2-thor", file))
+    assert wheels("index", "--output", "site", "--prune").status == 0
+    assert [linked("orin"), linked("thor")] == [[address(t, file)] for t in ("v1-orin", "v2-thor")]
+    assert not Path("site/any").exists()
+    save(release("latest", file), release("stable", file))
+    assert "is the later upload" in wheels("index", "--output", "other").err
+
+
+def site_files():
+    return {path: path.read_bytes() for path in Path("site").rglob("*") if path.is_file()}
+
+
+def as_first_released():
+    path = Path("site/.kernelworks-index.json")
+    path.write_text(
+        json.dumps({"format_version": 1, "files": json.loads(path.read_text())["files"]})
+    )
+
+
+@pytest.mark.parametrize("age", [lambda: None, as_first_released])
+@pytest.mark.parametrize(
+    "later", [name(of="attn-2"), name("cu130torch2.9"), name(), name(of="b-1")]
+)
+def test_earlier_releases_stay_until_they_are_pruned(wheels, later, age):
+    run = functools.partial(wheels, "index", "--output", "site", "--not-renamed")
+    save(release("v1", name()))
+    assert run().status == 0
+    age()
+    before = site_files()
+    save(release("v2", later), path="v2.json")
+    result = run("--assets", "v2.json")
+    assert (result.status, site_files()) == (1, before)
+    assert f"such as {name()}, would leave the index" in result.err
+    assert run("--assets", "assets.json", "v2.json").status == 0
+    assert run("--assets", "v2.json", "--prune").status == 0
+    assert not any(b"/v1/" in content for content in site_files().values())
+
+
+def test_copies_stay_when_their_downloads_are_not_given_again(wheels):
     assert (
-        "is listed from v1; another file has that name in v9"
-        in wheels("index", "--output", "site").err
+        wheels("index", "--output", "site", "--wheels", publish("https://a.test", "1.0")).status
+        == 0
     )
-    assert linked("cu128-torch2.9") == [address("v1", name())]
+    before = site_files()
+    assert (wheels("index", "--output", "site", "--not-renamed").status, site_files()) == (
+        1,
+        before,
+    )
+
+
+@pytest.mark.parametrize("file", ["_redirects", "index.html", "cu128-torch2.9/attn/index.json"])
+def test_an_edit_to_our_file_is_kept_unless_forced(wheels, file):
+    run = functools.partial(wheels, "index", "--output", "site", "--redirects")
+    save(release("v1", name()))
+    assert run().status == 0
+    path = Path("site", file)
+    path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n"))
+    assert run().status == 0
+    path.write_text(edited := path.read_text() + " ")
+    assert (run().status, path.read_text()) == (1, edited)
+    assert run("--force").status == 0
+    assert path.read_text() != edited
 
 
 def test_a_download_is_never_guessed_to_be_one_of_two_builds(wheels):
@@ -201,8 +259,11 @@ def test_a_download_is_never_guessed_to_be_one_of_two_builds(wheels):
     flags = ("index", "--output", "out", "--wheels", "dl", "--copy-all")
     assert "put it in a folder named by its tag" in wheels(*flags).err
     shutil.move(f"dl/{plain}", "dl/v1-cpu")
+    assert "are not in --wheels to copy" in wheels(*flags).err
+    assert not Path("out").exists()
+    shutil.copytree("dl/v1-cpu", "dl/v1-cu124")
     assert wheels(*flags).status == 0
-    assert os.listdir("out/files") == ["cpu"]
+    assert sorted(os.listdir("out/files")) == ["cpu", "cu124"]
 
 
 def test_a_damaged_wheel_is_read_or_named(wheels):
@@ -236,15 +297,19 @@ def test_a_killed_run_blocks_no_other(wheels, monkeypatch, renames):
 
     with monkeypatch.context() as patched:
         patched.setattr(Path, "replace", dying)
-        wheels("index", "--output", "site")
+        wheels("index", "--output", "site", "--prune")
     save(release("v1", name(), name(of="attn-2")))
-    assert wheels("index", "--output", "site").status == 0
+    assert wheels("index", "--output", "site", "--prune", "--not-renamed").status == 0
     assert not Path("site/cu126-torch2.9").exists()
 
 
 @pytest.mark.parametrize(
     ("version_inside", "flags"),
-    [("1.0+{}", []), ("1.0", ["--wheels", "site/releases/download/v1"]), ("1.0", ["--redirects"])],
+    [
+        ("1.0+{}", ["--not-renamed"]),
+        ("1.0", ["--wheels", "site/releases/download/v1"]),
+        ("1.0", ["--redirects"]),
+    ],
 )
 def test_pip_installs_the_wheel_of_the_page(wheels, host, version_inside, flags):
     publish(host, version_inside)
@@ -255,9 +320,11 @@ def test_pip_installs_the_wheel_of_the_page(wheels, host, version_inside, flags)
     assert wheels("index", "--output", "site", "--check", *flags).status == 0
 
 
-def test_pip_refuses_a_renamed_wheel_as_the_note_warns(wheels, host):
+def test_pip_refuses_a_renamed_wheel_so_a_label_that_was_not_read_fails(wheels, host):
     publish(host, "1.0")
-    assert "renamed after its build" in wheels("index", "--output", "site").err
+    result = wheels("index", "--output", "site")
+    assert result.status == 1
+    assert "--wheels FOLDER or --redirects" in result.err
     result = pip_install(host)
     assert result.status == 1
     assert "inconsistent version" in result.out + result.err
@@ -281,7 +348,7 @@ def test_wheels_that_were_not_renamed_are_not_copied(wheels):
 def test_a_page_for_each_combination_with_the_newest_upload(wheels):
     locals_ = ["cu12torch2.6cxx11abiTRUE", "rocm7.0", "torch2.9.0andhigher", "", "cu128torch2.9"]
     save(release("v10", *map(name, locals_)), release("v9", name()))
-    result = wheels("index", "--output", "site", "--format", "json")
+    result = wheels("index", "--output", "site", "--not-renamed", "--format", "json")
     assert {row["index"]: row["wheels"] for row in json.loads(result.out)} == dict.fromkeys(
         ["cu12-torch2.6-cxx11abitrue", "rocm7.0", "torch2.9.0andhigher", "any", "cu128-torch2.9"], 1
     )
@@ -293,15 +360,15 @@ def test_only_our_stale_pages_are_removed(wheels):
     wheels("index", "--output", "site")
     Path("site/CNAME").write_text("mine")
     save(release("v1", name()))
-    assert "stale" in wheels("index", "--output", "site", "--check").err
-    assert wheels("index", "--output", "site").status == 0
+    assert "stale" in wheels("index", "--output", "site", "--prune", "--check").err
+    assert wheels("index", "--output", "site", "--prune", "--not-renamed").status == 0
     assert sorted(os.listdir("site"))[1:] == ["CNAME", "cu128-torch2.9", "index.html"]
 
 
 @pytest.mark.parametrize(
     ("file", "text", "message"),
     [
-        ("index.html", "my home page", "was not written by this command"),
+        ("index.html", "my home page", "cannot make again"),
         (".kernelworks-index.json", '{"format_version": 1, "files": ["../a"]}', "damaged"),
     ],
 )

@@ -81,3 +81,13 @@ def test_markup_in_a_tag_stays_text(wheels):
     assert wheels("notes", "--output", "README.md").status == 0
     assert "<h3>v1|]&lt;script&gt;_a_ #</h3>" in MARKDOWN.render(Path("README.md").read_text())
     assert wheels("notes", "--output", "README.md", "--check").status == 0
+
+
+def test_an_entry_loses_nothing_unless_forced(wheels):
+    Path("README.md").write_text(before := f"## History\n\n{entry('v1', '3.11, 3.12')}")
+    save(release("v1", name()))
+    result = wheels("notes", "--output", "README.md")
+    assert (result.status, Path("README.md").read_text()) == (1, before)
+    assert "would lose '3.11'" in result.err
+    assert wheels("notes", "--output", "README.md", "--force").status == 0
+    assert Path("README.md").read_text() == f"## History\n\n{entry('v1')}"

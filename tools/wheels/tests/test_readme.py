@@ -40,9 +40,10 @@ def test_printing_merges_the_readme_and_leaves_it(wheels):
     assert Path("README.md").read_text() == before
 
 
-def test_the_example_serves_only_a_bare_call(wheels):
+def test_the_example_serves_only_a_bare_call_of_our_own_target(wheels):
     Path("README.md").write_text(before := readme(LINUX, block("attn 1.0", OLD)))
-    result = wheels("readme")
+    assert wheels("readme").status == 1
+    result = wheels("readme", "--example")
     assert (result.status, len(rows(result.out))) == (0, 8)
     assert "example" in result.err
     for flags in (
@@ -51,7 +52,7 @@ def test_the_example_serves_only_a_bare_call(wheels):
         ["--assets", "assets.json"],
         ["--readme", "README.md"],
     ):
-        result = wheels("readme", *flags)
+        result = wheels("readme", "--example", *flags)
         assert (result.status, result.out) == (1, "")
         assert "assets.json: error: cannot read it" in result.err
     assert Path("README.md").read_text() == before
@@ -75,10 +76,10 @@ def test_no_usable_section(wheels, text, message):
     assert message in result.err
 
 
-def test_no_rows_is_said_and_is_no_failure(wheels):
+def test_no_wheels_is_an_error(wheels):
     save(release("v1"))
     result = wheels("readme")
-    assert (result.status, result.out) == (0, "")
+    assert (result.status, result.out) == (1, "")
     assert "no wheels" in result.err
 
 
