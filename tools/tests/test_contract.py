@@ -175,9 +175,11 @@ class Example:
         return result
 
     def written(self):
-        """The files that differ from the inputs. A sweep's content is its timings."""
+        """The files that differ from the inputs. A sweep's are timings, of its last run."""
         found = files_in(self.folder).items() - self.inputs.items()
-        return {name: "timings" if self.name == "bench sweep" else data for name, data in found}
+        if self.name == "bench sweep":
+            return {name: "timings" for name, _ in found if "/earlier/" not in name}
+        return dict(found)
 
     @functools.cached_property
     def undisturbed(self):

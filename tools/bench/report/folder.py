@@ -8,18 +8,20 @@ from typing import Any
 
 from ...common.diagnostics import Diagnostics
 from ...common.interrupts import uninterrupted
+from ...common.locks import locked
 from ...common.results import Result, Run, Status, describe, to_json
 from ...common.writer import write_files
 from ..analysis import baselines, tables
 from ..outcome import Outcome, Table
 from . import page, provenance
 
-RESULTS, _REPORT = "results.json", "report.html"
+RESULTS, _REPORT, _EARLIER = "results.json", "report.html", "earlier"
 
 
 def prepare(folder: Path) -> None:
     """Fails now, not after the measurements, if the folder cannot be written."""
-    write_files({folder / name: b"" for name in (RESULTS, _REPORT)}, dry_run=True)
+    paths = folder / RESULTS, folder / _REPORT, _next_shelf(folder) / RESULTS
+    write_files(dict.fromkeys(paths, b""), dry_run=True)
     folder.mkdir(parents=True, exist_ok=True)
 
 
@@ -28,7 +30,7 @@ def collect(
 ) -> Outcome:
     """Draws `runs`, which measure as they go, and publishes those that finish, whatever stops it.
 
-    Earlier plots of `operations` are removed, so that the folder tells one story.
+    The run before, with its plots of `operations`, moves aside, so that the folder tells one story.
     """
     machine: dict[str, Any] = provenance.record()
     results: list[Result] = []
@@ -57,16 +59,31 @@ def collect(
 
 
 def _publish(run: Run, folder: Path, operations: Iterable[str]) -> Outcome:
-    # The measurements are saved before anything is drawn from them.
-    with uninterrupted():
-        write_files({folder / RESULTS: to_json(run)})
-    chapter = page.chapter(run, Diagnostics())
-    sections = chapter.sections
-    files: dict[Path, str | bytes] = {folder / _REPORT: page.render([chapter])}
-    files |= {folder / f"{s.operation}.png": s.picture("png") for s in sections if s.figure}
-    write_files(files, stale=[folder / f"{name}.png" for name in operations])
+    with locked(folder):
+        # The measurements are saved before anything is drawn from them.
+        with uninterrupted():
+            notes = _save(run, folder, {*operations, *(r.operation for r in run.results)})
+        chapter = page.chapter(run, Diagnostics())
+        sections = chapter.sections
+        files: dict[Path, str | bytes] = {folder / _REPORT: page.render([chapter])}
+        files |= {folder / f"{s.operation}.png": s.picture("png") for s in sections if s.figure}
+        write_files(files)
     names = ", ".join([RESULTS, *(path.name for path in files)])
-    return Outcome(list(map(_table, sections)), [f"wrote {names} in {folder.absolute()}"])
+    return Outcome(list(map(_table, sections)), [*notes, f"wrote {names} in {folder.absolute()}"])
+
+
+def _save(run: Run, folder: Path, operations: Iterable[str]) -> list[str]:
+    """Two runs are never merged: a gate would take the older one's times for new ones."""
+    paths = [folder / name for name in (RESULTS, _REPORT, *(f"{each}.png" for each in operations))]
+    shelf, earlier = _next_shelf(folder), [path for path in paths if path.is_file()]
+    kept = {shelf / path.name: path.read_bytes() for path in earlier}
+    write_files({**kept, folder / RESULTS: to_json(run)}, stale=earlier)
+    return [f"kept the run before in {shelf.absolute()}"] if kept else []
+
+
+def _next_shelf(folder: Path) -> Path:
+    names = (path.name for path in folder.glob(f"{_EARLIER}/*"))
+    return folder / _EARLIER / str(max(map(int, filter(str.isdecimal, names)), default=0) + 1)
 
 
 def _table(section: page.Section) -> Table:

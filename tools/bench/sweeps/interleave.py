@@ -69,7 +69,8 @@ class Interleaver:
 
     def _sample(self, peer: Peer, case: Case, core: int | None) -> None:
         key = (peer.name, *case.items())
-        result = self._results.get(key, Result(self._operation, peer.name, case))
+        first = Result(self._operation, peer.name, case, is_peer=peer.name != OURS)
+        result = self._results.get(key, first)
         if result.status is not Status.PASSED:
             return
         try:

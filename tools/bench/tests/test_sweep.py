@@ -87,16 +87,27 @@ def test_flex_keeps_as_many_blocks_as_we_do(sweep):
     assert kept[1:3] + kept[4:] == [(name, n) for name in ("kernelworks", "flex") for n in (28, 14)]
 
 
-def test_without_pytorch_and_over_an_earlier_sweep(sweep):
-    Path("sweep-results").mkdir()
-    for name in ("gemm.png", "notes.txt"):
-        Path("sweep-results", name).write_text("earlier")
+def test_without_pytorch(sweep):
     result = sweep(*ATTENTION, "--python", script("python", "echo broken >&2; exit 4"))
     assert result.status == 0
     assert "without its PyTorch peers" in result.err
     assert "status 4: broken" in result.err
-    names = ["attention.png", "notes.txt", "report.html", "results.json"]
-    assert sorted(os.listdir("sweep-results")) == names
+
+
+def test_earlier_sweeps_are_kept_apart(sweep):
+    folder = Path("sweep-results")
+
+    def files(path):
+        return {each.name: each.read_bytes() for each in path.iterdir() if each.is_file()}
+
+    runs = []
+    for flags in (GEMM, GEMM, [*ATTENTION, "--python=false"]):
+        result = sweep(*flags)
+        assert (result.status, "kept the run before" in result.err) == (0, bool(runs))
+        runs.append(files(folder))
+    assert [files(folder / "earlier" / number) for number in "12"] == runs[:2]
+    assert sorted(runs[2]) == ["attention.png", "report.html", "results.json"]
+    assert {result["operation"] for result in stored()["results"]} == {"attention"}
 
 
 @pytest.mark.parametrize(
