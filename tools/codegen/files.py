@@ -1,13 +1,14 @@
 """Reads the inputs of any codegen command, and writes what it generates."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
-from ..common.diagnostics import Diagnostics, Location, ToolError, UsageError
+from ..common.diagnostics import Diagnostics, ToolError, UsageError
 from ..common.text import TextFile, read_text
 from ..common.writer import Changes, write_files
+from .ownership import is_generated, is_outputs_list, marked
 from .requests import Output
 
 MAX_INPUT_BYTES = 32 << 20
@@ -48,21 +49,20 @@ def load(
 
 def write_generated(generated: Generated, output: Output) -> Changes:
     folder = output.output_dir
-    files = {folder / path: text for path, text in generated.files.items()}
+    files = {folder / path: marked(path, text) for path, text in generated.files.items()}
     stale = [folder / path for path in generated.stale]
+    list_path = None
     if output.outputs_list is not None and output.outputs_list != "-":
         list_path = Path(output.outputs_list)
         if list_path.resolve() in {path.resolve() for path in (*files, *stale)}:
             raise UsageError(f"--outputs-list names the generated file {list_path}; choose another")
         files[list_path] = generated.outputs_list(folder)
-    # A filtered file has its source's name, so one wrong folder would destroy the source.
-    for path in (*files, *stale):
-        if is_among(path, generated.inputs):
-            message = "this input would be overwritten; choose another output folder"
-            raise ToolError(message, Location(str(path)))
-    return write_files(files, stale=stale, root=folder, dry_run=not output.writes)
-
-
-def is_among(path: Path, inputs: Iterable[str | None]) -> bool:
-    sources = (Path(name) for name in inputs if name and name != "-")
-    return path.exists() and any(source.exists() and path.samefile(source) for source in sources)
+    return write_files(
+        files,
+        stale=stale,
+        root=folder,
+        inputs=filter(None, generated.inputs),
+        replaceable=lambda path: is_outputs_list(path) if path == list_path else is_generated(path),
+        force=output.force,
+        dry_run=not output.writes,
+    )

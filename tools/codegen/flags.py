@@ -48,6 +48,7 @@ def add_output(command: Parser, *flags: str) -> None:
         "--check", action="store_true", help="write nothing; exit 1 if a file is out of date"
     )
     mode.add_argument("--dry-run", action="store_true", help="write nothing; print the paths")
+    command.add_argument("--force", action="store_true", help="replace files that a person changed")
     command.add_argument("--quiet", action="store_true", help="leave out the summary line")
     command.add_argument(
         "--outputs-list", metavar="FILE", help="list the outputs for CMake, in FILE or on '-'"

@@ -35,6 +35,7 @@ class Output:
     output_dir: Path
     check: bool
     dry_run: bool
+    force: bool
     quiet: bool
     outputs_list: str | None
 

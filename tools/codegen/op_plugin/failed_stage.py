@@ -7,7 +7,7 @@ script and the build would succeed with stale C++. So they give way to files tha
 from pathlib import Path
 
 from ...common.writer import write_files
-from ..files import is_among
+from ..ownership import is_generated, marked
 from ..requests import Generate
 from .placement import BANNER, sources_in
 
@@ -16,17 +16,12 @@ def spoil_outputs(stage: str, output: str, request: Generate) -> list[Path]:
     """`output` is the name of the stage's YAML file, or the stem of its sources."""
     folder, message = request.output.output_dir, f"{stage} failed; fix that and run it again"
     if output.endswith(".yaml"):
-        # No YAML loader knows this tag. An unfiltered list, which has versions, is someone's own.
-        text, path = f'# {BANNER}\n!failed "{message}"\n', folder / output
-        paths = [path] if path.is_file() and not _lists_versions(path) else []
+        # No YAML loader knows this tag.
+        text, names = f'# {BANNER}\n!failed "{message}"\n', [output]
     else:
-        text = f'// {BANNER}\n#error "{message}"\n'
-        paths = [folder / name for name in sources_in(folder, output)]
-    paths = [p for p in paths if not p.is_symlink() and not is_among(p, request.inputs.paths)]
-    write_files(dict.fromkeys(paths, text))
-    return paths
-
-
-def _lists_versions(path: Path) -> bool:
-    # Without the zeros, UTF-16 shows the word too.
-    return b"all_version" in path.read_bytes().replace(b"\0", b"")
+        text, names = f'// {BANNER}\n#error "{message}"\n', sources_in(folder, output)
+    paths = [folder / name for name in names]
+    paths = [path for path in paths if path.is_file() and not path.is_symlink()]
+    files = {path: marked(path, text) for path in paths if is_generated(path)}
+    write_files(files, inputs=filter(None, request.inputs.paths))
+    return list(files)

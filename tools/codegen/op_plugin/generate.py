@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ...common.diagnostics import Diagnostics, ToolError, UsageError
 from ..files import Generated, load
+from ..ownership import has_banner
 from ..requests import Generate
 from . import placement
 from .inputs.catalog import Section, read_catalog
@@ -17,6 +18,7 @@ from .placement import DERIVATIVES_FILE, FUSION_HEADER, OPERATORS_FILE
 from .plan.adapters import plan_adapters
 from .plan.library import plan_library
 from .plan.project import Plan, warn_of_torchgen
+from .releases import check_destination
 from .render import Renderer, render_yaml
 
 _OPTIONAL_FILES = (
@@ -100,6 +102,7 @@ def _load_derivatives(request: Generate, diagnostics: Diagnostics) -> Derivative
 
 
 def _renderer(request: Generate, plan: Plan) -> Renderer:
+    check_destination(request.output.output_dir / FUSION_HEADER, plan.target.release)
     return Renderer(request.shard_count(plan.target.release), plan.target)
 
 
@@ -114,7 +117,7 @@ def _placed(files: Mapping[str, str], request: Generate, summary: str, *optional
         return placement.place_in_tree(name, request.tag) if request.op_plugin_tree else Path(name)
 
     root, placed = request.output.output_dir, {place(name): text for name, text in files.items()}
-    stale = [path for path in map(place, optional) if placement.is_ours(root / path)]
+    stale = [path for path in map(place, optional) if has_banner(root / path)]
     return Generated(
         placed,
         f"{request.tag}: {summary}",

@@ -8,7 +8,7 @@ from ..requests import Inputs
 from .inputs.catalog import Catalog, read_catalog
 from .inputs.deprecations import read_deprecations
 from .inputs.filtered import read_filtered
-from .plan.project import Plan, make_plan, require_operators, warn_of_unused
+from .plan.project import Plan, make_plan, refuse_unused, require_operators
 from .releases import TargetChoice, choose_target
 
 
@@ -34,12 +34,13 @@ def _plan(
     tag: str | None,
     diagnostics: Diagnostics,
 ) -> tuple[Catalog, Plan]:
-    target = choose_target(choice, inputs.in_checkout, diagnostics)
+    target = choose_target(choice, inputs.in_checkout)
     deprecations = load(inputs.deprecated, read_deprecations, diagnostics) or {}
     if not catalog:
         raise ToolError(diagnostics.found)
-    # A filtered list lacks the operators of other versions, which a deprecation may name.
-    warn_of_unused(catalog, {} if inputs.filtered else deprecations, diagnostics)
+    # A filtered list lacks the operators of other versions, which its entries may name.
+    if not inputs.filtered:
+        refuse_unused(catalog, deprecations, diagnostics)
     plan = make_plan(catalog, tag or catalog.versions.tags[-1], deprecations, target, diagnostics)
     require_operators(catalog, [plan.tag], diagnostics)
     diagnostics.raise_errors()

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ...common.diagnostics import Diagnostics, Location, UsageError
+from ...common.diagnostics import Location, ToolError, UsageError
 
 DEFAULT_SHARDS = 32
 FUSION_SWITCH = "_TORCH_NPU_ENABLE_DVM"
@@ -42,8 +42,6 @@ class Release:
     tensor_list_ref_operators: tuple[str, ...] = ("_scaled_mm_v2", "_scaled_grouped_mm_v2")
     skips_delegates: bool = True
     has_extension_mode: bool = True
-    has_call_log: bool = True
-    is_supported: bool = True
 
     def __str__(self) -> str:
         return " or ".join(self.names)
@@ -74,11 +72,9 @@ _26_0 = replace(
 _7_2 = replace(
     _26_0, names=("7.2.0", "7.3.0"), sign=Sign("config/deprecated.yaml"), has_extension_mode=False
 )
-_7_1 = replace(_7_2, names=("7.1.0",), sign=Sign("utils/op_log.h"), is_supported=False)
-_7_0 = replace(_7_1, names=("6.0.rc3", "6.0.0", "7.0.0"), sign=_CHECKOUT, has_call_log=False)
-RELEASES = (MASTER, _26_1, _26_0, _7_2, _7_1, _7_0)
+RELEASES = (MASTER, _26_1, _26_0, _7_2)
 
-SUPPORTED = ", ".join(name for row in RELEASES[::-1] if row.is_supported for name in row.names)
+SUPPORTED = ", ".join(name for row in RELEASES[::-1] for name in row.names)
 
 
 @dataclass(frozen=True)
@@ -111,36 +107,29 @@ def release_named(text: str) -> Release | None:
     return next((row for row in RELEASES if {name, f"{name}.0"} & set(row.names)), None)
 
 
-def choose_target(
-    choice: TargetChoice, inputs: Iterable[str | None], diagnostics: Diagnostics
-) -> Target:
+def choose_target(choice: TargetChoice, inputs: Iterable[str | None]) -> Target:
     """The release that is named, else that of the checkout around an input, else master."""
     folder = next(filter(None, map(_checkout_around, inputs)), None)
-    found = _release_of(folder) if folder else None
-    release = choice.release or found or MASTER
-    place = Location(str(folder)) if folder else None
-    if found and found.names != release.names:
-        diagnostics.warning(
-            f"this checkout looks like op-plugin {found}, but --op-plugin-release says {release}",
-            place,
-        )
-    if not release.is_supported:
-        diagnostics.warning(
-            f"op-plugin {release} is not supported, and its routing differs: our dispatchers "
-            f"refuse private layouts and aclnn-only devices where its own do not. Use {SUPPORTED}",
-            place,
-        )
-    extension = choice.extension or _is_on(choice.extension_switch)
+    release = choice.release or (_release_of(folder) if folder else MASTER)
+    extension = _is_on(choice.extension_switch) or choice.extension
     if extension and not release.has_extension_mode:
-        diagnostics.warning(
-            f"op-plugin {release} has no extension mode; build with the headers of 26.0.0 or later",
-            place,
-        )
-    switch = choice.fusion_switch
-    if switch not in ("", "0", "1") and release.fusion is not Fusion.NEVER:
-        diagnostics.warning(f"{FUSION_SWITCH} is '{switch}', which has no effect; use 0 or 1")
+        raise ToolError(f"op-plugin {release} has no extension mode; use 26.0.0 or later")
+    # op-plugin's build reads this too, and knows no other spelling.
+    if (switch := choice.fusion_switch) not in ("", "0", "1"):
+        raise UsageError(f"{FUSION_SWITCH} is '{switch}'; set it to 0 or 1, or unset it")
     fuses = {Fusion.NEVER: False, Fusion.ON_REQUEST: switch == "1", Fusion.ALWAYS: switch != "0"}
     return Target(release, extension, fuses[release.fusion])
+
+
+def check_destination(file: Path, release: Release) -> None:
+    """A checkout builds only what was generated for its own release."""
+    folder = _checkout_around(str(file))
+    if folder and (found := _release_of(folder)).names != release.names:
+        raise ToolError(
+            f"this checkout is op-plugin {found}, and the output is for {release}; "
+            f"give --op-plugin-release {found.names[0]}, or another output folder",
+            Location(str(folder)),
+        )
 
 
 def _is_on(switch: str) -> bool:
@@ -160,7 +149,12 @@ def _checkout_around(path: str | None) -> Path | None:
 
 def _release_of(folder: Path) -> Release:
     """torch_npu pins commits between releases, so what changed on its own is asked on its own."""
-    row = next(row for row in RELEASES if row.sign.is_in(folder))
+    row = next((row for row in RELEASES if row.sign.is_in(folder)), None)
+    if row is None:
+        raise ToolError(
+            f"op-plugin 7.1.0 and older route calls differently; use one of {SUPPORTED}",
+            Location(str(folder)),
+        )
     fusion = Fusion.ON_REQUEST if _FUSION_ON_REQUEST.is_in(folder) else Fusion.ALWAYS
     operators = row.tensor_list_ref_operators
     if Sign(_TENSOR_LIST_REF.path).is_in(folder):

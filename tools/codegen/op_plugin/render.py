@@ -178,9 +178,8 @@ class Renderer:
             )
         may_refuse = last_resort is Namespace.ACL_OP or layouts
         refusal = _REFUSALS.get(route, "").format(operator.name) if may_refuse else ""
-        logged = self._target.release.has_call_log and not self._target.extension
         # torch_npu's macro does not compile without an argument.
-        logged = logged and bool(signature.parameters)
+        logged = not self._target.extension and bool(signature.parameters)
         lazy = operator.fuses and not sparse
         text = self._render(
             "dispatcher.cpp",

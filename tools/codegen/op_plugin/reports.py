@@ -44,7 +44,7 @@ def explain(request: Describe, diagnostics: Diagnostics) -> tuple[list[Row], str
 
 
 def diff(request: Diff, diagnostics: Diagnostics) -> list[Row]:
-    target = choose_target(request.target, request.inputs.in_checkout, diagnostics)
+    target = choose_target(request.target, request.inputs.in_checkout)
     if not (catalog := load(request.inputs.ops, read_catalog, diagnostics)):
         raise ToolError(diagnostics.found)
     plans = [make_plan(catalog, tag, {}, target, diagnostics) for tag in (request.old, request.new)]

@@ -43,3 +43,11 @@ def read_table(path):
 def corpus_inputs(corpus):
     names = {"ops": "op_plugin_functions", "deprecated": "deprecated", "derivatives": "derivatives"}
     return [f"--{flag}={corpus}/codegen/{name}.yaml" for flag, name in names.items()]
+
+
+def registrable_fixture():
+    """Flags for the fixture without its structured entries and derivatives."""
+    entries = (DATA / "ops.yaml").read_text(encoding="utf-8").split("\n\n")
+    kept = (e for e in entries if "structured:" not in e and "structured_delegate:" not in e)
+    Path("plain.yaml").write_text("\n\n".join(kept), encoding="utf-8")
+    return ["--ops", "plain.yaml", "--deprecated", DATA / "deprecated.yaml"]

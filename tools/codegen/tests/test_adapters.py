@@ -123,9 +123,12 @@ def test_recipes_outside_official_and_custom(generate):
         + ("quant:\n" + entry("c() -> ()", "exec: C"))
     )
     result = generate()
-    assert list(adapters()) == ["a"]
-    assert "warning: gen_opapi is ignored here" in result.err
-    assert "warning: gen_opapi is ignored under quant" in result.err
+    assert "error: gen_opapi is ignored here" in result.err
+    assert "error: gen_opapi is ignored under quant" in result.err
+    write_ops(
+        "official:\n- {func: a() -> (), op_api: v2.7}\nautograd:\n" + entry("a() -> ()", "exec: A")
+    )
+    assert (generate().status, list(adapters())) == (0, ["a"])
 
 
 def test_the_shard_comes_from_the_canonical_schema(generate):

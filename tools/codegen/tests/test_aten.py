@@ -9,7 +9,7 @@ import yaml
 from ..schema.parser import parse_schema
 from ..schema.rules import CONSTANTS
 from .spellings import PARAMETERS, RETURNS
-from .support import FIXTURE, load_yaml, write_schemas
+from .support import FIXTURE, load_yaml, registrable_fixture, write_schemas
 
 
 def test_every_type_and_default_compiles(generate, check_syntax):
@@ -38,7 +38,10 @@ at::IntArrayRef larger_size(const at::Tensor&, const at::Tensor&);
 @pytest.mark.parametrize("mode", [[], ["--extension", "--register", "mine"]])
 def test_every_route_and_adapter_step_compiles(codegen, check_syntax, mode):
     flags = ["--torch-version", "2.13", "--output-dir", "out", "--op-plugin-tree", "--unsharded"]
-    assert codegen("generate", *FIXTURE, *flags, *mode).status == 0
+    assert (
+        codegen("generate", *(registrable_fixture() if mode else FIXTURE), *flags, *mode).status
+        == 0
+    )
     Path("helpers.h").write_text(f"#include <ATen/core/Tensor.h>\n{HELPERS}")
     # Adapters first, so that they cannot lean on what the dispatchers include.
     sources = sorted(Path("out").rglob("*.cpp"), key=lambda path: "opapi" not in path.parts)

@@ -93,8 +93,8 @@ def test_every_error_in_one_run(lint):
             ),
             ("ops.yaml:22:3: error", "expected an entry"),
             ("ops.yaml:23:3: error", "'func' is missing"),
-            ("ops.yaml:24:9: warning", "in no version"),
-            ("ops.yaml:26:10: warning", "did you mean 'idle'?"),
+            ("ops.yaml:24:9: error", "in no version"),
+            ("ops.yaml:26:10: error", "did you mean 'idle'?"),
         ],
     )
     rows = json.loads(lint("--format", "json").out)
@@ -102,7 +102,7 @@ def test_every_error_in_one_run(lint):
     assert rows[10]["message"].endswith("[v2.1, v2.7]")
 
 
-def test_likely_typos_are_warnings(lint):
+def test_likely_typos_are_errors(lint):
     write_ops("""
         official:
         - {func: soft() -> (), op_api: all_version, structured_delegate: soft.ot}
@@ -114,9 +114,9 @@ def test_likely_typos_are_warnings(lint):
     assert_findings(
         lint(),
         [
-            ("ops.yaml:3:66: warning", "did you mean 'soft.out'?"),
-            ("ops.yaml:4:49: warning", "dvm has no effect without op_api"),
-            ("ops.yaml:7:24: warning", "did you mean 'self'?"),
+            ("ops.yaml:3:66: error", "did you mean 'soft.out'?"),
+            ("ops.yaml:4:49: error", "dvm has no effect without op_api"),
+            ("ops.yaml:7:24: error", "did you mean 'self'?"),
         ],
     )
 
@@ -170,13 +170,13 @@ def test_deprecations_and_derivatives(lint):
     assert_findings(
         lint("--deprecated", "a.yaml", "--derivatives", "b.yaml"),
         [
-            ("a.yaml:2:9: warning", "did you mean 'fast'?"),
+            ("a.yaml:2:9: error", "did you mean 'fast'?"),
             ("a.yaml:3:9: warning", "matches no operator outside v2.1 to v2.10"),
             ("a.yaml:4:10: error", "already deprecated on line 3"),
             ("b.yaml:1:14: error", "add them [v1.11, v2.10]"),
             ("b.yaml:3:9: warning", "differs from the operator's, at ops.yaml:2:17"),
             ("b.yaml:4:3: error", "has no value"),
-            ("b.yaml:4:6: warning", "'z' is no argument"),
+            ("b.yaml:4:6: error", "'z' is no argument"),
             ("b.yaml:6:3: error", "'version' is missing"),
         ],
     )
@@ -221,7 +221,7 @@ def test_drift(lint):
             ("ops.yaml:9:9: error", "nothing more where PyTorch takes keyword-only 'int b=0'"),
             ("ops.yaml:11:16: error", "'int a=2'"),
             ("ops.yaml:13:9: error", "did you mean 'gone.dims'?"),
-            ("pt.yaml:7:9: warning", "not compared"),
+            ("pt.yaml:7:9: error", "not compared"),
         ],
     )
     assert_findings(lint("--native-functions", "pt.yaml", "--torch-version", "2.7"), [])
@@ -398,3 +398,19 @@ def plan_extension(source, diagnostics):
 )
 def test_damaged_text_gets_a_result_or_located_errors(read, text):
     check_mutants(read, text, 200)
+
+
+@pytest.mark.parametrize(
+    "entry",
+    [
+        "- {func: g(Tensor x) -> (), gen_opapi: {exec: G}}",
+        "- {func: g(Tensor x) -> (), gen_opapi: {exec: G}, acl_op: v2.7}",
+        "- {func: g(Tensor x) -> (), exposed: v2.7}",
+        "symint: [{func: ff(SymInt n) -> (), op_api: v2.7}]",
+    ],
+)
+def test_generate_drops_nothing(generate, entry):
+    write_ops(f"custom:\n- {{func: f(SymInt n) -> (), op_api: v2.7}}\n{entry}")
+    result = generate()
+    assert (result.status, Path("out").exists()) == (1, False)
+    assert result.err.startswith("ops.yaml:4:")

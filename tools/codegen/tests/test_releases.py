@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from .support import DATA, snapshot, write_ops
+from .support import DATA, load_yaml, registrable_fixture, snapshot, write_ops
 
 OPS = """
     official:
@@ -53,16 +53,17 @@ def everything():
 def test_a_checkout_gives_what_its_release_gives(generate, release):
     found = generate("--ops", checkout(CHECKOUTS[release]), "--output-dir", "found")
     named = generate("--op-plugin-release", release)
-    assert snapshot("found") == snapshot("out")
-    for result in (found, named):
-        assert ("its routing differs" in result.err) == (release in ("7.0.0", "7.1.0"))
+    if release in ("7.0.0", "7.1.0"):
+        assert (found.status, named.status, sorted(os.listdir())) == (1, 2, ["clone", "ops.yaml"])
+        return
+    assert (found.status, snapshot("found")) == (0, snapshot("out"))
     text = everything()
     assert ("OpInterface_31.cpp" in os.listdir("out")) == (release == "master")
     assert ("const at::ITensorListRef & scales" in text) == (release == "master")
     assert (" led(" not in Path("out/OpInterface.h").read_text()) == (
         release in ("26.1.0", "master")
     )
-    assert ("op_log.h" in text) == ("OP_EXEC_LOG" in text) == (release != "7.0.0")
+    assert "OP_EXEC_LOG" in text
 
 
 @pytest.mark.parametrize(
@@ -90,9 +91,23 @@ def test_a_commit_between_releases(generate):
     assert "at::TensorList scales" in everything()
 
 
-def test_the_flag_overrules_the_checkout_with_a_warning(generate):
-    result = generate("--ops", checkout(CHECKOUTS["26.0.0"]), "--op-plugin-release", "master")
-    assert "warning: this checkout looks like op-plugin 26.0.0" in result.err
+@pytest.mark.parametrize("name", ["_TORCH_NPU_ENABLE_DVM", "ACLNN_EXTENSION_SWITCH"])
+@pytest.mark.parametrize("flags", [[], ["--extension"], ["--op-plugin-release", "26.0.0"]])
+def test_an_unknown_value_of_a_switch_is_refused(generate, monkeypatch, name, flags):
+    monkeypatch.setenv(name, "OFF" if "DVM" in name else "nope")
+    assert (generate(*flags).status, Path("out").exists()) == (2, False)
+
+
+def test_a_release_without_extension_mode_refuses_it(generate):
+    assert generate("--extension", "--op-plugin-release", "7.3.0").status == 1
+
+
+def test_the_flag_overrules_the_checkout_only_for_output_elsewhere(generate):
+    flags = ["--ops", checkout(CHECKOUTS["26.0.0"]), "--op-plugin-release", "master"]
+    for given in (flags, []):
+        result = generate(*given, "--output-dir", "clone", "--op-plugin-tree")
+        assert "error: this checkout is op-plugin 26.0.0" in result.err
+    assert generate(*flags).status == 0
     assert "lazy_fusion::" in everything()
     assert generate("--op-plugin-release", "8.0").status == 2
 
@@ -140,11 +155,20 @@ def test_registration_is_written_only_on_request(generate):
     assert "TORCH_LIBRARY" not in everything()
 
 
-def test_what_cannot_be_registered_is_named(codegen):
+def test_what_cannot_be_registered_is_an_error(codegen):
     flags = ["--torch-version", "2.13", "--output-dir", "out", "--register", "mine"]
     assert codegen("generate", "--ops", DATA / "ops.yaml", *flags).status == 2
     result = codegen("generate", "--ops", DATA / "ops.yaml", *flags, "--extension")
-    assert "warning: 'soften.out' is structured" in result.err
+    assert (result.status, Path("out").exists()) == (1, False)
+    assert "error: 'soften.out' is structured" in result.err
+    flags += [*registrable_fixture(), "--extension"]
+    name = load_yaml("plain.yaml")["custom"][0]["func"]
+    Path("d.yaml").write_text(
+        f"all_version: [v2.13]\nbackward: [{{name: '{name}', version: v2.13}}]"
+    )
+    result = codegen("generate", *flags, "--derivatives", "d.yaml")
+    assert "error: --register does not compile derivatives" in result.err
+    assert codegen("generate", *flags).status == 0
     blocks = re.findall(r"TORCH_LIBRARY_IMPL\((.*), m\)", Path("out/OpLibraryNpu.cpp").read_text())
     keys = ["aten, PrivateUse1", "aten, SparsePrivateUse1", "aten, QuantizedPrivateUse1"]
     assert blocks == ["mine, PrivateUse1", *keys]

@@ -60,7 +60,7 @@ def test_list_types_by_version(generate, version, tensors, sizes):
     expected = f"{tensors} a, c10::optional<at::TensorList> b, {sizes} c"
     for name, keys in [
         ("f", {"structured": True}),
-        ("cat", {"structured_delegate": "cat.out"}),
+        ("cat", {"structured_delegate": "cat"}),
         ("_scaled_mm_v2", {}),
     ]:
         (function,) = declared(generate, name + arguments, version=version, **keys)

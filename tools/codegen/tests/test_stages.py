@@ -163,3 +163,23 @@ def test_sections_of_old_versions(generate):
         "symint",
         "autograd",
     ]
+
+
+def test_a_failed_stage_spares_what_a_person_wrote(staged):
+    Path("out/op_plugin/OpInterface_77.cpp").write_text("// by hand")
+    assert staged(*DISPATCH).status == 1
+    assert Path("out/op_plugin/OpInterface_77.cpp").read_text() == "// by hand"
+
+
+def test_a_delegate_may_outlive_its_target(codegen, monkeypatch):
+    write_ops("""
+        official:
+        - {func: f() -> (), op_api: all_version, structured_delegate: g}
+        - {func: g() -> (), op_api: v2.1}
+    """)
+    monkeypatch.setenv("PYTORCH_VERSION", "2.7")
+    assert (
+        codegen("gen_op_plugin_functions", "-s", "ops.yaml", "-o", Path(FILTERED).parent).status
+        == 0
+    )
+    assert codegen(*DISPATCH).status == 0

@@ -38,7 +38,7 @@ def check_drift(
         try:
             theirs = parse_schema(text.text)
         except SchemaError as error:
-            diagnostics.warning(f"'{name}' was not compared: {error}", text.location)
+            diagnostics.error(f"'{name}' was not compared: {error}", text.location)
             continue
         # Names, and SymInt for int, are no part of a C++ call; the worst difference is reported.
         for report, view in ((diagnostics.error, _in_a_call), (diagnostics.warning, _in_full)):

@@ -8,7 +8,7 @@ from ...requests import Lint
 from ..inputs.catalog import GENERATED_SECTIONS, Catalog, Entry, Section, read_catalog
 from ..inputs.deprecations import Deprecation, read_deprecations
 from ..inputs.derivatives import Derivatives, read_derivatives
-from ..plan.project import Plan, make_plans, require_operators, warn_of_torchgen, warn_of_unused
+from ..plan.project import Plan, make_plans, refuse_unused, require_operators, warn_of_torchgen
 from ..releases import Target, choose_target
 from .definitions import Definitions, find_definitions
 from .drift import check_drift, read_native_functions
@@ -18,7 +18,7 @@ from .sources import check_kernels
 def lint(request: Lint, diagnostics: Diagnostics) -> str:
     """Puts every finding into `diagnostics`, and returns the summary line."""
     inputs = request.inputs
-    target = choose_target(request.target, inputs.in_checkout, diagnostics)
+    target = choose_target(request.target, inputs.in_checkout)
     catalog = load(inputs.ops, read_catalog, diagnostics)
     deprecations = load(inputs.deprecated, read_deprecations, diagnostics) or {}
     derivatives = load(inputs.derivatives, read_derivatives, diagnostics)
@@ -32,7 +32,7 @@ def lint(request: Lint, diagnostics: Diagnostics) -> str:
     if catalog and (not request.tag or catalog.versions.require(request.tag, diagnostics)):
         tags = (request.tag,) if request.tag else catalog.versions.tags
         scope = f" in {catalog.versions.describe(tags)}"
-        warn_of_unused(catalog, deprecations, diagnostics)
+        refuse_unused(catalog, deprecations, diagnostics)
         warn_of_torchgen(catalog, tags, diagnostics)
         _check_versions(catalog, tags, target, deprecations, derivatives, definitions, diagnostics)
         if native:

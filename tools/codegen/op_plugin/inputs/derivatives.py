@@ -90,7 +90,7 @@ def _check_keys(entry: Derivative, reader: Reader) -> None:
             reader.error(f"'{text}' has no value; give it one, or remove it", key)
         for name in Snippet(text, key).split():
             if name.text not in known:
-                reader.diagnostics.warning(
+                reader.diagnostics.error(
                     f"'{name.text}' is no argument or result of '{schema.full_name}'"
                     + did_you_mean(name.text, known),
                     name.location,

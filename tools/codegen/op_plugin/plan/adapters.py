@@ -83,7 +83,7 @@ def _active_recipes(
         is_same = operator and (operator.entry is entry or operator.schema == entry.schema)
         if not operator or not is_same or not operator.is_declared:
             if entry.section is Section.AUTOGRAD:
-                diagnostics.warning(
+                diagnostics.error(
                     "gen_opapi is ignored here; also list this schema under official or custom",
                     entry.recipe.key.location,
                 )
@@ -271,9 +271,10 @@ class _Planner:
                 if text in allocated:
                     self._error(f"'{text}' is not allocated yet; describe it by an input", place)
                 else:
-                    self._diagnostics.warning(
+                    self._diagnostics.error(
                         f"'{text}' is no parameter of '{self._operator.name}'"
-                        + did_you_mean(text, known),
+                        + did_you_mean(text, known)
+                        + f" (write a C++ global as ::{text})",
                         self._inherited_at or place,
                     )
 

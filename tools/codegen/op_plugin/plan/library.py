@@ -65,23 +65,24 @@ def plan_library(
     defined, implemented = [], []
     for operator in plan.operators:
         if operator.entry.structured or operator.entry.delegate:
-            diagnostics.warning(
-                f"'{operator.name}' is structured, so only torch_npu's generator can register it",
+            diagnostics.error(
+                f"'{operator.name}' is structured, so only torch_npu's generator can register it; "
+                "take it out of the list",
                 operator.location,
             )
         elif operator.entry.section is Section.CUSTOM:
             defined.append(_register(operator, adapters.get(operator), scope))
         else:
             implemented.append(_register(operator, None, scope))
-    if not defined and not implemented:
-        diagnostics.error("no operator can be registered", plan.operators[0].location)
     names = {item.operator.name for item in defined}
     for entry in derivatives.entries if derivatives else ():
         if plan.tag in entry.tags and entry.schema.full_name in names:
-            diagnostics.warning(
-                "--register does not compile derivatives; use torch.library.register_autograd",
+            diagnostics.error(
+                "--register does not compile derivatives; "
+                "leave --derivatives out, and use torch.library.register_autograd",
                 entry.name.location,
             )
+    diagnostics.raise_errors()
     return Library(namespace, tuple(defined), tuple(implemented))
 
 

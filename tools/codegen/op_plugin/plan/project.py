@@ -62,29 +62,29 @@ def require_operators(catalog: Catalog, tags: Sequence[str], diagnostics: Diagno
         )
 
 
-def warn_of_unused(
+def refuse_unused(
     catalog: Catalog, deprecations: Mapping[str, Deprecation], diagnostics: Diagnostics
 ) -> None:
-    """Points out what has no effect in any version, which is how most typos look."""
+    """Refuses what has no effect in any version, which is how most typos look."""
     names = dict.fromkeys(catalog.operator_names())
     for name, deprecation in deprecations.items():
         if name not in names:
             hint = did_you_mean(name, names) or "; remove it"
-            diagnostics.warning(f"'{name}' matches no operator{hint}", deprecation.location)
+            diagnostics.error(f"'{name}' matches no operator{hint}", deprecation.location)
     for entry in catalog.entries:
         name = entry.schema.full_name
         if entry.section is Section.SYMINT and name not in names:
             hint = did_you_mean(name, names) or "; list it under official or custom too"
-            diagnostics.warning(
+            diagnostics.error(
                 f"symint marks '{name}', which is no operator{hint}", entry.func.location
             )
         if entry.delegate and entry.delegate.text not in names:
             hint = did_you_mean(entry.delegate.text, names) or "; list it"
-            diagnostics.warning(
+            diagnostics.error(
                 f"'{name}' delegates to '{entry.delegate.text}', which is no operator{hint}",
                 entry.delegate.location,
             )
-        _warn_of_idle_keys(entry, diagnostics)
+        _check_idle_keys(entry, diagnostics)
 
 
 def warn_of_torchgen(catalog: Catalog, tags: Sequence[str], diagnostics: Diagnostics) -> None:
@@ -102,18 +102,20 @@ def warn_of_torchgen(catalog: Catalog, tags: Sequence[str], diagnostics: Diagnos
             )
 
 
-def _warn_of_idle_keys(entry: Entry, diagnostics: Diagnostics) -> None:
+def _check_idle_keys(entry: Entry, diagnostics: Diagnostics) -> None:
     if not any(key in entry.availability for key in KERNEL_KEYS):
-        diagnostics.warning(
+        diagnostics.error(
             f"'{entry.schema.full_name}' is in no version; add op_api, acl_op or sparse",
             entry.func.location,
         )
     elif "op_api" not in entry.availability and entry.section in GENERATED_SECTIONS:
         for key in ("gen_opapi", "dvm", "internal_format_opapi"):
             if node := entry.node.keys.get(key):
-                diagnostics.warning(f"{key} has no effect without op_api; add it", node.location)
+                # acl_op takes any layout anyway, and op-plugin's own list has such an entry.
+                report = diagnostics.warning if key.startswith("internal") else diagnostics.error
+                report(f"{key} has no effect without op_api; add it", node.location)
     if entry.recipe and entry.section in (Section.QUANT, Section.SYMINT):
-        diagnostics.warning(
+        diagnostics.error(
             f"gen_opapi is ignored under {entry.section}; it works under official and custom",
             entry.recipe.key.location,
         )
