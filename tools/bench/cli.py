@@ -11,7 +11,7 @@ from ..common.diagnostics import Diagnostics, ToolError, did_you_mean, printable
 from ..common.output import Format, format_table, print_rows
 from ..common.results import LONGEST_US, SHORTEST_US
 from . import commands
-from .analysis.comparison import Verdict
+from .analysis.comparison import Allowance
 from .analysis.curves import AGGREGATES
 from .analysis.series import Measure
 from .analysis.units import rate_of
@@ -52,7 +52,7 @@ def _printing(command: Callable[[Request, Diagnostics], Outcome]) -> Callable[[R
         elif outcome.tables:
             parts = ([*t.above, format_table(t.for_reading()), *t.below] for t in outcome.tables)
             print("\n\n".join("\n".join(lines) for lines in parts))
-        # A sweep's errors come after the tables and files of the cases that went well.
+        # The errors of a sweep or a gate come after the tables of the cases that went well.
         if diagnostics.has_errors:
             note(str(ToolError(diagnostics.found)))
         else:
@@ -106,6 +106,7 @@ def _add_plot(parser: Parser) -> None:
     add("--colorblind", action="store_true", help="use colour-blind-safe colours")
     add("--no-ideal", dest="ideal", action="store_false", help="leave out the 1 / (1 - p) curve")
     _add_curve_flags(command)
+    command.add_force()
 
 
 def _add_speedups(parser: Parser) -> None:
@@ -117,7 +118,7 @@ def _add_speedups(parser: Parser) -> None:
 
 
 def _add_compare(parser: Parser) -> None:
-    summary = "compare two runs case by case; exit 1 on a regression"
+    summary = "compare two runs case by case; exit 1 on a regression, or on what cannot be judged"
     handler = _printing(commands.compare)
     command = parser.add_command("compare", handler, summary, commands.CompareRequest)
     add = command.add_argument
@@ -137,21 +138,16 @@ def _add_compare(parser: Parser) -> None:
         help="the rank test's significance level (default: %(default)s)",
     )
     add(
-        "--fail-on",
-        type=_verdicts,
+        "--allow",
+        type=_words(*(each.value for each in Allowance)),
         action="extend",
         default=[],
-        metavar="VERDICTS",
-        help="also fail on noisy (a slowdown that could not be judged), removed, or noisy,removed",
+        metavar="WHAT,...",
+        help="pass what was not judged: removed (cases that the new file lacks), noisy (those too "
+        "scattered to judge) or other-machine",
     )
-    add(
-        "--peer",
-        dest="peers",
-        action="append",
-        default=[],
-        metavar="NAME",
-        help="an implementation, such as a cuBLAS column, that is listed but never fails",
-    )
+    # Both always fail.
+    add("--fail-on", type=_words("noisy", "removed"), help=argparse.SUPPRESS)
     _add_hints(command)
     command.add_format("markdown")
 
@@ -189,6 +185,7 @@ def _add_report(parser: Parser) -> None:
     )
     command.add_argument("--baseline", metavar="NAME", help=f"adds speedups over {_BASELINE}")
     _add_view_flags(command)
+    command.add_force()
 
 
 def _add_files(command: Parser) -> None:
@@ -199,6 +196,14 @@ def _add_files(command: Parser) -> None:
 
 
 def _add_hints(command: Parser) -> None:
+    command.add_argument(
+        "--peer",
+        dest="peers",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="an implementation, such as a cuBLAS column, that is shown but never fails",
+    )
     add = command.add_argument_group("what Triton's CSV may not say").add_argument
     add("--unit", help="of its numbers, such as ms, TFLOPS or GB/s")
     add("--better", choices=("higher", "lower"), help="for a unit that is no time and no rate")
@@ -271,12 +276,15 @@ def _percentage(text: str) -> float:
     return value / 100
 
 
-def _verdicts(text: str) -> list[Verdict]:
-    choices = (Verdict.NOISY.value, Verdict.REMOVED.value)
-    for word in text.split(","):
-        if word not in choices:
-            raise argparse.ArgumentTypeError(f"unknown value '{word}'{did_you_mean(word, choices)}")
-    return [Verdict(word) for word in text.split(",")]
+def _words(*choices: str) -> Callable[[str], list[str]]:
+    def parse(text: str) -> list[str]:
+        for word in (words := text.split(",")):
+            if word not in choices:
+                hint = did_you_mean(word, choices)
+                raise argparse.ArgumentTypeError(f"unknown value '{word}'{hint}")
+        return words
+
+    return parse
 
 
 def _assignment(text: str) -> tuple[str, str]:

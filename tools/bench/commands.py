@@ -10,6 +10,7 @@ from pathlib import Path
 from ..common.diagnostics import Diagnostics, Location, ToolError, UsageError, did_you_mean
 from ..common.output import Format
 from ..common.results import REFERENCE, Run, describe
+from ..common.seal import is_sealed
 from ..common.writer import write_file
 from .analysis import baselines, series, tables
 from .analysis.comparison import Comparison, Criteria, Verdict, compare_runs, mismatch
@@ -29,6 +30,7 @@ class CurveRequest:
 
     files: tuple[str, ...]
     hints: Hints
+    peers: tuple[str, ...]
     operation: str | None
     view: View
     baselines: tuple[str | tuple[tuple[int, ...], float], ...]
@@ -55,6 +57,7 @@ class CurveRequest:
 class PlotRequest:
     curves: CurveRequest
     output: Path
+    force: bool
     title: str | None
     dpi: float
     ideal: bool
@@ -66,6 +69,7 @@ class CompareRequest:
     old: str
     new: str
     hints: Hints
+    peers: tuple[str, ...]
     criteria: Criteria
     format: Format
 
@@ -74,18 +78,20 @@ class CompareRequest:
 class ReportRequest:
     files: tuple[str, ...]
     hints: Hints
+    peers: tuple[str, ...]
     view: View
     facts: tuple[tuple[str, str], ...]
     # Each as it was typed, what it limits, and its operations or bytes a microsecond.
     peaks: tuple[tuple[str, str, float], ...]
     output: Path
+    force: bool
     title: str
 
 
 def plot(request: PlotRequest, diagnostics: Diagnostics) -> Outcome:
     path, image_format = _image_path(request.output)
     wanted = request.curves
-    runs = read_runs(wanted.files, wanted.hints, diagnostics)
+    runs = read_runs(wanted.files, wanted.hints, wanted.peers, diagnostics)
     wrong = _warn_of_wrong_results(runs, diagnostics)
     operation, notes = _operation(runs, wanted)
     if _is_general(runs, operation, wanted):
@@ -110,12 +116,13 @@ def plot(request: PlotRequest, diagnostics: Diagnostics) -> Outcome:
         timed = [r for run in runs for r in run.results if r.operation == operation and r.median_us]
         counts = f"{len(timed)} rows"
     diagnostics.raise_errors()
-    write_file(path, figures.picture(figure, image_format, request.dpi))
+    picture, inputs = figures.picture(figure, image_format, request.dpi), wanted.files or ["-"]
+    write_file(path, picture, inputs=inputs, replaceable=figures.is_plot, force=request.force)
     return Outcome(notes=[*notes, f"wrote {path} ({counts})"], failed=wrong)
 
 
 def speedups(request: CurveRequest, diagnostics: Diagnostics) -> Outcome:
-    runs = read_runs(request.files, request.hints, diagnostics)
+    runs = read_runs(request.files, request.hints, request.peers, diagnostics)
     wrong = _warn_of_wrong_results(runs, diagnostics)
     operation, notes = _operation(runs, request)
     if _is_general(runs, operation, request) or request.operation not in (None, "attention"):
@@ -131,33 +138,38 @@ def speedups(request: CurveRequest, diagnostics: Diagnostics) -> Outcome:
 def compare(request: CompareRequest, diagnostics: Diagnostics) -> Outcome:
     criteria = request.criteria
     with _collector_paused():
-        old, new = runs = read_runs([request.old, request.new], request.hints, diagnostics)
+        old, new = runs = read_runs(
+            [request.old, request.new], request.hints, request.peers, diagnostics
+        )
         comparisons = compare_runs(old, new, criteria)
-    known = dict.fromkeys(c.result.implementation for c in comparisons if c.result.implementation)
-    for name in criteria.peers:
-        if name not in known:
-            raise UsageError(f"--peer: no implementation '{name}'{did_you_mean(name, known)}")
+    for damage in (*old.damage, *new.damage):
+        problem = f"cannot judge this row: {damage.problem}; mend it, or run the benchmark again"
+        diagnostics.error(problem, damage.location)
     _check_direction(comparisons, new, diagnostics)
     if not any(c.counts and (c.ratio or c.is_regression) for c in comparisons):
         cause = "only peers do" if any(c.ratio for c in comparisons) else mismatch(old, new)
         diagnostics.error(f"no case has a time in both files; {cause}")
-    changes = provenance.changes(old, new)
-    for change in changes:
+    hardware, others = provenance.changes(old, new)
+    for change in (changes := [*hardware, *others]):
         diagnostics.warning(change, Location(new.name))
     diagnostics.raise_errors()
+    objections = verdicts.objections(comparisons, criteria, hardware)
+    for objection in objections:
+        diagnostics.error(objection, Location(new.name))
     outcome = Outcome(
         notes=[*verdicts.cautions(comparisons, criteria), verdicts.total(comparisons)],
         failed=any(comparison.fails(criteria) for comparison in comparisons),
     )
     if request.format is Format.MARKDOWN:
-        return replace(outcome, text=verdicts.markdown(comparisons, criteria, runs, changes))
+        text = verdicts.markdown(comparisons, criteria, runs, changes, objections)
+        return replace(outcome, text=text)
     rows = [comparison.row() for comparison in comparisons if request.format is Format.JSON]
     return replace(outcome, tables=[Table(rows, lambda: verdicts.table(comparisons))])
 
 
 def report(request: ReportRequest, diagnostics: Diagnostics) -> Outcome:
     _check_folder(request.output)
-    runs = read_runs(request.files, request.hints, diagnostics)
+    runs = read_runs(request.files, request.hints, request.peers, diagnostics)
     wrong = _warn_of_wrong_results(runs, diagnostics)
     chapters = []
     for run in runs:
@@ -169,7 +181,8 @@ def report(request: ReportRequest, diagnostics: Diagnostics) -> Outcome:
     if not any(chapter.sections or chapter.untimed for chapter in chapters):
         diagnostics.error("there is nothing to report")
     diagnostics.raise_errors()
-    write_file(request.output, page.render(chapters, request.title))
+    text, inputs = page.render(chapters, request.title), request.files or ["-"]
+    write_file(request.output, text, inputs=inputs, replaceable=is_sealed, force=request.force)
     return Outcome(notes=[f"wrote {request.output}"], failed=wrong)
 
 
@@ -179,7 +192,7 @@ def _with_peaks(run: Run, peaks: Sequence[tuple[str, str, float]], diagnostics: 
     if not any(result.details.get("limit") in rates for result in results):
         diagnostics.warning("--peak: no case has a throughput of that kind", Location(run.name))
     given = {f"peak_{kind}_given": text for text, kind, _ in peaks}
-    return Run(run.name, {**run.machine, **given}, results)
+    return replace(run, machine={**run.machine, **given}, results=results)
 
 
 @contextmanager
@@ -199,7 +212,7 @@ def _check_direction(comparisons: Sequence[Comparison], new: Run, diagnostics: D
         "Triton's CSV does not say whether more is better; give --unit, such as ms or TFLOPS, "
         "or --better higher or lower"
     )
-    if any(comparison.verdict is not Verdict.SAME for comparison in unknown):
+    if any(c.verdict is not Verdict.SAME and c.ratio and c.ratio.value != 1 for c in unknown):
         raise UsageError(f"some values changed, and {problem}", Location(new.name))
     if unknown:
         diagnostics.warning(problem, Location(new.name))
@@ -267,9 +280,6 @@ def _curves(runs: Sequence[Run], request: CurveRequest, diagnostics: Diagnostics
         run if _is_log(run) else replace(run, results=baselines.pooled(run.results)) for run in runs
     ]
     curves = curves_of(runs, baseline, diagnostics, request.aggregate)
-    for shape in baseline.times_us if baseline else ():
-        if shape and all(curve.problem.bnsd != shape for curve in curves):
-            diagnostics.warning(f"--baseline: no line has BNSD={shape}")
     for result in (result for run in runs for result in run.results):
         if result.operation == "other":
             place = Location(result.location.file) if result.location else None
@@ -288,14 +298,19 @@ def _warn_of_drift(run: Run, diagnostics: Diagnostics) -> None:
 
 
 def _warn_of_wrong_results(runs: Sequence[Run], diagnostics: Diagnostics) -> bool:
-    """Whether any of them is ours."""
+    """Whether any of them is ours. A damaged row is named too, and may say that it was wrong."""
+    damaged = [damage for run in runs for damage in run.damage]
+    for damage in damaged:
+        verdict = "incorrect result" if damage.says_wrong else "row"
+        diagnostics.warning(f"{verdict} left out: {damage.problem}", damage.location)
     wrong = [result for run in runs for result in run.results if result.is_wrong]
     for result in wrong:
         who = "result" if result.is_ours else f"result of {result.implementation}"
         case = result.label or describe(result.case)
         problem = f"{result.status} {who} left out, {case}: {result.reason}"
         diagnostics.warning(problem, result.location)
-    return any(result.is_ours and not result.may_be_a_skip for result in wrong)
+    ours = any(result.is_ours and not result.may_be_a_skip for result in wrong)
+    return ours or any(damage.says_wrong for damage in damaged)
 
 
 def _image_path(path: Path) -> tuple[Path, str]:

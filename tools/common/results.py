@@ -82,6 +82,7 @@ class Result:
     A log's unchecked rows count as passed. In the file of another `tool`, the operation is a
     benchmark's name, `label` tells the case from all others, and any fields may occur. `key`
     replaces a label that the tool can spell in several ways. `is_peer` is None if nobody said.
+    `rounding` is the standard deviation that the file's last digit adds, as a share of the value.
     """
 
     operation: str
@@ -102,11 +103,16 @@ class Result:
     is_peer: bool | None = None
     stated: Stated | None = None
     score: Score | None = None
+    rounding: float = 0
 
     @property
     def median_us(self) -> float | None:
         samples = self.samples_us if self.status is Status.PASSED else ()
         return statistics.median(samples) if len(samples) > 1 else next(iter(samples), None)
+
+    @property
+    def is_timed(self) -> bool:
+        return self.status is Status.PASSED and bool(self.samples_us or self.score)
 
     @property
     def is_ours(self) -> bool:
@@ -126,12 +132,22 @@ class Result:
 
 
 @dataclass(frozen=True)
+class Damage:
+    """A row that cannot be read. What is left of it may still say that a result was wrong."""
+
+    problem: str
+    location: Location
+    says_wrong: bool
+
+
+@dataclass(frozen=True)
 class Run:
     """The content of one file."""
 
     name: str
     machine: Mapping[str, Any]
     results: Sequence[Result]
+    damage: Sequence[Damage] = ()
 
     @property
     def tool(self) -> str:

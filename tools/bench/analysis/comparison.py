@@ -1,5 +1,6 @@
 """Pairs the cases of two runs, and decides which became slower."""
 
+import bisect
 import enum
 import math
 from collections import defaultdict
@@ -45,14 +46,19 @@ class Evidence(enum.Enum):
     NONE = "none"
 
 
+class Allowance(enum.Enum):
+    """What the gate did not judge, and is told to pass."""
+
+    REMOVED = "removed"
+    NOISY = "noisy"
+    OTHER_MACHINE = "other-machine"
+
+
 @dataclass(frozen=True)
 class Criteria:
-    """`fail_on` holds the verdicts that fail besides slower and broken."""
-
     threshold: float
     alpha: float
-    fail_on: tuple[Verdict, ...] = ()
-    peers: tuple[str, ...] = ()
+    allow: tuple[Allowance, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,7 +73,7 @@ class Comparison:
     ratio: Ratio | None = None
     p_value: float | None = None
     evidence: Evidence | None = None
-    # A slowdown that the scatter neither confirms nor rules out.
+    # The scatter, or a lack of digits, neither confirms a slowdown nor rules one out.
     unjudged: bool = False
 
     @property
@@ -75,21 +81,17 @@ class Comparison:
         return self.counts and self.verdict in (Verdict.SLOWER, Verdict.BROKEN)
 
     def fails(self, criteria: Criteria) -> bool:
-        chosen = self.verdict in criteria.fail_on
-        harmless = self.verdict is Verdict.NOISY and not self.unjudged
-        return self.is_regression or (self.counts and chosen and not harmless)
+        """Only a case that was judged passes, or one that the old file did not time."""
+        if self.verdict is Verdict.REMOVED:
+            return self.counts and Allowance.REMOVED not in criteria.allow
+        if self.unjudged:
+            return self.counts and Allowance.NOISY not in criteria.allow
+        return self.is_regression
 
     @property
     def is_within_noise(self) -> bool:
         unchanged = self.verdict is Verdict.SAME and self.ratio and self.ratio.is_within_noise
         return bool(unchanged) or self.verdict is Verdict.NOISY
-
-    def could_hide_a_slowdown(self, criteria: Criteria) -> bool:
-        """Whether the threshold is within two standard errors of a ratio that passed it."""
-        if not (self.verdict is Verdict.SAME and self.ratio and self.old and self.new):
-            return False
-        error = math.hypot(self.old.standard_error, self.new.standard_error)
-        return self.ratio.value * (1 + 2 * error) > (1 + criteria.threshold) * (1 + 1e-12)
 
     @property
     def label(self) -> str:
@@ -209,16 +211,20 @@ def _pairs(old: _Kernels, new: _Kernels) -> Iterator[tuple[list[Result], list[Re
 def _judge(old: Sequence[Result], new: Sequence[Result], criteria: Criteria) -> Comparison:
     before, after = estimate(old), estimate(new)
     kernel = " -> ".join(dict.fromkeys(r.kernel for r in (*old[:1], *new[:1]) if r.kernel))
-    result = next((result for result in new if result.is_wrong), (new or old)[0])
-    counts = result.is_ours and result.implementation not in criteria.peers
+    lapses = [result for result in new if not result.is_timed]
+    result = next((result for result in lapses if result.is_wrong), (lapses or new or old)[0])
+    # The new file alone cannot make a peer of what the old one called the team's own.
+    counts = result.is_ours or any(each.is_peer is False for each in old)
     if result.may_be_a_skip and new and old and not before:
         verdict = Verdict.UNTIMED
-    elif (new and result.is_wrong) or (new and before and not after):
+    elif (new and result.is_wrong) or (lapses and before and (not after or _always_timed(old))):
         verdict = Verdict.BROKEN
-    elif not old or not new:
-        verdict = Verdict.ADDED if new else Verdict.REMOVED
-    elif before is None or after is None:
+    elif not old:
+        verdict = Verdict.ADDED
+    elif before is None:
         verdict = Verdict.FIXED if after else Verdict.UNTIMED
+    elif after is None:
+        verdict = Verdict.REMOVED
     else:
         _check_units(before, after, result)
         before, after = like_with_like(before, after)
@@ -231,6 +237,10 @@ def _judge(old: Sequence[Result], new: Sequence[Result], criteria: Criteria) -> 
             result, kernel, verdict, counts, before, after, ratio, p_value, evidence, unjudged
         )
     return Comparison(result, kernel, verdict, counts, before, after)
+
+
+def _always_timed(repetitions: Sequence[Result]) -> bool:
+    return all(result.is_timed for result in repetitions)
 
 
 def _check_units(old: Estimate, new: Estimate, result: Result) -> None:
@@ -261,28 +271,44 @@ def _verdict(
     criteria: Criteria,
 ) -> tuple[Verdict, bool]:
     """Also whether it leaves a slowdown unjudged."""
-    limit, slower = 1 + criteria.threshold, ratio.value > 1
-    if max(ratio.value, 1 / ratio.value) <= limit * (1 + 1e-12):
-        scattered = evidence is Evidence.SAMPLES and _has_new_tail(old, new, limit)
-        return Verdict.NOISY if scattered else Verdict.SAME, scattered
-    if (
+    limit = (1 + criteria.threshold) * (1 + 1e-12)
+    is_noise = (
         (p_value is not None and p_value >= criteria.alpha)
         or (evidence is Evidence.STATED_NOISE and ratio.is_within_noise)
         or (evidence is Evidence.RANGES and ratio.is_within_noise and _overlap(old, new))
-    ):
-        return Verdict.NOISY, slower
-    return Verdict.SLOWER if slower else Verdict.FASTER, False
+    )
+    if ratio.value > limit and _most_pairs_are_slower(old, new, limit):
+        return (Verdict.NOISY, True) if is_noise else (Verdict.SLOWER, False)
+    if _could_hide_a_slowdown(old, new, ratio, limit):
+        return Verdict.NOISY, True
+    if 1 / limit <= ratio.value <= limit:
+        return Verdict.SAME, False
+    return Verdict.NOISY if is_noise or ratio.value > 1 else Verdict.FASTER, False
+
+
+def _most_pairs_are_slower(old: Estimate, new: Estimate, limit: float) -> bool:
+    """Of all pairs of an old and a new sample. This sways less than the medians of a few do."""
+    low, high = (new.samples, old.samples) if new.more_is_better else (old.samples, new.samples)
+    slower = sum(bisect.bisect_left(low, sample / limit) for sample in high)
+    return 2 * slower >= len(low) * len(high) or old.is_mean or new.is_mean
+
+
+def _could_hide_a_slowdown(old: Estimate, new: Estimate, ratio: Ratio, limit: float) -> bool:
+    """Whether the ratio is less sure than the threshold is wide, or the slow samples got slower."""
+    # A measurement does not differ from itself, however it scatters.
+    scatter = () if old == new else (old.standard_error, new.standard_error)
+    error = math.hypot(old.rounding, new.rounding, *scatter)
+    if error > limit - 1 and ratio.value * (1 + 2 * error) > limit:
+        return True
+    if min(len(old.samples), len(new.samples)) < MIN_SAMPLES:
+        return False
+    # A median hides half of the samples. Twice the threshold on those puts the mean past it.
+    was, now = (quantile(side.samples, 0.25 if new.more_is_better else 0.75) for side in (old, new))
+    return (was / now if new.more_is_better else now / was) > 2 * limit - 1
 
 
 def _overlap(one: Estimate, other: Estimate) -> bool:
     return one.samples[0] <= other.samples[-1] and other.samples[0] <= one.samples[-1]
-
-
-def _has_new_tail(old: Estimate, new: Estimate, limit: float) -> bool:
-    """Whether a quarter of the samples became slower, which a median does not show."""
-    if new.more_is_better:
-        return limit * quantile(new.samples, 0.25) < min(quantile(old.samples, 0.25), new.value)
-    return quantile(new.samples, 0.75) > limit * max(quantile(old.samples, 0.75), new.value)
 
 
 def _testable(old: int, new: int, alpha: float) -> bool:

@@ -101,16 +101,30 @@ def curves_of(
         elif name == OURS:
             cause = _missing(baseline) if baseline and curve.points else "no row has a time"
             diagnostics.warning(f"skipped {_name(curve.problem)}: {cause}", part[0].location)
-    if baseline and () in baseline.times_us:
-        shapes = {curve.problem.bnsd for curve in curves} - baseline.times_us.keys()
-        if len(shapes) > 1:
-            diagnostics.warning(
-                f"one baseline serves {len(shapes)} shapes; "
-                "give each its own with --baseline B,N,S,D=MICROSECONDS"
-            )
+    if baseline:
+        _check_given_times(baseline, curves, diagnostics)
     if aggregate:
         curves = _aggregated(curves, aggregate)
     return sorted(curves, key=lambda curve: (curve.problem, curve.implementation != OURS))
+
+
+def _check_given_times(
+    baseline: Baseline, curves: Sequence[Curve], diagnostics: Diagnostics
+) -> None:
+    """A dense time is that of one problem, whatever its block shape and pattern."""
+    served: dict[tuple[int, ...], set[object]] = {shape: set() for shape in baseline.times_us}
+    for problem in (curve.problem for curve in curves):
+        settings = tuple(item for item in problem.settings if item[0] not in ("pattern", "top_p"))
+        shape = problem.bnsd if problem.bnsd in served else ()
+        served.get(shape, set()).add((problem.bnsd, problem.s_kv, settings))
+    for shape, problems in served.items():
+        if shape and not problems:
+            diagnostics.error(f"--baseline: no line has BNSD={shape}")
+        elif len(problems) > 1:
+            diagnostics.error(
+                f"--baseline: one dense time cannot serve {len(problems)} shapes; give each "
+                "its own as B,N,S,D=MICROSECONDS, or split the file if they share those four"
+            )
 
 
 def rows_of_curves(curves: Iterable[Curve]) -> list[dict[str, Any]]:

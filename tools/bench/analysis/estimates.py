@@ -9,7 +9,7 @@ import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from ...common.results import Result, Status
+from ...common.results import Result
 
 # With fewer, a single disturbed sample moves the quartiles, and can hide a change from a rank test.
 MIN_SAMPLES = 5
@@ -29,11 +29,14 @@ class Estimate:
     more_is_better: bool | None = False
     stated_mean: float | None = None
     is_mean: bool = False
+    rounding: float = 0
 
     @property
     def standard_error(self) -> float:
         """Of a median of normal samples, as a share of it."""
-        return (self.spread or 0) * math.sqrt(math.pi / 2 / max(self.count, 1))
+        # The median of two is their mean, which is steadier.
+        variance = 1 if self.is_mean or self.count <= 2 else math.pi / 2
+        return (self.spread or 0) * math.sqrt(variance / max(self.count, 1))
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,7 +51,7 @@ class Ratio:
 
 def estimate(results: Sequence[Result]) -> Estimate | None:
     """Several results are repetitions of one case. None if there is no measurement."""
-    passed = [r for r in results if r.status is Status.PASSED and (r.samples_us or r.score)]
+    passed = [result for result in results if result.is_timed]
     if not passed:
         return None
     first = passed[0]
@@ -63,8 +66,10 @@ def estimate(results: Sequence[Result]) -> Estimate | None:
         )
     if first.score:
         found = of_samples([result.score.value for result in passed if result.score])
-        return replace(found, unit=first.score.unit, more_is_better=first.score.more_is_better)
-    return of_samples([sample for result in passed for sample in result.samples_us])
+        found = replace(found, unit=first.score.unit, more_is_better=first.score.more_is_better)
+    else:
+        found = of_samples([sample for result in passed for sample in result.samples_us])
+    return replace(found, rounding=first.rounding) if first.rounding else found
 
 
 def of_samples(samples: Sequence[float]) -> Estimate:

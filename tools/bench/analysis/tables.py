@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from types import NoneType
 from typing import Any
 
-from ...common.results import OURS, Result, Status, describe
+from ...common.results import DENSE, OURS, Result, Status, describe
 from .baselines import DENSE_IMPLEMENTATIONS, PATTERN
 from .estimates import Estimate, Ratio, cost_ratio, estimate
 from .notation import plus_minus
@@ -16,10 +16,17 @@ _FACTS = ("achieved_sparsity", "perplexity", "perplexity_vs_dense", "share_of_li
 _DECIMALS = {"gflops": 1}
 
 
+def own_name(results: Sequence[Result]) -> str:
+    """The implementation that the rows are about: ours, or else the team's first."""
+    names = [r.implementation for r in results if r.is_ours and r.implementation != DENSE]
+    return OURS if OURS in names or not names else names[0]
+
+
 def rows_of(results: Sequence[Result]) -> list[Row]:
     """`vs_<name>` is that implementation's time over ours; `scaling` is one thread's over ours."""
-    ours = {i: result for i, result in enumerate(results) if result.implementation == OURS}
-    names = dict.fromkeys(r.implementation for r in results if r.implementation != OURS)
+    own = own_name(results)
+    ours = {i: result for i, result in enumerate(results) if result.implementation == own}
+    names = dict.fromkeys(r.implementation for r in results if r.implementation != own)
     times = {i: time for i, result in enumerate(results) if (time := estimate([result]))}
     timed = [
         (index, _key(result, result.implementation), index)
@@ -29,7 +36,7 @@ def rows_of(results: Sequence[Result]) -> list[Row]:
     ]
     peers = {name: _join({i: _key(r, name) for i, r in ours.items()}, timed) for name in names}
     threaded = len({result.case.get("threads") for result in ours.values()}) > 1
-    alone = _join({i: _key(r, OURS, threads=1) for i, r in ours.items()}, timed) if threaded else {}
+    alone = _join({i: _key(r, own, threads=1) for i, r in ours.items()}, timed) if threaded else {}
     rows = []
     for index, result in ours.items():
         time = times.get(index)
@@ -114,7 +121,8 @@ def geometric_means(rows: Sequence[Row]) -> list[str]:
 
 def constant_columns(rows: Sequence[Row], results: Sequence[Result]) -> tuple[list[str], str]:
     """The columns that a reader can do without, and the settings in them."""
-    cases = [result.case for result in results if result.implementation == OURS]
+    own = own_name(results)
+    cases = [result.case for result in results if result.implementation == own]
     always = ("m", "n", "k", "sparsity", "block_q", "block_kv", "top_p")
     shared = {
         name: value

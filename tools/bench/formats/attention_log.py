@@ -11,6 +11,7 @@ from ...common.results import (
     OURS,
     REFERENCE,
     SHORTEST_US,
+    Damage,
     Result,
     Run,
     Status,
@@ -50,6 +51,13 @@ _SETTING = re.compile(r"(?<!\S)([A-Z][A-Z0-9_]*)=('[^']*'|[^\s\[]\S*)")
 _SIZES_OF_A_ROW = re.compile(r"\d(?:[ \t|]+\d[\d.,]*){4}")
 _SPACED_FRAME = re.compile(r"\((?: *\d+ *,){3} *\d+ *\)")
 _VALUE = re.compile(r"[-+(]?\.?\d[\d.,xe)+-]*|n/a|nan|inf|yes|no|-", re.IGNORECASE)
+# Parts of a row that no other output has: a block shape before sizes, a verdict among numbers.
+_TRACE_OF_A_ROW = re.compile(
+    r"(?<![\w.])\d+x\d+(?: \d+){2}|[.,]\d+ (?:yes|no|true|false|n/a|infeasible)(?: \d| n/a|$)"
+    r"|^(?:yes|no) [\dn]",
+    re.IGNORECASE,
+)
+_SAYS_WRONG = re.compile(r"(?:^|\d )(?:no|false)(?![a-z])", re.IGNORECASE)
 _NUMBER = re.compile(
     r"[-+]?(?:(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?|nan|inf(?:inity)?)", re.I | re.A
 )
@@ -82,7 +90,9 @@ def read_log(source: TextFile, diagnostics: Diagnostics) -> Run:
     banner: dict[str, str] = {}
     machine: dict[str, dict[str, None]] = {}
     results: list[Result] = []
-    last_cell_above, banner_in_use, in_banner = "", False, False
+    damage = []
+    above: Sequence[str] = ()
+    banner_in_use, in_banner = False, False
     for number, raw in enumerate(lines, 1):
         place = Location(source.name, number)
         line = _ESCAPE.sub("", raw).replace("|", " ")
@@ -98,25 +108,28 @@ def read_log(source: TextFile, diagnostics: Diagnostics) -> Run:
         line = _SETTING.sub("", line)
         cells = _SPACED_FRAME.sub(lambda frame: frame[0].replace(" ", ""), line).split()
         if columns := _header(cells):
-            table, last_cell_above = _Table(table.number + 1, columns, banner), ""
+            table, above = _Table(table.number + 1, columns, banner), ()
             in_banner = False
             _check_header(columns, place, diagnostics)
-        elif _is_row(cells, cut=number == len(lines) and bool(results)):
+        elif _is_row(cells, table.columns, above, is_last=number == len(lines)):
             if len(cells) != len(table.columns) and _is_current(cells):
                 table = _Table(table.number + 1, _CURRENT, banner)
             table, banner_in_use, in_banner = replace(table, banner=banner), True, False
             if any(" " in frame for frame in _SPACED_FRAME.findall(line)):
                 diagnostics.warning("the frame has spaces in it; read without them", place)
             try:
-                if number == len(lines) and _is_cut(cells, table.columns, last_cell_above):
+                if number == len(lines) and _is_cut(cells, table.columns, above):
                     raise _UnreadableError("the file ends in the middle of it")
                 results += _row(cells, table, place)
-                last_cell_above = cells[-1]
+                above = cells
             except _UnreadableError as problem:
-                diagnostics.warning(f"row left out: {problem}", place)
+                damage.append(
+                    Damage(str(problem), place, bool(_SAYS_WRONG.search(" ".join(cells))))
+                )
             except ValueError as problem:
                 diagnostics.error(str(problem), place)
-    return Run(source.name, {name: ", ".join(seen) for name, seen in machine.items()}, results)
+    facts = {name: ", ".join(seen) for name, seen in machine.items()}
+    return Run(source.name, facts, results, damage)
 
 
 def _header(cells: Sequence[str]) -> Sequence[str]:
@@ -139,16 +152,24 @@ def _check_header(columns: Sequence[str], place: Location, diagnostics: Diagnost
             diagnostics.error(f"the header has the column '{name}' twice", place)
 
 
-def _is_row(cells: Sequence[str], cut: bool) -> bool:
+def _is_row(
+    cells: Sequence[str], columns: Sequence[str], above: Sequence[str], is_last: bool
+) -> bool:
+    """Whole or not. A message may stand on its line, and other programs print numbers too."""
     values = sum(bool(_VALUE.fullmatch(cell)) for cell in cells)
-    return values >= (1 if cut else 3) and 2 * values > len(cells)
+    if 2 * values > len(cells):
+        whole = values >= 3 and (len(cells) == len(columns) or _is_current(cells))
+        if whole or (is_last and above):
+            return True
+    starts_alike = bool(above) and cells[:2] == above[:2]
+    return starts_alike or (values >= 3 and bool(_TRACE_OF_A_ROW.search(" ".join(cells))))
 
 
 def _is_current(cells: Sequence[str]) -> bool:
     return len(cells) == len(_CURRENT) and bool(re.fullmatch(r"\d+x\d+", cells[0]))
 
 
-def _is_cut(cells: Sequence[str], columns: Sequence[str], last_cell_above: str) -> bool:
+def _is_cut(cells: Sequence[str], columns: Sequence[str], above: Sequence[str]) -> bool:
     """Whether a row without a line end stops short of the decimals that its table prints."""
 
     def decimals(cell: str) -> int:
@@ -156,7 +177,7 @@ def _is_cut(cells: Sequence[str], columns: Sequence[str], last_cell_above: str) 
 
     if len(cells) != len(columns):
         return len(cells) < len(columns)
-    expected = decimals(last_cell_above) if last_cell_above[:1].isdigit() else 2
+    expected = decimals(above[-1]) if above and above[-1][0].isdigit() else 2
     return cells[-1][0].isdigit() and decimals(cells[-1]) < expected
 
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 from ...common import cutlass_csv
 from ...common.csv_table import split_line
 from ...common.diagnostics import Diagnostics, Location, ToolError, UsageError
-from ...common.results import Run, joined, json_documents, looks_like_json, run_of
+from ...common.results import Run, joined, json_documents, looks_like_json, run_of, with_peers
 from ...common.text import TextFile, read_text, readable_name
 from ...common.tuner_csv import looks_like_tuner_csv, read_tuner_csv
 from . import google_benchmark, nvbench, pytest_benchmark, triton
@@ -31,7 +31,9 @@ _CONSOLES = {
 }
 
 
-def read_runs(paths: Sequence[str], hints: Hints, diagnostics: Diagnostics) -> list[Run]:
+def read_runs(
+    paths: Sequence[str], hints: Hints, peers: Sequence[str], diagnostics: Diagnostics
+) -> list[Run]:
     """Standard input if there is no path. Raises the errors of all the files together."""
     if not paths and sys.stdin and sys.stdin.isatty():
         raise UsageError("name a file, or pipe a benchmark's output in")
@@ -43,6 +45,8 @@ def read_runs(paths: Sequence[str], hints: Hints, diagnostics: Diagnostics) -> l
         try:
             run = read(read_text(path), found, hints)
             runs.append(replace(run, name=readable_name(run.name)))
+            for damage in run.damage if not run.results else ():
+                found.error(f"cannot read this row: {damage.problem}", damage.location)
             if not run.results and not found.has_errors:
                 raise ToolError(
                     f"no benchmark row found; expected an attention table, {_JSON_FORMATS}, or "
@@ -57,7 +61,10 @@ def read_runs(paths: Sequence[str], hints: Hints, diagnostics: Diagnostics) -> l
     diagnostics.raise_errors()
     if hints != Hints() and all(run.tool != triton.TOOL for run in runs):
         diagnostics.warning("--unit, --better and --axes are for Triton's CSV, and were not used")
-    return runs
+    if not peers:
+        return runs
+    marked = with_peers([run.results for run in runs], peers)
+    return [replace(run, results=results) for run, results in zip(runs, marked, strict=True)]
 
 
 def read(source: TextFile, diagnostics: Diagnostics, hints: Hints = Hints()) -> Run:  # noqa: B008

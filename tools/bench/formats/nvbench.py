@@ -49,10 +49,14 @@ def read(document: Mapping[str, Any], name: str, diagnostics: Diagnostics) -> Ru
                 results.append(_result(family, state, place, diagnostics))
             except ValueError as error:
                 diagnostics.error(f"{family}, state {index}: {error}", place)
-    devices = document.get("devices")
-    names = [str(inside(each, "name")) for each in devices] if isinstance(devices, list) else []
+    used = {str(r.case["Device"]) for r in results if "Device" in r.case}
+    # Which number a GPU gets is up to the job's scheduler, so the first in use matches the first.
+    ranks = {number: rank for rank, number in enumerate(sorted(used, key=lambda n: (len(n), n)))}
+    results = [replace(r, key=f"{r.key} {ranks.get(str(r.case.get('Device')))}") for r in results]
+    devices = listed if isinstance(listed := document.get("devices"), list) else []
+    models = (inside(each, "name") for each in devices if str(inside(each, "id")) in used)
     machine = {
-        "gpu": ", ".join(names),
+        "gpu": ", ".join(dict.fromkeys(map(str, models))),
         "nvbench_version": inside(document, "meta", "version", "nvbench", "string"),
     }
     return Run(name, facts(machine), results)
@@ -65,9 +69,9 @@ def _result(family: str, state: Any, place: Location, diagnostics: Diagnostics) 
     device: dict[str, Value] = {"Device": str(case["Device"])} if "Device" in case else {}
     if axes := _named(take(state, "axis_values", list)):
         case = {key: _axis_value(value) for key, value in axes.items()}
-    case = device | case | device
     # A name spells one size as 2^10 or as 1024, and rounds fractions.
-    key = repr((family, sorted(case.items()) if axes else name))
+    key = repr((family, sorted(case.items()) if axes else re.sub(r"^Device=\S*", "", name)))
+    case = device | case | device
     label = f"{family} {name}".strip()
     untimed = Result(family, "", case, location=place, tool=TOOL, label=label, key=key)
     summaries = {

@@ -1,15 +1,18 @@
 """Draws the plots. No display, font or setting of the user's affects them."""
 
 import contextlib
+import copy
 import io
 import math
 import warnings
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ...common.diagnostics import ToolError, printable
 from ...common.results import OURS, Result, Run, describe
+from ...common.seal import has_seal, is_sealed, sealed
 from ..analysis.curves import Curve
 from ..analysis.estimates import estimate
 from ..analysis.notation import number, plus_minus
@@ -26,11 +29,16 @@ MAX_LINES = 200
 MAX_PIXELS = 400_000_000
 _VECTOR_FORMATS = ("svg", "pdf", "eps", "ps")
 # Each format, with the metadata to drop so that the same input gives the same bytes.
+_MAKER = "Matplotlib"
+# Options of `savefig`: no date, and the maker's name where it is not written anyway.
 FORMATS: dict[str, dict[str, Any]] = {
     "png": {},
-    "svg": {"Date": None},
-    "pdf": {"CreationDate": None},
-    **{name: {} for name in ("jpg", "jpeg", "tif", "tiff", "webp", "eps", "ps")},
+    "svg": {"metadata": {"Date": None}},
+    "pdf": {"metadata": {"CreationDate": None}},
+    **{name: {"pil_kwargs": {"comment": _MAKER}} for name in ("jpg", "jpeg")},
+    **{name: {"pil_kwargs": {"software": _MAKER}} for name in ("tif", "tiff")},
+    "webp": {"pil_kwargs": {"xmp": _MAKER.encode()}},
+    **{name: {} for name in ("eps", "ps")},
 }
 _LINES_INSIDE = 20
 
@@ -59,10 +67,16 @@ def picture(figure: "Figure", image_format: str, dpi: float = DEFAULT_DPI) -> by
             "lower --dpi, or write SVG"
         )
     buffer = io.BytesIO()
-    metadata: dict[str, Any] = {"metadata": FORMATS[image_format]} if FORMATS[image_format] else {}
     with settings():
-        figure.savefig(buffer, format=image_format, dpi=dpi, **metadata)
-    return buffer.getvalue()
+        figure.savefig(buffer, format=image_format, dpi=dpi, **copy.deepcopy(FORMATS[image_format]))
+    data = buffer.getvalue()
+    # People edit this one format, and their editors keep the maker's name.
+    return sealed(data.decode(), "<!-- {} -->").encode() if image_format == "svg" else data
+
+
+def is_plot(path: Path) -> bool:
+    """Whether a program drew it, be it this one or the plotter that it replaces."""
+    return is_sealed(path) if has_seal(path) else _MAKER.encode() in path.read_bytes()
 
 
 def attention_figure(

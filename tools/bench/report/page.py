@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ...common.diagnostics import Diagnostics, ToolError
-from ...common.results import OURS, Result, Run, Status, describe
+from ...common.results import Result, Run, Status, describe
+from ...common.seal import sealed
 from ...common.templates import template_environment
 from ...common.text import readable_name
 from ..analysis import baselines, findings, series, tables
@@ -75,6 +76,8 @@ def chapter(run: Run, diagnostics: Diagnostics, view: View | None = None) -> Cha
     untimed = [(_name(r), r) for r in run.results if r.status is not Status.PASSED]
     if wrong := sum(result.is_wrong for _, result in untimed):
         cautions.insert(0, f"{count(wrong, 'result')} failed or gave a wrong answer.")
+    if run.damage:
+        cautions.insert(0, f"{count(len(run.damage), 'row')} could not be read.")
     spreads = [found.spread for result in run.results if (found := estimate([result]))]
     run, view = with_shares(run), view or View()
     if run.tool or view != View():
@@ -107,7 +110,8 @@ def _our_sections(run: Run, diagnostics: Diagnostics) -> list[Section]:
         hidden, shared = tables.constant_columns(rows, results)
         backends = ", ".join(dict.fromkeys(r.backend for r in results if r.backend))
         name = figures.name_of(operation) + (f" on {backends}" if backends else "")
-        said = findings.of_our_rows(rows, [r for r in results if r.implementation == OURS])
+        own = tables.own_name(results)
+        said = findings.of_our_rows(rows, [r for r in results if r.implementation == own])
         figure = _drawn(_our_figure, operation, run, results, diagnostics)
         grid = grids.of_our_rows(rows, hidden)
         found.append(Section(name, shared, said, grid, *figure, operation, rows, hidden))
@@ -178,4 +182,4 @@ def render(chapters: Sequence[Chapter], title: str = DEFAULT_TITLE) -> str:
     environment.filters["readable"] = readable_name
     page = environment.get_template("report.html.j2").render(title=title, chapters=chapters)
     # JSON can spell half of a surrogate pair, which no file can hold.
-    return page.encode(errors="replace").decode()
+    return sealed(page.encode(errors="replace").decode(), "<!-- {} -->")

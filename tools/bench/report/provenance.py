@@ -24,6 +24,7 @@ _LIBRARIES = (
 )
 # These differ between any two runs, or are what a comparison is about.
 _OF_THE_RUN = ("date", "commit", "kernelworks", "mhz", "load_average")
+_PROCESSOR = ("cpu", "architecture", "cores")
 
 
 def record() -> dict[str, Any]:
@@ -108,10 +109,14 @@ def cautions(machine: Mapping[str, Any]) -> list[str]:
     return found
 
 
-def changes(old: Run, new: Run) -> list[str]:
-    """Differences of machine and libraries, which a comparison would mistake for the code's."""
-    return [
-        f"{name} was {old.machine[name]}, and is {new.machine[name]}"
-        for name in sorted(old.machine.keys() & new.machine.keys())
+def changes(old: Run, new: Run) -> tuple[list[str], list[str]]:
+    """How the hardware differs, and then the rest, such as the host's name and the libraries."""
+    shared = old.machine.keys() & new.machine.keys()
+    found = {
+        name: f"{name} was {old.machine[name]}, and is {new.machine[name]}"
+        for name in sorted(shared)
         if old.machine[name] != new.machine[name] and name not in _OF_THE_RUN and not is_limit(name)
-    ]
+    }
+    # Only its own model decides an accelerator's speed.
+    hardware = sorted(shared & {"gpu", "npu"}) or _PROCESSOR
+    return [found.pop(name) for name in hardware if name in found], list(found.values())

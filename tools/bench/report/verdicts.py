@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from ...common.diagnostics import printable
 from ...common.results import Run
-from ..analysis.comparison import Comparison, Criteria, Evidence, Verdict
+from ..analysis.comparison import Allowance, Comparison, Criteria, Evidence, Verdict
 from ..analysis.estimates import MIN_SAMPLES, Estimate
 from ..analysis.notation import count, factor, plus_minus, quantity
 
@@ -18,46 +18,48 @@ _ORDER = {verdict: rank for rank, verdict in enumerate(Verdict)}
 
 
 def cautions(comparisons: Sequence[Comparison], criteria: Criteria) -> list[str]:
+    """What the verdicts rest on."""
     ours = [comparison for comparison in comparisons if comparison.counts]
-    paired = [comparison for comparison in ours if comparison.ratio]
-    evidence = Counter(comparison.evidence for comparison in paired)
+    evidence = Counter(comparison.evidence for comparison in ours if comparison.ratio)
     alone = f"judged by the {criteria.threshold * 100:g}% threshold alone"
+    few = f"had too few repetitions for the rank test ({MIN_SAMPLES} a side)"
+    texts = {
+        Evidence.STATED_NOISE: "judged by the noise that the files state, for lack of samples",
+        Evidence.FEW_SAMPLES: f"{few}; {alone}",
+        Evidence.RANGES: f"{few}; judged by the threshold, and by whether their samples overlap",
+        Evidence.NONE: f"had neither repetitions nor a stated noise; {alone}",
+    }
     lines = [
-        f"note: {evidence[kind]:,} of {count(len(paired), 'case')} {text}"
-        for kind, text in (
-            (
-                Evidence.STATED_NOISE,
-                "judged by the noise that the files state, for lack of samples",
-            ),
-            (
-                Evidence.FEW_SAMPLES,
-                f"had too few repetitions for the rank test ({MIN_SAMPLES} a side); {alone}",
-            ),
-            (
-                Evidence.RANGES,
-                f"had too few repetitions for the rank test ({MIN_SAMPLES} a side); "
-                "judged by the threshold, and by whether their samples overlap",
-            ),
-            (Evidence.NONE, f"had neither repetitions nor a stated noise; {alone}"),
-        )
+        f"note: {evidence[kind]:,} of {count(evidence.total(), 'case')} {text}"
+        for kind, text in texts.items()
         if evidence[kind]
     ]
-    if blurred := sum(comparison.could_hide_a_slowdown(criteria) for comparison in paired):
-        lines.append(
-            f"note: {blurred:,} of {count(len(paired), 'case')} stayed within the threshold, but "
-            "with too much scatter to rule out a slowdown past it"
-        )
     if failing := sum(c.verdict is Verdict.UNTIMED and c.result.is_wrong for c in ours):
         lines.append(f"warning: {count(failing, 'case')} gave an error, and had no time before")
-    if unjudged := [comparison for comparison in ours if comparison.unjudged]:
-        offer = "" if Verdict.NOISY in criteria.fail_on else "; --fail-on noisy makes this fail"
+    return lines
+
+
+def objections(
+    comparisons: Sequence[Comparison], criteria: Criteria, hardware: Sequence[str]
+) -> list[str]:
+    """What fails the gate because it was not judged. `hardware` is how the machines differ."""
+    failing = [comparison for comparison in comparisons if comparison.fails(criteria)]
+    lines = []
+    if removed := sum(comparison.verdict is Verdict.REMOVED for comparison in failing):
         lines.append(
-            f"warning: {count(len(unjudged), 'case')} may be slower but could not be judged, as "
-            f"the times scatter too widely; take more samples{offer}"
+            f"the new file lacks {count(removed, 'case')} that the old one timed; "
+            "if that is meant, give --allow removed"
         )
-    if removed := sum(comparison.verdict is Verdict.REMOVED for comparison in ours):
-        offer = "" if Verdict.REMOVED in criteria.fail_on else "; --fail-on removed makes this fail"
-        lines.append(f"warning: the new file lacks {count(removed, 'case')}{offer}")
+    if unjudged := [comparison for comparison in failing if comparison.unjudged]:
+        remedy = "as the times scatter too widely; take more samples"
+        if any(c.new and c.new.rounding and c.new.spread is None for c in unjudged):
+            remedy = "as the values have too few digits; raise save_precision in Triton"
+        lines.append(f"{count(len(unjudged), 'case')} could not be judged, {remedy}")
+    if hardware and Allowance.OTHER_MACHINE not in criteria.allow:
+        lines.append(
+            "other hardware can hide a slowdown; time both on one kind of machine, "
+            "or give --allow other-machine"
+        )
     return lines
 
 
@@ -93,6 +95,7 @@ def markdown(
     criteria: Criteria,
     runs: Sequence[Run],
     changes: Sequence[str],
+    objected: Sequence[str],
 ) -> str:
     """`changes` are those of the machine. Users' text is code, so it mentions and links nothing."""
     ordered = sorted(comparisons, key=_badness)
@@ -119,14 +122,16 @@ def markdown(
     old, new = (_code(str(run.machine.get("commit") or run.name)) for run in runs)
     if old == new:
         old, new = (_code(run.name) for run in runs)
-    notes = [line.partition(": ")[2] + "." for line in cautions(comparisons, criteria)]
+    notes = [f"{line}." for line in objected]
+    notes += [line.partition(": ")[2] + "." for line in cautions(comparisons, criteria)]
     notes += [f"The machine differs: {_code(change)}." for change in changes]
     if left_out := Counter(
         c.verdict for c in [*shown[len(rows) - 2 :], *unchanged[_MOST_UNCHANGED:]]
     ):
         notes.append(f"Not shown: {', '.join(f'{n:,} {v.value}' for v, n in left_out.items())}.")
+    headline = _headline(comparisons, criteria, bool(objected))
     parts = [
-        f"**{_headline(comparisons, criteria)}** from {old} to {new}: {total(comparisons)}.",
+        f"**{headline}** from {old} to {new}: {total(comparisons)}.",
         "\n".join(f"| {' | '.join(cells)} |" for cells in rows),
         "\n".join(f"- {note}" for note in notes),
         f"The threshold is {criteria.threshold * 100:g}%. ± is the spread of the samples, "
@@ -135,14 +140,14 @@ def markdown(
     return "\n\n".join(filter(None, parts))
 
 
-def _headline(comparisons: Sequence[Comparison], criteria: Criteria) -> str:
+def _headline(comparisons: Sequence[Comparison], criteria: Criteria, objected: bool) -> str:
     if regressions := sum(comparison.is_regression for comparison in comparisons):
         return count(regressions, "regression")
     if unjudged := sum(comparison.counts and comparison.unjudged for comparison in comparisons):
         return f"{count(unjudged, 'case')} could not be judged"
     if missing := sum(comparison.fails(criteria) for comparison in comparisons):
         return f"{count(missing, 'case')} missing"
-    return "No regression"
+    return "Not judged" if objected else "No regression"
 
 
 def _badness(comparison: Comparison) -> tuple[object, ...]:

@@ -6,8 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from ...common.results import OURS, Result, Run
+from ..analysis.comparison import Criteria, compare_runs
 from ..analysis.rank_test import probability_of_larger
-from .support import document, gemm, line, log, row, tuner_csv
+from .support import HEADER, document, gemm, line, log, row, tuner_csv
 
 STEADY = [100 + step / 10 for step in range(9)]
 
@@ -42,11 +44,53 @@ def test_noise_passes_and_one_slow_case_fails(compare, name):
     assert compare(write(old), write(new), "--threshold=25%")[0].status == 0
 
 
-def test_the_rank_test_overrules_a_scattered_median(compare):
-    old, new = [60, 80, 100, 140, 160], [70, 90, 120, 130, 150]
-    result, rows = compare(document(gemm(old)), document(gemm(new)))
-    assert (result.status, verdicts(rows)) == (0, ["noisy"])
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ([60, 80, 100, 140, 160], [70, 90, 120, 130, 150]),
+        ([70, 90, 120, 130, 150], [60, 80, 100, 140, 160]),
+        (STEADY[:5], [97, 160, 210, 280, 390]),
+        (STEADY, [60, 80, 100, 140, 160]),
+        (STEADY, [*STEADY[:5], 150, 160, 170, 180]),
+        (STEADY, [50, 51, 52, 400, 410]),
+        (STEADY, [50, 100, 300]),
+    ],
+)
+def test_what_scatters_too_widely_to_judge_fails(compare, old, new):
+    old, new = document(gemm(old)), document(gemm(new))
+    result, rows = compare(old, new)
+    assert (result.status, verdicts(rows)) == (1, ["noisy"])
     assert "take more samples" in result.err
+    assert compare(old, new, "--allow=removed")[0].status == 1
+    assert compare(old, new, "--allow=noisy")[0].status == 0
+
+
+@pytest.mark.parametrize(
+    "new", [[*STEADY[:8], 900], [10, 15, 20, 30, 40]], ids=["one disturbed sample", "a clear gain"]
+)
+def test_scatter_that_hides_no_slowdown_passes(compare, new):
+    assert compare(document(gemm(STEADY)), document(gemm(new)))[0].status == 0
+
+
+def share_that_passes(cases, samples, slowdown, trials):
+    """Every time has a normal scatter of 5%. The slowdown is that of one case."""
+    noise, criteria = random.Random(5), Criteria(threshold=0.1, alpha=0.05)
+
+    def run(first):
+        times = ([noise.gauss(100, 5) * scale for _ in range(samples)] for scale in scales(first))
+        return Run("", {}, [Result("op", OURS, {"n": n}, tuple(t)) for n, t in enumerate(times)])
+
+    def scales(first):
+        return [first] + [1] * (cases - 1)
+
+    found = (compare_runs(run(1), run(slowdown), criteria) for _ in range(trials))
+    return sum(not any(each.fails(criteria) for each in trial) for trial in found) / trials
+
+
+@pytest.mark.parametrize(("cases", "samples"), [(1, 3), (10, 5), (30, 9)])
+def test_a_scatter_of_5_percent_passes_19_times_in_20(cases, samples):
+    assert share_that_passes(cases, samples, 1, trials=200) >= 0.95
+    assert share_that_passes(1, samples, 1.25, trials=200) <= 0.05
 
 
 @pytest.mark.parametrize(("count", "flags"), [(3, []), (5, ["--alpha=0.001"])])
@@ -74,6 +118,7 @@ def test_a_slower_peer_is_shown_but_is_no_regression(compare):
         (document(gemm([5])), document(gemm([], status="incorrect"))),
         (log(row(0.5, 9.0)), log(row(0.5, 1.0, equal="no"))),
         (tuner_csv(a=5), tuner_csv(a=0)),
+        (tuner_csv(a=5) * 2, tuner_csv(a=5) + tuner_csv(a=0)),
     ],
 )
 def test_a_case_that_stops_working_is_a_regression(compare, old, new):
@@ -81,10 +126,63 @@ def test_a_case_that_stops_working_is_a_regression(compare, old, new):
     assert (result.status, verdicts(rows)) == (1, ["broken"])
 
 
-def test_cases_on_one_side_are_listed(compare):
-    result, rows = compare(tuner_csv(a=5, b=5, c=0, e=0), tuner_csv(a=5, c=5, d=5, e=0))
-    assert (result.status, verdicts(rows)) == (0, ["same", "removed", "fixed", "untimed", "added"])
-    assert "the new file lacks 1 case;" in result.err
+def test_only_a_timed_case_that_is_gone_fails(compare):
+    old, new = tuner_csv(a=5, b=5, c=0, e=0, f=0), tuner_csv(a=5, c=5, d=5, e=0)
+    result, rows = compare(old, new)
+    assert verdicts(rows) == ["same", "removed", "fixed", "untimed", "untimed", "added"]
+    assert (result.status, "the new file lacks 1 case " in result.err) == (1, True)
+    assert compare(old, new, "--fail-on=noisy")[0].status == 1
+    assert compare(old, new, "--allow=removed")[0].status == 0
+    assert compare(tuner_csv(a=5, c=0, e=0, f=0), new)[0].status == 0
+
+
+@pytest.mark.parametrize("name", FORMATS)
+def test_a_new_benchmark_passes(compare, name):
+    result, rows = compare(FORMATS[name]([1]), FORMATS[name]([1, 7]))
+    assert (result.status, verdicts(rows)) == (0, ["same", "added"])
+
+
+MESSAGE = "[W alloc.cpp:7] the pool of this device is in many small pieces, and may be slow to use"
+WRONG = row(0.7, 10.0, equal="no")
+
+
+@pytest.mark.parametrize(
+    "damaged",
+    [
+        WRONG + MESSAGE,
+        f"{MESSAGE} {WRONG}",
+        WRONG.replace(" 4096", MESSAGE + "\n4096", 1),
+        WRONG.replace("10.00", "1O.00"),
+        WRONG + row(0.8, 10.0),
+    ],
+)
+def test_a_damaged_row_never_passes(compare, bench, damaged):
+    whole, text = log(*line()), log(*line(), damaged)
+    for pair in ((whole, text), (text, whole), (whole, text.replace(" no ", " yes "))):
+        result, _ = compare(*pair, "--allow=removed,noisy")
+        assert (result.status, ":9: error: cannot judge this row" in result.err) == (1, True)
+    assert bench("speedups", stdin=text).status == 1
+
+
+def test_other_numbers_in_a_log_are_no_rows(compare):
+    others = ["Mem: 15990 2101 9120 12 4769 13560", "100 1234 100 1234 0 0 5000 0", "0.1 0.2 0.3"]
+    text = "\n".join([*others, HEADER, *line()[:2], *others, line()[2], ""])
+    assert compare(log(*line()), text)[0].status == 0
+
+
+@pytest.mark.parametrize("change", [{"samples_us": [50]}, {"status": "incorrect"}])
+def test_a_peer_is_one_only_if_someone_says_so(compare, change):
+    def status(before, after, *flags):
+        sides = gemm([5], implementation="acme") | before, gemm([5], implementation="acme") | after
+        return compare(*(document(gemm([5]), side) for side in sides), *flags)[0].status
+
+    assert status({}, change) == 1
+    assert status({}, change, "--peer=acme") == 0
+    assert status({}, change | {"peer": True}) == 0
+    assert status({"peer": False}, change | {"peer": True}) == 1
+    assert status({"implementation": "sdpa"}, change | {"implementation": "sdpa"}) == 0
+    own = {"implementation": "sdpa", "peer": False}
+    assert status(own, change | own) == 1
 
 
 def test_a_new_choice_of_kernel_is_the_same_case_in_any_format(compare):
@@ -113,9 +211,16 @@ def test_nothing_in_common_is_an_error(compare, old, new):
     assert "no case has a time in both files" in result.err
 
 
-def test_another_machine_gets_a_warning(compare):
-    result, _ = compare(document(gemm([5]), cpu="X"), document(gemm([5]), cpu="Y"))
-    assert "new: warning: cpu was X, and is Y" in result.err
+@pytest.mark.parametrize(
+    ("name", "shared", "status"),
+    [("cpu", {}, 1), ("gpu", {}, 1), ("cpu", {"gpu": "G"}, 0), ("host", {}, 0), ("torch", {}, 0)],
+)
+def test_other_hardware_is_not_judged(compare, name, shared, status):
+    old, new = (document(gemm([5]), **shared, **{name: value}) for value in "XY")
+    result, rows = compare(old, new)
+    assert (result.status, verdicts(rows)) == (status, ["same"])
+    assert f"{name} was X, and is Y" in result.err
+    assert compare(old, new, "--allow=other-machine")[0].status == 0
 
 
 def test_a_threshold_that_could_be_a_share_is_refused(compare):
@@ -147,33 +252,6 @@ def test_many_samples_use_the_normal_approximation():
     assert probability_of_larger([1] * 30, [1] * 30) == 1
 
 
-def test_a_slow_tail_under_a_steady_median_is_no_silent_pass(compare):
-    old, new = document(gemm(STEADY)), document(gemm([*STEADY[:5], 150, 160, 170, 180]))
-    result, rows = compare(old, new)
-    assert (result.status, verdicts(rows), "could not be judged" in result.err) == (
-        0,
-        ["noisy"],
-        True,
-    )
-    assert compare(old, new, "--fail-on=noisy")[0].status == 1
-
-
-def test_scatter_that_could_hide_a_slowdown_is_mentioned(compare):
-    for times, mentioned in ((STEADY, False), ([60, 80, 100, 140, 160], True)):
-        result, rows = compare(document(gemm(times)), document(gemm(times)))
-        assert (verdicts(rows), "too much scatter" in result.err) == (["same"], mentioned)
-
-
-def test_a_scattered_gain_never_fails(compare):
-    old, new = document(gemm([70, 90, 120, 130, 150])), document(gemm([60, 80, 100, 140, 160]))
-    result, rows = compare(old, new, "--fail-on=noisy")
-    assert (result.status, verdicts(rows)) == (0, ["noisy"])
-
-
-def test_a_missing_case_can_be_made_to_fail(compare):
-    assert compare(tuner_csv(a=5, b=5), tuner_csv(a=5), "--fail-on=noisy,removed")[0].status == 1
-
-
 def test_the_field_that_keeps_two_files_apart_is_named(compare):
     result, _ = compare(document(gemm([5])), document(gemm([5], backend="cuda")))
     assert "backend was cpu and is cuda" in result.err
@@ -189,7 +267,11 @@ def test_markdown_puts_the_worst_first(bench):
     result = markdown(bench, old, new)
     assert (result.status, result.out.startswith("**2 regressions** from")) == (1, True)
     rows = [line.split(" | ") for line in result.out.splitlines() if line.startswith("| ")][2:]
-    assert [cells[0][2:] for cells in rows] == ["**slower**"] * 2 + ["removed", "same", "faster"]
+    assert [cells[0][2:] for cells in rows] == ["**slower**"] * 2 + [
+        "**removed**",
+        "same",
+        "faster",
+    ]
     assert [cells[-1].split("\xd7")[0] for cells in rows] == [
         "3.00",
         "1.20",
@@ -197,6 +279,13 @@ def test_markdown_puts_the_worst_first(bench):
         "\\~1.00",
         "0.50",
     ]
+
+
+def test_markdown_says_no_regression_only_if_the_gate_passes(bench):
+    old = document(gemm([5]), gemm([5], m=1), cpu="X")
+    for new in (old, document(gemm([5])), old.replace('"X"', '"Y"')):
+        result = markdown(bench, old, new)
+        assert (result.status == 0, "No regression" in result.out) == (new == old,) * 2
 
 
 def test_markdown_keeps_names_as_text(bench):

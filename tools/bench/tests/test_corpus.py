@@ -31,9 +31,10 @@ def test_logs_without_a_baseline_get_the_offer(corpus, bench, name):
     result = bench("plot", path)
     assert result.status == 1
     assert all(word in result.err for word in ("no line has a dense", "--latency", "--baseline"))
-    for offer in ("--latency", "--baseline=1000"):
-        found = json.loads(bench("speedups", path, offer, "--format=json").out)
-        assert len(found) == WITHOUT_BASELINE[name]
+    found = json.loads(bench("speedups", path, "--latency", "--format=json").out)
+    times = {"--baseline={b},{h},{s_q},{d}=1000".format(**point) for point in found}
+    given = json.loads(bench("speedups", path, *times, "--format=json").out)
+    assert len(found) == len(given) == WITHOUT_BASELINE[name]
 
 
 def test_the_published_speedups(corpus, points):

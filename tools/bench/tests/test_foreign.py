@@ -80,9 +80,9 @@ def test_one_slow_case_fails_alone_and_one_sided_cases_are_listed(compare, name)
 def test_a_scattered_slowdown_is_not_judged(compare, name, times):
     old, new = (WRITERS[name]({8: [time * scale for time in times]}) for scale in (1, 1.2))
     result, rows = compare(old, new)
-    assert (result.status, rows[0]["verdict"]) == (0, "noisy")
+    assert (result.status, rows[0]["verdict"]) == (1, "noisy")
     assert "could not be judged" in result.err
-    assert compare(old, new, "--fail-on=noisy")[0].status == 1
+    assert compare(old, new, "--allow=noisy")[0].status == 0
 
 
 @pytest.mark.parametrize("name", WRITERS)
@@ -158,6 +158,27 @@ def test_google_joined_runs_of_aggregates_are_repetitions(cases):
     assert cases(text.replace("Load Average", "#"), "old_us", "old_spread") == [(200, 0.5)]
 
 
+@pytest.mark.parametrize("name", ["google json", "google json aggregates", "nvbench", "pytest"])
+def test_joined_json_runs_are_repetitions(compare, name):
+    old, new = (
+        "\n".join(WRITERS[name]({8: scaled(scale * (1 + run / 100))}) for run in range(5))
+        for scale in (1, 1.5)
+    )
+    found = pick(compare(old, new)[1], "verdict", "ratio", "evidence")
+    assert found == [("slower", pytest.approx(1.5), "samples")]
+
+
+def test_nvbench_a_gpu_goes_by_its_model_and_not_its_number(compare):
+    old = WRITERS["nvbench"]({8: STEADY})
+    new = old.replace("Device=0", "Device=3").replace('"id": 0', '"id": 3')
+    result, rows = compare(old, new)
+    assert (result.status, pick(rows, "verdict")) == (0, [("same",)])
+    assert compare(old, new.replace("Card X", "Card Y"))[0].status == 1
+    second = nvbench_cold(8, scaled(2)) | {"name": "Device=1 N=8"}
+    both = nvbench_json(nvbench_cold(8, STEADY), second)
+    assert pick(compare(both, both)[1], "old_us") == [pytest.approx((n,)) for n in (100, 200)]
+
+
 def test_nvbench_prefers_the_median_and_quartiles(cases):
     robust = {"median": 90e-6, "q1": 81e-6, "q3": 81e-6 + 1.349 * 9e-6}
     state = nvbench_cold(8, STEADY, **{f"cold__time__gpu__{k}": v for k, v in robust.items()})
@@ -226,6 +247,7 @@ def test_cutlass_kernels_and_their_settings_are_matched_by_name(compare):
     [
         lambda text: f"  Provider: CUTLASS\n  OperationKind: gemm\n\nCSV Results:\n\n{text}",
         lambda text: text.replace(",", ";").replace(".", ",").replace("\n", ";;\r\n"),
+        lambda text: text.replace(",", ";").replace(".", ",").replace(";1600;", ";1.600;"),
         lambda text: text.replace(CUTLASS_HEADER, "Tuesday,,\n,,\n" + CUTLASS_HEADER.upper()),
         lambda text: text.replace("Problem", "build,Problem").replace("\n1,", "\nnightly,1,"),
         lambda text: text.replace("GFLOPs", "GFLOPs,Remarks").replace(",1,1\n", ",1,1,good\n"),
@@ -233,7 +255,7 @@ def test_cutlass_kernels_and_their_settings_are_matched_by_name(compare):
     ],
 )
 def test_cutlass_as_it_is_printed_saved_or_tagged(compare, saved):
-    text = cutlass_csv(cutlass_row(8, 20), cutlass_row(16, 1500))
+    text = cutlass_csv(cutlass_row(8, 20), cutlass_row(1600, 1500))
     assert pick(compare(text, saved(text))[1], "ratio", "new_us") == [(1, 20), (1, 1500)]
 
 
@@ -261,11 +283,39 @@ def test_triton_without_a_direction_gives_no_verdict_on_a_change(compare):
     assert (result.status, rows, "--unit" in result.err) == (2, [], True)
 
 
-def test_triton_axes_are_named_when_they_are_inferred(compare):
-    text = "N,Torch,Triton\n1.0,8.0,9.5\n2.0,16.0,17.5\n"
-    assert "with the axes N, Torch and" in compare(text, text)[0].err
-    result, rows = compare(text, text, "--axes=N", "--unit=ms")
-    assert (len(rows), "axes" in result.err) == (4, False)
+@pytest.mark.parametrize(
+    ("text", "lines"),
+    [
+        ("N,Torch,Triton\n1,8.0,9.5\n2,16.0,17.5\n", None),
+        ("N,keep,Triton\n1,0.1,9.5\n1,0.5,8.5\n2,0.1,7.5\n2,0.5,6.5\n", None),
+        ("N,dropout,Triton\n1,0.1,9.5\n1,0.5,8.5\n2,0.1,7.5\n2,0.5,6.5\n", {"Triton"}),
+        ("batch,SEQ_LEN,dtype,Torch,Triton\n1,64,fp16,8.5,9.5\n", {"Torch", "Triton"}),
+        ("N,Torch,Triton\n1,8.5,9.5\n" * 2, {"Torch", "Triton"}),
+        ("N,Torch,Triton\n1,OOM,9.5\n", {"Torch", "Triton"}),
+        ("N,torch-max,triton-max\n1,8.5,9.5\n", {"torch-max", "triton-max"}),
+        ("N,Ours,Ours-min,Ours_std,timestamp\n1,8.5,8.1,0.2,17000\n", {"Ours"}),
+        ("N,Ours (ms),Ours-max (ms),run_id\n1,8.5,8.9,3\n", {"Ours"}),
+    ],
+)
+def test_triton_columns_are_told_apart_or_asked_for(compare, text, lines):
+    result, rows = compare(text, text, "--unit=ms")
+    assert {row["implementation"] for row in rows} == (lines or set())
+    assert (result.status, "--axes N or" in result.err) == ((0, False) if lines else (2, True))
+    assert lines or len(compare(text, text, "--unit=ms", "--axes=N")[1]) == 4
+
+
+def test_triton_a_unit_after_a_hyphen_is_believed(compare):
+    text = "N,Ours-GB/s,Ours-ms,Ours-CV,datetime\n8,{},{},{},2031-02-03 04:05:06\n"
+    _, rows = compare(text.format(50.25, 2.25, 0.02), text.format(100.5, 1.25, 0.5), "--unit=ms")
+    assert pick(rows, "verdict", "unit") == [("faster", "GB/s"), ("faster", "us")]
+
+
+@pytest.mark.parametrize("cell", ["OOM", "", "failed", "CUDA out of memory", "OutOfResources"])
+@pytest.mark.parametrize("everywhere", [False, True])
+def test_triton_a_failure_in_place_of_a_value_is_broken(compare, cell, everywhere):
+    new = triton(cell).replace("60.5", cell if everywhere else "60.5")
+    result, rows = compare(triton(30.5), new, "--unit=TFLOPS", "--allow=removed")
+    assert (result.status, rows[1]["verdict"]) == (1, "broken")
 
 
 def test_triton_names_with_brackets_and_cells_without_a_value(cases):
@@ -303,8 +353,10 @@ def test_triton_a_peer_is_no_regression(compare):
     assert statuses == [1, 0]
 
 
-def test_triton_too_few_digits_get_a_warning(compare):
-    assert "0.3 has too few digits" in compare(triton(0.3), triton(0.3))[0].err
+def test_triton_too_few_digits_are_not_judged(compare):
+    result, _ = compare(triton(0.3), triton(0.3), "--unit=ms")
+    assert (result.status, "too few digits" in result.err) == (1, True)
+    assert compare(triton("0.300"), triton("0.300"), "--unit=ms")[0].status == 0
 
 
 @pytest.mark.parametrize(

@@ -106,7 +106,20 @@ def test_no_baseline_is_an_error_whose_offers_work(bench, points):
     assert all(word in result.err for word in ("no line has a dense", "--latency", "--baseline"))
     assert [point["latency_us"] for point in points(text, "--latency")] == [100, 500]
     assert speedups(points(text, "--baseline=1,3,512,64=300", "--baseline=1000")) == [3, 2]
-    assert "one baseline serves 2 shapes" in bench("speedups", "--baseline=9", stdin=text).err
+
+
+@pytest.mark.parametrize(
+    ("other", "flag", "message"),
+    [
+        (log(row(0.5, 9.0, s=512)), "9", "cannot serve 2 shapes"),
+        (log(row(0.5, 9.0, s_kv=512)), "1,3,4096,64=9", "cannot serve 2 shapes"),
+        (log(row(0.5, 9.0), banner="DTYPE=torch.float32"), "9", "cannot serve 2 shapes"),
+        ("", "3,1,4096,64=9", "no line has BNSD=(3, 1, 4096, 64)"),
+    ],
+)
+def test_a_given_time_serves_exactly_one_shape(bench, other, flag, message):
+    result = bench("speedups", "--baseline", flag, stdin=log(*line(), *line(block="64x64")) + other)
+    assert (result.status, result.out, message in result.err) == (1, "", True)
 
 
 def test_baselines_of_a_sweep(points):

@@ -1,9 +1,11 @@
 from pathlib import Path
 
 import pytest
+from matplotlib.figure import Figure
 
 from ...common.tests.plugin import run_command, run_python
 from ..cli import main
+from ..report import figures
 from .support import data_lines, document, gemm, line, log, look, row
 
 
@@ -139,3 +141,9 @@ def test_help_needs_no_heavy_package():
     result = run_python("-c", f"{block}; from {main.__module__} import main; main()", "plot", "-h")
     assert result.status == 0
     assert "--dpi" in result.out
+
+
+@pytest.mark.parametrize("name", figures.FORMATS)
+def test_a_picture_of_any_format_is_known_again(name):
+    Path("picture").write_bytes(figures.picture(Figure(figsize=(1, 1)), name, 10))
+    assert figures.is_plot(Path("picture"))

@@ -3,6 +3,8 @@ import json
 import re
 from pathlib import Path
 
+import pytest
+
 from .support import attention, column, document, gemm, line, log, row, tuner_csv
 
 
@@ -118,3 +120,22 @@ def test_a_mean_of_many_cases_shows_what_no_single_one_can(bench):
     assert bench("report", stdin=document(*results)).status == 0
     finding = "is 0.90\xd7 ±7.1% as fast as openblas (geometric mean of 4 cases): within noise in 4"
     assert finding in Path("report.html").read_text()
+
+
+def test_a_teams_own_kernel_is_reported_against_the_peers(bench):
+    text = document(gemm([5], implementation="acme"), gemm([10], implementation="rival"))
+    assert bench("report", "--peer=rival", stdin=text).status == 0
+    assert column(Path("report.html").read_text(), "vs rival")[0].startswith("2.00x")
+
+
+@pytest.mark.parametrize(("command", "output"), [("report", "out.html"), ("plot", "out.svg")])
+def test_an_output_replaces_only_an_earlier_unedited_one(bench, command, output):
+    path, text = Path(output), document(gemm([5]))
+    path.write_text(text)
+    assert bench(command, output, "-o", output, "--force").status == 1
+    assert bench(command, "-o", output, stdin=text).status == 1
+    assert path.read_text() == text
+    assert bench(command, "-o", output, "--force", stdin=text).status == 0
+    assert bench(command, "-o", output, "--title=Again", stdin=text).status == 0
+    path.write_text(path.read_text().replace("Again", "Mine"))
+    assert bench(command, "-o", output, stdin=text).status == 1
