@@ -14,7 +14,7 @@ from .text import TextFile
 REFUSED_OR_FAILED = "it was refused or failed"
 
 _OPERAND = r"[a-z0-9_]+:[A-Za-z_]+"
-_STATUSES = {status.value: status for status in Status} | {"": Status.PASSED}
+_STATUSES = {status.value: status for status in Status}
 _DURATION = "task_duration(us)"
 _REQUIRED = (_DURATION, "description", "m", "n", "k", "a", "b", "c")
 _NO_VALUE = ("", "n/a", "na", "-")
@@ -85,7 +85,7 @@ def _row(header: list[str], cells: list[str], place: Location, delimiter: str) -
         given = values.get(name, "").casefold() not in _NO_VALUE
         if given and (count := _whole_number(values, name)):
             case[name] = count
-    if (said := values.get("status", "").casefold()) not in _STATUSES:
+    if (said := values.get("status", "").casefold() or "passed") not in _STATUSES:
         raise ValueError(f"unknown status '{values['status']}'{did_you_mean(said, _STATUSES)}")
     status, reason, duration = _STATUSES[said], f"its status is {said}", None
     if status is Status.PASSED and not (duration := _duration(values[_DURATION], delimiter)):

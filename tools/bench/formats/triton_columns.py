@@ -89,6 +89,12 @@ def _axes(names: Sequence[str], columns: Columns, place: Location) -> list[str]:
             lines.append(names[0])
         if len(lines) == len(units) or _LABELLED.fullmatch(lines[0]):
             return [name for name in names if name not in lines]
+    # Fractions come first, and whole numbers later, if the columns were moved.
+    if _is_axis(names[0], [], columns) is False and not _PARAMETER.search(names[0]):
+        for name in names[1:]:
+            if _is_axis(name, [], columns):
+                problem = f"cannot tell whether '{names[0]}' or '{name}' is the axis"
+                raise UsageError(f"{problem}; name the axes, as in --axes {name}", place)
     axes = list(names[:1])
     for name in names[1:-1]:
         is_axis = name not in lines and _is_axis(name, axes, columns)
@@ -107,14 +113,15 @@ def _axes(names: Sequence[str], columns: Columns, place: Location) -> list[str]:
 def _is_axis(name: str, axes: Sequence[str], columns: Columns) -> bool | None:
     """Of the column after `axes`. None if the table does not decide it."""
     cells = columns[name]
-    if not all(cells) or any(map(is_failure, cells)):
+    words = [cell for cell in cells if to_number(cell) is None]
+    if words and all(not word or is_failure(word) for word in words):
         return False
     values = list(map(parameter, cells))
-    if all(to_number(cell) is None for cell in cells) or any(cells == columns[a] for a in axes):
+    if len(words) == len(cells) or any(cells == columns[a] for a in axes):
         return True
     # In a grid, the axes so far repeat, and this one takes few values. A measurement takes many.
     cases = list(zip(*(columns[axis] for axis in axes), strict=True))
-    splits_cases = len(set(zip(cases, values, strict=True))) > len(set(cases))
+    splits_cases = len(set(zip(cases, values, strict=False))) > len(set(cases))
     is_grid = splits_cases and len(set(values)) <= len(cells) / 2
     if is_grid or all(isinstance(value, int) for value in values):
         return True if _PARAMETER.search(name) else None

@@ -287,6 +287,8 @@ def test_triton_without_a_direction_gives_no_verdict_on_a_change(compare):
     ("text", "lines"),
     [
         ("N,Torch,Triton\n1,8.0,9.5\n2,16.0,17.5\n", None),
+        ("Triton,N\n9.5,1\n17.5,2\n8.5,3\n4.5,4\n", None),
+        ("N,mode,Triton\n1,plain,9.5\n1,skip_zeros,8.5\n", {"Triton"}),
         ("N,keep,Triton\n1,0.1,9.5\n1,0.5,8.5\n2,0.1,7.5\n2,0.5,6.5\n", None),
         ("N,dropout,Triton\n1,0.1,9.5\n1,0.5,8.5\n2,0.1,7.5\n2,0.5,6.5\n", {"Triton"}),
         ("batch,SEQ_LEN,dtype,Torch,Triton\n1,64,fp16,8.5,9.5\n", {"Torch", "Triton"}),
@@ -300,7 +302,7 @@ def test_triton_without_a_direction_gives_no_verdict_on_a_change(compare):
 def test_triton_columns_are_told_apart_or_asked_for(compare, text, lines):
     result, rows = compare(text, text, "--unit=ms")
     assert {row["implementation"] for row in rows} == (lines or set())
-    assert (result.status, "--axes N or" in result.err) == ((0, False) if lines else (2, True))
+    assert (result.status, "as in --axes N" in result.err) == ((0, False) if lines else (2, True))
     assert lines or len(compare(text, text, "--unit=ms", "--axes=N")[1]) == 4
 
 
