@@ -44,12 +44,16 @@ def _fetch(request: requests.FetchRequest) -> int:
     import tempfile
 
     from .fetch.command import download
-    from .fetch.snapshot import Status, write_snapshot
+    from .fetch.snapshot import Status
+    from .fetch.stand_ins import stand_ins
+    from .fetch.writing import write_snapshot
 
-    with reported() as warnings:
-        snapshot, table = download(request.scope, _catalog(request.config), warnings)
+    snapshot, table = download(request.scope, _catalog(request.config))
     folder = request.scope.output_dir or Path(tempfile.mkdtemp(prefix="precision-"))
-    write_snapshot(folder, snapshot, table)
+    write_snapshot(folder, snapshot, table, [request.config], request.scope.force)
+    others = dict.fromkeys(stand_ins(snapshot).values())
+    for reason in others:
+        note(str(Diagnostic(reason)))
     for library in snapshot.libraries:
         message = f"{library.tag}: {library.reason}"
         if library.status is Status.FAILED:
@@ -60,7 +64,7 @@ def _fetch(request: requests.FetchRequest) -> int:
     parts = [f"{counts[s]} {s.replace('_', ' ')}" for s in Status if s in counts]
     note(f"ROCm {snapshot.version}: {', '.join(parts) or 'no library changed'}")
     print(folder)
-    return 3 if Status.FAILED in counts else 0
+    return 3 if others or Status.FAILED in counts else 0
 
 
 def _check(request: requests.CheckRequest) -> int:
@@ -73,22 +77,24 @@ def _check(request: requests.CheckRequest) -> int:
 def _audit(request: requests.AuditRequest) -> int:
     from .check.command import check_snapshot
     from .fetch.command import download
-    from .fetch.snapshot import write_snapshot
+    from .fetch.writing import write_snapshot
 
-    catalog = _catalog(request.reporting.config)
-    with reported() as warnings:
-        snapshot, table = download(request.scope, catalog, warnings)
-    if request.scope.output_dir:
-        write_snapshot(request.scope.output_dir, snapshot, table)
-    return _report(check_snapshot(snapshot, request.reporting, catalog), request.reporting, catalog)
+    scope, reporting = request.scope, request.reporting
+    catalog = _catalog(reporting.config)
+    snapshot, table = download(scope, catalog)
+    if scope.output_dir:
+        inputs = [reporting.yaml, reporting.exceptions, reporting.config]
+        write_snapshot(scope.output_dir, snapshot, table, inputs, scope.force)
+    return _report(check_snapshot(snapshot, reporting, catalog), reporting, catalog)
 
 
 def _matrix(request: requests.MatrixRequest) -> int:
     from .markdown import render
     from .matrix.command import matrix
 
-    with reported() as warnings:
-        result = matrix(request, _catalog(request.config), warnings)
+    result = matrix(request, _catalog(request.config))
+    for reason in result.stand_ins:
+        note(str(Diagnostic(reason)))
     for tag, reason in result.unread.items():
         note(str(Diagnostic(f"{tag} is left out: {reason}")))
     if result.is_comparison and not result.rows:
@@ -97,7 +103,7 @@ def _matrix(request: requests.MatrixRequest) -> int:
         sys.stdout.write(render("table.md.j2", rows=result.rows))
     else:
         print_rows(result.rows, request.format)
-    return 3 if result.unread else 0
+    return 3 if result.unread or result.stand_ins else 0
 
 
 def _catalog(config: str | None) -> "Catalog":

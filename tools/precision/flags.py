@@ -75,6 +75,7 @@ def _add_scope(command: Parser, default_folder: str) -> None:
     command.add_argument(
         "--output-dir", type=Path, metavar="DIR", help=f"where the files go ({default_folder})"
     )
+    command.add_argument("--force", action="store_true", help="replace edited files in that folder")
 
 
 def _add_report(command: Parser) -> None:

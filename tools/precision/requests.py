@@ -34,6 +34,7 @@ class Scope:
     libs: str | None
     sha_filter: bool
     output_dir: Path | None
+    force: bool
 
     @property
     def tags(self) -> list[str]:

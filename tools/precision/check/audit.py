@@ -85,6 +85,8 @@ def check_file(audit: Audit, tag: str, path: str, catalog: Catalog) -> None:
     table_files = {Path(name).resolve() for name in audit.patch_paths}
     docs, page_in_docs = split_at_docs(Path(path).resolve().as_posix() if path != "-" else "")
     reading, templates = read_source(source, tag, names)
+    if path != "-" and Path(path).resolve() in table_files:
+        reading = Reading()
     for template in templates:
         files = [(Path(docs) / each).resolve() for each in template.paths(page_in_docs)]
         if not files or (docs and not all(file.is_relative_to(docs) for file in files)):
@@ -101,14 +103,13 @@ def check_file(audit: Audit, tag: str, path: str, catalog: Catalog) -> None:
         else:
             # A file is no evidence for itself.
             is_rendered = True
-    if is_rendered and not reading.claims:
-        folder = short_path(Path(docs).parent)
-        message = (
-            "this page only includes the file given as --yaml, so nothing is left to compare; "
-            f"`kernelworks precision check {folder}` reads the headers and the other pages"
+    silence = ""
+    if is_rendered:
+        silence = (
+            "this page only shows the file given as --yaml; `kernelworks precision check "
+            f"{short_path(Path(docs).parent)}` reads the headers and the other pages"
         )
-        audit.warnings.append(Diagnostic(message, Location(source.name), "note"))
-    audit.outcomes += compare(tag, [reading], audit.table, names, is_rendered)
+    audit.outcomes += _explained(compare(tag, [reading], audit.table, names, is_rendered), silence)
 
 
 def check_libraries(audit: Audit, libraries: Sequence[LibraryFiles], catalog: Catalog) -> None:
@@ -134,9 +135,7 @@ def audit_assembled(
                 "/"
             )
             if library.status is Status.FETCHED and library.reason:
-                audit.warnings.append(
-                    Diagnostic(f"{library.tag}: {library.reason}", None, "warning")
-                )
+                audit.outcomes.append(not_checked(library.tag, library.reason))
         elif library.source:
             reason = "it has no YAML file of its own, and the meta file does not name it"
             library = replace(library, status=Status.FAILED, reason=reason)
@@ -163,14 +162,17 @@ def _check_library(
     silence = library.reason or "no page or header states support that can be read"
     if source := library.source:
         silence = f"{source.url or source.name} states no support that can be read"
-    audit.outcomes += [
-        replace(o, reason=o.reason or silence) if o.verdict is Verdict.NO_EVIDENCE else o
-        for o in outcomes
-    ]
+    audit.outcomes += _explained(outcomes, silence)
     if not library.in_scope:
         audit.unchanged.add(tag)
         if any(outcome.is_undecided for outcome in outcomes):
             audit.unverified.append(tag)
+
+
+def _explained(outcomes: Sequence[Outcome], silence: str) -> Iterator[Outcome]:
+    for each in outcomes:
+        is_silent = each.verdict is Verdict.NO_EVIDENCE and not each.reason
+        yield replace(each, reason=silence) if is_silent else each
 
 
 def _read_main(audit: Audit, library: LibraryFiles, names: TypeNames) -> tuple[Reading, bool]:
@@ -187,27 +189,25 @@ def _read_main(audit: Audit, library: LibraryFiles, names: TypeNames) -> tuple[R
         elif data := library.data.get(template.argument):
             reading += read_library_yaml(audit.open(data), library.tag, names)
         elif library.own and not page.repository:
-            audit.warnings += _gap(f"'{template.argument}' is not read", template.location).gaps
+            reading += _gap(f"'{template.argument}' is not read", template.location)
         else:
             reading += _missing(template) if allowed else _refused(template)
     return reading, is_rendered
 
 
 def _read_related(audit: Audit, library: LibraryFiles, names: TypeNames) -> Iterator[Reading]:
-    """These files are not about the table, so what cannot be read in them is only a warning."""
+    """These files are not about the table, so a gap counts only in one that names types."""
     for file in library.related:
         try:
             reading, _ = read_source(audit.open(file), library.tag, names)
         except ToolError as error:
-            audit.warnings += [replace(d, severity="warning") for d in error.diagnostics]
+            yield Reading(gaps=error.diagnostics)
             continue
         claims = reading.claims
-        if claims:
-            audit.warnings += reading.gaps
         if not is_header(file.path):
             # Its tables may be about one function each, and its unknown words about anything.
             claims = tuple(replace(c, is_exhaustive=False) for c in claims if c.mention.mapped)
-        yield Reading(claims)
+        yield Reading(claims, reading.gaps if claims else ())
 
 
 def _read_copy(
@@ -232,4 +232,4 @@ def _missing(template: Template) -> Reading:
 
 
 def _gap(message: str, location: Location) -> Reading:
-    return Reading(gaps=(Diagnostic(message, location, "warning"),))
+    return Reading(gaps=(Diagnostic(message, location),))

@@ -8,11 +8,13 @@ from ...common.diagnostics import Location, ToolError, UsageError, did_you_mean
 from ...common.text import read_text
 from ..fetch.own_files import OWN_YAML, find_own_files
 from ..fetch.snapshot import RECORD, Snapshot, is_fetched_folder, read_snapshot
+from ..fetch.stand_ins import stand_ins
 from ..model.catalog import Catalog
 from ..model.support_table import read_support_table
 from ..requests import CheckRequest, Reporting
 from .audit import Audit, audit_assembled, check_file, check_libraries, start_audit
 from .checkout import gather, short_path, tags_of
+from .compare import not_checked
 from .exceptions import read_exceptions
 
 
@@ -38,34 +40,37 @@ def check(request: CheckRequest, catalog: Catalog) -> Audit:
 
 
 def check_snapshot(snapshot: Snapshot, reporting: Reporting, catalog: Catalog) -> Audit:
+    audit = _compare_snapshot(snapshot, reporting.yaml, catalog)
+    checked = {outcome.library for outcome in audit.outcomes}
+    for tag, reason in stand_ins(snapshot).items():
+        if tag in checked:
+            audit.outcomes.append(not_checked(tag, reason))
+            audit.unchanged.discard(tag)
+    return _settled(audit, reporting, catalog)
+
+
+def _compare_snapshot(snapshot: Snapshot, yaml: str | None, catalog: Catalog) -> Audit:
     libraries = snapshot.libraries
-    if reporting.yaml:
-        audit = replace(_start_with_file(reporting.yaml, catalog), version=snapshot.version)
+    if yaml:
+        audit = replace(_start_with_file(yaml, catalog), version=snapshot.version)
         if snapshot.is_assembled and not audit.table.is_central:
-            return _check_working_copy(snapshot, audit, reporting, catalog)
-        # Beside a central table, a library's own file is one more source.
-        libraries = tuple(
-            replace(each, own=None, source=each.source or each.own) for each in libraries
-        )
+            # One library's YAML file, as it is being edited, against its fetched sources.
+            (tag,) = audit.table.libraries
+            fetched = {library.tag: library for library in libraries}
+            _require_tag(tag, fetched)
+            libraries = (replace(fetched[tag], in_scope=True),)
+        else:
+            # Beside a central table, a library's own file is one more source.
+            libraries = tuple(
+                replace(each, own=None, source=each.source or each.own) for each in libraries
+            )
     elif snapshot.is_assembled:
-        audit = audit_assembled(libraries, catalog, snapshot.version, snapshot.copy)
-        return _settled(audit, reporting, catalog)
+        return audit_assembled(libraries, catalog, snapshot.version, snapshot.copy)
     else:
         table = read_support_table(snapshot.table.as_text(), catalog.names)
         audit = start_audit(table, snapshot.table.path, snapshot.table.url, snapshot.version)
     check_libraries(audit, libraries, catalog)
-    return _settled(audit, reporting, catalog)
-
-
-def _check_working_copy(
-    snapshot: Snapshot, start: Audit, reporting: Reporting, catalog: Catalog
-) -> Audit:
-    """One library's YAML file, as it is being edited, against its fetched sources."""
-    (tag,) = start.table.libraries
-    fetched = {library.tag: library for library in snapshot.libraries}
-    _require_tag(tag, fetched)
-    check_libraries(start, [replace(fetched[tag], in_scope=True)], catalog)
-    return _settled(start, reporting, catalog)
+    return audit
 
 
 def _check_checkout(request: CheckRequest, catalog: Catalog) -> Audit:

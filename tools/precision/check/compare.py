@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from pathlib import PurePath
 
 from ..model.claims import (
     FINDINGS,
@@ -19,6 +20,7 @@ from ..model.claims import (
 )
 from ..model.support_table import SupportTable
 from ..model.type_names import TypeNames, is_complex, spelling_key
+from ..readers.conditions import deciding_condition
 from ..readers.wording import is_storage_only
 
 NOT_A_WHOLE_LIST = "the source does not name it, but is not a whole list of the supported types"
@@ -57,13 +59,17 @@ def compare(
     # A name that neither side can map still matches the same spelling on the other.
     spelled = {spelling_key(name): name for name in entries}
     claims: dict[str, dict[int, list[Claim]]] = defaultdict(lambda: defaultdict(list))
+    conditions: dict[str, list[Claim]] = defaultdict(list)
     on_data = []
     for source, reading in enumerate(readings):
         for claim in reading.claims:
             name = claim.mention.type
-            if _denies_only_a_use(claim):
+            name = spelled.get(spelling_key(name), name)
+            if claim.basis is Basis.CONDITION:
+                conditions[name].append(claim)
+            if claim.basis is Basis.CONDITION or _denies_only_a_use(claim):
                 continue
-            claims[spelled.get(spelling_key(name), name)][source].append(claim)
+            claims[name][source].append(claim)
             if claim.role is not Role.COMPUTE and claim.mention.mapped:
                 on_data.append(claim)
     # A whole list of precisions need not name their complex forms.
@@ -78,7 +84,7 @@ def compare(
             judged = [
                 _judge(outcome, each, name in tracked, table) for each in claims[name].values()
             ]
-            outcome = _weightiest(judged)
+            outcome = _conditioned(_weightiest(judged), deciding_condition(conditions[name]), table)
             if outcome.verdict is Verdict.YAML_ONLY and not is_covered:
                 outcome = replace(outcome, verdict=Verdict.UNCONFIRMED)
         elif is_covered or (on_data and entries[name].level is Level.UNSUPPORTED):
@@ -89,10 +95,21 @@ def compare(
         elif on_data:
             outcome = replace(outcome, reason=NOT_A_WHOLE_LIST)
         outcomes.append(outcome)
-    if not on_data and not any(o.source_says is Level.NO_EVIDENCE for o in outcomes):
-        outcomes.append(Outcome(tag, None, Verdict.NO_EVIDENCE))
+    # An audit that compared nothing with the YAML has confirmed nothing.
+    matches = (o.entry or not entries for o in outcomes if o.verdict is Verdict.MATCH)
+    if not (any(matches) or any(o.verdict in FINDINGS for o in outcomes)):
+        outcomes = [
+            replace(o, verdict=Verdict.NO_EVIDENCE) if o.verdict is Verdict.UNCONFIRMED else o
+            for o in outcomes
+        ]
+        if not any(o.is_undecided for o in outcomes):
+            outcomes.append(Outcome(tag, None, Verdict.NO_EVIDENCE))
     gaps = (gap for reading in readings for gap in reading.gaps)
-    outcomes += [not_checked(tag, f"{gap.location}: {gap.message}") for gap in gaps]
+    for gap in gaps:
+        file = PurePath(gap.location.file).name if gap.location else ""
+        outcomes.append(
+            replace(not_checked(tag, f"{gap.location}: {gap.message}"), unread_file=file)
+        )
     return [_with_action(outcome) for outcome in outcomes]
 
 
@@ -136,6 +153,24 @@ def _judge(outcome: Outcome, claims: list[Claim], tracked: bool, table: SupportT
     return replace(
         outcome, source_says=level, evidence=evidence, verdict=verdict, action=action, reason=doubt
     )
+
+
+def _conditioned(outcome: Outcome, condition: Claim | None, table: SupportTable) -> Outcome:
+    """Support under a condition, which any source may state, is partial."""
+    entry, evidence = outcome.entry, outcome.evidence
+    if not (condition and evidence and outcome.source_says in (Level.FULL, Level.LISTED)):
+        return outcome
+    if entry is None:
+        reason = f"{condition.mention.location} puts a condition on it"
+        is_patched = outcome.action is Action.ADD
+        return replace(outcome, action=Action.NONE, reason=reason) if is_patched else outcome
+    # A library's own YAML that says full disagrees with a table that says less.
+    if entry.level is not Level.FULL and (
+        outcome.verdict is Verdict.MATCH or evidence.basis is Basis.LIBRARY_YAML
+    ):
+        return outcome
+    verdict = _verdict(Level.PARTIAL, entry, table)
+    return replace(outcome, source_says=Level.PARTIAL, evidence=condition, verdict=verdict)
 
 
 def _weightiest(judged: list[Outcome]) -> Outcome:

@@ -12,6 +12,8 @@ from ..model.type_names import TypeNames, spelling_key
 
 @dataclass(frozen=True)
 class Accepted:
+    """`type` is a file's name where it accepts that parts of that file cannot be read."""
+
     library: str
     type: str
     reason: str
@@ -26,13 +28,14 @@ def read_exceptions(source: TextFile, tags: Collection[str], names: TypeNames) -
     fields = open_versioned(source, diagnostics := Diagnostics(), "exceptions")
     found: dict[tuple[str, str], Accepted] = {}
     for record in fields.records(fields.node("exceptions"), "exceptions"):
-        keys = ("library", "type", "reason")
+        keys = ("library", "file" if "file" in record.keys else "type", "reason")
         record.reject_unknown_keys(keys, diagnostics)
         library, name, reason = (fields.required_text(record, key) for key in keys)
+        name = name if "file" in keys else names.canonical(name)
         if library and library not in tags:
             place = record.values["library"].location
             diagnostics.error(f"unknown library '{library}'{did_you_mean(library, tags)}", place)
-        accepted = Accepted(library, names.canonical(name), reason, record.location)
+        accepted = Accepted(library, name, reason, record.location)
         if (first := found.setdefault(accepted.key, accepted)) is not accepted:
             message = f"repeated exception (first on line {first.location.line}); keep one"
             diagnostics.error(message, record.location)
@@ -48,8 +51,9 @@ def apply_exceptions(
     unused = dict(by_key)
     marked = []
     for outcome in outcomes:
-        key = outcome.library, spelling_key(outcome.type or "")
-        if outcome.type and outcome.action is not Action.NONE and key in by_key:
+        subject = outcome.type or outcome.unread_file
+        key = outcome.library, spelling_key(subject)
+        if subject and outcome.action is not Action.NONE and key in by_key:
             unused.pop(key, None)
             outcome = replace(outcome, action=Action.ACCEPTED, reason=by_key[key].reason)
         marked.append(outcome)

@@ -15,7 +15,6 @@ from .audit import Audit
 from .compare import NOT_A_WHOLE_LIST
 
 _MAX_QUOTE = 300
-_NOTHING_TO_COMPARE = "nothing to compare"
 _EXPLANATIONS = {
     Verdict.NO_EVIDENCE: "the source states no support that can be read",
     Verdict.UNCONFIRMED: "only the YAML names it, and no source is a whole list of such types",
@@ -89,8 +88,6 @@ def summary(audit: Audit) -> str:
     )
     extras = (f"{count} {label}" for label, count in counts.items() if count)
     text = "; ".join([text if libraries else "No library changed", *extras])
-    if alone := [row["library"] for row in libraries if row["status"] == _NOTHING_TO_COMPARE]:
-        text += f". Nothing to compare with the YAML of {', '.join(alone)}"
     if audit.unverified:
         text += f". Unchanged, but without full evidence: {', '.join(audit.unverified)}"
     if undecided := dict.fromkeys(o.library for o in audit.outcomes if o.is_undecided):
@@ -110,7 +107,6 @@ def _libraries(audit: Audit) -> list[dict[str, Any]]:
             "old findings": tag in audit.unchanged,
             "findings": findings,
             "accepted differences": any(o.action is Action.ACCEPTED for o in outcomes),
-            _NOTHING_TO_COMPARE: verdicts == {Verdict.UNCONFIRMED},
         }
         status = next((state for state, holds in states.items() if holds), "clean")
         rows.append({"library": tag, "status": status, "findings": findings})

@@ -11,7 +11,8 @@ from ..model.claims import Level
 from .layout import Layout, table_places
 from .manifest import changed_libraries, read_manifest
 from .release import ROCM, Release
-from .snapshot import Download, LibraryFiles, Snapshot, Status
+from .snapshot import LibraryFiles, Snapshot, Status
+from .stand_ins import library_stand_in, stand_in
 
 
 def fetch_each(
@@ -54,11 +55,6 @@ class Fetcher:
         known = {**self._catalog.libraries, **listed}
         tags = list(listed) if tags == ["all"] else list(dict.fromkeys(tags))
         require_known(tags, list(known))
-        for tag in tags:
-            if tag not in listed:
-                self._current.warnings.warning(
-                    f"{tag} is not in the meta file, so not in ROCm's table"
-                )
         return self._snapshot(fetch_each([known[tag] for tag in tags], self.layout.all_files))
 
     def by_manifest(self, previous: Release) -> Snapshot:
@@ -77,9 +73,14 @@ class Fetcher:
             version: read_manifest(download.as_text())
             for version, download in zip((before, after), downloads, strict=True)
         }
-        libraries = list(self._catalog.libraries.values())
-        if self._comparable(previous, *downloads):
-            libraries = changed_libraries(libraries, manifests)
+        libraries = list(self.layout.libraries.values())
+        # A file of another ref cannot show that nothing changed.
+        if not (
+            stand_in(previous.ref, downloads[:1], None)
+            or stand_in(self._current.ref, (downloads[1], self.layout.file), None)
+        ):
+            changed = changed_libraries(libraries, manifests)
+            libraries = [each for each in libraries if each in changed or not each.sources]
         snapshot = self._snapshot(fetch_each(libraries, self.layout.all_files), previous)
         return replace(snapshot, manifests=tuple(downloads))
 
@@ -96,11 +97,13 @@ class Fetcher:
             same_entry = _levels(earlier, library.tag) == _levels(self.layout, library.tag)
             if _shas(old) != _shas(new) or not same_entry:
                 return new
-            was, now = old.own or old.source, new.own or new.source
-            if not (was and now):
-                return replace(new, in_scope=bool(self.layout.meta))
-            if not self._comparable(previous, was, now):
+            # A file of another ref cannot show that nothing changed.
+            if stand_in(previous.ref, (old.own, old.source, found), earlier.meta) or (
+                library_stand_in(self._current.ref, self.layout.file, new, self.layout.meta)
+            ):
                 return new
+            if not (new.own or new.source):
+                return replace(new, in_scope=bool(self.layout.meta or not library.sources))
             reason = f"unchanged since ROCm {previous.ref}"
             return replace(new, status=Status.UNCHANGED, in_scope=False, reason=reason)
 
@@ -117,13 +120,6 @@ class Fetcher:
             is_assembled=bool(self.layout.meta),
             copy=self.layout.built_copy(),
         )
-
-    def _comparable(self, previous: Release, old: Download, new: Download) -> bool:
-        """A branch that stands for a whole series cannot show a change within that series."""
-        before, after = previous.ref.version, self._current.ref.version
-        if not (before and after) or before.series != after.series:
-            return True
-        return old.ref.endswith(str(before)) and new.ref.endswith(str(after))
 
 
 def _shas(files: LibraryFiles) -> list[str]:

@@ -9,10 +9,13 @@ from ..model.catalog import Catalog, Library, Place
 from ..model.meta import META_NAME, Meta, read_meta
 from ..model.support_table import SupportTable, read_own_table, read_support_table
 from ..model.type_names import TypeNames
+from .checkouts import Checkouts
 from .release import Release
 from .snapshot import Download, LibraryFiles, Status
 
 MAX_DATA_FILES = 10
+
+_NO_SOURCE = "it has no known source; name one with --config"
 
 
 def table_places(catalog: Catalog) -> list[Place]:
@@ -58,10 +61,11 @@ class Layout:
 
     @property
     def libraries(self) -> dict[str, Library]:
-        """Those of the meta file, where there is one."""
+        """Those of the meta file; or the known ones, and any more that the central table has."""
         known = self._catalog.libraries
         if not self.meta:
-            return known
+            listed = self.central.libraries if self.central else ()
+            return known | {tag: Library(tag, tag) for tag in listed if tag not in known}
         return {tag: known.get(tag, Library(tag, self.meta[tag].name)) for tag in sorted(self.meta)}
 
     def built_copy(self) -> Download | None:
@@ -92,9 +96,7 @@ class Layout:
                 return replace(files, reason="the page that its doc_link names was not found")
             return replace(files, source=page, data=self._data_files(tag, page))
         if not (library.sources and (page := release.find(library.sources))):
-            reason = (
-                release.not_found(library.sources) if library.sources else "it has no known source"
-            )
+            reason = release.not_found(library.sources) if library.sources else _NO_SOURCE
             return LibraryFiles(tag, Status.NOT_FOUND, reason=reason)
         data = self._data_files(tag, page)
         own = next(iter(data.values()), None) if self.meta else None
@@ -112,7 +114,7 @@ class Layout:
             lambda folder: self.release.store.folder(own.repository, folder, own.ref),
             posixpath.dirname(docs or own.path),
             library.tag,
-            only_likely=True,
+            only_likely=not isinstance(self.release.store, Checkouts),
         )
         others = (path for path in paths if not files.source or path != files.source.path)
         found = (self.release.read(Place(own.repository, path), own.ref) for path in others)

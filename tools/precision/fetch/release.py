@@ -5,10 +5,10 @@ from functools import cache, cached_property
 from typing import TYPE_CHECKING
 from urllib.parse import quote
 
-from ...common.diagnostics import Diagnostics, UnavailableError
+from ...common.diagnostics import UnavailableError
 from ..model.catalog import Catalog, Place, likeliest_first
 from ..model.meta import MetaLibrary
-from ..model.version import Ref
+from ..model.version import DEFAULT_BRANCH, Ref
 from .checkouts import Checkouts
 from .snapshot import Download
 
@@ -16,21 +16,13 @@ if TYPE_CHECKING:
     from ...common.github import GitHub
 
 ROCM = "ROCm/ROCm"
-DEFAULT_BRANCH = "develop"
 
 
 class Release:
     """A `ref` that names nothing stands for each repository's default branch."""
 
-    def __init__(
-        self,
-        ref: Ref,
-        store: "GitHub | Checkouts",
-        web_url: str,
-        catalog: Catalog,
-        warnings: Diagnostics,
-    ):
-        self.ref, self.store, self.warnings = ref, store, warnings
+    def __init__(self, ref: Ref, store: "GitHub | Checkouts", web_url: str, catalog: Catalog):
+        self.ref, self.store = ref, store
         self._web_url, self._catalog = web_url, catalog
         self._has_ref: dict[tuple[str, str], bool] = {}
         self._stand_in = cache(self._find_stand_in)
@@ -39,10 +31,8 @@ class Release:
     def find(self, places: Sequence[Place]) -> Download | None:
         """The first place that has the file."""
         ordered = likeliest_first(places, self.ref.version)
-        for place, ref, warning in self._attempts(ordered):
+        for place, ref in self._attempts(ordered):
             if found := self.read(place, ref):
-                if warning:
-                    self.warnings.warning(warning)
                 return found
         self._require_clone(ordered[0].repository)
         return None
@@ -64,9 +54,7 @@ class Release:
         ref = f"{library.tag_prefix}{version}"
         if (found := self.read(place, ref)) or self._exists(place.repository, ref):
             return found
-        if (found := self.find([place])) and found.ref == version.tag:
-            self.warnings.warning(f"{place.repository} has no {ref}; read from the tag {found.ref}")
-        return found
+        return self.find([place])
 
     def not_found(self, places: Sequence[Place]) -> str:
         tried = (f"{p.repository}/{p.path}" for p in likeliest_first(places, self.ref.version))
@@ -81,25 +69,23 @@ class Release:
         url = f"{self._web_url}/{address}"
         return Download(place.repository, place.path, ref, file.sha, url, file.content)
 
-    def _attempts(self, places: Sequence[Place]) -> Iterator[tuple[Place, str, str]]:
-        """Each place and ref to try, with the warning that a file from there needs."""
+    def _attempts(self, places: Sequence[Place]) -> Iterator[tuple[Place, str]]:
+        """Each place and ref to try."""
         if (version := self.ref.version) is None:
             # A repository that has the ref itself goes before one that needs a stand-in.
             for place in places:
                 if self.ref.name:
-                    yield place, self.ref.name, ""
+                    yield place, self.ref.name
             for place in places:
                 if ref := self._stand_in(place.repository, DEFAULT_BRANCH):
-                    yield place, ref, ""
+                    yield place, ref
             return
         for ref in filter(None, (self.ref.name, version.tag)):
-            yield from ((place, ref, "") for place in places)
+            yield from ((place, ref) for place in places)
         # A branch moves on after a release, so a file that only it has is not of that release.
         for place in places:
             if not self._exists(place.repository, version.tag):
-                lack = f"{place.repository} has no tag {version.tag}"
-                for branch in self._branches(place.repository):
-                    yield place, branch, f"{lack}; read from the branch {branch}, which can move"
+                yield from ((place, branch) for branch in self._branches(place.repository))
 
     def _find_stand_in(self, repository: str, branch: str) -> str | None:
         """The ref itself; or for a commit, the branch as it was then; or the branch as it is."""
@@ -111,13 +97,8 @@ class Release:
         time = self._commit_time
         if time and (commit := self.store.commit_before(repository, branch, time)):
             return commit
-        for ref in (branch, "HEAD") if isinstance(self.store, Checkouts) else (branch,):
-            if self._exists(repository, ref):
-                if name or ref != branch:
-                    lack = f"{repository} has no {name or branch}"
-                    self.warnings.warning(f"{lack}; read from {ref} as it is now")
-                return ref
-        return None
+        refs = (branch, "HEAD") if isinstance(self.store, Checkouts) else (branch,)
+        return next((ref for ref in refs if self._exists(repository, ref)), None)
 
     @cached_property
     def _home(self) -> str | None:

@@ -1,10 +1,10 @@
 """From a request to the rows of one table, or of the changes between two."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from ...common.diagnostics import Diagnostics, Location, ToolError, UnavailableError, UsageError
+from ...common.diagnostics import Location, ToolError, UnavailableError, UsageError
 from ...common.text import decode, read_bytes, read_text
 from ..fetch.checkouts import enclosing_clone
 from ..fetch.command import releases
@@ -12,6 +12,7 @@ from ..fetch.fetcher import fetch_each
 from ..fetch.layout import Layout, assemble
 from ..fetch.own_files import OWN_YAML, default_tag, find_own_files
 from ..fetch.snapshot import Download, LibraryFiles, is_fetched_folder, read_snapshot
+from ..fetch.stand_ins import stand_in, stand_ins
 from ..model.catalog import Catalog
 from ..model.meta import read_meta
 from ..model.support_table import SupportTable, read_support_table
@@ -22,10 +23,11 @@ from .grid import Rows, changes, grid
 
 @dataclass(frozen=True)
 class _Table:
-    """`unread` gives the reason for each library whose part is missing."""
+    """`unread` says why a library's part is missing, and `stand_ins` what is of another ref."""
 
     table: SupportTable
     unread: dict[str, str] = field(default_factory=dict)
+    stand_ins: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -33,26 +35,28 @@ class Matrix:
     rows: Rows
     is_comparison: bool
     unread: dict[str, str]
+    stand_ins: list[str]
 
 
-def matrix(request: MatrixRequest, catalog: Catalog, warnings: Diagnostics) -> Matrix:
-    tables = _tables(request, catalog, warnings)
+def matrix(request: MatrixRequest, catalog: Catalog) -> Matrix:
+    tables = _tables(request, catalog)
     unread = {tag: reason for each in tables for tag, reason in each.unread.items()}
+    others = sorted({reason for each in tables for reason in each.stand_ins if reason})
     if len(tables) == 1:
-        return Matrix(grid(tables[0].table, catalog.names), False, unread)
+        return Matrix(grid(tables[0].table, catalog.names), False, unread, others)
     # A library that one side lacks only because it could not be read has lost nothing.
     rows = changes(tables[0].table, tables[1].table, catalog.names)
-    return Matrix([row for row in rows if row["library"] not in unread], True, unread)
+    return Matrix([row for row in rows if row["library"] not in unread], True, unread, others)
 
 
-def _tables(request: MatrixRequest, catalog: Catalog, warnings: Diagnostics) -> list[_Table]:
+def _tables(request: MatrixRequest, catalog: Catalog) -> list[_Table]:
     origin, paths = request.origin, request.tables
     has_refs = origin.previous or origin.current or origin.version
     if len(paths) > 2 or not (paths or has_refs) or (len(paths) == 2 and has_refs):
         raise UsageError("name one or two tables, or give --version, or --previous and --current")
     if not paths:
         refs = origin.refs()
-        with releases(origin, catalog, warnings) as release:
+        with releases(origin, catalog) as release:
             return [_of_layout(Layout.of(release(ref), catalog), catalog) for ref in refs]
     tables = []
     for path in paths:
@@ -64,7 +68,7 @@ def _tables(request: MatrixRequest, catalog: Catalog, warnings: Diagnostics) -> 
         file = Download("", "<stdin>" if path == "-" else path, "", "", "", read_bytes(path))
         if b"source" in file.content.replace(b"\0", b"") and read_meta(file.as_text()):
             refs = origin.refs() if has_refs else [Ref()]
-            with releases(origin, catalog, warnings) as release:
+            with releases(origin, catalog) as release:
                 tables += [_of_layout(Layout(release(r), catalog, file), catalog) for r in refs]
         elif has_refs:
             return _in_history([Path(path)], request, catalog)
@@ -74,10 +78,15 @@ def _tables(request: MatrixRequest, catalog: Catalog, warnings: Diagnostics) -> 
 
 
 def _of_layout(layout: Layout, catalog: Catalog) -> _Table:
+    asked, meta = layout.release.ref, layout.meta
+    # A meta file that the user named has no ref.
+    table = layout.file if layout.file.repository else None
     if layout.central:
-        return _Table(layout.central)
-    libraries = [layout.libraries[tag] for tag in layout.meta or ()]
-    return _assembled(fetch_each(libraries, lambda each: layout.own_file(each.tag)), catalog)
+        return _Table(layout.central, stand_ins=(stand_in(asked, [table], meta),))
+    libraries = [layout.libraries[tag] for tag in meta or ()]
+    files = fetch_each(libraries, lambda each: layout.own_file(each.tag))
+    others = tuple(stand_in(asked, (each.own, table), meta) for each in files)
+    return replace(_assembled(files, catalog), stand_ins=others)
 
 
 def _assembled(libraries: Sequence[LibraryFiles], catalog: Catalog) -> _Table:
@@ -91,8 +100,10 @@ def _of_folder(folder: Path, catalog: Catalog) -> _Table:
         return _working_copy(_own_files(folder), catalog)
     snapshot = read_snapshot(folder)
     if snapshot.is_assembled:
-        return _assembled(snapshot.libraries, catalog)
-    return _Table(read_support_table(snapshot.table.as_text(), catalog.names))
+        others = tuple(stand_ins(snapshot).values())
+        return replace(_assembled(snapshot.libraries, catalog), stand_ins=others)
+    other = stand_in(Ref.parse(snapshot.version), [snapshot.table], None)
+    return _Table(read_support_table(snapshot.table.as_text(), catalog.names), stand_ins=(other,))
 
 
 def _own_files(folder: Path) -> list[Path]:

@@ -45,6 +45,7 @@ class Basis(IntEnum):
     LIST = auto()
     PROSE = auto()
     TYPEDEF = auto()
+    CONDITION = auto()  # It lists no type, and only limits what other claims say.
 
 
 @dataclass(frozen=True)
@@ -122,7 +123,10 @@ class Entry:
 
 @dataclass(frozen=True)
 class Outcome:
-    """The verdict on one type, or without a `type`, on a part of the library's source."""
+    """The verdict on one type, or without a `type`, on a part of the library's source.
+
+    `unread_file` is the name, without its folder, of the file in which that part lies.
+    """
 
     library: str
     type: str | None
@@ -132,6 +136,7 @@ class Outcome:
     entry: Entry | None = None
     action: Action = Action.NONE
     reason: str = ""
+    unread_file: str = ""
 
     @property
     def is_finding(self) -> bool:

@@ -3,6 +3,8 @@
 import re
 from dataclasses import dataclass
 
+DEFAULT_BRANCH = "develop"
+
 
 @dataclass(frozen=True, order=True)
 class Version:

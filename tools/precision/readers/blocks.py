@@ -153,7 +153,7 @@ class _Flattener:
             self._gap(f"a table cannot be read: {message}", place)
 
     def _gap(self, message: str, place: Location) -> None:
-        self.page.gaps.append(Diagnostic(message, place, "warning"))
+        self.page.gaps.append(Diagnostic(message, place))
 
     def _table(self, table: nodes.table, context: Context) -> Table:
         caption = " ".join(map(self._text, _children(table, nodes.title)))

@@ -13,6 +13,7 @@ from ...common.diagnostics import Diagnostic, Location, ToolError
 from ..model.claims import Basis, Claim, Level, Mention, Reading, Role
 from ..model.type_names import TypeNames
 from . import wording
+from .comments import read_comments
 
 _MAX_EXPANDED_CHARACTERS = 1 << 18
 
@@ -67,7 +68,8 @@ def read_enums(text: str, start: Location, names: TypeNames) -> Reading:
 def read_header(text: str, start: Location, names: TypeNames) -> Reading:
     header = _Header(text, start, names)
     reading = header.enums()
-    return reading if reading.claims else reading + Reading(tuple(header.typedefs()))
+    typedefs = Reading(() if reading.claims else tuple(header.typedefs()))
+    return reading + typedefs + header.documented()
 
 
 class _Header:
@@ -104,10 +106,21 @@ class _Header:
                 if not level or mention.type not in listed
             ]
             gaps += [
-                Diagnostic(f"{what} adds members from another file", self._place(at), "warning")
+                Diagnostic(f"{what} adds members from another file", self._place(at))
                 for what, at in enum.unread
             ]
         return Reading(tuple(claims), tuple(gaps))
+
+    def documented(self) -> Reading:
+        """What the tables in its comments say."""
+        if not re.search(r"<table|<TABLE|-:? ?\|", self._text):
+            return Reading()
+        parts, done = [], 0
+        for match in _NOT_CODE.finditer(self._text):
+            if match[0].startswith("/"):
+                parts += [re.sub(r"[^\n]", " ", self._text[done : match.start()]), match[0]]
+                done = match.end()
+        return read_comments("".join(parts), self._place, self._names)
 
     def typedefs(self) -> Iterator[Claim]:
         """A library's own names for types, such as `libReal` and `libInt8`.

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from ..model.claims import Basis, Claim, Level, Mention, Role
 from ..model.type_names import TypeNames
-from . import wording
+from . import conditions, wording
 from .blocks import Cell, Items
 from .prose import basis_of, find_names
 
@@ -22,6 +22,17 @@ _ABOUT_TYPES = re.compile(r"types?\b|precisions?\b|formats?\b", re.IGNORECASE)
 
 
 def read_list(block: Items, names: TypeNames) -> Iterator[Claim]:
+    lead = block.context.lead
+    for claim in _claims(block, names):
+        yield claim
+        is_limited = conditions.limits_an_item(claim.context) or (
+            claim.level is Level.LISTED and conditions.limits_an_item(lead.replace(", ", " "))
+        )
+        if is_limited and claim.role is Role.DATA:
+            yield conditions.condition_on(claim.mention, f"{lead} {claim.context}".strip())
+
+
+def _claims(block: Items, names: TypeNames) -> Iterator[Claim]:
     context = block.context
     if wording.is_about_nvidia(context) or wording.is_about_other_values(
         *context.nearest_first[:3]

@@ -3,15 +3,18 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import pairwise
 
 from ...common.diagnostics import Location
-from ..model.claims import Basis, Claim, Level, Mention
+from ..model.claims import Basis, Claim, Level, Mention, Role
 from ..model.type_names import TypeNames
-from . import wording
+from . import conditions, wording
 from .blocks import Paragraph
 
 _MAX_SENTENCE = 2000
 _MAX_NAMES = 60
+# A word further from a type than this many characters is usually about something else.
+_NEAR = 70
 
 _SENTENCE_END = re.compile(
     r"(?<=[.!?;])(?<!e\.g\.)(?<!i\.e\.)(?=\s)|(?=\s(?:but|while|whereas|although)\s)"
@@ -76,17 +79,18 @@ _PAST = re.compile(
     r"\b(previously|formerly|until|(previous|earlier|older) (versions?|releases?))\b", re.IGNORECASE
 )
 _CONDITION = re.compile(rf"\b(with|for|in|when|if|as|by)\b{wording.NOT_EVERYWHERE}", re.I)
-_HARDWARE = re.compile(r"\b(gfx|MI)\d|\b[CR]DNA")
 _TOPIC = re.compile(
     r"upport|mplemented|planned|\b[Ss]tor(?:age|e|ed|ing)\b|accept|provide|vailable|(?:types|isions):"
 )
 
 
 def read_paragraph(block: Paragraph, names: TypeNames) -> Iterator[Claim]:
-    if not _TOPIC.search(block.text) or wording.is_about_nvidia(replace(block.context, lead="")):
+    is_on_topic = _TOPIC.search(block.text) or conditions.is_limiting(block.text)
+    if not is_on_topic or wording.is_about_nvidia(replace(block.context, lead="")):
         return
     place, headings = replace(block.location, column=0), block.context.headings
     earlier: list[Mention] = []
+    latest: list[Mention] = []
     was_about_support = False
     for text in _SENTENCE_END.split(block.text):
         plain = " ".join(text.replace("`", "").split())
@@ -99,7 +103,11 @@ def read_paragraph(block: Paragraph, names: TypeNames) -> Iterator[Claim]:
                     yield Claim(
                         mention, level, basis_of(level), role, plain, _is_whole(plain, level)
                     )
-            earlier = sentence.mentions or earlier
+                limited = (
+                    [] if role is Role.COMPUTE else sentence.conditioned(latest, was_about_support)
+                )
+                yield from (conditions.condition_on(mention, plain) for mention in limited)
+            earlier, latest = sentence.mentions or earlier, sentence.mentions
         was_about_support = is_ours and "upport" in plain
         place = replace(place, line=place.line + text.count("\n"))
 
@@ -169,6 +177,28 @@ class _Sentence:
         for at, level in levels.items():
             yield from ((m, wording.caveat(m.name) or level) for m in self._runs[at])
 
+    def conditioned(self, latest: list[Mention], was_about_support: bool) -> Iterator[Mention]:
+        """The types that it puts a condition on. `latest` are those of the sentence before."""
+        text = _EXCEPTION.sub(lambda match: _RUN.rjust(len(match[0])), self.skeleton)
+        if conditions.limits_the_last(text, was_about_support):
+            yield from latest
+        limited = set()
+        for match in (match for pattern in _STATEMENTS for match in pattern.finditer(text)):
+            at, before = text.index(_RUN, match.start()), text[: match.start()]
+            if not conditions.is_plain(before, match[0], text[match.end() :]):
+                limited.add(at)
+            yield from (m for m in self._runs[at] if not conditions.has_plain_remark(m.name))
+        # The words between two runs go with the first, up to the last comma or "and".
+        starts = [0]
+        for first, second in pairwise(self._runs):
+            joints = [m.start() for m in re.finditer(",| and ", text[first:second])]
+            starts.append(first + joints[-1] if joints else second)
+        for at, start, end in zip(self._runs, starts, [*starts[1:], len(text)], strict=False):
+            if at in limited or conditions.is_limiting(
+                text[max(start, at - _NEAR) : min(end, at + _NEAR)]
+            ):
+                yield from self._runs[at]
+
     @staticmethod
     def _denied(levels: dict[int, Level]) -> set[int]:
         return {at for at, level in levels.items() if level is Level.UNSUPPORTED}
@@ -205,7 +235,7 @@ class _Sentence:
         # "Not supported with this function" says nothing of the library as a whole.
         is_limited = (
             _CONDITION.search(rest)
-            or _HARDWARE.search(text)
+            or re.search(conditions.HARDWARE, text)
             or _is_about_a_part(text[: match.start()])
         )
         return None if is_limited else Level.UNSUPPORTED

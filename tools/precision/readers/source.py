@@ -96,6 +96,7 @@ def is_header(name: str) -> bool:
 def may_name_types(content: bytes) -> bool:
     """A quick look, which spares most of a library's pages the slow parser."""
     words = rb"b?fp?(loat)?_?(4|6|8|16|32|64)|u?int(8|16|32|64)|half|double|precision|data.?type"
+    words += rb"|_[rc]_\d"
     return bool(re.search(words, content.replace(b"\0", b"").lower()))
 
 

@@ -8,7 +8,7 @@ from functools import cached_property
 from ...common.diagnostics import Diagnostic
 from ..model.claims import Basis, Claim, Level, Mention, Reading, Role
 from ..model.type_names import PRECISION_LETTERS, TypeNames
-from . import wording
+from . import conditions, wording
 from .blocks import Cell, Table
 
 _TYPE_HEADING = re.compile(r"type|precision|format", re.IGNORECASE)
@@ -191,6 +191,10 @@ class _TableReader:
             for mention in next(mapped, column.mentions[index]):
                 role = Role.COMPUTE if "compute" in mention.name.lower() else table_role
                 caveat = self._caveat(index, column)
+                remarks = [c for c in self._columns if _REMARK_HEADING.match(c.heading)]
+                texts = (c.cells[index].text for c in (column, *marks, *remarks))
+                if role is Role.DATA and any(map(conditions.limits_an_item, texts)):
+                    yield conditions.condition_on(mention, _join(row))
                 if not marks:
                     listed = Level.LISTED if introduced is Level.FULL else introduced
                     whole = listed is Level.LISTED
@@ -242,7 +246,7 @@ class _TableReader:
         return None if level is Level.ABSENT else level
 
     def _gap(self, message: str, cell: Cell) -> None:
-        self.gaps.append(Diagnostic(message, cell.location, "warning"))
+        self.gaps.append(Diagnostic(message, cell.location))
 
     def _is_typed(self, cell: Cell) -> bool:
         return any(mention.mapped for mention in self._names.mentions(cell.text, cell.location))

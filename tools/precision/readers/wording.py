@@ -6,16 +6,16 @@ from ..model.claims import Level, Role
 from .blocks import Context
 
 
-def _pattern(text: str) -> re.Pattern[str]:
+def pattern(text: str) -> re.Pattern[str]:
     return re.compile(text, re.IGNORECASE)
 
 
-_AMD = _pattern(r"\b(amd|rocm|hip|[cr]dna\d?|gfx\w+|mi\d\w+)\b")
-_AMD_LIBRARY = _pattern(r"\b(roc|hip)[a-z]{3,}\b|\b(miopen|migraphx|rccl)\b")
-_NVIDIA = _pattern(r"\b(nvidia|cuda|nvcc)\b")
-_NVIDIA_LIBRARY = _pattern(r"\b(cu(b|blas|dnn|fft|rand|solver|sparse|tensor)(lt)?|nccl|thrust)\b")
-_TOPIC = _pattern(r"types?\b|precision|support|formats?\b")
-_NOT_DATA = _pattern(
+_AMD = pattern(r"\b(amd|rocm|hip|[cr]dna\d?|gfx\w+|mi\d\w+)\b")
+_AMD_LIBRARY = pattern(r"\b(roc|hip)[a-z]{3,}\b|\b(miopen|migraphx|rccl)\b")
+_NVIDIA = pattern(r"\b(nvidia|cuda|nvcc)\b")
+_NVIDIA_LIBRARY = pattern(r"\b(cu(b|blas|dnn|fft|rand|solver|sparse|tensor)(lt)?|nccl|thrust)\b")
+_TOPIC = pattern(r"types?\b|precision|support|formats?\b")
+_NOT_DATA = pattern(
     r"(?<!and )\b(index(ing)?|seed|offset)[ -](data ?)?types?\b"
     r"|\b(for|as) (indices|indexing|seeds|offsets)\b|^(the )?(indices|seeds|offsets)\b"
     r"|\b(model|file) formats?\b"
@@ -23,35 +23,35 @@ _NOT_DATA = _pattern(
 
 _KIND = r"[ -](data ?)?(types?|modes?|precisions?)\b"
 _ROLE_PHRASES = {
-    Role.DATA: _pattern(r"\binputs? ?(and|or|/|,|&) ?outputs?\b"),
-    Role.COMPUTE: _pattern(rf"\b(comput(e|ation)|accumulat(or|ion)|scal(e|ing)){_KIND}"),
-    Role.INPUT: _pattern(rf"\binput{_KIND}|^inputs?$"),
-    Role.OUTPUT: _pattern(rf"\boutput{_KIND}|^outputs?$"),
+    Role.DATA: pattern(r"\binputs? ?(and|or|/|,|&) ?outputs?\b"),
+    Role.COMPUTE: pattern(rf"\b(comput(e|ation)|accumulat(or|ion)|scal(e|ing)){_KIND}"),
+    Role.INPUT: pattern(rf"\binput{_KIND}|^inputs?$"),
+    Role.OUTPUT: pattern(rf"\boutput{_KIND}|^outputs?$"),
 }
 # Matrix C counts as output even where it is headed "Input C": it has the result's type.
 _COLUMN_ROLES = (
     (Role.COMPUTE, re.compile(r"(?i:comput|accum|\bacc\b|scal(e|ing)|bias|alpha)|\bTc\b")),
-    (Role.DATA, _pattern(r"input.{0,40}output")),
+    (Role.DATA, pattern(r"input.{0,40}output")),
     (Role.OUTPUT, re.compile(r"(?i:output|result|\b[cdy]_?type)|\bTo\b|\b[CDY]\b(?!\+)")),
     (Role.INPUT, re.compile(r"(?i:input|\b[abx]_?type)|\bTi\b|\b[ABX]\b")),
 )
 _MARKS = (
-    (Level.INPUT_ONLY, _pattern(r"(\W*)inputs?[ -]only\b")),
-    (Level.OUTPUT_ONLY, _pattern(r"(\W*)outputs?[ -]only\b")),
-    (Level.FULL, _pattern("[✅✔✓☑]|(yes|full|fully supported)\\b|supported$")),
-    (Level.PARTIAL, _pattern("⚠|(partial(ly)?|limited)\\b")),
-    (Level.UNSUPPORTED, _pattern("[❌✖✗✘❎]|no$|(no support|not supported|unsupported)\\b")),
-    (Level.ABSENT, _pattern(r"(n/?a|not applicable|[-\u2013\u2014]*)$")),
+    (Level.INPUT_ONLY, pattern(r"(\W*)inputs?[ -]only\b")),
+    (Level.OUTPUT_ONLY, pattern(r"(\W*)outputs?[ -]only\b")),
+    (Level.FULL, pattern("[✅✔✓☑]|(yes|full|fully supported)\\b|supported$")),
+    (Level.PARTIAL, pattern("⚠|(partial(ly)?|limited)\\b")),
+    (Level.UNSUPPORTED, pattern("[❌✖✗✘❎]|no$|(no support|not supported|unsupported)\\b")),
+    (Level.ABSENT, pattern(r"(n/?a|not applicable|[-\u2013\u2014]*)$")),
 )
-_FUTURE = _pattern(
+_FUTURE = pattern(
     r"\b(planned|plans? (to|for|on)|planning|roadmap|upcoming|coming soon|to be added|to ?do|tbd"
     r"|future|(later|next) (release|version)s?|(in|under) (progress|development)|work in progress"
     r"|on-?going (\w+ )?(development|work)|^add support"
     r"|(hopes?|yet|efforts?|working) to|under ?way|(is|are) (still )?(coming|pending)"
     r"|wip|(will|would|going to|expected to|aims? to|intends? to) (\w+ ){0,2}(support|add))"
 )
-_LEAVING = _pattern(r"deprecat|\bbe (removed|replaced|dropped|renamed)")
-_DENIAL = _pattern(
+_LEAVING = pattern(r"deprecat|\bbe (removed|replaced|dropped|renamed)")
+_DENIAL = pattern(
     r"(\bnot|n['\u2019]t|\bnever|\bno longer|\bcannot) (\w+ ){0,2}(support|implement|availab)"
     r"|\b(unsupported|unimplemented|unavailable|no support|not yet|do not use|discontinued)\b"
     r"|(^\W*|\b(was|were|been|is|are) )(removed|dropped|reserved)\b"
@@ -61,17 +61,17 @@ NOT_EVERYWHERE = (
     r"(?! (ROCm|AMD|(roc|hip)[a-z]+\b|MIOpen|MIGraphX|RCCL|Tensile"
     r"|this (library|release|version)|the (library|current)|any|now|n?either))"
 )
-_LIMITED_DENIAL = _pattern(
+_LIMITED_DENIAL = pattern(
     rf"(support(ed)?|implemented|available) (with|for|in|by|when|if|as|on)\b{NOT_EVERYWHERE}"
 )
-_STORAGE = _pattern(
+_STORAGE = pattern(
     r"\bstorage[- ]only\b|\bonly ((be|used?|useful|usable|supported|meant|intended|\0) )*"
     r"((for|to|as)( an?)?( data)? )?stor(age|e|ed|ing)\b|\b(for|as|to)( an?)? stor\w+( \w+)? only\b"
     r"|\b(intended|meant|mostly|mainly|primarily)\b[^.;]{0,25}\bstorage\b"
     r"|\b(is an?|are) storage (data ?)?(type|format)s?\b|\bsupported for storage\W*$"
 )
-_PARTIAL = _pattern(r"\b(partial(ly)?|limited(?! to)|not fully)\b")
-_ABOUT_OTHERS = _pattern(
+_PARTIAL = pattern(r"\b(partial(ly)?|limited(?! to)|not fully)\b")
+_ABOUT_OTHERS = pattern(
     r"\b(not (listed|shown|in)|unlisted|others?|more|further|remaining|supported (and|or) (un|not))"
 )
 

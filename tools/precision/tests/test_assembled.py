@@ -190,9 +190,10 @@ def test_a_library_that_the_meta_file_lacks_is_found_by_its_moved_page(online, g
     }.items():
         github.add_file(MONOREPO, "rocm-7.14.0", f"projects/rocfft/{path}", text)
     result = online("audit", "--version", "7.14.0", "--libs", "rocfft")
-    assert (result.status, set(result.column("verdict").values())) == (0, {"unconfirmed"})
-    assert "not in the meta file" in result.err
-    assert "Nothing to compare with the YAML of rocfft" in result.err
+    assert (result.status, result.column("yaml_says")) == (3, FLOATS)
+    github.add_file(MONOREPO, "rocm-7.14.0", "projects/rocfft/docs/intro.rst", "It supports FP16.")
+    result = online("audit", "--version", "7.14.0", "--libs", "rocfft")
+    assert (result.status, [*result.column("verdict").values()]) == (0, ["match", "unconfirmed"])
 
 
 def test_branches_and_commits_online(online, github):
@@ -200,7 +201,9 @@ def test_branches_and_commits_online(online, github):
     github.add_file("ROCm/ROCm", "my/topic", META_PATH, META)
     result = online("matrix", "--ref", "my/topic")
     assert result.rows[0]["int8"] == YES
-    assert f"{MONOREPO} has no my/topic; read from develop" in result.err
+    assert result.status == 3
+    assert f"{MONOREPO} was read from develop, since it lacks my/topic" in result.err
+    assert online("matrix", "--ref", "develop").status == 0
 
     github.add_file("ROCm/ROCm", "abc1234", META_PATH, META)
     github.commits = {"ROCm/ROCm": {"abc1234": "2"}, MONOREPO: {"aaa0001": "1", "aaa0003": "3"}}
@@ -272,8 +275,60 @@ def test_a_page_that_only_shows_the_yaml_leaves_nothing_to_compare(report):
     result = report(
         "check", "--library", "a", "--source", write("docs/p.rst", RENDERED), "--yaml", OWN
     )
-    assert (result.status, set(result.column("verdict").values())) == (0, {"unconfirmed"})
-    assert "only includes the file given as --yaml, so nothing is left to compare" in result.err
+    assert (result.status, set(result.column("verdict").values())) == (3, {"no_evidence"})
+    assert "only shows the file given as --yaml" in result.rows[0]["reason"]
+    assert report("check", "--library", "a", "--source", OWN, "--yaml", OWN).status == 3
+    for text in ("", "It supports ``uint8``.", "``fp8`` is not supported."):
+        write("docs/p.rst", f"{RENDERED}\n{text}\n")
+        assert report("check").status == 3
+
+
+@pytest.mark.parametrize("repository", [MONOREPO, "ROCm/ROCm"])
+def test_a_release_read_from_a_moving_branch_is_incomplete(online, github, report, repository):
+    (ref,) = (ref for name, ref in github.trees if name == repository)
+    github.trees[repository, "release/rocm-rel-7.14"] = github.trees.pop((repository, ref))
+    result = online("audit", "--version", "7.14.0", "--libs", "rocnew", "--output-dir", "out")
+    assert (result.status, set(result.column("verdict").values())) == (3, {"match"})
+    assert result.gaps == [
+        f"{repository} was read from release/rocm-rel-7.14, since it lacks 7.14.0"
+    ]
+    assert (report("check", "out").gaps, report("matrix", "out").status) == (result.gaps, 3)
+
+
+HTML_TABLE = """/*! Multiplies.
+ *  <table><caption>Mixed precision</caption>
+ *  <tr><th>A / B <th>C <th>compute_type
+ *  <tr><td>\\ref rocnew_datatype_i8_r <td>`float` <td>int32
+ *  <TR><TD colspan="2">bf16</TD><TD>float</TD></TR>
+ *  </table> */
+"""
+MARKDOWN_TABLE = """/// | A | C | Compute type |
+/// |:--|---|---|
+/// | int8 | float | int32 |
+/// | bf16 | bf16 | float |
+"""
+
+
+@pytest.mark.parametrize("comment", [HTML_TABLE, MARKDOWN_TABLE])
+def test_a_table_in_a_header_s_comment_lists_types_and_denies_none(report, comment):
+    for path, text in library("rocnew").items():
+        write(path, text)
+    write("library/include/internal/product.h", f"{comment}int product(void* a);")
+    result = report("check")
+    assert findings(result.rows) == dict.fromkeys(["int8", "bfloat16"], "missing_in_yaml")
+    assert "bf16" in result.column("quote")["bfloat16"]
+    for damaged in mutants(comment, 40):
+        write("library/include/internal/product.h", damaged)
+        assert report("check").rows
+
+
+def test_what_cannot_be_read_in_any_source_is_incomplete_until_accepted(report):
+    for path, text in library("rocnew").items():
+        write(path, text)
+    write("docs/more.rst", "It supports FP16.\n\n.. include:: others.rst\n")
+    assert report("check").status == 3
+    write("ok.yaml", "exceptions: [{library: rocnew, file: more.rst, reason: No types there.}]")
+    assert report("check", "--exceptions", "ok.yaml").status == 0
 
 
 @needs_git

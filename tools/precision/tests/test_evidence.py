@@ -166,6 +166,75 @@ def test_storage_only_is_partial(check, text):
 
 
 @pytest.mark.parametrize(
+    "text",
+    [
+        "It supports ``half``, but only for storage.",
+        "``half`` is supported as a way to save memory.",
+        "It supports ``half`` in the sparse solvers.",
+        "It supports ``half`` for matrices up to 64 rows.",
+        "It supports ``half`` through conversion.",
+        "It supports ``half``, assuming that the rows are aligned.",
+        "It supports ``half`` (Linux).",
+        "It supports ``half``, although atomics are slow.",
+        "It supports ``half``; arithmetic is not available.",
+        "It supports ``half``. This requires a recent compiler.",
+        "It supports ``half``. However, sums overflow.",
+        "It supports ``half``.\n\n``half`` is emulated in software.",
+        "It supports ``half``.\n\n.. note:: ``half`` is not supported on gfx908.",
+        "It supports ``half`` and ``double`` on MI300.",
+        "It supports ``half``. Arithmetic is not available.",
+        "It supports ``half``; you can copy it, nothing more.",
+        "It supports ``half``. Values are converted to ``double`` first.",
+        "It supports ``half`` for inputs.",
+        "Supported types:\n\n* half (for copies)",
+        "Supported types:\n\n* half: 16 bits; supported by convolutions",
+        "These types are supported in host code:\n\n* half",
+        "It nominally supports ``half``.",
+        "It has rudimentary support for ``half``.",
+        "``half`` is provisionally supported.",
+        "On Linux it supports ``half``.",
+        "Built from source, it supports ``half``.",
+        "Only the scan supports ``half``.",
+        "Supported types:\n\n* half: experimental",
+        "These types are supported on gfx942 only:\n\n* half",
+        list_table(("Type", "Notes"), ("half", "Needs a flag")),
+        page({"half": f"{YES} (MI300)"}),
+        page({"half": YES}) + "The ``scan`` function does not support ``half``.",
+        ".. code-block:: c\n\n   enum datatype { f16 };\n\nFP16 works only with square tiles.",
+    ],
+)
+def test_any_condition_makes_support_partial(check, text):
+    result = check(text, {"float16": YES})
+    assert (result.status, result.column("verdict")["float16"]) == (1, "level_mismatch")
+    assert check(text, {"float16": PART}).column("verdict")["float16"] == "match"
+    assert check(text).column("action")["float16"] == "review"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "rocPRIM currently supports only ``half``.",
+        "In addition, it natively supports ``half`` (16-bit float) inputs and outputs on all GPUs.",
+        "``half`` is fully supported by the library. It does not need a flag.",
+        "It supports ``half``. See the reference for the limitations of each function.",
+        "It has full support for the ``half`` data type.",
+        "It supports ``half`` and does not support ``int8`` on gfx908.",
+        "It supports ``half``, and ``int8`` is limited to MI300.",
+        "It supports ``half``.\n\nOn MI200, new units make products of ``half`` much faster.",
+        "It supports ``half``, but not ``int8``. Install it first.",
+    ],
+)
+def test_a_plain_statement_matches_full_support(check, text):
+    assert check(text, {"float16": YES}).column("verdict")["float16"] == "match"
+
+
+def test_each_encoding_may_have_its_own_gpus(check):
+    text = "``fp8_e4m3_fnuz`` is supported on gfx942. "
+    assert check(text, {E4M3: YES}).status == 1
+    assert check(f"{text}``fp8_e4m3`` is supported on gfx950.", {E4M3: YES}).status == 0
+
+
+@pytest.mark.parametrize(
     ("source", "action"),
     [
         (page({"int8": YES}), "add"),

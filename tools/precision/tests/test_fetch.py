@@ -171,7 +171,36 @@ def test_a_branch_is_used_only_where_there_is_no_tag(fetch, rocm):
     assert out("rocprim_source") == page(TYPES)
     assert kinds("rocthrust") == {"skip"}
     assert f"/blob/{branch}/" in out("rccl_url")
-    assert "ROCm/rccl has no tag rocm-7.2.0" in result.err
+    assert result.status == 3
+    assert "ROCm/rccl was read from release/rocm-rel-7.2, since it lacks 7.2.0" in result.err
+
+
+@pytest.mark.parametrize(
+    "file", [TABLE_PATH, "precision_rccl_yaml.txt", "precision_rccl_source.txt"]
+)
+def test_an_edit_in_the_folder_is_kept_unless_forced(fetch, file):
+    fetch(*EXPLICIT)
+    write("out/precision_my_data.txt", "Notes.")
+    write(path := Path("out", file), edited := path.read_bytes() + b"# Mine.\n")
+    assert (fetch(*EXPLICIT).status, path.read_bytes()) == (1, edited)
+    assert fetch(*EXPLICIT, "--force").status == 0
+    assert (path.read_bytes() != edited, out("my_data")) == (True, "Notes.")
+
+
+def test_a_working_copy_of_the_table_is_not_replaced(fetch, audit):
+    path = write(f"out/{TABLE_PATH}", mine := central({"rccl": {"int8": YES}}))
+    assert fetch(*EXPLICIT).status == 1
+    assert "is an input" in audit(*EXPLICIT, "--yaml", path, "--output-dir", "out", "--force").err
+    assert Path(path).read_text(encoding="utf-8") == mine
+
+
+@pytest.mark.parametrize("scope", [RANGE, (*RANGE, "--sha-filter")])
+def test_a_library_of_the_table_with_no_known_source_is_incomplete(audit, rocm, scope):
+    for tag in ("rocm-7.1.1", "rocm-7.2.0"):
+        rocm.add_file("ROCm/ROCm", tag, TABLE_PATH, central({**TABLE, "rocnew": TYPES}))
+    result = audit(*scope)
+    assert result.status == 3
+    assert "incomplete for rocnew" in result.err
 
 
 def test_a_branch_cannot_show_that_a_patch_release_changed_nothing(fetch, rocm):
