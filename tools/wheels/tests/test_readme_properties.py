@@ -129,6 +129,6 @@ def test_a_damaged_page_gives_a_result_or_a_located_error():
 
     def edit(source, diagnostics):
         update_readme(source, assets, diagnostics)
-        update_history(source, assets[0].release, assets)
+        update_history(source, assets[0].release, assets, force=False)
 
     check_mutants(edit, f"## Packages\n\n### Linux x86_64\n\n{tables}\n## History\n\n{entry}", 500)
