@@ -5,11 +5,8 @@ import math
 import torch
 
 from .. import ops
-from ..common.abi import abi_limit
-from . import _cuda
-from ._fallback import FLOATS, tensor_obstacle, warn_of_fallback
-
-MAX_HEAD_SIZE = abi_limit("MAX_HEAD_SIZE")
+from ._devices import obstacle
+from ._fallback import warn_of_fallback
 
 
 def scaled_dot_product_attention(
@@ -23,16 +20,17 @@ def scaled_dot_product_attention(
     enable_gqa: bool = False,
 ) -> torch.Tensor:
     """`torch.nn.functional.scaled_dot_product_attention`, which also does what we cannot."""
-    q, k, v = autocast(query, key, value)
-    obstacle = attention_obstacle(q, k, v, attn_mask, dropout_p)
-    leading = None if obstacle else _leading_axes(q, k, v, attn_mask, enable_gqa)
+    q, k, v = query, key, value
+    found = "dropout" if dropout_p else obstacle("attention", q, k, v, bias=attn_mask)
+    leading = None if found else _leading_axes(q, k, v, attn_mask, enable_gqa)
     if leading is None or (is_causal and attn_mask is not None):
         # PyTorch's own errors come first: a mistake is no fallback.
-        out = torch.nn.functional.scaled_dot_product_attention(
-            query, key, value, attn_mask, dropout_p, is_causal, scale=scale, enable_gqa=enable_gqa
+        # The name in torch.nn.functional may have been given to this very function.
+        out = torch._C._nn.scaled_dot_product_attention(
+            q, k, v, attn_mask, dropout_p, is_causal, scale=scale, enable_gqa=enable_gqa
         )
         unusual = "these shapes" if leading is None else "is_causal beside a mask"
-        warn_of_fallback("attention", obstacle or unusual)
+        warn_of_fallback("attention", found or unusual)
         return out
     *batch, heads = leading or (1,)
     kv_heads = max(_heads(k), _heads(v))
@@ -48,39 +46,6 @@ def scaled_dot_product_attention(
         bias=bias,
     )
     return out.view(*leading, *out.shape[2:])
-
-
-def autocast(*tensors: torch.Tensor) -> tuple[torch.Tensor, ...]:
-    """PyTorch's attention always follows autocast, and our operator only for mixed dtypes."""
-    device = "cuda" if tensors[0].is_cuda else "cpu"
-    if not torch.is_autocast_enabled(device):
-        return tensors
-    dtype = torch.get_autocast_dtype(device)
-    return tuple(
-        x.to(dtype) if x.device.type == device and x.dtype in FLOATS else x for x in tensors
-    )
-
-
-def attention_obstacle(
-    q: torch.Tensor, k: torch.Tensor, v: torch.Tensor, bias: torch.Tensor | None, dropout: float
-) -> str | None:
-    if dropout:
-        return "dropout"
-    if obstacle := tensor_obstacle(q, k, v):
-        return obstacle
-    if not (q.dtype == k.dtype == v.dtype):
-        return "mixed dtypes"
-    if min(q.ndim, k.ndim, v.ndim) < 2:
-        return "these shapes"
-    if not (0 < q.shape[-1] <= MAX_HEAD_SIZE and 0 < v.shape[-1] <= MAX_HEAD_SIZE):
-        return f"a head size outside 1 to {MAX_HEAD_SIZE}"
-    if q.is_cuda:
-        return _cuda.attention_obstacle(q, k, v, bias)
-    if bias is None:
-        return None
-    if bias.requires_grad and torch.is_grad_enabled():
-        return "a mask or position bias that needs a gradient"
-    return tensor_obstacle(bias, dtypes=(*FLOATS, torch.bool))
 
 
 def _heads(tensor: torch.Tensor) -> int:
@@ -102,11 +67,13 @@ def _leading_axes(
     leading = _broadcast(shapes)
     if leading is None or k.shape[-1] != q.shape[-1] or k.shape[-2] != v.shape[-2]:
         return None
-    if mask is not None:
-        scores = (*leading, q.shape[-2], k.shape[-2])
-        if mask.ndim < 2 or _broadcast([scores, tuple(mask.shape)]) != scores:
-            return None
+    if mask is not None and not covers(mask, (*leading, q.shape[-2], k.shape[-2])):
+        return None
     return leading
+
+
+def covers(mask: torch.Tensor, scores: tuple[int, ...]) -> bool:
+    return bool(mask.ndim >= 2 and _broadcast([scores, tuple(mask.shape)]) == scores)
 
 
 def _broadcast(shapes: list[tuple[int, ...]]) -> tuple[int, ...] | None:

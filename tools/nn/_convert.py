@@ -1,21 +1,18 @@
-"""convert: swaps a model's layers in place."""
+"""convert and revert, which change a model in place."""
 
-import importlib.util
 from typing import TypeVar
 
 import torch
 
-from ._fallback import warn_once
-from ._linear import Linear
+from . import _layers
+from ._fallback import latest_obstacle, warn_once
+from ._summary import parts_of
+from ._versions import HAS_TRANSFORMERS
 
-Model = TypeVar("Model", bound=torch.nn.Module)
-
-_REPLACEMENTS: dict[type, type] = {torch.nn.Linear: Linear}
-_HAS_TRANSFORMERS = importlib.util.find_spec("transformers") is not None
-if _HAS_TRANSFORMERS:
+if HAS_TRANSFORMERS:
     from . import _transformers
 
-    _REPLACEMENTS |= _transformers.REPLACEMENTS
+Model = TypeVar("Model", bound=torch.nn.Module)
 
 
 def convert(model: Model, *, top_p: float | None = None) -> Model:
@@ -25,28 +22,44 @@ def convert(model: Model, *, top_p: float | None = None) -> Model:
     weights, optimisers and checkpoints go on working. With `top_p`, a long causal prefill keeps
     only the key blocks that hold about that share of each softmax, and so is approximate.
     """
-    if not isinstance(model, torch.nn.Module):
-        raise TypeError(f"convert: model: expected a torch.nn.Module, not {type(model).__name__}")
+    modules = _modules_of(model, "convert")
     if top_p is not None and not 0 < top_p <= 1:
         raise ValueError(f"convert: top_p: must be above 0 and at most 1, and is {top_p}")
-    for module in model.modules():
-        if replacement := _REPLACEMENTS.get(type(module)):
-            module.__class__ = replacement
-            _align(module)
-        elif isinstance(module, torch.nn.MultiheadAttention):
-            warn_once("MultiheadAttention stays on PyTorch's own operators")
-        elif _is_foreign_linear(module):
-            warn_once(f"{type(module).__name__}, a subclass of Linear, keeps its own forward")
-    has_attention = _HAS_TRANSFORMERS and _transformers.convert_attention(model, top_p)
-    if top_p is not None and not has_attention:
-        warn_once("top_p has no effect: this model has no attention that transformers can swap")
+    for module in modules:
+        for stock, ours in zip(_layers.STOCK, _layers.OURS, strict=True):
+            if _layers.is_exactly(module, stock):
+                _layers.swap_class(module, stock, ours)
+                _align(module)
+    if HAS_TRANSFORMERS:
+        _transformers.convert_attention(model, top_p)
+    parts = list(parts_of(model))
+    for part in parts:
+        if part.reason and part.kind != "other":
+            warn_once(f"{part.layer} is left out: {part.reason}")
+    if top_p is not None and not any(p.kind == "attention" and not p.reason for p in parts):
+        warn_once("top_p has no effect: none of this model's attention is ours")
     return model
 
 
-def _is_foreign_linear(module: torch.nn.Module) -> bool:
-    # MultiheadAttention reads its projection's weight itself.
-    known = Linear, torch.nn.modules.linear.NonDynamicallyQuantizableLinear
-    return isinstance(module, torch.nn.Linear) and not isinstance(module, known)
+def revert(model: Model) -> Model:
+    """Undoes `convert`, or `attn_implementation="kernelworks"`, in place, and returns `model`."""
+    for module in _modules_of(model, "revert"):
+        for stock, ours in zip(_layers.STOCK, _layers.OURS, strict=True):
+            if _layers.is_exactly(module, ours):
+                _layers.swap_class(module, ours, stock)
+    if HAS_TRANSFORMERS:
+        _transformers.revert_attention(model)
+    return model
+
+
+def _modules_of(model: torch.nn.Module, function: str) -> list[torch.nn.Module]:
+    """Also forgets how their calls went."""
+    if not isinstance(model, torch.nn.Module):
+        found = type(model).__name__
+        raise TypeError(f"{function}: model: expected a torch.nn.Module, not {found}")
+    for module in model.modules():
+        latest_obstacle.pop(module, None)
+    return list(model.modules())
 
 
 def _align(layer: torch.nn.Module) -> None:

@@ -1,35 +1,13 @@
-"""What the kernels cannot take, and the warning that says so."""
+"""The warnings that say what does not run on our kernels."""
 
 import warnings
+from weakref import WeakKeyDictionary
 
 import torch
 
-FLOATS = (torch.float32, torch.float16, torch.bfloat16)
-
 _warned: set[str] = set()
-
-
-def tensor_obstacle(*tensors: torch.Tensor, dtypes: tuple[torch.dtype, ...] = FLOATS) -> str | None:
-    compiling = torch.compiler.is_compiling()
-    for tensor in tensors:
-        if not (tensor.is_cpu or tensor.is_cuda):
-            return f"tensors on {tensor.device.type}"
-        if tensor.dtype not in dtypes:
-            return f"the dtype {tensor.dtype}"
-        if tensor.layout is not torch.strided or tensor.is_nested:
-            return "sparse or nested tensors"
-        # Quantised and distributed weights are subclasses that know only PyTorch's operators.
-        if type(tensor) not in (torch.Tensor, torch.nn.Parameter) and not _is_traced(tensor):
-            return f"tensors of the class {type(tensor).__name__}"
-    if not compiling and (
-        torch._C._are_functorch_transforms_active() or torch.autograd.forward_ad._current_level >= 0
-    ):
-        return "torch.func and forward-mode gradients"
-    return None
-
-
-def _is_traced(tensor: torch.Tensor) -> bool:
-    return type(tensor).__name__ in ("FakeTensor", "FunctionalTensor")
+# For `summary`: why a module's latest call fell back.
+latest_obstacle: WeakKeyDictionary[torch.nn.Module, str] = WeakKeyDictionary()
 
 
 def _warn(message: str) -> None:
@@ -44,3 +22,15 @@ warn_once = torch.compiler.assume_constant_result(_warn)
 
 def warn_of_fallback(operator: str, obstacle: str) -> None:
     warn_once(f"{operator} runs on PyTorch's own operator, because of {obstacle}")
+
+
+def record(module: torch.nn.Module, operator: str, obstacle: str | None) -> None:
+    """Notes how a module's call went, and warns if it falls back."""
+    if obstacle:
+        warn_of_fallback(operator, obstacle)
+    if torch.compiler.is_compiling():
+        return
+    if obstacle:
+        latest_obstacle[module] = obstacle
+    elif latest_obstacle:
+        latest_obstacle.pop(module, None)

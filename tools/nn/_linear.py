@@ -3,17 +3,38 @@
 import torch
 
 from .. import ops
-from . import _cuda
-from ._fallback import tensor_obstacle, warn_of_fallback
+from ._devices import obstacle
+from ._fallback import record
 
 
-def linear(x: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None) -> torch.Tensor:
-    if obstacle := tensor_obstacle(x, weight) or (x.is_cuda and _cuda.linear_obstacle(x)):
-        warn_of_fallback("linear", obstacle)
+def linear(layer: torch.nn.Module, x: torch.Tensor, weight: torch.Tensor) -> torch.Tensor:
+    bias = layer.bias
+    found = obstacle("linear", x, weight, bias=bias)
+    record(layer, "linear", found)
+    if found:
         return torch.nn.functional.linear(x, weight, bias)
     return ops.linear(x, weight, bias)  # type: ignore[attr-defined, unused-ignore]
 
 
-class Linear(torch.nn.Linear):  # type: ignore[misc]
+class EqualsItsBase(type):
+    """Quantisers, among others, look a layer's exact class up in a table, and skip a subclass."""
+
+    def _stock(cls) -> type:
+        return cls if isinstance(cls.__mro__[1], EqualsItsBase) else cls.__mro__[1]
+
+    def __eq__(cls, other: object) -> bool:
+        return other is cls or other is cls._stock()
+
+    def __hash__(cls) -> int:
+        return type.__hash__(cls._stock())
+
+
+class Linear(torch.nn.Linear, metaclass=EqualsItsBase):  # type: ignore[misc]
     def forward(self, input: torch.Tensor) -> torch.Tensor:
-        return linear(input, self.weight, self.bias)
+        return linear(self, input, self.weight)
+
+    def __prepare_scriptable__(self) -> None:
+        raise RuntimeError(
+            "kernelworks.nn: torch.jit.script cannot compile our layers; "
+            "call nn.revert(model) first, or use torch.compile or torch.export"
+        )

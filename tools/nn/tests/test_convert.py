@@ -9,7 +9,7 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from .. import convert
+from .. import convert, revert, summary
 from .support import Calls, converted, one_warning
 
 X = torch.randn(3, 5, 16)
@@ -94,6 +94,82 @@ def test_a_layer_with_its_own_forward_keeps_it():
     stock = Doubling(16, 2)
     with one_warning("Doubling"):
         assert_close(converted(stock)(X), stock(X))
+
+
+def test_revert_undoes_it_also_under_a_parametrisation():
+    stock = layers()
+    ours = converted(stock)
+    torch.nn.utils.parametrizations.weight_norm(ours[0])
+    for change, expected in (convert, {"linear": 2}), (revert, {}), (convert, {"linear": 2}):
+        assert change(ours) is ours
+        with Calls() as calls:
+            assert_close(ours(X), stock(X))
+        assert calls.ours == expected
+    assert type(revert(ours)[2]) is torch.nn.Linear
+
+
+def test_a_forward_that_a_hook_has_wrapped_is_converted_or_named():
+    model = layers()
+    first, last = model[0], model[2]
+    first._old_forward, first.forward = first.forward, lambda x: first._old_forward(x)
+    last.forward = lambda x: x
+    with one_warning("its forward was replaced"), Calls() as calls:
+        convert(model)(X)
+        revert(model)(X)
+    assert (calls.ours, calls.stock) == ({"linear": 1}, {"linear": 1})
+
+
+@pytest.mark.filterwarnings("ignore:.*deprecated")
+def test_dynamic_quantisation_finds_our_layers():
+    stock = layers()
+    ours, stock = (
+        torch.ao.quantization.quantize_dynamic(model, {torch.nn.Linear})
+        for model in (converted(stock), stock)
+    )
+    assert type(ours[0]) is torch.ao.nn.quantized.dynamic.Linear
+    assert torch.equal(ours(X), stock(X))
+
+
+@pytest.mark.filterwarnings("ignore:.*deprecated")
+def test_tracing_and_scripting():
+    stock = layers()
+    ours = converted(stock)
+    assert_close(torch.export.export(ours, (X,)).module()(X), stock(X))
+    assert_close(torch.jit.trace(ours, X)(X[1:]), stock(X[1:]))
+    with one_warning("Proxy"):
+        assert_close(torch.fx.symbolic_trace(ours)(X), stock(X))
+    with pytest.raises(RuntimeError, match=r"nn\.revert"):
+        torch.jit.script(ours)
+    assert_close(torch.jit.script(revert(ours))(X), stock(X))
+
+
+def test_the_summary_names_each_part_and_counts_a_tied_weight_once():
+    class Mixer(torch.nn.Module):
+        def forward(self, x):
+            return torch.nn.functional.scaled_dot_product_attention(x, x, x)
+
+    model = torch.nn.Sequential(
+        torch.nn.Embedding(10, 4),
+        torch.nn.LayerNorm(4),
+        Mixer(),
+        torch.nn.Linear(4, 4, bias=False, dtype=torch.float64),
+        torch.nn.Linear(4, 10, bias=False),
+    )
+    model[4].weight = model[0].weight
+    assert summary(model).share == 0
+    with one_warning("Mixer is left out"):
+        found = summary(convert(model))
+    assert found.share == 40 / 64
+    assert str(found).splitlines() == [
+        "Kind       Layer      Count  Weights  Runs on",
+        "linear     Linear         1    62.5%  our kernels",
+        "attention  Mixer          1     0.0%  PyTorch: it has its own attention",
+        "linear     Linear         1    25.0%  PyTorch: it falls back because of the dtype "
+        "torch.float64",
+        "other      Embedding      1     0.0%  PyTorch: it is neither a linear layer nor attention",
+        "other      LayerNorm      1    12.5%  PyTorch: it is neither a linear layer nor attention",
+        "62.5% of the weights run on our kernels.",
+    ]
 
 
 def test_top_p_without_attention_and_out_of_range():

@@ -5,13 +5,15 @@ import torch
 from torch._subclasses import FakeTensorMode
 from transformers import AttentionInterface
 
-from .. import _cuda, _masks, convert, scaled_dot_product_attention
+from .. import _first_use, _masks, convert, scaled_dot_product_attention
 from .support import Calls, one_warning
 
 
 @pytest.fixture
 def cuda(monkeypatch):
-    monkeypatch.setattr(_cuda, "_probe", lambda index: None)
+    monkeypatch.setattr(_first_use, "_verdicts", {})
+    monkeypatch.setattr(_first_use, "_check", lambda *key: None)
+    monkeypatch.setattr(torch.cuda, "is_current_stream_capturing", lambda: False)
     with FakeTensorMode(), torch.no_grad():
         yield lambda *shape, dtype=torch.bfloat16: torch.empty(shape, dtype=dtype, device="cuda:0")
 
@@ -34,7 +36,7 @@ def test_a_models_attention_does_not_wait_and_leaves_top_p_out(cuda):
     q, ranges = cuda(1, 2, 1024, 128), cuda(1, 1024, 2, dtype=torch.int32)
     module = torch.nn.Module().eval()
     module._kernelworks_top_p = 0.9
-    mask = _masks.RangeMask(ranges, 1024, q.dtype)
+    mask = _masks.RangeMask(ranges, (1, 1, 1024, 1024), torch.bool)
     with Calls() as calls, one_warning("top_p is left out"):
         AttentionInterface()["kernelworks"](module, q, q, q, mask, softcap=None)
     (keywords,) = calls.keywords
@@ -55,24 +57,25 @@ def test_a_models_attention_does_not_wait_and_leaves_top_p_out(cuda):
 def test_the_rest_goes_to_pytorch_with_one_warning(cuda, monkeypatch, make, reason):
     q, mask = make(cuda)
     # Choosing among its own kernels, PyTorch's would ask for a driver.
-    monkeypatch.setattr(
-        torch.nn.functional, "scaled_dot_product_attention", lambda *_, **__: "stock"
-    )
+    monkeypatch.setattr(torch._C._nn, "scaled_dot_product_attention", lambda *_, **__: "stock")
     with one_warning(reason), torch.enable_grad():
         assert [scaled_dot_product_attention(q, q, q, mask) for _ in range(2)] == ["stock"] * 2
 
 
-def test_without_the_library_or_a_gpu_a_layer_falls_back(cuda, monkeypatch):
-    monkeypatch.setattr(_cuda, "_probe", lambda index: "the CUDA library")
+def test_a_layer_waits_for_its_check_and_heeds_it(cuda, monkeypatch):
     x = cuda(3, 8)
-    with one_warning("the CUDA library"):
-        assert layer_like(x)(x).shape == (3, 3)
+    monkeypatch.setattr(_first_use, "_check", lambda *key: f"the check of {key}")
+    for is_capturing, reason in (True, "captured graph"), (False, "cuda"):
+        monkeypatch.setattr(torch.cuda, "is_current_stream_capturing", lambda c=is_capturing: c)
+        with one_warning(reason), Calls() as calls:
+            assert layer_like(x)(x).shape == (3, 3)
+        assert not calls.ours
 
 
 @pytest.mark.parametrize("seed", range(40))
 def test_a_gpu_finds_the_ranges_that_the_cpu_does(seed):
     torch.manual_seed(seed)
-    first, end = torch.randint(0, 8, (2, 2, 1, 3, 1))
+    first, end = torch.randint(0, 8, (2, 2, 3, 1))
     seen = (first <= torch.arange(7)) & (torch.arange(7) < end)
     seen ^= torch.rand(seen.shape) < 0.02
-    torch.testing.assert_close(_masks._ranges_on_device(seen), _masks._ranges_on_cpu(seen))
+    torch.testing.assert_close(_masks._ranges_in_torch(seen), _masks._ranges_in_numpy(seen))

@@ -73,6 +73,15 @@ def test_a_mistake_is_pytorchs_error(inputs):
         scaled_dot_product_attention(*inputs)
 
 
+def test_it_can_take_the_place_of_pytorchs(monkeypatch):
+    monkeypatch.setattr(
+        torch.nn.functional, "scaled_dot_product_attention", scaled_dot_product_attention
+    )
+    q = Q.double()
+    with one_warning("float64"):
+        assert_close(torch.nn.functional.scaled_dot_product_attention(q, q, q), stock(q, q, q))
+
+
 def test_it_compiles_whole_and_for_any_length():
     def attend(q):
         return scaled_dot_product_attention(q, q[:, :2], q[:, :2], is_causal=True, enable_gqa=True)

@@ -2,7 +2,6 @@
 
 import pytest
 import torch
-import transformers
 from torch.testing import assert_close
 from torch.utils._python_dispatch import TorchDispatchMode
 
@@ -15,56 +14,18 @@ from .support import (
     converted,
     one_warning,
 )
-
-SMALL = {"vocab_size": 300, "hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 4}
-DECODER = SMALL | {"intermediate_size": 48, "num_key_value_heads": 2, "head_dim": 8}
-DECODER |= {"initializer_range": 0.2, "pad_token_id": 0, "bos_token_id": 1, "eos_token_id": 1}
-CAUSAL = {
-    "llama": DECODER,
-    "mistral": DECODER | {"sliding_window": 9},
-    "gemma2": DECODER
-    | {"sliding_window": 9, "attn_logit_softcapping": 0.5, "query_pre_attn_scalar": 8},
-    "gpt2": SMALL | {"initializer_range": 0.2, "bos_token_id": 1, "eos_token_id": 1},
-}
-OTHERS = {
-    "bert": SMALL | {"intermediate_size": 48, "initializer_range": 0.2},
-    "t5": SMALL | {"num_decoder_layers": 2, "d_kv": 8, "d_ff": 48, "decoder_start_token_id": 0},
-}
-PADDINGS = {
-    "none": [],
-    "left": [slice(0, 30), slice(0, 0)],
-    "right": [slice(50, 70), slice(69, 70)],
-}
+from .text_models import CAUSAL, DECODER, OTHERS, PADDINGS, SMALL, batch, tiny
 
 
-def tiny(kind, attention="eager", **changes):
-    settings = (CAUSAL | OTHERS).get(kind, {}) | changes
-    auto = {"bert": "AutoModelForMaskedLM", "t5": "AutoModelForSeq2SeqLM"}
-    auto = getattr(transformers, auto.get(kind, "AutoModelForCausalLM"))
-    config = transformers.AutoConfig.for_model(kind, **settings)
-    return auto.from_config(config, attn_implementation=attention).eval()
-
-
-def batch(padding, length=70, decoder=False):
-    tokens = torch.randint(2, 300, (2 if padding else 1, length))
-    mask = torch.ones_like(tokens)
-    for row, hidden in enumerate(padding):
-        mask[row, hidden] = 0
-    inputs = {"input_ids": tokens, "attention_mask": mask}
-    if decoder:
-        inputs["decoder_input_ids"] = tokens[:, :20]
-        inputs["decoder_attention_mask"] = torch.ones_like(tokens[:, :20])
-    return inputs
-
-
+@pytest.mark.parametrize("attention", ["eager", None])
 @pytest.mark.parametrize("padding", PADDINGS)
 @pytest.mark.parametrize("kind", CAUSAL | OTHERS)
-def test_logits(kind, padding):
-    stock = tiny(kind)
+def test_logits(kind, padding, attention):
+    stock = tiny(kind, attention)
     inputs = batch(PADDINGS[padding], decoder=kind == "t5")
     calls = assert_same_outputs(converted(stock), stock, inputs, 1e-4)
     assert calls.ours["block_sparse_attention"] == (6 if kind == "t5" else 2)
-    assert all(each["key_range"] is not None for each in calls.keywords)
+    assert kind == "t5" or all(each["bias"] is None for each in calls.keywords)
 
 
 @pytest.mark.parametrize("cache", ["dynamic", "static"])
@@ -109,7 +70,9 @@ def test_attention_weights_come_from_the_models_own_attention():
 def test_attention_sinks():
     stock = tiny("gpt_oss", **DECODER, num_local_experts=2, num_experts_per_tok=1, sliding_window=9)
     inputs = batch([])
-    assert_close(converted(stock)(**inputs).logits, stock(**inputs).logits, atol=1e-4, rtol=0)
+    with one_warning("experts"):
+        ours = converted(stock)
+    assert_close(ours(**inputs).logits, stock(**inputs).logits, atol=1e-4, rtol=0)
 
 
 def test_padding_with_gaps_packed_sequences_and_a_users_own_mask():
@@ -122,29 +85,49 @@ def test_padding_with_gaps_packed_sequences_and_a_users_own_mask():
         assert_close(found, expected, atol=1e-4, rtol=0)
 
 
-def test_a_model_that_computes_with_its_mask_gets_a_real_one():
+def test_a_model_with_its_own_attention_keeps_it():
     stock = tiny("bloom", **SMALL)
-    ours = tiny("bloom", "kernelworks", **SMALL)
+    with one_warning("keeps its own attention; nn.convert"):
+        ours = tiny("bloom", "kernelworks", **SMALL)
     ours.load_state_dict(stock.state_dict())
     inputs = batch(PADDINGS["left"])
     assert_close(ours(**inputs).logits, stock(**inputs).logits)
-    with one_warning("bloom has its own attention"):
+    with one_warning("BloomAttention is left out"):
         assert_close(converted(stock)(**inputs).logits, stock(**inputs).logits)
 
 
-def test_no_tensor_is_as_large_as_queries_by_keys():
-    class Sizes(TorchDispatchMode):
-        largest = 0
+class Allocations(TorchDispatchMode):
+    """The bytes of each new tensor that is as large as a mask of 1,000 by 1,000."""
 
-        def __torch_dispatch__(self, operator, types, args=(), kwargs=None):
-            result = operator(*args, **(kwargs or {}))
-            self.largest = max(self.largest, result.numel() if torch.is_tensor(result) else 0)
-            return result
+    def __init__(self):
+        self.sizes = []
 
-    model = convert(tiny("mistral").model)
-    with torch.no_grad(), Sizes() as sizes:
+    def __torch_dispatch__(self, operator, types, args=(), kwargs=None):
+        result = operator(*args, **(kwargs or {}))
+        if type(result) is torch.Tensor and not operator._schema.returns[0].alias_info:
+            self.sizes += [result.nbytes] if result.nbytes >= 1000 * 1000 else []
+        return result
+
+
+@pytest.mark.parametrize("attention", ["eager", "sdpa"])
+def test_no_tensor_is_as_large_as_queries_by_keys(attention):
+    model = convert(tiny("mistral", attention).model)
+    with torch.no_grad(), Allocations() as allocations:
         model(**batch(PADDINGS["left"], 1000))
-    assert 0 < sizes.largest < 1000 * 1000 / 4
+    assert allocations.sizes == []
+
+
+@pytest.mark.parametrize("padding", ["none", "right"])
+@pytest.mark.parametrize("kind", ["llama", "mistral", "bert"])
+def test_falling_back_takes_no_more_memory_than_stock(kind, padding):
+    def allocated(model):
+        with torch.no_grad(), Allocations() as allocations:
+            model.base_model(**batch(PADDINGS[padding], 1000), novel=1)
+        return sum(allocations.sizes)
+
+    stock = tiny(kind, "sdpa", num_hidden_layers=4, max_position_embeddings=1000)
+    with one_warning("the argument 'novel'"):
+        assert allocated(converted(stock)) <= allocated(stock)
 
 
 def test_saving_tied_weights_and_loading_by_name(tmp_path):
@@ -169,14 +152,14 @@ def test_autocast_and_bfloat16():
         assert (found - exact).norm() < 2 * (usual - exact).norm()
 
 
-def test_a_compiled_model_is_one_graph_with_either_cache():
-    stock, inputs = tiny("llama"), batch(PADDINGS["left"])
+@pytest.mark.parametrize(("attention", "cache"), [("sdpa", "static"), ("eager", "dynamic")])
+def test_a_compiled_model_is_one_graph(attention, cache):
+    stock, inputs = tiny("llama", attention), batch(PADDINGS["left"])
     ours = converted(stock)
     ours.forward = torch.compile(ours.forward, fullgraph=True, dynamic=True, backend="aot_eager")
     options = {"max_new_tokens": 3, "do_sample": False}
     expected = stock.generate(**inputs, **options)
-    for cache in ("dynamic", "static"):
-        assert_close(ours.generate(**inputs, **options, cache_implementation=cache), expected)
+    assert_close(ours.generate(**inputs, **options, cache_implementation=cache), expected)
 
 
 @pytest.mark.parametrize("cache", ["dynamic", "static"])
@@ -191,6 +174,14 @@ def test_top_p_drops_blocks_of_long_prefills_alone(cache):
     assert calls.ours["select_blocks"] == 4
     assert_close(found[1, :128], expected[1, :128], atol=1e-4, rtol=0)
     assert not torch.allclose(found[real], expected[real], atol=1e-2)
+
+
+def test_top_p_applies_where_sdpa_has_no_mask():
+    stock = tiny("llama", "sdpa")
+    assert_same_tokens(converted(stock, top_p=1), stock, batch([], 1100), "static", 2)
+    with torch.no_grad(), Calls() as calls:
+        converted(stock, top_p=0.5)(**batch([], 1100))
+    assert calls.ours["select_blocks"] == 2
 
 
 def test_top_p_is_left_out_under_a_window():

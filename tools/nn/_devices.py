@@ -1,0 +1,130 @@
+"""`obstacle`: whether our kernels take a call, on the device that its tensors are on."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+import torch
+from torch.fx.experimental.symbolic_shapes import guard_scalar
+
+from ..common.abi import abi_limit
+from ._first_use import first_use_obstacle
+
+Operator = Literal["linear", "attention"]
+
+_FLOATS = (torch.float32, torch.float16, torch.bfloat16)
+_MAX_HEAD_SIZE = abi_limit("MAX_HEAD_SIZE")
+_CUDA_HEAD_SIZES = (64, 128)
+_CUDA_ALIGNED_ELEMENTS = 8
+
+
+def obstacle(
+    operator: Operator, *operands: torch.Tensor, bias: torch.Tensor | None = None
+) -> str | None:
+    """Why the call must go to PyTorch. `operands` are x and the weight, or q, k and v."""
+    for tensor in operands:
+        if found := _tensor_obstacle(tensor, _FLOATS):
+            return found
+    if bias is not None and (found := _tensor_obstacle(bias, (*_FLOATS, torch.bool))):
+        return found
+    if not torch.compiler.is_compiling() and (
+        torch._C._are_functorch_transforms_active() or torch.autograd.forward_ad._current_level >= 0
+    ):
+        return "torch.func and forward-mode gradients"
+    device, dtype = operands[0].device, operands[0].dtype
+    kind = device.type
+    if kind not in DEVICES:
+        return f"tensors on {kind}"
+    if torch.is_autocast_enabled(kind):
+        dtype = torch.get_autocast_dtype(kind)
+    elif operands[1].dtype != dtype or operands[-1].dtype != dtype:
+        return "mixed dtypes"
+    if operator == "attention" and (found := _attention_obstacle(operands, bias)):
+        return found
+    row = DEVICES[kind]
+    if row.refusal and (found := row.refusal(operator, dtype, operands, bias)):
+        return found
+    if row.has_run:
+        return None
+    # torch.compile may have kept the size symbolic.
+    head_size = guard_scalar(operands[0].shape[-1]) if operator == "attention" else 0
+    return first_use_obstacle(operator, device, dtype, head_size)  # type: ignore[no-any-return]
+
+
+def _tensor_obstacle(tensor: torch.Tensor, dtypes: tuple[torch.dtype, ...]) -> str | None:
+    # Quantised and distributed weights, and torch.fx's proxies, know only PyTorch's operators.
+    kind = type(tensor)
+    if kind not in (torch.Tensor, torch.nn.Parameter) and not _is_traced(kind):
+        return f"tensors of the class {kind.__name__}"
+    if tensor.dtype not in dtypes:
+        return f"the dtype {tensor.dtype}"
+    if tensor.layout is not torch.strided or tensor.is_nested:
+        return "sparse or nested tensors"
+    return None
+
+
+def _is_traced(kind: type) -> bool:
+    return kind.__name__ in ("FakeTensor", "FunctionalTensor")
+
+
+def _attention_obstacle(qkv: tuple[torch.Tensor, ...], bias: torch.Tensor | None) -> str | None:
+    q, k, v = qkv
+    if min(q.ndim, k.ndim, v.ndim) < 2:
+        return "these shapes"
+    if not (0 < q.shape[-1] <= _MAX_HEAD_SIZE and 0 < v.shape[-1] <= _MAX_HEAD_SIZE):
+        return f"a head size outside 1 to {_MAX_HEAD_SIZE}"
+    if bias is not None and needs_gradient(bias):
+        return "a mask or position bias that needs a gradient"
+    return None
+
+
+def needs_gradient(*tensors: torch.Tensor) -> bool:
+    return torch.is_grad_enabled() and any(tensor.requires_grad for tensor in tensors)
+
+
+def _cuda_refusal(
+    operator: Operator,
+    dtype: torch.dtype,
+    operands: tuple[torch.Tensor, ...],
+    bias: torch.Tensor | None,
+) -> str | None:
+    if torch.version.hip:
+        return "a GPU that is not NVIDIA's"
+    # Our fp32 GEMM has one tile, made for large products, and has never been timed.
+    if dtype is torch.float32:
+        return "float32 on CUDA"
+    if operator == "linear":
+        return None
+    q, k, v = operands
+    if bias is not None:
+        return "a mask or position bias on CUDA"
+    if needs_gradient(q, k, v):
+        return "gradients on CUDA"
+    if q.shape[-1] not in _CUDA_HEAD_SIZES or v.shape[-1] != q.shape[-1]:
+        return "a head size other than 64 or 128 on CUDA"
+    if not (_is_aligned(q) and _is_aligned(k) and _is_aligned(v)):
+        return "rows that are not aligned to 16 bytes on CUDA"
+    return None
+
+
+def _is_aligned(tensor: torch.Tensor) -> bool:
+    if tensor.stride(-1) != 1:
+        return True  # The operator copies it.
+    offset = 0 if torch.compiler.is_compiling() else tensor.storage_offset()
+    return all(step % _CUDA_ALIGNED_ELEMENTS == 0 for step in (offset, *tensor.stride()[:-1]))
+
+
+@dataclass(frozen=True)
+class Device:
+    # Whether this project has run its kernels on such a device. If not, a first use checks them.
+    has_run: bool
+    # How many queries' masks exist at a time, while their ranges are found.
+    mask_strip: int
+    selects_blocks: bool = False
+    refusal: Callable[..., str | None] | None = None
+
+
+DEVICES = {
+    "cpu": Device(has_run=True, mask_strip=64, selects_blocks=True),
+    "cuda": Device(has_run=False, mask_strip=2048, refusal=_cuda_refusal),
+}

@@ -1,0 +1,101 @@
+"""Checks kernels against PyTorch, once in a process, before a model relies on them."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import torch
+
+from .. import ops
+from . import _reference
+
+_Pairs = Iterator[tuple[torch.Tensor, torch.Tensor]]
+
+# The library picks a tile by the shape: these are a decoding step, ragged edges, and a full GPU.
+_PRODUCTS = ((1, 264, 136), (70, 257, 136), (2050, 4104, 72))
+_QUERIES_AND_KEYS = ((1, 333), (333, 333))
+# Twice bfloat16's step, which is the coarsest.
+_ALLOWED = 2**-6
+
+_verdicts: dict[tuple[str, torch.device, torch.dtype, int], str | None] = {}
+
+
+def is_capturing(device: torch.device) -> bool:
+    """Whether a graph is being recorded, in which nothing may wait for the device."""
+    asks = getattr(torch.get_device_module(device), "is_current_stream_capturing", None)
+    return bool(asks and asks())
+
+
+def _first_use_obstacle(
+    operator: str, device: torch.device, dtype: torch.dtype, head_size: int
+) -> str | None:
+    key = operator, device, dtype, head_size
+    if key not in _verdicts:
+        if is_capturing(device):
+            return "a first call inside a captured graph, where the kernels cannot be checked"
+        _verdicts[key] = _check(*key)
+    return _verdicts[key]
+
+
+# torch.compile calls it while tracing.
+first_use_obstacle = torch.compiler.assume_constant_result(_first_use_obstacle)
+
+
+def _check(operator: str, device: torch.device, dtype: torch.dtype, head_size: int) -> str | None:
+    pairs = _linear(device, dtype) if operator == "linear" else _attention(device, dtype, head_size)
+    with _reference.undisturbed(device):
+        try:
+            if all(_reference.agrees(found, expected, _ALLOWED) for found, expected in pairs):
+                return None
+        except RuntimeError as error:
+            return f"the library for {device} ({error})"
+    return f"a kernel that differs from PyTorch on {device} in {dtype}"
+
+
+def _linear(device: torch.device, dtype: torch.dtype) -> _Pairs:
+    operators: Any = ops
+    for m, n, k in _PRODUCTS:
+        x, weight, bias, slope = (
+            each.to(device, dtype) for each in _reference.noise((m, k), (n, k), (n,), (m, n))
+        )
+        # GPT-2 stores its weights transposed.
+        for given in (x, weight), (x, weight, bias), (x, weight.T.contiguous().T, bias):
+            ours = [each.detach().requires_grad_() for each in given]
+            exact = [each.detach().float().requires_grad_() for each in given]
+            found, expected = operators.linear(*ours), torch.nn.functional.linear(*exact)
+            yield found, expected
+            yield from zip(
+                torch.autograd.grad(found, ours, slope),
+                torch.autograd.grad(expected, exact, slope.float()),
+                strict=True,
+            )
+
+
+def _attention(device: torch.device, dtype: torch.dtype, head_size: int) -> _Pairs:
+    operators: Any = ops
+    scale = 2 * head_size**-0.5
+    for s_q, s_kv in _QUERIES_AND_KEYS:
+        shapes = (2, 4, s_q, head_size), *[(2, 2, s_kv, head_size)] * 2
+        q, k, v = (each.to(device, dtype) for each in _reference.noise(*shapes))
+        keys, queries = (torch.arange(count, device=device) for count in (s_kv, s_q))
+        first, end = queries // 2 + 3, queries // 2 + 150
+        ranges = {"key_range": torch.stack([first, end], -1).int()[None], "no_wait": True}
+        in_range = (first[:, None] <= keys) & (keys < end[:, None])
+        cases: list[tuple[dict[str, Any], torch.Tensor]] = [
+            ({}, keys >= 0),
+            ({"causal": True}, keys <= queries[:, None]),
+            (ranges, in_range),
+            (ranges | {"softcap": 3.0}, in_range),
+        ]
+        for options, seen in cases:
+            bias = seen.float().log()
+            out, lse = _reference.attention(q, k, v, scale, bias, options.get("softcap"))
+            found = operators.block_sparse_attention(q, k, v, scale=scale, **options)
+            yield found.transpose(1, 2), out
+            found, found_lse = operators.block_sparse_attention(
+                *(each.transpose(1, 2) for each in (q, k, v)),
+                scale=scale,
+                layout="bsnd",
+                return_lse=True,
+                **options,
+            )
+            yield from [(found, out), (found_lse.mT, lse.mT)]

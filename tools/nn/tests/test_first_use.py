@@ -1,0 +1,92 @@
+"""The check that a GPU's kernels get, on the CPU's: as they are, and with planted faults."""
+
+import dataclasses
+
+import pytest
+import torch
+from torch.testing import assert_close
+
+from ... import ops
+from .. import _devices, _first_use, scaled_dot_product_attention, summary
+from .support import Calls, converted, one_warning
+
+LINEAR, ATTENTION = ops.linear, ops.block_sparse_attention
+X = torch.randn(1, 2, 9, 64)
+
+
+@pytest.fixture(autouse=True)
+def unproven_cpu(monkeypatch):
+    row = dataclasses.replace(_devices.DEVICES["cpu"], has_run=False)
+    monkeypatch.setitem(_devices.DEVICES, "cpu", row)
+    monkeypatch.setattr(_first_use, "_verdicts", {})
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+def test_right_kernels_pass_and_the_check_leaves_no_trace(dtype, monkeypatch):
+    layer, state = converted(torch.nn.Linear(64, 64)), torch.get_rng_state()
+    with torch.inference_mode(), torch.autocast("cpu", dtype), Calls() as calls:
+        scaled_dot_product_attention(layer(X), X, X)
+        monkeypatch.setattr(_first_use, "_check", None)
+        scaled_dot_product_attention(layer(X), X, X)
+    assert (calls.ours, calls.stock) == ({"linear": 2, "block_sparse_attention": 2}, {})
+    assert torch.equal(torch.get_rng_state(), state)
+
+
+def wrong_last_row(x, weight, bias=None):
+    out = LINEAR(x, weight, bias)
+    return torch.cat([out[:-1], 1.05 * out[-1:]]) if len(out) > 1 else out
+
+
+def wrong_gradient(x, weight, bias=None):
+    return LINEAR(x, weight + 0.05 * (weight - weight.detach()), bias)
+
+
+def no_library(*_, **__):
+    raise RuntimeError("there is no driver")
+
+
+@pytest.mark.parametrize(
+    ("kernel", "reason"),
+    [
+        (wrong_last_row, "differs from PyTorch on cpu"),
+        (wrong_gradient, "differs from PyTorch"),
+        (lambda x, weight, bias=None: LINEAR(x, weight), "differs from PyTorch"),
+        (lambda *given: LINEAR(*given) * torch.nan, "differs from PyTorch"),
+        (no_library, "there is no driver"),
+    ],
+)
+def test_a_wrong_linear_kernel_is_never_used(monkeypatch, kernel, reason):
+    monkeypatch.setattr(ops, "linear", kernel)
+    stock = torch.nn.Linear(64, 8)
+    ours = converted(stock)
+    with one_warning(reason):
+        assert torch.equal(ours(X), stock(X))
+    assert reason in str(summary(ours))
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        lambda options: {"scale": 1.05 * options["scale"]},
+        lambda options: {"causal": False},
+        lambda options: {"softcap": None},
+        lambda options: {"key_range": options["key_range"] + 1} if "key_range" in options else {},
+    ],
+)
+def test_a_wrong_attention_kernel_is_never_used(monkeypatch, fault):
+    def kernel(*qkv, **options):
+        return ATTENTION(*qkv, **options | fault(options))
+
+    monkeypatch.setattr(ops, "block_sparse_attention", kernel)
+    with one_warning("differs from PyTorch"):
+        found = scaled_dot_product_attention(X, X, X)
+    assert torch.equal(found, torch.nn.functional.scaled_dot_product_attention(X, X, X))
+
+
+def test_a_compiled_call_is_checked_while_it_is_traced(monkeypatch):
+    monkeypatch.setattr(ops, "block_sparse_attention", no_library)
+    compiled = torch.compile(
+        scaled_dot_product_attention, fullgraph=True, dynamic=True, backend="eager"
+    )
+    with one_warning("there is no driver"):
+        assert_close(compiled(X, X, X), torch.nn.functional.scaled_dot_product_attention(X, X, X))
