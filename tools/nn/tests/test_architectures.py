@@ -150,10 +150,11 @@ def examine(kind):
         verdict = Verdict([use.__name__ for use in expected])
         by_name = build(CLASSES[kind], config, attn_implementation="kernelworks")
         compare(verdict, "by name", by_name, inputs, expected)
-        compare(verdict, "convert", convert(stock), inputs, expected)
-        if "convert" in verdict.routes_on_our_attention:
-            with mock.patch.object(ops, "block_sparse_attention", wrongly_scaled):
-                verdict.shows_a_wrong_scale = bool(difference(run(plain, stock, inputs), outputs))
+        # Built anew, since some models remember their last call.
+        converted = convert(build(CLASSES[kind], config))
+        with mock.patch.object(ops, "block_sparse_attention", wrongly_scaled):
+            verdict.shows_a_wrong_scale = bool(difference(run(plain, converted, inputs), outputs))
+        compare(verdict, "convert", converted, inputs, expected)
     return verdict
 
 
