@@ -115,11 +115,12 @@ def weights_obstacle(layer: torch.nn.Module) -> str | None:
 def _weights_are_wanted(module: torch.nn.Module, options: dict[str, Any]) -> bool:
     """Many models tell attention nothing of it: a hook or a layer above picks the weights up."""
     by_default = getattr(getattr(module, "config", None), "output_attentions", False)
-    collected = output_capturing._active_collector.get() or ()
+    collector, is_compiling = output_capturing._active_collector, torch.compiler.is_compiling()
+    collected = (collector.global_var if is_compiling else collector.get()) or ()
     return bool(
         options.get("output_attentions", by_default)
         or any(name.endswith("attentions") for name in collected)
-        or (not torch.compiler.is_compiling() and _a_caller_was_asked_for_weights())
+        or (not is_compiling and _a_caller_was_asked_for_weights())
     )
 
 

@@ -39,7 +39,7 @@ class StandIn(str, enum.Enum):
         return not self == other
 
     # torch.compile cannot follow the one of str.
-    def __contains__(self, part: object) -> bool:
+    def __contains__(self, part: str) -> bool:  # type: ignore[override]
         return part in self._value_
 
     __hash__ = str.__hash__
@@ -70,11 +70,12 @@ _set = PreTrainedModel.set_attn_implementation
 
 
 def get_interface(self: Any, attn_implementation: Any, default: Any) -> Callable[..., Any]:
-    # The bare name is left only in a part that no model has declared fit for `sdpa`.
     if attn_implementation is StandIn.SDPA:
         stock = _get_attention(self, "sdpa", default)
         return functools.partial(like_sdpa, default) if stock is sdpa_attention_forward else stock
-    if attn_implementation is StandIn.EAGER or attn_implementation == NAME:
+    # The bare name is left only in a part that no model has declared fit for `sdpa`.
+    is_bare = attn_implementation == NAME and attn_implementation != "sdpa"
+    if attn_implementation is StandIn.EAGER or is_bare:
         return functools.partial(like_eager, _get_attention(self, "eager", default))
     return _get_attention(self, attn_implementation, default)  # type: ignore[no-any-return]
 
@@ -92,7 +93,7 @@ def resolve(self: Any, requested_attention: Any, is_init_check: bool = False) ->
     """Turns `attn_implementation="kernelworks"` into a stand-in for the model's default."""
     if requested_attention != NAME:
         return _resolve(self, requested_attention, is_init_check)
-    is_eager = requested_attention is StandIn.EAGER or self.config.output_attentions
+    is_eager = requested_attention == "eager" or self.config.output_attentions
     stock = _resolve(self, "eager" if is_eager else None, is_init_check)
     if is_init_check:
         for part in sub_configs(self.config):
@@ -107,11 +108,10 @@ def resolve(self: Any, requested_attention: Any, is_init_check: bool = False) ->
 @functools.wraps(_set)
 def set_attn_implementation(self: Any, attn_implementation: Any, *args: Any, **kwargs: Any) -> Any:
     """It would take a request for the stock name for no change."""
-    if isinstance(attn_implementation, str):
+    name = self.config._attn_implementation
+    if not isinstance(attn_implementation, dict):
         stand_down(self.config)
-    elif "" in attn_implementation and isinstance(
-        name := self.config._attn_implementation, StandIn
-    ):
+    elif "" in attn_implementation and isinstance(name, StandIn):
         self.config._attn_implementation_internal = name.value
     return _set(self, attn_implementation, *args, **kwargs)
 

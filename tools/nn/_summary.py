@@ -62,12 +62,13 @@ def summary(model: torch.nn.Module) -> Summary:
     """Print it for a table. A layer whose latest call fell back counts as PyTorch's."""
     if not isinstance(model, torch.nn.Module):
         raise TypeError(f"summary: model: expected a torch.nn.Module, not {type(model).__name__}")
-    modules, parts, counted = dict(model.named_modules()), [], set()
+    modules, parts = dict(model.named_modules()), []
     for part in parts_of(model):
         if not part.reason and (found := _call_obstacle(modules[part.name], part.kind)):
             part = replace(part, reason=f"it falls back because of {found}")
         parts.append(part)
     weights = {}
+    counted: set[torch.Tensor] = set()
     # A tied weight counts once, and for us if one of its users is ours.
     for part in sorted(parts, key=lambda part: bool(part.reason)):
         own = set(modules[part.name].parameters(recurse=part.kind == "linear")) - counted
@@ -120,5 +121,5 @@ def _why_not_our_linear(layer: torch.nn.Module) -> str | None:
 
 
 def _is_attention(module: torch.nn.Module) -> bool:
-    calls = {"scaled_dot_product_attention", "get_interface"} & names_in(type(module))
+    calls = {"scaled_dot_product_attention", "get_interface"} & names_in(module)
     return bool(calls or _ATTENTION_NAME.search(type(module).__name__))

@@ -5,7 +5,7 @@ import importlib.util
 import re
 
 # The lowest that works, and the first that is not known to. The `torch` extra says the same.
-RANGES = {"torch": ("2.10", "2.15"), "transformers": ("5.4", "5.28")}
+RANGES = {"torch": ("2.12", "2.15"), "transformers": ("5.4", "5.28")}
 HAS_TRANSFORMERS = importlib.util.find_spec("transformers") is not None
 
 

@@ -9,7 +9,7 @@ import transformers
 
 from ...common.diagnostics import Location, ToolError, UsageError
 from ...common.text import TextFile
-from .request import DEFAULT_SPARSE_TOKENS, DEFAULT_TOKENS, ModelRequest
+from .request import DEFAULT_SPARSE_TOKENS, DEFAULT_TOKENS, SCORED_TOKENS, ModelRequest
 
 DTYPES = {"fp32": torch.float32, "fp16": torch.float16, "bf16": torch.bfloat16}
 
@@ -41,9 +41,9 @@ def twin(model: Any) -> Any:
 
 def prompt(model: Any, request: ModelRequest, text: TextFile | None) -> torch.Tensor:
     config = model.config.get_text_config()
-    wanted = request.tokens or (DEFAULT_SPARSE_TOKENS if request.top_p else DEFAULT_TOKENS)
+    wanted = request.tokens or DEFAULT_TOKENS
     if positions := getattr(config, "max_position_embeddings", None):
-        decodes = model.can_generate() and not (request.top_p or config.is_encoder_decoder)
+        decodes = model.can_generate() and not config.is_encoder_decoder
         room = positions - (request.new_tokens if decodes else 0)
         if room < (request.tokens or 1):
             raise UsageError(
@@ -54,9 +54,31 @@ def prompt(model: Any, request: ModelRequest, text: TextFile | None) -> torch.Te
         return torch.randint(
             config.vocab_size, (1, wanted), generator=torch.Generator().manual_seed(0)
         )
-    tokenizer = _pretrained(transformers.AutoTokenizer.from_pretrained, request.name)
+    return _tokens(request.name, text, request.tokens or 2, wanted)
+
+
+def prompt_and_sequel(
+    model: Any, request: ModelRequest, text: TextFile
+) -> tuple[torch.Tensor, torch.Tensor]:
+    """The text's start, and the tokens that follow it."""
+    longest = request.tokens or DEFAULT_SPARSE_TOKENS
+    needed, wanted = (request.tokens or 1) + 1, longest + SCORED_TOKENS
+    positions = getattr(model.config.get_text_config(), "max_position_embeddings", None) or wanted
+    if positions < needed:
+        raise UsageError(
+            f"{request.name} has {positions} positions, and some must follow the prompt; "
+            "lower --tokens"
+        )
+    tokens = _tokens(request.name, text, needed, min(wanted, positions))
+    count = tokens.shape[1]
+    length = request.tokens or min(longest, count - min(max(count // 16, 1), SCORED_TOKENS))
+    return tokens[:, :length], tokens[:, length:]
+
+
+def _tokens(name: str, text: TextFile, needed: int, wanted: int) -> torch.Tensor:
+    tokenizer = _pretrained(transformers.AutoTokenizer.from_pretrained, name)
     tokens = tokenizer(text.text, truncation=True, max_length=wanted)["input_ids"]
-    if len(tokens) < (needed := request.tokens or 2):
+    if len(tokens) < needed:
         raise ToolError(
             f"it has {len(tokens)} tokens, and {needed} are needed", Location(text.name)
         )

@@ -1,5 +1,7 @@
 """Checks a converted model against the stock one, then times them in turns."""
 
+import functools
+import inspect
 import math
 import platform
 import time
@@ -15,11 +17,10 @@ from ...common.diagnostics import Location, ToolError
 from ...common.output import progress
 from ...common.results import DENSE, OURS, Result, Run, Status, Value
 from ...common.text import TextFile, readable_name
-from .loading import load, prompt, twin
+from .loading import load, prompt, prompt_and_sequel, twin
 from .request import ModelRequest
 
 _STOCK, _COMPILED = "pytorch", "compiled"
-_LOSS_ROWS = 512
 
 
 @dataclass
@@ -46,14 +47,18 @@ class _Pass:
 def measure(request: ModelRequest, text: TextFile | None) -> Iterator[Run]:
     """A run for each thread count."""
     stock = load(request.name, request.dtype)
-    tokens = prompt(stock, request, text)
+    measure_one: Callable[..., list[Result]] = _prefill_and_decode
+    if request.top_p and text:
+        tokens, sequel = prompt_and_sequel(stock, request, text)
+        measure_one = functools.partial(_sparse_prefills, sequel=sequel)
+    else:
+        tokens = prompt(stock, request, text)
     machine = {
         "architecture": platform.machine(),
         "cpu_capability": torch.backends.cpu.get_cpu_capability(),
         "torch": str(torch.__version__),
         "transformers": transformers.__version__,
     }
-    measure_one = _sparse_prefills if request.top_p else _prefill_and_decode
     for threads in request.threads:
         torch.set_num_threads(threads)
         case: dict[str, Value] = {"model": readable_name(request.name), "dtype": request.dtype}
@@ -132,7 +137,11 @@ def _prefill_and_decode(
 
 
 def _sparse_prefills(
-    stock: Any, tokens: torch.Tensor, case: dict[str, Value], request: ModelRequest
+    stock: Any,
+    tokens: torch.Tensor,
+    case: dict[str, Value],
+    request: ModelRequest,
+    sequel: torch.Tensor,
 ) -> list[Result]:
     if not stock.can_generate() or stock.config.is_encoder_decoder:
         raise ToolError("--top-p needs a causal language model", Location(request.name))
@@ -142,14 +151,14 @@ def _sparse_prefills(
     details = {}
     for top_p, model in sides.items():
         with _BlockCount() as blocks:
-            perplexity = _perplexity(model, tokens)
+            perplexity = _perplexity(model, tokens, sequel)
         if top_p and not blocks.causal:
             cause = f"a prefill of {tokens.shape[1]} tokens stayed dense; give it a longer text"
             raise ToolError(cause, Location(request.name))
         sparsity = 1 - blocks.kept / blocks.causal if top_p else 0.0
         details[top_p] = {"achieved_sparsity": sparsity, "perplexity": perplexity}
     samples = _in_turns(sides, lambda model: _run(model, tokens, 0), request.repetitions)
-    dense = details[None]["perplexity"]
+    dense, scored = details[None]["perplexity"], {"scored_tokens": sequel.shape[1]}
     return [
         Result(
             "sparse_prefill",
@@ -157,19 +166,23 @@ def _sparse_prefills(
             case | ({"top_p": top_p} if top_p else {}),
             tuple(round(sample["prefill"], 1) for sample in samples[top_p]),
             backend="cpu",
-            details=facts | {"perplexity_vs_dense": facts["perplexity"] / dense},
+            details=facts | {"perplexity_vs_dense": facts["perplexity"] / dense} | scored,
         )
         for top_p, facts in details.items()
     ]
 
 
-def _perplexity(model: Any, tokens: torch.Tensor) -> float:
-    logits, following = model(tokens, use_cache=False).logits[0, :-1], tokens[0, 1:]
-    total = sum(
-        float(torch.nn.functional.cross_entropy(rows.float(), labels, reduction="sum"))
-        for rows, labels in zip(logits.split(_LOSS_ROWS), following.split(_LOSS_ROWS), strict=True)
-    )
-    return math.exp(total / len(following))
+def _perplexity(model: Any, tokens: torch.Tensor, sequel: torch.Tensor) -> float:
+    """Of `sequel` alone. In the prefill, later tokens help to choose an earlier one's blocks."""
+    prefill = model(tokens, use_cache=True)
+    last, cache = prefill.logits[0, -1:].clone(), getattr(prefill, "past_key_values", None)
+    if cache is None:
+        raise ToolError("--top-p needs a model that caches its keys", Location(model.name_or_path))
+    del prefill  # Its logits may take gigabytes.
+    # transformers has renamed it.
+    name = "cache" if "cache" in inspect.signature(model.forward).parameters else "past_key_values"
+    rest = model(sequel, **{name: cache}, use_cache=True).logits[0, :-1]
+    return math.exp(torch.nn.functional.cross_entropy(torch.cat([last, rest]).float(), sequel[0]))
 
 
 class _BlockCount(torch.overrides.TorchFunctionMode):  # type: ignore[misc]

@@ -10,6 +10,9 @@ from ...common.output import Format
 from ..sweeps.flags import add_output, thread_counts
 
 DEFAULT_TOKENS, DEFAULT_SPARSE_TOKENS = 512, 8192
+# After a sparse prefill, perplexity is measured on at most this many tokens. They are too few for
+# `top_p` to apply to them.
+SCORED_TOKENS = 512
 
 
 @dataclass(frozen=True)
@@ -47,7 +50,8 @@ def add_flags(command: Parser) -> None:
         type=_shares,
         default=(),
         metavar="P,...",
-        help="measure sparse prefills instead: time and perplexity at each value; needs --text",
+        help="measure sparse prefills instead: at each value, the time and the perplexity of "
+        "the text that follows; needs --text",
     )
     add("--text", metavar="FILE", help="the prompt (default: random tokens)")
     add_output(command, "model-results")

@@ -64,12 +64,18 @@ def test_a_wrong_kernel_gets_no_time(bench, monkeypatch):
 
 
 def test_time_and_perplexity_against_sparsity(bench):
-    Path("text").write_text(" ".join(map(str, random.Random(0).choices(range(50), k=1100))))
+    words = random.Random(0).choices(range(50), k=1100)
+    Path("text").write_text(" ".join(map(str, words)))
     flags = "--top-p=0.3,1", "--text=text", "--repetitions=1", "--format=json"
     result = bench("model", save("llama"), *flags)
     assert result.status == 0, result.err
     whole, sparse = json.loads(result.out)
-    assert (whole["tokens"], whole["achieved_sparsity"]) == (1100, 0)
+    assert (whole["tokens"], whole["achieved_sparsity"]) == (1032, 0)
+    tokens = torch.tensor([words])
+    labels = tokens.masked_fill(torch.arange(1100) < 1032, -100)
+    loss = transformers.AutoModelForCausalLM.from_pretrained("llama")(tokens, labels=labels).loss
+    assert whole["perplexity"] == pytest.approx(loss.exp().item(), rel=1e-3)
+    assert {each["details"]["scored_tokens"] for each in stored()} == {68}
     assert whole["perplexity_vs_dense"] == pytest.approx(1, abs=1e-4)
     assert 0.1 < sparse["achieved_sparsity"] < 1
     assert sparse["perplexity"] != whole["perplexity"]
@@ -89,6 +95,8 @@ def test_time_and_perplexity_against_sparsity(bench):
             "text: error: it has 3 tokens, and 9 are needed",
         ),
         (["llama", "--text=text", "--top-p=0.9"], 1, "stayed dense"),
+        (["llama", "--text=text", "--top-p=0.9", "--tokens=3"], 1, "and 4 are needed"),
+        (["llama", "--text=text", "--top-p=0.9", "--tokens=2048"], 2, "must follow the prompt"),
         (["llama", "--top-p=0.9"], 2, "--top-p needs --text"),
         (["llama", "--top-p=98"], 2, "at most 1"),
     ],

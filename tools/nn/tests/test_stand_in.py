@@ -211,4 +211,6 @@ def test_continuous_batching(attention):
     ours = converted(stock)
     assert [len(each) for each in tokens(stock)] == [3, 3]
     assert tokens(ours) == tokens(stock)
-    assert our_calls(ours)["block_sparse_attention"] == 2
+    # Early versions of transformers leave any model on their paged attention.
+    if stock.config._attn_implementation == attention:
+        assert our_calls(ours)["block_sparse_attention"] == 2

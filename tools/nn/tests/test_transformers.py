@@ -1,9 +1,13 @@
 """Tiny random models of many kinds, against their own plain attention."""
 
+import functools
+
 import pytest
 import torch
 from torch.testing import assert_close
 from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils.checkpoint import checkpoint
+from transformers.modeling_layers import GradientCheckpointingLayer
 
 from .. import convert
 from .support import (
@@ -42,6 +46,20 @@ def test_generation(kind, padding, cache):
 def test_gradients(kind):
     stock = tiny(kind)
     assert_same_gradients(converted(stock), stock, batch(PADDINGS["left"]))
+
+
+@pytest.mark.parametrize("reentrant", [False, True])
+@pytest.mark.parametrize("kind", ["llama", "gpt2", "bert"])
+def test_gradient_checkpointing(kind, reentrant):
+    def checkpointed(forward, *args, **kwargs):
+        return checkpoint(functools.partial(forward, **kwargs), *args, use_reentrant=reentrant)
+
+    stock = tiny(kind, "sdpa")
+    ours = converted(stock)
+    for layer in ours.modules():
+        if isinstance(layer, GradientCheckpointingLayer):
+            layer.forward = functools.partial(checkpointed, layer.forward)
+    assert_same_gradients(ours, stock, batch(PADDINGS["left"]) | {"use_cache": False})
 
 
 def test_t5_trains_its_position_bias_on_pytorchs_attention():
@@ -160,6 +178,15 @@ def test_a_compiled_model_is_one_graph(attention, cache):
     options = {"max_new_tokens": 3, "do_sample": False}
     expected = stock.generate(**inputs, **options)
     assert_close(ours.generate(**inputs, **options, cache_implementation=cache), expected)
+
+
+@pytest.mark.parametrize("attention", ["sdpa", "eager"])
+def test_a_layer_compiled_alone_takes_our_mask(attention):
+    stock = tiny("llama", attention, num_hidden_layers=1)
+    ours, inputs = converted(stock), batch(PADDINGS["left"]) | {"use_cache": False}
+    ours.model.layers[0].compile(fullgraph=True, backend="aot_eager")
+    with torch.no_grad():
+        assert_close(ours(**inputs).logits, stock(**inputs).logits, atol=1e-4, rtol=0)
 
 
 @pytest.mark.parametrize("cache", ["dynamic", "static"])
