@@ -31,8 +31,8 @@ def obstacle(
         torch._C._are_functorch_transforms_active() or torch.autograd.forward_ad._current_level >= 0
     ):
         return "torch.func and forward-mode gradients"
-    device, dtype = operands[0].device, operands[0].dtype
-    kind = device.type
+    first, dtype = operands[0], operands[0].dtype
+    kind = "cpu" if first.is_cpu else first.device.type  # The name takes a microsecond to make.
     if kind not in DEVICES:
         return f"tensors on {kind}"
     if torch.is_autocast_enabled(kind):
@@ -47,8 +47,8 @@ def obstacle(
     if row.has_run:
         return None
     # torch.compile may have kept the size symbolic.
-    head_size = guard_scalar(operands[0].shape[-1]) if operator == "attention" else 0
-    return first_use_obstacle(operator, device, dtype, head_size)  # type: ignore[no-any-return]
+    head_size = guard_scalar(first.shape[-1]) if operator == "attention" else 0
+    return first_use_obstacle(operator, first.device, dtype, head_size)  # type: ignore[no-any-return]
 
 
 def _tensor_obstacle(tensor: torch.Tensor, dtypes: tuple[torch.dtype, ...]) -> str | None:

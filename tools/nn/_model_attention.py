@@ -169,13 +169,13 @@ def _attend(
         # A mask may have been made for other keys, which it then broadcasts over.
         if mask.shape[-1] == k.shape[-2] and (blind is None or not needs_gradient(q, k)):
             ranges = mask
-    if not (found or _fit(q, k, v, mask, bias)):
+    if not (found or _fit(q.shape, k.shape, v.shape, mask, bias)):
         found = "these shapes"
+    found = found or obstacle("attention", q, k, v, bias=bias)
     if ranges is None and mask is not None and not found:
         blind, mask = None, _real(mask)
         # Asked before the sum is made, which the fallback would make again.
         found = obstacle("attention", q, k, v, bias=mask)
-    found = found or obstacle("attention", q, k, v, bias=bias)
     record(module, "attention", found)
     if found:
         return None
@@ -212,12 +212,12 @@ def _attend(
     return torch.where(blind, mean[:, None].to(out.dtype), out)
 
 
-def _fit(q: torch.Tensor, k: torch.Tensor, v: torch.Tensor, *added: torch.Tensor | None) -> bool:
-    if not (q.ndim == k.ndim == v.ndim == 4 and k.shape[:3] == v.shape[:3] and k.shape[1] > 0):
+def _fit(q: torch.Size, k: torch.Size, v: torch.Size, *added: torch.Tensor | None) -> bool:
+    if not (len(q) == len(k) == len(v) == 4 and k[:3] == v[:3] and k[1] > 0):
         return False
-    if q.shape[0] != k.shape[0] or q.shape[1] % k.shape[1] or q.shape[3] != k.shape[3]:
+    if q[0] != k[0] or q[1] % k[1] or q[3] != k[3]:
         return False
-    return all(each is None or covers(each, (*q.shape[:3], k.shape[2])) for each in added)
+    return all(each is None or covers(each, (*q[:3], k[2])) for each in added)
 
 
 def _sum_of(mask: torch.Tensor, bias: torch.Tensor) -> torch.Tensor:
