@@ -12,6 +12,20 @@ from typing import Any
 
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
+# What is read of kernels/ at run time: by the generators, the sweep and kernelworks.ops, and by the
+# compiler of what `codegen dlpack` writes.
+_SOURCES = (
+    *("*/families.yaml", "*/templates/*", "cpu/instruction_sets.bzl", "npu/include/*"),
+    *(
+        "ops/*/cases.yaml",
+        "ops/*/*/families.yaml",
+        "ops/*/*/*.j2",
+        "ops/*/*.py",
+        "ops/*/triton/*.py",
+    ),
+    *("kernelworks.h", "python/*.h", "runtime/error.h"),
+)
+
 
 def _switch(name: str) -> bool:
     return os.environ.get(name, "") not in ("", "0")
@@ -36,6 +50,9 @@ class BazelHook(BuildHookInterface):  # type: ignore[misc]
         return re.findall(r"\S+==\S+", lock) if _switch("KERNELWORKS_PURE_PYTHON") else []
 
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
+        for file in (p for pattern in _SOURCES for p in Path(self.root, "kernels").glob(pattern)):
+            installed = f"kernelworks/native/{file.relative_to(self.root)}"
+            build_data["force_include"][str(file)] = installed
         if _switch("KERNELWORKS_PURE_PYTHON"):
             # A build without isolation may lack it. `codegen include-dir` then says so.
             for package in importlib.metadata.distributions(name="apache-tvm-ffi"):
@@ -46,7 +63,7 @@ class BazelHook(BuildHookInterface):  # type: ignore[misc]
         folders = {
             "//tools/ops:built": "ops",
             "//kernels:native": "native",
-            "//kernels/attention/ascend:runtime": "native/attention/ascend",
+            "//kernels/ops/attention:triton_instances": "native/kernels/ops/attention/triton",
             "@kernelworks_dlpack//:header": "native/dlpack",
         }
         config = ["--config=nocuda"]

@@ -1,8 +1,102 @@
-"""Kernel libraries from search spaces."""
+"""An operation's targets, and CPU libraries from search spaces. See docs/extending.md."""
 
-load("//kernels/backends/cpu:library.bzl", "cpu_library")
+load("//kernels/cpu:defs.bzl", "isa_libraries")
+load("//kernels/cpu:instruction_sets.bzl", "INSTRUCTION_SETS")
+load("//third_party/cuda:defs.bzl", "requires_cuda")
+load("//tools/catlass:defs.bzl", "generated_kernels")
+load(":cc.bzl", "kw_cc_library")
 
-def cpu_kernel_library(name, spaces = [], selections = [], kernels = None, shards = 2, **kwargs):
+_LIBRARIES = ["op", "cpu_headers", "cpu", "leaves", "leaves_simde", "cuda_host", "workload", "conformance"]
+
+# Each is a filegroup of every operation.
+_FILES = {
+    "binding": ["binding.cc"],
+    "cpu_space": ["cpu/library.yaml"],
+    "cuda_space": ["cuda/library.yaml"],
+    "families": ["cases.yaml", "*/families.yaml", "*/*.j2"],
+    "gradients": ["gradients.py"],
+    "npu_space": ["npu/library.yaml"],
+    "schema": ["ops.yaml"],
+    "small_kernels": ["cuda/*.cu.cc"],
+    "sweep": ["sweep.py", "*_peers.py"],
+    "triton_space": ["triton/library.yaml"],
+}
+
+def every(part):
+    """That target of all the operations under kernels/ops."""
+    return Label("//kernels:every_" + part)
+
+def gather_operations(name, folders):
+    """Defines what `every` names.
+
+    Args:
+      name: the prefix of the targets' names.
+      folders: the operations' packages.
+    """
+    for part in _LIBRARIES + _FILES.keys() + ["device_headers", "sources"]:
+        labels = ["{}:{}".format(folder, part) for folder in folders]
+        if part in _LIBRARIES:
+            kw_cc_library(name = name + "_" + part, deps = labels, tags = ["manual"])
+        else:
+            native.filegroup(name = name + "_" + part, srcs = labels, tags = ["manual"])
+
+def operation(name, cpu_deps = [], cuda_deps = [], workload_deps = [], device_headers = []):
+    """Defines the targets of an operation's folder, whose files it finds by their names.
+
+    Args:
+      name: the folder's name.
+      cpu_deps: what `cpu/` includes of other libraries.
+      cuda_deps: the same, for the host's side of `cuda/`.
+      workload_deps: the same, for the reference and the workload.
+      device_headers: what generated CUDA instances include, beside `cuda/instance.h`.
+    """
+    if name != native.package_name().rpartition("/")[2]:
+        fail("operation: name must be the folder's, not " + name)
+    public = {"visibility": ["//visibility:public"]}
+
+    def files(*patterns, exclude = []):
+        return native.glob(patterns, exclude = exclude, allow_empty = True)
+
+    def library(target, **kwargs):
+        kw_cc_library(name = target, **(public | kwargs))
+
+    for part, patterns in _FILES.items():
+        native.filegroup(name = part, srcs = files(*patterns), **public)
+    native.filegroup(
+        name = "sources",
+        srcs = files("*.h", "op.cc", "problem*.cc", "reference.cc", "cpu/*.h", "cpu/*.cc", "tests/conformance.cc"),
+        **public
+    )
+    checking = ["problem*.h", "reference.h", "workload*.h"]
+    library("op", srcs = ["op.cc"], hdrs = files("*.h", exclude = checking), alwayslink = True, deps = [Label("//kernels/runtime:api")])
+
+    library("cpu_headers", textual_hdrs = files("cpu/*.h"), deps = [":op", Label("//kernels/cpu")] + cpu_deps)
+    library("cpu", srcs = files("cpu/*.cc", exclude = ["cpu/leaves.cc"]), deps = [":cpu_headers"])
+    for variant, simde in [("leaves", False), ("leaves_simde", True)]:
+        isa_libraries(variant, files("cpu/leaves.cc"), [":cpu_headers"], simde = simde, **public)
+
+    native.filegroup(name = "device_headers", srcs = files("cuda/instance.h") + device_headers, **public)
+
+    # It links with either the CUDA runtime or the emulator.
+    library(
+        "cuda_host",
+        srcs = files("cuda/*.cc", exclude = ["cuda/*.cu.cc"]),
+        hdrs = files("cuda/*.h", exclude = device_headers),
+        alwayslink = True,
+        linkopts = ["-ldl"],
+        target_compatible_with = requires_cuda(),
+        deps = [":op", Label("//kernels/cuda:device")] + cuda_deps,
+    )
+    library(
+        "workload",
+        srcs = files("problem*.cc", "reference.cc", "workload*.cc"),
+        hdrs = files(*checking),
+        alwayslink = True,
+        deps = [":op", Label("//kernels/bench:harness")] + workload_deps,
+    )
+    library("conformance", srcs = files("tests/conformance.cc"), alwayslink = True, deps = [":workload", Label("//kernels/tests:suite")])
+
+def cpu_kernel_library(name, spaces = [], selections = [], kernels = None, shards = 2, operations = [], simde = False, **kwargs):
     """A cc_library with the C ABI of `kernels/kernelworks.h` over generated CPU kernels.
 
     Args:
@@ -11,6 +105,44 @@ def cpu_kernel_library(name, spaces = [], selections = [], kernels = None, shard
       selections: files written by `select`. The library runs their kernel on their shapes.
       kernels: a name filter.
       shards: how many files share each instruction set's micro-kernels.
+      operations: your own packages that call `operation`. The library always has ours.
+      simde: for tests: whether to replace the intrinsics, so that any x86 machine runs them, slowly.
       **kwargs: passed to cc_library.
     """
-    cpu_library(name, spaces, selections, kernels, shards, **kwargs)
+
+    def parts(part):
+        return [every(part)] + ["{}:{}".format(package, part) for package in operations]
+
+    tiles = {
+        isa: ["cpu/tiles_{}_{}.cc".format(isa, shard) for shard in range(shards)]
+        for isa in INSTRUCTION_SETS
+    }
+    files = generated_kernels(
+        name = name + "_sources",
+        arch = "cpu",
+        outs = ["cpu/register_all_kernels.cc"] + [file for isa in tiles for file in tiles[isa]],
+        shards = shards,
+        spaces = spaces,
+        selections = selections,
+        kernels = kernels,
+        families = parts("families")[1:],
+    )
+    isa_libraries(
+        name = name + "_tiles",
+        srcs = {isa: [file for file in files if file.endswith(tuple(tiles[isa]))] for isa in tiles},
+        deps = parts("cpu_headers"),
+        simde = simde,
+        visibility = ["//visibility:private"],
+    )
+    variant = "_simde" if simde else ""
+    kw_cc_library(
+        name = name,
+        srcs = files[:1],
+        alwayslink = True,
+        deps = parts("cpu") + parts("leaves" + variant) + [
+            name + "_tiles",
+            Label("//kernels/cpu:primitives" + variant),
+            Label("//kernels:headers"),
+        ],
+        **kwargs
+    )

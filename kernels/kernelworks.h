@@ -15,8 +15,8 @@ extern "C" {
 
 #define KW_API __attribute__((visibility("default")))
 
-/* A library serves every header whose version is at most its own. */
-#define KW_ABI_VERSION 2
+/* A library serves every header from version 2 to its own. */
+#define KW_ABI_VERSION 3
 KW_API int32_t kw_abi_version(void);
 
 typedef int32_t kw_status;
@@ -56,6 +56,7 @@ enum {
 
 /* ---- Running an operation ---- */
 
+/* These have fixed numbers. kw_find_operation gives any other's. */
 typedef int32_t kw_operation;
 enum {
   KW_GEMM = 0,               /* kw_matmul_args */
@@ -66,6 +67,9 @@ enum {
   KW_PACK_WEIGHT = 5,        /* kw_pack_weight_args */
   KW_GROUPED_MATMUL = 6      /* kw_grouped_matmul_args */
 };
+
+/* By its name in results and selections, such as "gemm". KW_UNSUPPORTED: the library lacks it. */
+KW_API kw_status kw_find_operation(const char* name, kw_operation* operation);
 
 /* The caller's own threads, for the CPU library to use in place of its pool. */
 typedef struct {
@@ -146,8 +150,8 @@ typedef struct {
 typedef int32_t kw_activation;
 enum { KW_IDENTITY = 0, KW_RELU = 1, KW_GELU = 2, KW_GELU_TANH = 3, KW_SILU = 4 };
 
-/* out = activation(x * weight^T * x_scale * weight_scale + bias). x is m x k and weight n x k, both
- * of one type. Floating types are summed in fp32, and int8 exactly in int32. */
+/* out = activation(x * weight^T * x_scale * weight_scale + bias). x is m x k and weight n x k. Only
+ * some kernels take two types. Floating types are summed in fp32, and int8 exactly in int32. */
 typedef struct {
   size_t size;
   int64_t m, n, k;
@@ -201,7 +205,8 @@ enum { KW_TOP_LEFT = 0 /* Query i with key i. */, KW_BOTTOM_RIGHT = 1 /* i + s_k
 #define KW_SABI_PADDING 0xFFFF
 
 /* out = softmax(cap(scale * q * k^T) + bias, over the keys in sight) * v. A query sees a key only
- * if causal, the window, key_range and sabi all allow it. One that sees none gets 0, and -inf. */
+ * if causal, the window, key_range and sabi all allow it, and nothing else reaches it. One that
+ * sees none gets 0, and -inf. */
 typedef struct {
   size_t size;
   int64_t batch, heads;
@@ -217,8 +222,7 @@ typedef struct {
   kw_align align;
   /* How many keys are seen on each side, the diagonal's own counted in both. 0: all of them. */
   int64_t window_left, window_right;
-  /* int32 or int64, [batch, -, s_q, 2]: the first key that a query sees, and one past its last.
-   * Keys that no query of a batch row sees may hold anything. */
+  /* int32 or int64, [batch, -, s_q, 2]: the first key that a query sees, and one past its last. */
   kw_array key_range;
 
   /* [batch, heads, ceil(s_q / block_q), sabi_width]. A row lists the key blocks that its query
@@ -255,48 +259,6 @@ typedef struct {
   double top_p;
   uint16_t* sabi; /* Contiguous [batch, heads, ceil(s_q / block_q), ceil(s_kv / block_kv)]. */
 } kw_select_blocks_args;
-
-/* ---- Version 1, frozen. Each function is a thin wrapper of kw_run or kw_plan_run. ---- */
-
-/* A null pointer, or all zeros, means the defaults. */
-typedef struct {
-  const char* kernel;
-  int32_t threads;
-  void* stream;
-} kw_options;
-
-typedef struct {
-  int64_t m, n, k;
-  float alpha, beta;
-  kw_matrix a, b, c;
-} kw_gemm_args;
-
-KW_API kw_status kw_gemm(const kw_gemm_args* args, const kw_options* options);
-
-/* Sets *kernel to the name of the kernel that kw_gemm would run. */
-KW_API kw_status kw_gemm_choose(const kw_gemm_args* args, const kw_options* options,
-                                const char** kernel);
-
-typedef int32_t kw_causal;
-enum { KW_CAUSAL_NONE = 0, KW_CAUSAL_TOP_LEFT = 1, KW_CAUSAL_BOTTOM_RIGHT = 2 };
-
-typedef struct {
-  int64_t batch, heads, kv_heads;
-  int64_t s_q, s_kv, head_size;
-  kw_dtype dtype;
-  float scale;
-  kw_causal causal;
-  int32_t block_q, block_kv;
-  /* Null, or contiguous [batch, heads, ceil(s_q / block_q), ceil(s_kv / block_kv)]. */
-  const uint16_t* sabi;
-  kw_tensor q, k, v, out;
-  float* lse;
-} kw_attention_args;
-
-KW_API kw_status kw_attention(const kw_attention_args* args, const kw_options* options);
-
-KW_API kw_status kw_attention_choose(const kw_attention_args* args, const kw_options* options,
-                                     const char** kernel);
 
 #ifdef __cplusplus
 }

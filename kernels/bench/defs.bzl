@@ -1,16 +1,25 @@
 """The benchmark driver, over a linked library."""
 
 load("//kernels:cc.bzl", "kw_cc_binary")
+load("//kernels:defs.bzl", "every")
 
-def benchmark_binaries(name, deps, **kwargs):
-    """`kernel_bench`, and the two released programs that are it with the operation filled in.
+def benchmark_binaries(name, operations, deps, prefix = "", **kwargs):
+    """`kernel_bench`, and for each operation `NAME_bench`, which is it with that name filled in.
 
     Args:
-      name: a filegroup of all three.
+      name: a filegroup of them all.
+      operations: their names.
       deps: the library.
+      prefix: of each program's name.
       **kwargs: passed to cc_binary.
     """
-    programs = {"attention_bench": "attention_main", "gemm_bench": "gemm_main", "kernel_bench": "main"}
-    for program, main in programs.items():
-        kw_cc_binary(name = program, deps = deps + [Label(":" + main)], **kwargs)
-    native.filegroup(name = name, srcs = programs.keys())
+    programs = {"kernel": "nullptr"} | {each: "'\"{}\"'".format(each) for each in operations}
+    for program, operation in programs.items():
+        kw_cc_binary(
+            name = prefix + program + "_bench",
+            srcs = [Label(":main.cc")],
+            local_defines = ["KW_OPERATION=" + operation],
+            deps = deps + [every("workload")],
+            **kwargs
+        )
+    native.filegroup(name = name, srcs = [prefix + program + "_bench" for program in programs])

@@ -48,6 +48,14 @@ Device::Device(const std::string& name, Purpose purpose)
   if (services) library.Check(services->stream(&stream_));
 }
 
+std::vector<const Peer*> Device::Peers() const {
+  std::vector<const Peer*> peers;
+  for (auto* peer = backend.first_peer ? backend.first_peer() : nullptr; peer; peer = peer->next) {
+    peers.push_back(peer);
+  }
+  return peers;
+}
+
 kw_launch Device::Launch(const char* kernel, int threads) const {
   return {sizeof(kw_launch), kernel, threads, {}, stream_, nullptr, 0, 0};
 }
@@ -69,7 +77,7 @@ double Device::Time(const std::function<void()>& work) const {
 Fields Device::Machine(bool with_limits) const {
   Fields facts = HostMachine();
   library.Check(backend.describe(SinkOf(facts)));
-  if (backend.peer) backend.peer->describe(SinkOf(facts));
+  for (const Peer* peer : Peers()) peer->describe(SinkOf(facts));
   if (with_limits && backend.measure_limits) library.Check(backend.measure_limits(SinkOf(facts)));
   return facts;
 }

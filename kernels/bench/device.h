@@ -28,6 +28,7 @@ class Device {
   double Time(const std::function<void()>& work) const;
   Fields Machine(bool with_limits) const;
   std::vector<std::string> Kernels(kw_operation operation) const;
+  std::vector<const Peer*> Peers() const;
   // True for KW_OK; otherwise the result gets the matching status and the library's reason.
   bool Accept(kw_status status, Result& result) const;
 

@@ -1,4 +1,6 @@
 // Verifies and times any operation, on any back end.
+#include "kernels/bench/driver.h"
+
 #include <algorithm>
 #include <cstdio>
 #include <deque>
@@ -67,7 +69,9 @@ class Runner {
         }
       }
     }
-    for (const Entry& entry : entries) EnterPeer(entry);
+    for (const Peer* peer : device_.Peers()) {
+      for (const Entry& entry : entries) EnterPeer(entry, peer);
+    }
     timer_.Measure(device_, contenders_, round_us_);
     for (const Result& result : results_) {
       if (result.status != Status::kPassed || !result.samples_us.empty()) done.push_back(result);
@@ -112,9 +116,8 @@ class Runner {
     });
   }
 
-  void EnterPeer(const Entry& entry) {
-    const Peer* const peer = device_.backend.peer;
-    if (!peer || peer->operation != workload_.operation || contenders_.empty()) return;
+  void EnterPeer(const Entry& entry, const Peer* peer) {
+    if (peer->operation != workload_.operation || contenders_.empty()) return;
     Problem& problem = *entry.problem;
     const auto call = [peer, &problem] { return peer->run(problem.Args(Side::kDevice)); };
     if (call() != KW_OK) {
@@ -182,12 +185,16 @@ int Benchmark(const Workload& workload, const Flags& flags) {
   return status;
 }
 
-int ListOperations(const std::string& word) {
+int WithoutOperation(const std::string& word) {
+  constexpr std::string_view kFind = "--find=";
   std::string names;
   for (const auto& [name, workload] : Workloads()) names += (names.empty() ? "" : ", ") + name;
+  if (word.rfind(kFind, 0) == 0)
+    return Device(word.substr(kFind.size()), Device::Purpose::kTiming), 0;
   if (word != "--help") throw UsageError("the first argument must be one of ", names);
   Print("usage: kernel_bench OPERATION [--key=value ...]\n\nOPERATION is one of " + names +
-        ".\nEach has a --help of its own.");
+        ".\nEach has a --help of its own.\n\n--find=BACKEND alone exits with 3 if that back end "
+        "cannot run here.");
   return 0;
 }
 
@@ -201,7 +208,7 @@ int RunDriver(int argc, char** argv, const char* operation) {
   return RunProgram(program, [&] {
     const std::string name = operation ? operation : words.empty() ? "" : words[0];
     const auto found = Workloads().find(name);
-    if (found == Workloads().end()) return ListOperations(name);
+    if (found == Workloads().end()) return WithoutOperation(name);
     if (!operation) words.erase(words.begin());
     const std::vector<Flag> known = FlagsOf(found->second);
     const Flags flags(known, words);

@@ -31,6 +31,7 @@ std::string Json(const Result& result) {
                          .Text("operation", result.operation)
                          .Text("backend", result.backend)
                          .Text("implementation", result.implementation)
+                         .Flag("peer", result.implementation != kOurs)
                          .Text("kernel", result.kernel)
                          .Raw("case", bench::Json(result.problem))
                          .Text("status", StatusName(result.status))

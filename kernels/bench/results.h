@@ -11,6 +11,8 @@
 
 namespace kw::bench {
 
+constexpr char kOurs[] = "kernelworks";
+
 // A flat object, with its keys in order.
 std::string Json(const Fields& fields);
 
@@ -21,7 +23,7 @@ struct Result {
   std::string operation, backend, kernel;
   Fields problem;
   double operations = 0;
-  std::string implementation = "kernelworks";
+  std::string implementation = kOurs;
   Status status = Status::kPassed;
   std::string reason = "";
   Fields details = {};

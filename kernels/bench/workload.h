@@ -8,8 +8,6 @@
 
 namespace kw::bench {
 
-constexpr char kOurs[] = "kernelworks";
-
 struct Entry {
   std::shared_ptr<Problem> problem;  // Null if the case cannot be made, for `reason`.
   Fields fields;                     // Of its case, but for the threads.
@@ -71,9 +69,6 @@ std::vector<kw_dtype> DtypesOf(const Flags& flags, const Device& device, DtypeSe
 // Every combination of these flags' lists. The last changes fastest.
 std::vector<std::vector<int64_t>> Shapes(const Flags& flags, const std::vector<std::string>& names,
                                          int64_t least);
-
-// The whole of a benchmark's main. With no `operation`, the first argument names it.
-int RunDriver(int argc, char** argv, const char* operation);
 
 }  // namespace kw::bench
 

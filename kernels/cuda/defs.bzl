@@ -1,5 +1,52 @@
-"""The released address of cuda_kernel_library."""
+"""CUDA kernel libraries from search spaces."""
 
-load("//kernels/backends/cuda:defs.bzl", _cuda_kernel_library = "cuda_kernel_library")
+load("//kernels:cc.bzl", "kw_cc_library")
+load("//third_party/cuda:defs.bzl", "requires_cuda")
+load("//tools/catlass:defs.bzl", "generated_kernels")
+load(":nvcc.bzl", "nvcc_objects")
 
-cuda_kernel_library = _cuda_kernel_library
+_ARCHITECTURES = ["sm80", "sm90"]
+
+def cuda_sources(name, arch, slots, **kwargs):
+    """Generates one architecture's registration, and then a source for each slot. Returns their names."""
+    return generated_kernels(
+        name = "{}_{}_sources".format(name, arch),
+        arch = arch,
+        outs = [arch + "/register_kernels.cc"] + ["{}/slot_{}.cu.cc".format(arch, slot) for slot in range(slots)],
+        shards = slots,
+        target_compatible_with = requires_cuda(),
+        visibility = ["//visibility:private"],
+        **kwargs
+    )
+
+def cuda_kernel_library(name, slots, spaces = [], selections = [], kernels = {}, **kwargs):
+    """A cc_library with the C ABI of `kernels/kernelworks.h` over generated CUDA kernels.
+
+    Args:
+      name: the library's name.
+      slots: for each architecture to build, `sm80` or `sm90`, the most instances that it may have.
+      spaces: search-space files.
+      selections: files written by `select`. The library runs their kernel on their shapes.
+      kernels: for any of the architectures, a name filter.
+      **kwargs: passed to cc_library.
+    """
+    if not slots or [arch for arch in slots if arch not in _ARCHITECTURES or slots[arch] < 1]:
+        fail("{}: slots must give sm80, sm90 or both a count of 1 or more, not {}".format(name, slots))
+    if type(kernels) != "dict" or [arch for arch in kernels if arch not in slots]:
+        fail("{}: kernels must map architectures in slots to filters, not {}".format(name, repr(kernels)))
+
+    internal = dict(target_compatible_with = requires_cuda(), visibility = ["//visibility:private"])
+    srcs = [Label("//kernels/cuda:register_all.cc")]
+    for arch, count in slots.items():
+        files = cuda_sources(name, arch, count, spaces = spaces, selections = selections, kernels = kernels.get(arch), other_archs = slots.keys())
+        nvcc_objects(name = name + "_" + arch, arch = arch, srcs = files[1:], hdrs = [Label(":device_headers")], **internal)
+        srcs += [files[0], name + "_" + arch]
+    kw_cc_library(
+        name = name,
+        srcs = srcs,
+        alwayslink = True,
+        local_defines = ["KW_HAS_" + arch.upper() for arch in slots],
+        target_compatible_with = requires_cuda() + kwargs.pop("target_compatible_with", []),
+        deps = [Label("//kernels/cuda:runtime")],
+        **kwargs
+    )

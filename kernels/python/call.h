@@ -57,8 +57,7 @@ class PythonCall final : public Caller {
 
   Launch LaunchOn(Device device) override {
     Launch launch{device, stream_, numpy_ ? HostThreads{} : framework_.Threads()};
-    if (device.type == Device::kCuda)
-      launch.scratch = [this](size_t bytes) { return Scratch(bytes); };
+    if (!IsHost(device)) launch.scratch = [this](size_t bytes) { return Scratch(bytes); };
     return launch;
   }
 

@@ -1,7 +1,5 @@
 #include "kernels/python/library.h"
 
-#include <dlfcn.h>
-
 #include <cstdio>
 #include <cstdlib>
 
@@ -9,7 +7,7 @@ namespace kw::ops {
 namespace {
 
 // Fills the registry now. A fork while another thread filled it would leave the child waiting.
-[[maybe_unused]] const char* const kFirstKernel = LinkedLibrary().kernel_name(KW_GEMM, 0);
+[[maybe_unused]] const char* const kFirstKernel = LinkedLibrary().kernel_name(0, 0);
 
 const char* Variable(const char* name) {
   const char* value = std::getenv(name);
@@ -18,14 +16,9 @@ const char* Variable(const char* name) {
 
 const bool kVerbose = Variable("KERNELWORKS_VERBOSE");
 
-std::string Parent(const std::string& path) { return path.substr(0, path.rfind('/')); }
-
-// Where an installation keeps its libraries, and where Bazel's runfiles do.
-std::vector<std::string> LibraryFolders() {
-  Dl_info extension;
-  if (!dladdr(&kVerbose, &extension)) throw Error(KW_RUNTIME_ERROR, "cannot locate the extension");
-  const std::string package = Parent(Parent(extension.dli_fname));
-  return {package + "/native", Parent(package) + "/kernels"};
+std::vector<std::string>& Folders() {
+  static auto& folders = *new std::vector<std::string>;
+  return folders;
 }
 
 // Always the whole team: after a smaller one, OpenMP would end the threads that PyTorch wants next.
@@ -46,9 +39,13 @@ kw_thread_pool PoolOf(const HostThreads& host, int64_t threads) {
 
 }  // namespace
 
+// The package calls this as it is imported, with the folder of the other back ends' libraries.
+extern "C" KW_API void kw_look_for_libraries_in(const char* folder) { Folders() = {folder}; }
+
 Runner::Runner(const Launch& launch, const std::optional<std::string>& kernel, int64_t threads,
                bool no_wait)
-    : library_(FindLibrary(BackendOf(launch.device), LibraryFolders)), scratch_(launch.scratch) {
+    : library_(FindLibrary(BackendOf(launch.device), [] { return Folders(); })),
+      scratch_(launch.scratch) {
   launch_.size = sizeof launch_;
   launch_.kernel = kernel ? kernel->c_str() : nullptr;
   launch_.threads = threads;

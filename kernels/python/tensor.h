@@ -9,6 +9,7 @@
 #include <ostream>
 #include <utility>
 
+#include "kernels/python/devices.h"
 #include "kernels/runtime/error.h"
 
 namespace kw::ops {
@@ -45,23 +46,6 @@ inline const char* DTypeName(DType dtype) {
 }
 
 inline int ElementBytes(DType dtype) { return (static_cast<int>(dtype) & 0xFF) / 8; }
-
-struct Device {
-  enum Type : int32_t { kCpu = 1, kCuda = 2 };  // DLPack's numbers.
-  Type type = kCpu;
-  int32_t index = 0;
-};
-
-// The name of the back end whose library serves a device, or null.
-inline const char* BackendOf(Device device) {
-  return device.type == Device::kCpu ? "cpu" : device.type == Device::kCuda ? "cuda" : nullptr;
-}
-
-inline std::ostream& operator<<(std::ostream& text, const Device& device) {
-  if (!BackendOf(device)) return text << "DLPack device type " << static_cast<int>(device.type);
-  text << BackendOf(device);
-  return device.type == Device::kCpu ? text : text << ':' << device.index;
-}
 
 inline constexpr int kMaxRank = 12;
 
@@ -108,9 +92,9 @@ struct HostThreads {
 // Where a kernel must run.
 struct Launch {
   Device device;
-  void* stream = nullptr;  // On CUDA, the caller's cudaStream_t.
+  void* stream = nullptr;  // On a device, the caller's: for CUDA, a cudaStream_t.
   HostThreads host{};
-  // On CUDA: memory from the framework's allocator, for the work that this call queues.
+  // On a device: memory from the framework's allocator, for the work that this call queues.
   std::function<void*(size_t bytes)> scratch{};
 };
 

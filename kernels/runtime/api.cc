@@ -1,10 +1,27 @@
-// The C ABI, the same for every operation and back end: validate, choose a kernel, run it.
-#include "kernels/kernelworks.h"
-#include "kernels/runtime/operations.h"
-#include "kernels/runtime/registry.h"
+#include "kernels/runtime/api.h"
+
+#include <cstdio>
+#include <cstdlib>
+#include <utility>
 
 namespace kw {
 namespace {
+
+const AnyOperation* newest_operation = nullptr;
+
+const AnyOperation& Numbered(kw_operation id) {
+  for (const AnyOperation* each = newest_operation; each; each = each->next) {
+    if (each->id == id) return *each;
+  }
+  throw Error(KW_UNSUPPORTED, Join("operation: this library has no number ", id));
+}
+
+const AnyOperation& Named(std::string_view name) {
+  for (const AnyOperation* each = newest_operation; each; each = each->next) {
+    if (each->name == name) return *each;
+  }
+  throw Error(KW_UNSUPPORTED, Join("operation: this library has none named '", name, "'"));
+}
 
 kw_launch Validated(const kw_launch* given) {
   if (!given) return {};
@@ -17,47 +34,41 @@ kw_launch Validated(const kw_launch* given) {
   return launch;
 }
 
-// Calls body(operation, args, launch).
-template <class Body>
-kw_status Enter(kw_operation operation, const void* args, const kw_launch* launch,
-                const Body& body) {
-  return Guarded([&] {
-    const auto enter = [&](auto op) { body(op, op.Validated(args), Validated(launch)); };
-    if (!WithOperation(operation, enter)) {
-      throw Error(KW_UNSUPPORTED, Join("operation: this library has no number ", operation));
-    }
-  });
+}  // namespace
+
+AnyOperation::AnyOperation(kw_operation id, const char* name)
+    : id(id), name(name), next(std::exchange(newest_operation, this)) {
+  for (const AnyOperation* other = next; other; other = other->next) {
+    if (other->id != id) continue;
+    std::fprintf(stderr, "the operations %s and %s have one number; rename one\n", name,
+                 other->name);
+    std::abort();
+  }
 }
 
-}  // namespace
 }  // namespace kw
 
 int32_t kw_abi_version(void) { return KW_ABI_VERSION; }
 
 const char* kw_last_error(void) { return kw::LastError(); }
 
-kw_status kw_run(kw_operation operation, const void* given, const kw_launch* given_launch) {
-  return kw::Enter(operation, given, given_launch, [](auto op, const auto& args, auto launch) {
-    if (op.IsEmpty(args)) return;
-    const auto& kernel = kw::Registry::Get().Choose<decltype(op)>(args, launch);
-    if (launch.workspace) {
-      const size_t needed = kernel.WorkspaceBytes(args, launch);
-      kw::Require(launch.workspace_bytes >= needed, "workspace: ", needed,
-                  " bytes are needed, and it has ", launch.workspace_bytes);
-    }
-    kernel.Run(args, launch);
+kw_status kw_find_operation(const char* name, kw_operation* operation) {
+  return kw::Guarded([&] {
+    kw::Require(name && operation, "name, operation: a pointer is null");
+    *operation = kw::Named(name).id;
   });
 }
 
-kw_status kw_plan_run(kw_operation operation, const void* given, const kw_launch* given_launch,
+kw_status kw_run(kw_operation operation, const void* args, const kw_launch* launch) {
+  return kw::Guarded([&] { kw::Numbered(operation).Run(args, kw::Validated(launch)); });
+}
+
+kw_status kw_plan_run(kw_operation operation, const void* args, const kw_launch* launch,
                       kw_plan* plan) {
-  return kw::Enter(operation, given, given_launch, [=](auto op, const auto& args, auto launch) {
+  return kw::Guarded([&] {
     kw::Require(plan && plan->size >= KW_END_OF(kw_plan, result_bytes),
                 "plan: the pointer is null, or its size is not set");
-    const auto& kernel = kw::Registry::Get().Choose<decltype(op)>(args, launch);
-    plan->kernel = kernel.name;
-    plan->workspace_bytes = op.IsEmpty(args) ? 0 : kernel.WorkspaceBytes(args, launch);
-    plan->result_bytes = op.ResultBytes(args);
+    kw::Numbered(operation).Plan(args, kw::Validated(launch), *plan);
   });
 }
 

@@ -40,6 +40,7 @@ struct Peer {
   const char *implementation, *kernel;
   kw_status (*run)(const void* args);
   void (*describe)(FactSink sink);
+  const Peer* next;
 };
 
 // Changes only with KW_ABI_VERSION. Failures are reported as those of the C ABI are.
@@ -53,7 +54,7 @@ struct Backend {
   // Null, or measures the peak rates of arithmetic and memory.
   kw_status (*measure_limits)(FactSink sink);
   const DeviceServices* device;  // Null: kernels work on the host's memory.
-  const Peer* peer;              // Or null.
+  const Peer* (*first_peer)();   // Or null.
 };
 
 }  // namespace kw

@@ -11,6 +11,7 @@
 
 // The size of a struct whose last field was `field`.
 #define KW_END_OF(Struct, field) (offsetof(Struct, field) + sizeof(Struct::field))
+#define KW_ENDS_WITH(Struct, field) (sizeof(Struct) == KW_END_OF(Struct, field))
 
 namespace kw {
 

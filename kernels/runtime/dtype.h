@@ -29,7 +29,7 @@ struct BFloat16 {
   uint16_t bits;
 };
 
-// No switch over this has a default, so a new row is an error wherever it must be handled.
+// The switches over this have no default, so a new row is an error wherever it must be handled.
 enum class Dtype : kw_dtype {
 #define KW_ROW(enumerator, value, Element, name) enumerator = value,
   KW_DTYPES(KW_ROW)

@@ -13,14 +13,18 @@ constexpr kw_dtype kNoAccumulator = -1;
 // The fitness of a kernel that runs only by name, or by a selection.
 constexpr int kOnlyOnRequest = INT_MIN;
 
-// The types that a call has, or those that a kernel takes.
+// The types that a call has, or those that a kernel takes. `a` and `b` are a product's operands,
+// and a weight is `b`.
 struct Types {
-  DtypeSet operands;
+  DtypeSet a, b;
   kw_dtype accumulator;
   DtypeSet results;
 };
 
-// What the registry knows of any kernel. It refuses by `types` and `needs` on the kernel's behalf.
+// One bit for each of an operation's kOptions.
+using OptionSet = uint32_t;
+
+// What the registry knows of any kernel. It refuses by all of these on the kernel's behalf.
 struct AnyKernel {
   AnyKernel(const char* name, Types types, Features needs)
       : name(name), types(types), needs(needs) {}
@@ -29,6 +33,7 @@ struct AnyKernel {
   const char* const name;
   const Types types;
   const Features needs;
+  OptionSet options = 0;  // Registry::Add sets it.
 };
 
 // One generated instance of an operation. It is given only arguments that passed validation.

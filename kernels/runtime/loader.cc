@@ -38,8 +38,7 @@ Library Open(const std::string& path) {
   };
 #define KW_FIND(function) find(function, #function)
   const auto last_error = KW_FIND(kw_last_error);
-  // Version 1 had no way to say so.
-  const int version = dlsym(handle.get(), "kw_abi_version") ? KW_FIND(kw_abi_version)() : 1;
+  const int version = KW_FIND(kw_abi_version)();
   if (version < KW_ABI_VERSION) {
     throw Error(KW_UNAVAILABLE, Join(path, " has ABI version ", version, ", and version ",
                                      KW_ABI_VERSION, " is needed; build it again"));

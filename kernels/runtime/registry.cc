@@ -73,11 +73,12 @@ std::vector<const AnyKernel*> Registry::SelectedFor(const List& list, const Fiel
 
 std::string Registry::WhyNotAdmitted(const AnyKernel& kernel, const Types& call) {
   if (const char* reason = kw_backend()->why_missing(kernel.needs)) return reason;
-  if (const DtypeSet others = call.operands & ~kernel.types.operands) {
-    return Join("it takes operands in ", Spelled(kernel.types.operands), ", not ", Spelled(others));
-  }
-  if (const DtypeSet others = call.results & ~kernel.types.results) {
-    return Join("it gives results in ", Spelled(kernel.types.results), ", not ", Spelled(others));
+  for (const auto& [words, part] : {std::pair{"it takes a first operand in ", &Types::a},
+                                    {"it takes a second operand in ", &Types::b},
+                                    {"it gives results in ", &Types::results}}) {
+    if (const DtypeSet others = call.*part & ~(kernel.types.*part)) {
+      return Join(words, Spelled(kernel.types.*part), ", not ", Spelled(others));
+    }
   }
   return Join("it sums in ", NameOf(kernel.types.accumulator));
 }

@@ -1,6 +1,7 @@
 #ifndef KERNELS_RUNTIME_REGISTRY_H_
 #define KERNELS_RUNTIME_REGISTRY_H_
 
+#include <algorithm>
 #include <initializer_list>
 #include <map>
 #include <memory>
@@ -13,14 +14,19 @@
 
 namespace kw {
 
+using OptionNames = std::initializer_list<std::string_view>;
+
 // The kernels of a library, and the choice among them.
 class Registry {
  public:
   static const Registry& Get();
 
-  // Takes ownership.
+  // Takes ownership. The kernel gets no call that uses an option outside `options`.
   template <class Op>
-  void Add(const Kernel<Op>* kernel) {
+  void Add(Kernel<Op>* kernel, OptionNames options) {
+    kernel->options = OptionsWhere<Op>([&](const auto& option) {
+      return std::find(options.begin(), options.end(), option.name) != options.end();
+    });
     lists_[Op::kId].kernels.emplace_back(kernel);
   }
   // A row of a selection file, for a kernel that was added. 0 threads means unknown.
@@ -34,14 +40,20 @@ class Registry {
   const Kernel<Op>& Choose(const typename Op::Args& args, const kw_launch& launch) const {
     const List& list = ListOf(Op::kId);
     const Types types = Op::TypesOf(args);
+    const OptionSet used =
+        OptionsWhere<Op>([&](const auto& option) { return option.is_used(args); });
     const auto typed = [](const AnyKernel& any) -> const Kernel<Op>& {
       return static_cast<const Kernel<Op>&>(any);
     };
     const auto takes = [&](const AnyKernel& kernel) {
-      return Admits(kernel, types) && !typed(kernel).Refusal(args);
+      return Admits(kernel, types) && !(used & ~kernel.options) && !typed(kernel).Refusal(args);
     };
-    const auto why_not = [&](const AnyKernel& kernel) {
-      return Admits(kernel, types) ? typed(kernel).Refusal(args) : WhyNotAdmitted(kernel, types);
+    const auto why_not = [&](const AnyKernel& kernel) -> std::string {
+      if (!Admits(kernel, types)) return WhyNotAdmitted(kernel, types);
+      if (const OptionSet others = used & ~kernel.options) {
+        return Join(Op::kOptions[__builtin_ctz(others)].name, ": it does not take this option");
+      }
+      return typed(kernel).Refusal(args);
     };
 
     if (launch.kernel) {
@@ -58,7 +70,7 @@ class Registry {
     const AnyKernel* best = nullptr;
     int best_fitness = kOnlyOnRequest;
     for (const auto& kernel : list.kernels) {
-      if (!Admits(*kernel, types)) continue;
+      if (!Admits(*kernel, types) || used & ~kernel->options) continue;
       const int fitness = typed(*kernel).Fitness(args);
       if (fitness <= best_fitness || typed(*kernel).Refusal(args)) continue;
       best = kernel.get();
@@ -93,13 +105,21 @@ class Registry {
     std::vector<Selected> selected;
   };
 
+  template <class Op, class Holds>
+  static OptionSet OptionsWhere(const Holds& holds) {
+    static_assert(std::size(Op::kOptions) <= 8 * sizeof(OptionSet));
+    OptionSet found = 0, bit = 1;
+    for (const auto& option : Op::kOptions) found |= holds(option) ? bit : 0, bit <<= 1;
+    return found;
+  }
   const List& ListOf(kw_operation operation) const;
   static const AnyKernel* Find(const List& list, std::string_view name);
   // Those of the rows that match a case, with the nearest thread count first.
   static std::vector<const AnyKernel*> SelectedFor(const List& list, const Fields& call,
                                                    int threads);
   static bool Admits(const AnyKernel& kernel, const Types& call) {
-    return !(call.operands & ~kernel.types.operands) && !(call.results & ~kernel.types.results) &&
+    return !(call.a & ~kernel.types.a) && !(call.b & ~kernel.types.b) &&
+           !(call.results & ~kernel.types.results) &&
            call.accumulator == kernel.types.accumulator && !kw_backend()->why_missing(kernel.needs);
   }
   static std::string WhyNotAdmitted(const AnyKernel& kernel, const Types& call);

@@ -1,9 +1,9 @@
-"""Version 1 of kernelworks.h through ctypes, with NumPy arrays. A uint16 array stands for bf16."""
+"""kernelworks.h through ctypes, with NumPy arrays. A uint16 array stands for bf16."""
 
 import ctypes
 import itertools
 import os
-from ctypes import byref, c_char_p, c_float, c_int32, c_int64, c_size_t, c_void_p
+from ctypes import byref, c_char_p, c_double, c_float, c_int32, c_int64, c_size_t, c_void_p, sizeof
 from pathlib import Path
 
 import numpy as np
@@ -23,21 +23,42 @@ def structure(**fields):
     return type("Structure", (ctypes.Structure,), {"_fields_": list(fields.items())})
 
 
-Options = structure(kernel=c_char_p, threads=c_int32, stream=c_void_p)
+Launch = structure(
+    size=c_size_t, kernel=c_char_p, threads=c_int64, pool_stream_and_workspace=c_size_t * 6
+)
+Plan = structure(size=c_size_t, kernel=c_char_p, workspace_bytes=c_size_t, result_bytes=c_size_t)
 Matrix = structure(data=c_void_p, dtype=c_int32, row_stride=c_int64, column_stride=c_int64)
 GemmArgs = structure(
-    **dict.fromkeys("mnk", c_int64), alpha=c_float, beta=c_float, **dict.fromkeys("abc", Matrix)
+    size=c_size_t,
+    **dict.fromkeys("mnk", c_int64),
+    **dict.fromkeys(("alpha", "beta"), c_float),
+    **dict.fromkeys("abc", Matrix),
+    stack_axes=c_int64,
+    stack=c_void_p,
 )
 Tensor = structure(data=c_void_p, batch_stride=c_int64, head_stride=c_int64, row_stride=c_int64)
+Array = structure(
+    data=c_void_p,
+    dtype=c_int32,
+    **dict.fromkeys(("batch_stride", "head_stride", "row_stride", "column_stride"), c_int64),
+)
 AttentionArgs = structure(
-    **dict.fromkeys(("batch", "heads", "kv_heads", "s_q", "s_kv", "head_size"), c_int64),
+    size=c_size_t,
+    **dict.fromkeys(("batch", "heads", "kv_heads", "s_q", "s_kv"), c_int64),
+    **dict.fromkeys(("head_size", "v_head_size"), c_int64),
     dtype=c_int32,
     scale=c_float,
-    **dict.fromkeys(("causal", "block_q", "block_kv"), c_int32),
-    sabi=c_void_p,
     **dict.fromkeys(("q", "k", "v", "out"), Tensor),
     lse=c_void_p,
+    **dict.fromkeys(("causal", "align"), c_int32),
+    **dict.fromkeys(("window_left", "window_right"), c_int64),
+    **dict.fromkeys(("key_range", "sabi"), Array),
+    sabi_width=c_int64,
+    **dict.fromkeys(("block_q", "block_kv"), c_int32),
+    bias=Array,
+    softcap=c_double,
 )
+UINT16 = 6
 
 
 def encode(values, dtype):
@@ -63,18 +84,22 @@ def strides(array):
 
 def gemm_args(a, b, c, alpha=1.0, beta=0.0):
     matrices = (Matrix(x.ctypes.data, dtype_code(x), *strides(x)) for x in (a, b, c))
-    return GemmArgs(*c.shape, a.shape[1], alpha, beta, *matrices)
+    return GemmArgs(sizeof(GemmArgs), *c.shape, a.shape[1], alpha, beta, *matrices)
 
 
 def attention_args(q, k, v, out, lse=None, sabi=None, block=(128, 128), scale=None, causal=0):
+    """`causal` is 1 from the top left, and 2 from the bottom right."""
     batch, heads, s_q, head_size = q.shape
-    return AttentionArgs(
-        *(batch, heads, k.shape[1], s_q, k.shape[2], head_size, dtype_code(q)),
-        *(head_size**-0.5 if scale is None else scale, causal, *block),
-        None if sabi is None else sabi.ctypes.data,
+    args = AttentionArgs(
+        *(sizeof(AttentionArgs), batch, heads, k.shape[1], s_q, k.shape[2], head_size, 0),
+        *(dtype_code(q), head_size**-0.5 if scale is None else scale),
         *(Tensor(x.ctypes.data, *strides(x)[:3]) for x in (q, k, v, out)),
-        None if lse is None else lse.ctypes.data,
+        *(None if lse is None else lse.ctypes.data, causal > 0, causal == 2),
     )
+    if sabi is not None:
+        args.sabi = Array(sabi.ctypes.data, UINT16, *strides(sabi))
+        args.sabi_width, args.block_q, args.block_kv = sabi.shape[3], *block
+    return args
 
 
 class Library:
@@ -92,12 +117,14 @@ class Library:
         return self.c.kw_last_error().decode()
 
     def run(self, args, kernel=None, threads=1):
-        function = self.c.kw_gemm if isinstance(args, GemmArgs) else self.c.kw_attention
-        return function(byref(args), byref(Options(kernel and kernel.encode(), threads)))
+        return self.c.kw_run(*call_of(args, kernel, threads))
 
     def choose(self, args, threads=1):
-        name = c_char_p()
-        is_gemm = isinstance(args, GemmArgs)
-        function = self.c.kw_gemm_choose if is_gemm else self.c.kw_attention_choose
-        assert function(byref(args), byref(Options(None, threads)), byref(name)) == OK
-        return name.value.decode()
+        plan = Plan(sizeof(Plan))
+        assert self.c.kw_plan_run(*call_of(args, None, threads), byref(plan)) == OK
+        return plan.kernel.decode()
+
+
+def call_of(args, kernel, threads):
+    launch = Launch(sizeof(Launch), kernel and kernel.encode(), threads)
+    return GEMM if isinstance(args, GemmArgs) else ATTENTION, byref(args), byref(launch)

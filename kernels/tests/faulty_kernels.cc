@@ -2,14 +2,14 @@
 #include <cmath>
 #include <string_view>
 
-#include "kernels/attention/op.h"
-#include "kernels/gemm/op.h"
+#include "kernels/ops/attention/op.h"
+#include "kernels/ops/gemm/op.h"
 #include "kernels/runtime/registry.h"
 
 namespace kw {
 namespace {
 
-constexpr Types kFp32 = {SetOf(KW_FP32), KW_FP32, SetOf(KW_FP32)};
+constexpr Types kFp32 = {SetOf(KW_FP32), SetOf(KW_FP32), KW_FP32, SetOf(KW_FP32)};
 
 class FaultyGemm : public Kernel<Gemm> {
  public:
@@ -61,9 +61,9 @@ class IgnoresSparsity : public Kernel<Attention> {
 void RegisterAllKernels(Registry& registry) {
   for (const char* name :
        {"right", "refuses", "throws", "drops_last_k", "skips_one", "one_is_off"}) {
-    registry.Add(new FaultyGemm(name));
+    registry.Add(new FaultyGemm(name), {"alpha", "beta", "stack"});
   }
-  registry.Add(new IgnoresSparsity);
+  registry.Add(new IgnoresSparsity, {"sabi", "causal"});
 }
 
 }  // namespace kw

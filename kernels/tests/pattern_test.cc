@@ -1,4 +1,4 @@
-#include "kernels/attention/pattern.h"
+#include "kernels/ops/attention/pattern.h"
 
 #include <algorithm>
 #include <cstdio>

@@ -163,7 +163,7 @@ def test_a_bad_index_list_is_located(row, message):
         ("s_kv", 1 << 22, "sabi"),
         ("block_q", 16, "block_shape"),
         ("scale", np.nan, "scale"),
-        ("causal", 3, "causal"),
+        ("align", 2, "align"),
         ("k", abi.Tensor(None, 0, 0, 0), "k"),
         ("v", abi.Tensor(64, 0, 0, 1 << 62), "v"),
         ("out", abi.Tensor(64, 0, 0, 4), "out"),
@@ -171,7 +171,7 @@ def test_a_bad_index_list_is_located(row, message):
 )
 def test_bad_arguments_are_named(field, value, name):
     q, out = np.ones((2, 1, 2, 32, 4), np.float32)
-    args = abi.attention_args(q, q, q, out, sabi=np.zeros(2, np.uint16), block=(32, 32))
+    args = abi.attention_args(q, q, q, out, sabi=np.zeros((1, 2, 1, 1), np.uint16), block=(32, 32))
     setattr(args, field, value)
     assert LIBRARY.run(args) == abi.INVALID_ARGUMENT
     assert LIBRARY.error.startswith(f"{name}: ")

@@ -191,6 +191,6 @@ def test_a_full_disk_fails_and_a_closed_pipe_skips_no_write(tmp_path, flags):
 
 
 def test_a_library_of_an_older_abi_is_refused(bench):
-    old = str(abi.built("tests/released/libversion1.so"))
+    old = str(abi.built("tests/libolder_abi.so"))
     done = bench("gemm_bench", "--backend=old", KERNELWORKS_OLD_LIBRARY=old)
-    assert (done.returncode, "has ABI version 1" in done.stderr) == (3, True)
+    assert (done.returncode, "has ABI version 2" in done.stderr) == (3, True)

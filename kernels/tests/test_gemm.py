@@ -1,3 +1,4 @@
+import ctypes
 import os
 
 import numpy as np
@@ -184,7 +185,7 @@ def test_bad_arguments_are_errors_and_change_nothing(field, value, message):
 
 def test_bad_calls_are_errors():
     a, b, c = np.ones((3, 4, 4), np.float32)
-    assert LIBRARY.c.kw_gemm(None, None) == abi.INVALID_ARGUMENT
+    assert LIBRARY.c.kw_run(abi.GEMM, None, None) == abi.INVALID_ARGUMENT
     assert LIBRARY.run(abi.gemm_args(a, b, a)) == abi.INVALID_ARGUMENT
     assert LIBRARY.run(abi.gemm_args(a, b, c), threads=-1) == abi.INVALID_ARGUMENT
     assert LIBRARY.run(abi.gemm_args(a, b, c), "absent") == abi.INVALID_ARGUMENT
@@ -198,3 +199,12 @@ def test_threads_work_after_a_fork():
         LIBRARY.run(abi.gemm_args(a, a, c), threads=2)
         os._exit(0 if (c == 300).all() and len(os.listdir("/proc/self/task")) == 2 else 1)
     assert os.waitpid(child, 0)[1] == 0
+
+
+def test_operations_are_found_by_name():
+    extended, number = abi.Library(abi.built("tests/libwith_softmax.so")), ctypes.c_int32()
+    assert LIBRARY.c.kw_find_operation(b"attention", ctypes.byref(number)) == abi.OK
+    assert number.value == abi.ATTENTION
+    assert LIBRARY.c.kw_find_operation(b"softmax", ctypes.byref(number)) == abi.UNSUPPORTED
+    assert extended.c.kw_find_operation(b"softmax", ctypes.byref(number)) == abi.OK
+    assert extended.kernels(number.value) == [f"cpu_softmax_portable_rows{n}" for n in (4, 16)]

@@ -185,7 +185,7 @@ def test_rank_counts_the_models_bytes_and_keeps_its_variants(shape):
     def output(program, *more):
         return json.loads(subprocess.check_output([abi.built(program), *more, *flags]))
 
-    space = ["--space", "kernels/spaces/npu.yaml", "--top=100"]
+    space = ["--space", "kernels/ops/gemm/npu/library.yaml", "--top=100"]
     estimates = {
         row["name"]: row["bytes_moved"]
         for arch in ("a2", "Ascend950")

@@ -1,23 +1,38 @@
-"""The back ends taken together: finds an architecture, a family, or a kernel by its name."""
+"""The back ends and families taken together: finds any of them, or a kernel, by its name."""
 
+import functools
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import Any
 
+from ..common.diagnostics import Diagnostics
+from ..common.fields import open_versioned
+from ..common.native import SOURCES
+from ..common.text import read_text
+from ..common.yaml_input import Node
+from .backends import backends
+from .families.reading import read_family
 from .model import Backend, Family, Kernel
-from .tuning.operations import Operation
+from .tuning.operations import Operation, read_operation
 
+_OUR_FILES = ("*/families.yaml", "ops/*/cases.yaml", "ops/*/*/families.yaml")
 # CUTLASS's spellings. As a mere substring, `f16` would select bf16.
 _SHORT_FLOAT = re.compile(r"(?<![A-Za-z?\]])f(?=16|32)")
 
 
 class Catalog:
-    """The first back end's first architecture is the default."""
+    """The first back end's first architecture is the default.
 
-    def __init__(self, backends: Iterable[Backend], operations: Mapping[str, Operation]):
-        self.operations = operations
+    `spaces` are the built-in ones, and `usual` filters them when nothing else is asked for.
+    """
+
+    def __init__(self, backends: Iterable[Backend]):
+        self.operations: dict[str, Operation] = {}
         self.backends: dict[str, Backend] = {}
         self.families: dict[str, Family[Any]] = {}
+        self.spaces: list[Node] = []
+        self.usual: dict[str, list[str]] = {}
         self.arch_spellings: dict[str, str] = {}
         self.family_aliases: dict[str, str] = {}
         for backend in backends:
@@ -25,10 +40,31 @@ class Catalog:
             self.backends |= dict.fromkeys(backend.archs, backend)
             self.arch_spellings |= {arch: arch for arch in backend.archs}
             self.arch_spellings |= backend.arch_aliases
-            for family in backend.families:
-                if self.families.setdefault(family.name, family) is not family:
-                    raise ValueError(f"family {family.name} is registered twice")
+            self.families |= {family.name: family for family in backend.families}
         self.default_arch = next(iter(self.backends))
+
+    def declare(self, paths: Iterable[str | Path]) -> None:
+        """Any of these files may use what another declares. Raises ToolError."""
+        diagnostics = Diagnostics()
+        found: dict[str, dict[str, Node]] = {"operations": {}, "traits": {}, "families": {}}
+        for path in paths:
+            with diagnostics.collecting():
+                top = open_versioned(read_text(path), diagnostics, *found, "spaces", "usual")
+                self.spaces += top.items("spaces") if "spaces" in top else []
+                for arch, node in top.entries(top.get("usual"), "a filter for each arch").items():
+                    self.usual.setdefault(arch, []).append(top.text(node, "a filter of names"))
+                for key, nodes in found.items():
+                    for name, node in top.entries(top.get(key), f"{key} by name").items():
+                        if nodes.setdefault(name, node) is not node:
+                            top.error(f"'{name}' is already at {nodes[name].location}", node)
+        for name, node in found["operations"].items():
+            self.operations[name] = read_operation(node, diagnostics)
+        for name, node in found["families"].items():
+            with diagnostics.collecting():
+                known = found["traits"], self.backends, self.operations
+                if family := read_family(name, node, *known, diagnostics):
+                    self.families[name] = family
+        diagnostics.raise_errors()
 
     def respell(self, text: str) -> str:
         """A name, or a part of one, with other generators' spellings replaced by ours."""
@@ -57,3 +93,21 @@ class Catalog:
 
     def family_of(self, kernel: Kernel) -> Family[Any]:
         return self.families[kernel.family]
+
+
+def catalog(paths: Sequence[str] = ()) -> Catalog:
+    """Ours, with what these files declare."""
+    return _with_files(paths) if paths else _ours()
+
+
+@functools.cache
+def _ours() -> Catalog:
+    return _with_files(())
+
+
+def _with_files(paths: Sequence[str]) -> Catalog:
+    found = Catalog(known := backends())
+    own = (path for backend in known for path in backend.files)
+    beside_kernels = (path for pattern in _OUR_FILES for path in sorted(SOURCES.glob(pattern)))
+    found.declare([*own, *beside_kernels, *paths])
+    return found

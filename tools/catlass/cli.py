@@ -16,7 +16,7 @@ from ..common.diagnostics import Diagnostics, UsageError
 from ..common.output import Format, print_rows
 from ..common.seal import is_sealed, sealed
 from ..common.writer import write_file
-from .backends import catalog
+from .catalog import catalog
 from .generated import write_generated
 from .model import Problem
 from .requests import Check, Convert, Generate, Rank, Scope, Select, Show
@@ -30,7 +30,7 @@ from .tuning.selection_file import render_selection
 
 
 def _sources(scope: Scope) -> Sources:
-    return load_sources(catalog(), scope)
+    return load_sources(catalog(scope.families), scope)
 
 
 def _generate(request: Generate) -> None:
@@ -67,7 +67,7 @@ def _count(request: Show) -> None:
 
 
 def _explain(request: Show) -> None:
-    known, scope = catalog(), request.scope
+    known, scope = catalog(request.scope.families), request.scope
     if (kernel := known.parse_name(request.name)) is None:
         arch = known.arch_meant_by(request.name) or scope.arch
         raise unknown_name(request.name, _sources(replace(scope, arch=arch)))
@@ -95,7 +95,7 @@ def _rank(request: Rank) -> None:
 def _select(request: Select) -> None:
     diagnostics = Diagnostics()
     rows = read_timings(request.files, request.peers, diagnostics)
-    picks = select(rows, request.margin, catalog(), diagnostics)
+    picks = select(rows, request.margin, catalog(request.families), diagnostics)
     diagnostics.flush()
     text = sealed(render_selection(picks, request.margin), "# {}")
     if request.output:
@@ -169,6 +169,12 @@ def _add_source_flags(command: Parser) -> Parser:
     )
     add("--space", metavar="FILE", action="append", default=[], help="search spaces, in YAML")
     add("--selection", metavar="FILE", action="append", default=[], help="a file from `select`")
+    return _add_families(command)
+
+
+def _add_families(command: Parser) -> Parser:
+    summary = "families or operations of your own, in YAML"
+    command.add_argument("--families", metavar="FILE", action="append", default=[], help=summary)
     return command
 
 
@@ -209,7 +215,7 @@ def _parser() -> Parser:
     command.add_format("names")
 
     command = parser.add_command("select", _select, "choose few kernels from tuner results", Select)
-    add = command.add_argument
+    add = _add_families(command).add_argument
     add("files", nargs="+", metavar="FILE", help="a tuner CSV, or a benchmark's --json file")
     add("--margin", type=_margin, default=0.05, help="allowed loss on any shape (default: 5%%)")
     add(

@@ -1,6 +1,6 @@
 """Runs the kernel generator in a build."""
 
-def generated_kernels(name, arch, outs, shards, spaces = [], selections = [], kernels = None, other_archs = [], **kwargs):
+def generated_kernels(name, arch, outs, shards, spaces = [], selections = [], kernels = None, other_archs = [], families = [], **kwargs):
     """A genrule whose outputs lie under `<name>/generated/`.
 
     Args:
@@ -12,6 +12,7 @@ def generated_kernels(name, arch, outs, shards, spaces = [], selections = [], ke
       selections: files written by `select`.
       kernels: a name filter.
       other_archs: the library's other architectures, which a file may be for instead.
+      families: files that declare operations and families, with their templates.
       **kwargs: passed to genrule.
 
     Returns:
@@ -20,14 +21,17 @@ def generated_kernels(name, arch, outs, shards, spaces = [], selections = [], ke
     tool = Label("//tools/catlass")
     flags = ["--quiet", "--arch=" + arch, "--shards={}".format(shards), "--workspace-dir=$(RULEDIR)/" + name]
     flags += ["--other-arch=" + other for other in other_archs if other != arch]
-    flags += ["--space=$(execpath {})".format(file) for file in spaces]
-    flags += ["--selection=$(execpath {})".format(file) for file in selections]
+    inputs = {"families": families, "selection": selections, "space": spaces}
+
+    # A label may be a filegroup.
+    each = "$$(for file in $(execpaths {}); do [[ $$file = *.j2 ]] || echo --{}=$$file; done)"
+    flags += [each.format(label, flag) for flag, labels in inputs.items() for label in labels]
     if kernels:
         flags.append("--kernels='{}'".format(kernels.replace("'", "'\\''").replace("$", "$$")))
     files = ["{}/generated/{}".format(name, path) for path in outs]
     native.genrule(
         name = name,
-        srcs = spaces + selections,
+        srcs = spaces + selections + families,
         outs = files,
         cmd = "$(execpath {}) generate {}".format(tool, " ".join(flags)),
         message = "Generating {} kernels".format(arch),

@@ -178,18 +178,23 @@ class Upstream:
 class Backend:
     """`render` returns text by path; `owns` matches every path that it can ever return.
 
+    A declared family has `generate_keys` (true if it must) and `needed_values`, and may use
+    `constants`. Kernels for one `hardware` compete. `families` and `files` are the back end's own.
     `family_aliases` are names that families had before, and `respell` renews them in a text.
     """
 
     archs: tuple[str, ...]
-    families: tuple[Family[Any], ...]
-    spaces_file: Path
     render: Callable[[Plan], Mapping[str, str]]
     owns: re.Pattern[str]
     default_shards: int
     default_cores: int
+    generate_keys: Mapping[str, bool] | None = None
+    needed_values: tuple[str, ...] = ()
+    constants: Mapping[str, Any] = field(default_factory=dict)
+    hardware: str = ""
+    families: tuple[Family[Any], ...] = ()
+    files: tuple[Path, ...] = ()
     arch_aliases: Mapping[str, str] = field(default_factory=dict)
-    default_filters: Mapping[str, str] = field(default_factory=dict)
     check: Callable[[Plan, CheckOptions], str] | None = None
     family_aliases: Mapping[str, str] = field(default_factory=dict)
     respell: Callable[[str], str] = str
@@ -200,11 +205,3 @@ class Backend:
 def shard_of(key: str, shards: int) -> int:
     """Depends on the key alone, so adding a kernel moves no other."""
     return zlib.crc32(key.encode()) % shards
-
-
-def ceil_div(value: int, divisor: int) -> int:
-    return -(-value // divisor)
-
-
-def round_up(value: int, multiple: int) -> int:
-    return ceil_div(value, multiple) * multiple

@@ -16,6 +16,7 @@ class Scope:
     kernels: str | None
     space: tuple[str, ...]
     selection: tuple[str, ...]
+    families: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,7 @@ class Rank:
 @dataclass(frozen=True)
 class Select:
     files: tuple[str, ...]
+    families: tuple[str, ...]
     margin: float
     peers: tuple[str, ...]
     output: Path | None

@@ -193,7 +193,10 @@ def _add_reports(parser: Parser) -> None:
 def _add_dlpack(parser: Parser) -> None:
     summary = "write a dispatcher over DLPack tensors, with a Python module"
     command = parser.add_command("dlpack", _dlpack, summary, Dlpack)
-    command.add_argument("--ops", metavar="FILE", required=True, help="the operator list")
+    summary = "the operator list, or several of one namespace"
+    command.add_argument(
+        "--ops", metavar="FILE", nargs="+", action="extend", required=True, help=summary
+    )
     command.add_argument(
         "--name",
         type=flags.module_name,

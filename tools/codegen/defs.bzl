@@ -112,7 +112,7 @@ def dlpack_library(name, ops, srcs = [], deps = [], copts = [], py_srcs = [], py
 
     Args:
       name: the name of the library and of its module.
-      ops: the operator list.
+      ops: the operator list, or a filegroup of several.
       srcs: the kernels, which include "<package>/<name>.h".
       deps: C++ libraries that the kernels need.
       copts: more compiler flags.
@@ -129,7 +129,7 @@ def dlpack_library(name, ops, srcs = [], deps = [], copts = [], py_srcs = [], py
         name = name + "_generated",
         srcs = [ops],
         outs = cpp + python,
-        cmd = "$(execpath {}) dlpack --quiet --ops $< --name {} --output-dir $(RULEDIR)".format(tool, name),
+        cmd = "$(execpath {}) dlpack --quiet --ops $(SRCS) --name {} --output-dir $(RULEDIR)".format(tool, name),
         message = "Generating operators",
         tools = [tool],
         **common

@@ -93,6 +93,6 @@ class Diff:
 
 @dataclass(frozen=True)
 class Dlpack:
-    ops: str
+    ops: tuple[str, ...]
     name: str
     output: Output

@@ -7,7 +7,7 @@ from typing import Literal
 import torch
 from torch.fx.experimental.symbolic_shapes import guard_scalar
 
-from ..common.abi import abi_limit
+from ..common.native import abi_limit
 from ._first_use import first_use_obstacle
 
 Operator = Literal["linear", "attention"]

@@ -4,18 +4,15 @@ import functools
 import importlib
 import os
 import sys
-from pathlib import Path
 from typing import Any
 
-# The kernel's Python files become this module's submodules, from an installation or from Bazel.
-_PACKAGE = Path(__file__).absolute().parents[1]
-__path__ = [
-    str(_PACKAGE / "native/attention/ascend"),
-    str(_PACKAGE.parent / "kernels/attention/ascend"),
-]
+from ..common.native import devices
 
 _NAME = "block_sparse_attention"
 _TENSORS = ("q", "k", "v", "sabi", "key_range", "bias")
+# Any other argument that differs from its default is an option, which a kernel must name.
+_NOT_OPTIONS = {"q", "k", "v", "block_shape", "scale", "causal_align", "return_lse", "layout"}
+_NOT_OPTIONS |= {"threads", "no_wait"}
 
 
 def enable_npu() -> None:
@@ -24,7 +21,7 @@ def enable_npu() -> None:
     You have to ask for it, because the kernel has never run on one.
     """
     try:
-        kernel = importlib.import_module(".on_torch", __name__)
+        kernel = importlib.import_module("._folders.attention.triton.on_torch", __package__)
     except ModuleNotFoundError as error:
         raise ImportError(f"enable_npu: it needs torch_npu and triton-ascend: {error}") from error
     kernel.require_device()
@@ -35,7 +32,7 @@ def enable_npu() -> None:
 def _register(kernel: Any) -> Any:
     """The cache keeps the registration alive."""
     library = kernel.torch.library.Library("kernelworks", "IMPL")
-    library.impl(_NAME, _Attention(kernel), "PrivateUse1")
+    library.impl(_NAME, _Attention(kernel), devices()["npu"].torch_key)
     return library
 
 
@@ -57,11 +54,15 @@ class _Attention:
                 raise ValueError(
                     f"{_NAME}: {name}: it is on {tensor.device}, but q is on {q.device}"
                 )
+            reach = sum(
+                (n - 1) * step for n, step in zip(tensor.shape, tensor.stride(), strict=True)
+            )
+            needed = (tensor.storage_offset() + reach + 1) * tensor.element_size()
+            if tensor.numel() and needed > tensor.untyped_storage().nbytes():
+                raise ValueError(f"{_NAME}: {name}: its shape needs a storage of {needed} bytes")
         name = given.pop("kernel_name")
         given = {key: tuple(x) if isinstance(x, list) else x for key, x in given.items()}
         self._check_shapes(tuple((n, t.shape, t.dtype) for n, t in tensors.items()), **given)
-        if "bias" in tensors or given["softcap"]:
-            raise NotImplementedError(f"{_NAME}: the NPU kernels take no bias and no softcap")
         try:
             return self._run(tensors, name, given)
         except NotImplementedError as error:
@@ -77,7 +78,8 @@ class _Attention:
         s_q, s_kv, causal = q.shape[2], k.shape[2], given["causal"]
         block_shape = given["block_shape"] or (128, 128)
         case = kernel.case_of(q, v, None if sabi is None else block_shape, causal)
-        instance = kernel.library().choose(case, name)
+        used = {*tensors, *(key for key, x in given.items() if x != self._defaults[key])}
+        instance = kernel.library().choose(case, name, used - _NOT_OPTIONS)
         if out.numel():
             self._check_contents(q, s_kv, sabi, key_range, block_shape)
         if os.environ.get("KERNELWORKS_VERBOSE"):

@@ -8,8 +8,6 @@ from ..outcome import Outcome
 from ..report import folder
 from .request import ModelRequest
 
-_OPERATIONS = ("prefill", "decode", "sparse_prefill")
-
 
 def model(request: ModelRequest, diagnostics: Diagnostics) -> Outcome:
     if request.top_p and not request.text:
@@ -26,4 +24,4 @@ def model(request: ModelRequest, diagnostics: Diagnostics) -> Outcome:
         ) from None
     folder.prepare(request.output)
     runs = measuring.measure(request, text)
-    return folder.collect(runs, request.output, _OPERATIONS, diagnostics)
+    return folder.collect(runs, request.output, diagnostics)

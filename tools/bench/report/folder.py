@@ -1,6 +1,7 @@
 """The folder that a measuring command fills: results, plots and the page."""
 
 import os
+import re
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -25,12 +26,10 @@ def prepare(folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
 
 
-def collect(
-    runs: Iterable[Run], folder: Path, operations: Iterable[str], diagnostics: Diagnostics
-) -> Outcome:
+def collect(runs: Iterable[Run], folder: Path, diagnostics: Diagnostics) -> Outcome:
     """Draws `runs`, which measure as they go, and publishes those that finish, whatever stops it.
 
-    The run before, with its plots of `operations`, moves aside, so that the folder tells one story.
+    The run before, with its plots, moves aside, so that the folder tells one story.
     """
     machine: dict[str, Any] = provenance.record()
     results: list[Result] = []
@@ -54,15 +53,15 @@ def collect(
     for _, drift in baselines.drifts(results):
         diagnostics.warning(drift)
     machine["load_average"] = round(os.getloadavg()[0], 1)
-    outcome = _publish(Run(RESULTS, machine, results), folder, operations)
+    outcome = _publish(Run(RESULTS, machine, results), folder)
     return replace(outcome, interruption=interruption)
 
 
-def _publish(run: Run, folder: Path, operations: Iterable[str]) -> Outcome:
+def _publish(run: Run, folder: Path) -> Outcome:
     with locked(folder):
         # The measurements are saved before anything is drawn from them.
         with uninterrupted():
-            notes = _save(run, folder, {*operations, *(r.operation for r in run.results)})
+            notes = _save(run, folder)
         chapter = page.chapter(run, Diagnostics())
         sections = chapter.sections
         files: dict[Path, str | bytes] = {folder / _REPORT: page.render([chapter])}
@@ -72,8 +71,15 @@ def _publish(run: Run, folder: Path, operations: Iterable[str]) -> Outcome:
     return Outcome(list(map(_table, sections)), [*notes, f"wrote {names} in {folder.absolute()}"])
 
 
-def _save(run: Run, folder: Path, operations: Iterable[str]) -> list[str]:
+def _save(run: Run, folder: Path) -> list[str]:
     """Two runs are never merged: a gate would take the older one's times for new ones."""
+    before = (
+        (folder / RESULTS).read_text("utf-8", "replace") if (folder / RESULTS).is_file() else ""
+    )
+    operations = {
+        *re.findall(r'"operation": *"(\w+)"', before),
+        *(r.operation for r in run.results),
+    }
     paths = [folder / name for name in (RESULTS, _REPORT, *(f"{each}.png" for each in operations))]
     shelf, earlier = _next_shelf(folder), [path for path in paths if path.is_file()]
     kept = {shelf / path.name: path.read_bytes() for path in earlier}

@@ -1,61 +1,122 @@
-"""The flags of `sweep`."""
+"""The flags of `sweep`: its own, and those that each operation's sweep.py declares."""
 
 import argparse
 import re
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
-from ...common.abi import abi_limit
 from ...common.command import Parser, positive_int
 from ...common.diagnostics import did_you_mean
-from .plan import DEFAULT_ATTENTION, DEFAULT_DECODE, DEFAULT_STACKS, GEMM_SETS, Shape, joined
+from ...common.native import abi_limit, devices
+from .plan import FLOATS, Part, Shape, operation_folders
+
+
+class Flags:
+    """What `declare` of a sweep.py is given. A function that reads a flag raises ValueError."""
+
+    abi_limit = staticmethod(abi_limit)
+
+    def __init__(self, command: Parser):
+        self.sets: dict[str, list[Shape]] = {}  # Any flag with as many sides takes these names.
+        self.parts: dict[str, Part] = {}
+        self.defaults: dict[str, Any] = {}
+        self._command = command
+
+    def shapes(
+        self,
+        name: str,
+        form: str,
+        summary: str,
+        usual: Sequence[Shape],
+        *,
+        on_device: Sequence[Shape] = (),
+        example: str = "",
+        check: Callable[[Shape], None] = lambda _: None,
+        more_dtypes: Sequence[str] = (),
+        by_default: bool = False,
+        on_host: bool = False,
+        without_library: bool = False,
+    ) -> None:
+        """A flag that asks for shapes, or alone for the `usual` ones. `summary` shows them at {}.
+
+        It runs `by_default` if no such flag is given. `on_host` makes the CPU the default back end.
+        `without_library` allows a device whose kernels Python launches.
+        """
+        on_device, dtypes = on_device or usual, (*FLOATS, *more_dtypes)
+        self.parts[name] = Part(usual, on_device, dtypes, by_default, on_host, without_library)
+        between, sides = "," if "," in form else "x", len(usual[0])
+        shown = [[between.join(map(str, shape)) for shape in each] for each in (usual, on_device)]
+
+        def read(text: str) -> list[Shape]:
+            sets = {key: each for key, each in self.sets.items() if len(each[0]) == sides}
+            is_one = between == "," or re.fullmatch(",".join(["[0-9]+"] * sides), text)
+            shapes = []
+            for word in [text] if is_one else text.lower().split(","):
+                if sets and word not in sets and not word[:1].isdigit():
+                    raise ValueError(f"unknown set '{word}'{did_you_mean(word, sets)}")
+                shapes += sets.get(word) or [self.shape(word, form, example or shown[0][0])]
+            for shape in shapes:
+                check(shape)
+            return shapes
+
+        self._add(name, form, summary.format(*map(" ".join, shown)), read, nargs="*")
+
+    def option(
+        self,
+        name: str,
+        form: str,
+        summary: str,
+        default: str,
+        read: Callable[[str], object],
+        choices: Sequence[str] | None = None,
+    ) -> None:
+        self.defaults[name] = read(default)
+        self._add(name, form, f"{summary} (default: {default})", read, choices=choices)
+
+    @staticmethod
+    def shape(text: str, form: str, example: str) -> Shape:
+        sides = re.split("[x,]", text.lower())
+        if len(sides) != len(re.split("[x,]", form)):
+            raise ValueError(f"expected {form}, like {example}, not '{text}'")
+        return tuple(positive_int(side.strip()) for side in sides)
+
+    def _add(
+        self, name: str, form: str, summary: str, read: Callable[[str], object], **options: Any
+    ) -> None:
+        def typed(text: str) -> object:
+            try:
+                return read(text)
+            except ValueError as error:
+                raise argparse.ArgumentTypeError(str(error)) from None
+
+        options |= {"metavar": form, "help": summary, "default": argparse.SUPPRESS}
+        self._command.add_argument(f"--{name}", action=_Ask, type=typed, **options)
+
+
+class _Ask(argparse.Action):
+    def __call__(self, _parser: Any, options: Any, value: Any, _flag: Any = None) -> None:
+        if self.nargs:
+            value = [*options.asked.get(self.dest, ()), *(each for read in value for each in read)]
+        options.asked = {**options.asked, self.dest: value}
 
 
 def add_flags(command: Parser) -> None:
-    add = command.add_argument
+    add, known = command.add_argument, devices()
     add(
         "--backend",
-        choices=("cpu", "cuda", "npu"),
-        help="default: cuda if there is a GPU, unless --dtype fp32 or --threads asks for the CPU",
+        choices=list(known),
+        help="default: a GPU's if there is one, unless --dtype fp32 or --threads asks for the CPU",
     )
-    stacks = " ".join(joined(shape, "x") for shape in DEFAULT_STACKS)
-    cpu, device = (joined(DEFAULT_ATTENTION[backend]) for backend in ("cpu", "cuda"))
-    for flag, metavar, read, summary in (
-        (
-            "--gemm",
-            "MxNxK",
-            _gemm_shapes,
-            f"shapes, or sets: {', '.join(GEMM_SETS)} (default: all)",
-        ),
-        ("--stack", "COUNTxMxNxK", _stack_shape, f"stacks of products (default: {stacks})"),
-        ("--linear", "MxNxK", _gemm_shapes, "linear layers with a packed weight (default: six)"),
-        ("--attention", "B,N,S,D", _attention_shape, f"default: {cpu}; cuda, npu: {device}"),
-        ("--backward", "B,N,S,D", _attention_shape, "attention's backward (default: likewise)"),
-        (
-            "--decode",
-            "B,N,KV_HEADS,S,D",
-            _decode_shape,
-            f"one query over S keys (default: {joined(DEFAULT_DECODE)})",
-        ),
-    ):
-        add(flag, nargs="*", action="extend", type=read, metavar=metavar, help=summary)
-    add(
-        "--block",
-        type=_blocks,
-        default="128x128,64x64,128x256",
-        metavar="QxKV,...",
-        help="block shapes (default: %(default)s)",
-    )
-    add(
-        "--sparsity",
-        type=_sparsities,
-        default="0,0.25,0.5,0.75,0.875",
-        metavar="P,...",
-        help="shares of the blocks to drop; 0 is always run (default: %(default)s)",
-    )
+    flags = Flags(command)
+    for functions in operation_folders().values():
+        functions["declare"](flags)
+    command.set_defaults(parts=flags.parts, asked=flags.defaults)
+    usual = ", ".join(f"{device.usual_dtype} on {name}" for name, device in known.items())
     add(
         "--dtype",
-        choices=("fp32", "fp16", "bf16", "int8"),
-        help="the inputs' type; int8 is for --linear (default: fp32; cuda, npu: bf16)",
+        choices=list(dict.fromkeys(name for part in flags.parts.values() for name in part.dtypes)),
+        help=f"the inputs' type (default: {usual})",
     )
     add("--threads", type=thread_counts, metavar="N,...", help="thread counts (default: 1)")
     add(
@@ -65,12 +126,6 @@ def add_flags(command: Parser) -> None:
         help="samples of each case (default: 9, or 5 for large cases)",
     )
     add("--python", metavar="PROGRAM", help="an interpreter with PyTorch (default: python3)")
-    add(
-        "--flex",
-        choices=("first", "all", "none"),
-        default="first",
-        help="the block shapes to compile FlexAttention for (default: first)",
-    )
     add(
         "--kernels",
         choices=("auto", "all"),
@@ -90,62 +145,6 @@ def add_output(command: Parser, default: str) -> None:
         help="where the results, plots and report go (default: %(default)s)",
     )
     command.add_format()
-
-
-def _shape(text: str, count: int, expected: str) -> Shape:
-    sides = re.split("[x,]", text.lower())
-    if len(sides) != count:
-        raise argparse.ArgumentTypeError(f"expected {expected}, not '{text}'")
-    return tuple(positive_int(side.strip()) for side in sides)
-
-
-def _gemm_shapes(text: str) -> list[Shape]:
-    if re.fullmatch("[0-9]+,[0-9]+,[0-9]+", text):
-        text = text.replace(",", "x")
-    shapes = []
-    for word in text.lower().split(","):
-        if word not in GEMM_SETS and not word[:1].isdigit():
-            raise argparse.ArgumentTypeError(f"unknown set '{word}'{did_you_mean(word, GEMM_SETS)}")
-        shapes += GEMM_SETS.get(word) or [_shape(word, 3, "a shape like 16x4096x4096")]
-    return shapes
-
-
-def _stack_shape(text: str) -> Shape:
-    return _shape(text, 4, "a count and a shape, like 384x64x64x64")
-
-
-def _attention_shape(text: str) -> Shape:
-    return _with_head(_shape(text, 4, "batch, heads, sequence and head size, like 1,3,8192,128"))
-
-
-def _decode_shape(text: str) -> Shape:
-    shape = _shape(text, 5, "batch, heads, key heads, keys and head size, like 1,32,8,4096,128")
-    if shape[1] % shape[2]:
-        raise argparse.ArgumentTypeError(f"{shape[2]} key heads do not divide {shape[1]} heads")
-    return _with_head(shape)
-
-
-def _with_head(shape: Shape) -> Shape:
-    if shape[-1] > (most := abi_limit("MAX_HEAD_SIZE")):
-        raise argparse.ArgumentTypeError(f"the head size is at most {most}, not {shape[-1]}")
-    return shape
-
-
-def _blocks(text: str) -> list[Shape]:
-    blocks = [_shape(word, 2, "a shape like 128x512") for word in text.split(",")]
-    least, most = abi_limit("MIN_BLOCK_SIDE"), abi_limit("MAX_BLOCK_SIDE")
-    if not all(least <= side <= most for block in blocks for side in block):
-        raise argparse.ArgumentTypeError(f"each side must be from {least} to {most}, in '{text}'")
-    return list(dict.fromkeys(blocks))
-
-
-def _sparsities(text: str) -> list[str]:
-    """Kept as decimals, which the binary reads exactly."""
-    words = [word.strip() for word in text.split(",")]
-    for word in words:
-        if not re.fullmatch(r"0|0?\.[0-9]{1,6}", word):
-            raise argparse.ArgumentTypeError(f"expected a decimal from 0 to below 1, not '{word}'")
-    return [f"{value:f}".rstrip("0").rstrip(".") for value in sorted({0.0, *map(float, words)})]
 
 
 def thread_counts(text: str) -> Shape:

@@ -29,14 +29,18 @@ class Prepared:
 
     time: Callable[[int], float]
     process_id: int
-    kernel: str
-    operations: float
+    kernel: str = ""
+    operations: float = 0
     details: dict[str, Any] = field(default_factory=dict)
+    name: str = ""
 
 
 class Peer(Protocol):
-    name: str
-    operation: str
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def kernel(self) -> str: ...
 
     def takes(self, case: Case) -> bool: ...
 
@@ -49,7 +53,7 @@ class Interleaver:
 
     def __init__(self, operation: str, peers: Sequence[Peer]):
         self._operation = operation
-        self._peers = [peer for peer in peers if peer.operation == operation]
+        self._peers = peers
         self._prepared: dict[object, Prepared] = {}
         self._results: dict[object, Result] = {}
 
@@ -68,8 +72,9 @@ class Interleaver:
         time.sleep(pause)
 
     def _sample(self, peer: Peer, case: Case, core: int | None) -> None:
-        key = (peer.name, *case.items())
+        key = (peer.name, peer.kernel, *case.items())
         first = Result(self._operation, peer.name, case, is_peer=peer.name != OURS)
+        first = replace(first, kernel=peer.kernel)
         result = self._results.get(key, first)
         if result.status is not Status.PASSED:
             return
@@ -77,7 +82,11 @@ class Interleaver:
             if key not in self._prepared:
                 ready = self._prepared[key] = peer.prepare(case)
                 result = replace(
-                    result, kernel=ready.kernel, operations=ready.operations, details=ready.details
+                    result,
+                    implementation=ready.name or peer.name,
+                    kernel=ready.kernel,
+                    operations=ready.operations,
+                    details=ready.details,
                 )
             with _on_core(self._prepared[key].process_id, core):
                 sample = _take_sample(self._prepared[key], result.samples_us)

@@ -1,135 +1,140 @@
-"""What a sweep is asked for, and the calls of the benchmark binaries that this takes."""
+"""What a sweep is asked for, and the jobs that each operation's sweep.py makes of that."""
 
-import math
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+import functools
+import runpy
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from ...common.diagnostics import UsageError
+from ...common.native import SOURCES, Device, devices
 from ...common.output import Format
+from ...common.results import Case
+from .interleave import Peer
 
-OPERATIONS = ("gemm", "linear", "attention", "attention_backward")
+if TYPE_CHECKING:
+    from .peers import Peers
 
 Shape = tuple[int, ...]
-
-GEMM_SETS: dict[str, list[Shape]] = {
-    "square": [(size, size, size) for size in (64, 128, 256, 512, 1024, 2048)],
-    "reference": [
-        *[(size, size, size) for size in (256, 1024, 2048)],
-        (16, 4096, 4096),
-        (4096, 4096, 128),
-    ],
-    # Attention, up and down projections of a model with width 4096 and inner width 11008.
-    "7b": [
-        (tokens, n, k)
-        for n, k in ((4096, 4096), (11008, 4096), (4096, 11008))
-        for tokens in (1, 16, 512)
-    ],
-}
-DEFAULT_LINEAR = (
-    *((rows, 4096, 4096) for rows in (1, 8, 32)),
-    *((128, 3072, 768), (512, 4096, 4096), (2048, 2048, 2048)),
-)
-DEFAULT_STACKS = ((4096, 8, 8, 8), (384, 64, 64, 64))
-DEFAULT_DECODE = (1, 32, 8, 32768, 128)
-DEFAULT_ATTENTION: dict[str, Shape] = {
-    "cpu": (1, 2, 2048, 128),
-    **dict.fromkeys(("cuda", "npu"), (1, 8, 16384, 128)),
-}
-_DEFAULT_DTYPES = {"cpu": "fp32", "cuda": "bf16", "npu": "bf16"}
+FLOATS = ("fp32", "fp16", "bf16")
 
 # Above this many operations a call, fewer samples keep the default sweep short.
 _HEAVY_OPERATIONS = 10e9
 
 
-@dataclass(frozen=True)
-class Job:
-    """One call of the benchmark driver."""
+@functools.cache
+def operation_folders() -> dict[Path, Mapping[str, Any]]:
+    """Each with the functions of its sweep.py."""
+    paths = sorted(SOURCES.glob("ops/*/sweep.py"))
+    return {path.parent: runpy.run_path(str(path)) for path in paths}
 
-    operation: str
-    label: str
-    flags: dict[str, object]
+
+@dataclass(frozen=True)
+class Part:
+    """A flag that takes shapes. `Flags.shapes` explains its fields."""
+
+    usual: Sequence[Shape]
+    on_device: Sequence[Shape]
+    dtypes: Sequence[str]
+    by_default: bool
+    on_host: bool
+    without_library: bool
 
 
 @dataclass(frozen=True)
 class SweepRequest:
-    """An operation's shapes are None to leave it out, and empty for its usual ones."""
+    """`asked` has the operations' flags. A part with no shapes runs its usual ones."""
 
     backend: str | None
-    gemm: tuple[tuple[Shape, ...], ...] | None
-    stack: tuple[Shape, ...] | None
-    linear: tuple[tuple[Shape, ...], ...] | None
-    attention: tuple[Shape, ...] | None
-    backward: tuple[Shape, ...] | None
-    decode: tuple[Shape, ...] | None
-    block: tuple[Shape, ...]
-    sparsity: tuple[str, ...]
+    parts: Mapping[str, Part]
+    asked: Mapping[str, Any]
     dtype: str | None
     threads: Shape | None
     repetitions: int | None
     python: str | None
-    flex: str
     kernels: str
     output: Path
     format: Format
 
+    @property
+    def named_parts(self) -> list[str]:
+        return [name for name in self.parts if name in self.asked]
 
-def plan(request: SweepRequest) -> list[Job]:
-    others = request.gemm, request.stack, request.attention, request.backward, request.decode
-    if request.linear is None and all(shapes is None for shapes in others):
-        request = replace(request, gemm=None if request.backend == "npu" else (), attention=())
-    if request.dtype == "int8" and (request.linear is None or any(s is not None for s in others)):
-        raise UsageError("--dtype int8 is for --linear alone")
-    if request.kernels == "all" and request.backend != "npu":
-        raise UsageError("--kernels all is for --backend npu; elsewhere, use kernel_bench's")
-    backend = str(request.backend)
-    dtype = request.dtype or _DEFAULT_DTYPES[backend]
-    on_gpu = backend == "cuda"
+
+@dataclass(frozen=True)
+class Job:
+    """One call of the benchmark driver, or for a device with no library, `cases` to time."""
+
+    folder: Path
+    operation: str
+    label: str
+    flags: Mapping[str, object]
+    repetitions: int
+    peers: Callable[["Peers"], Sequence[Peer]] | None
+    cases: Sequence[Case]
+
+
+class Sweep:
+    """What `plan` of a sweep.py is given. It raises ValueError to refuse the flags."""
+
+    def __init__(self, request: SweepRequest, device: Device, parts: Sequence[str], folder: Path):
+        self.device, self.dtype = device, request.dtype or device.usual_dtype
+        self.every_kernel = request.kernels == "all"
+        self.jobs: list[Job] = []
+        self._request, self._parts, self._folder = request, parts, folder
+
+    def option(self, name: str) -> Any:
+        return self._request.asked[name]
+
+    def shapes(self, name: str) -> list[Shape]:
+        """None unless this part is to be run."""
+        part = self._request.parts[name]
+        usual = part.usual if self.device.is_host else part.on_device
+        given = self._request.asked.get(name) or usual
+        return list(dict.fromkeys(given)) if name in self._parts else []
+
+    def add(
+        self,
+        operation: str,
+        label: str,
+        operations: int,
+        flags: Mapping[str, object],
+        peers: Callable[["Peers"], Sequence[Peer]] | None = None,
+        cases: Sequence[Case] = (),
+    ) -> None:
+        """`flags` are for `kernel_bench OPERATION`. `operations` is the arithmetic of a call."""
+        heavy = operations > _HEAVY_OPERATIONS and self.device.is_host
+        count = self._request.repetitions or (5 if heavy else 9)
+        threads = ",".join(map(str, self._request.threads or (1,)))
+        common = {"backend": self.device.name, "threads": threads, "kernels": "auto"}
+        flags = {**flags, **common, "repetitions": count}
+        self.jobs.append(Job(self._folder, operation, label, flags, count, peers, cases))
+
+
+def plan(request: SweepRequest, device: Device) -> list[Job]:
+    parts = request.parts
+    able = [name for name, part in parts.items() if device.has_library or part.without_library]
+    chosen = request.named_parts or [name for name in able if parts[name].by_default]
+    if not set(chosen) <= set(able):
+        raise UsageError(f"--backend {device.name} times only {_flags(able)}")
+    if request.dtype and any(request.dtype not in parts[name].dtypes for name in chosen):
+        takers = [name for name, part in parts.items() if request.dtype in part.dtypes]
+        raise UsageError(f"--dtype {request.dtype} is for {_flags(takers)} alone")
+    if request.kernels == "all" and device.has_library:
+        others = " or ".join(name for name, each in devices().items() if not each.has_library)
+        raise UsageError(f"--kernels all is for --backend {others}; elsewhere, use kernel_bench's")
+    if request.threads and not device.has_library:
+        raise UsageError(f"--backend {device.name} takes no --threads")
     jobs = []
-
-    def add(operation: str, label: str, operations: int, **flags: object) -> None:
-        flags["backend"] = backend
-        flags["threads"] = joined(request.threads or (1,))
-        heavy = operations > _HEAVY_OPERATIONS and backend == "cpu"
-        flags["repetitions"] = request.repetitions or (5 if heavy else 9)
-        jobs.append(Job(operation, label, flags | {"kernels": "auto"}))
-
-    def add_product(operation: str, shape: Shape, **flags: object) -> None:
-        *_, m, n, k = shape
-        add(operation, joined(shape, "x"), 2 * math.prod(shape), m=m, n=n, k=k, **flags)
-
-    def add_attention(operation: str, shape: Shape, blocks: Sequence[Shape], **flags: int) -> None:
-        b, h, s, d = shape
-        for block in blocks:
-            label = f"BNSD=({joined(shape)}) block={joined(block, 'x')}"
-            sizes = {"batch": b, "heads": h, "seq": s, "dim": d, "block": joined(block, "x")}
-            pattern = {"sparsity": ",".join(request.sparsity), "frame": "none"}
-            operations = 4 * math.prod(shape) * flags.get("seq_kv", s)
-            add(operation, label, operations, dtype=dtype, **sizes, **pattern, **flags)
-
-    operand = f"{dtype}:row"
-    for shape in _shapes(_flat(request.gemm), _flat(GEMM_SETS.values()) or ()):
-        add_product("gemm", shape, **dict.fromkeys("ABC" if on_gpu else "AB", operand))
-    for shape in _shapes(request.stack, DEFAULT_STACKS):
-        add_product("gemm", shape, stack=shape[0], **dict.fromkeys("ABC", operand))
-    for shape in _shapes(_flat(request.linear), DEFAULT_LINEAR):
-        add_product("linear", shape, dtype=dtype, weight="packed")
-    for shape in _shapes(request.attention, [DEFAULT_ATTENTION[backend]]):
-        add_attention("attention", shape, request.block)
-    for shape in _shapes(request.backward, [DEFAULT_ATTENTION[backend]]):
-        add_attention("attention_backward", shape, request.block[:1])
-    for b, h, kv_heads, s, d in _shapes(request.decode, [DEFAULT_DECODE]):
-        add_attention("attention", (b, h, 1, d), request.block[:1], seq_kv=s, kv_heads=kv_heads)
+    for folder, functions in operation_folders().items():
+        try:
+            functions["plan"](sweep := Sweep(request, device, chosen, folder))
+        except ValueError as error:
+            raise UsageError(str(error)) from None
+        jobs += sweep.jobs
     return jobs
 
 
-def _shapes(given: Sequence[Shape] | None, usual: Sequence[Shape]) -> Iterable[Shape]:
-    return () if given is None else dict.fromkeys(given or usual)
-
-
-def _flat(sets: Iterable[Sequence[Shape]] | None) -> list[Shape] | None:
-    return None if sets is None else [shape for shapes in sets for shape in shapes]
-
-
-def joined(numbers: Shape, separator: str = ",") -> str:
-    return separator.join(map(str, numbers))
+def _flags(names: Sequence[str]) -> str:
+    return " and ".join(f"--{name}" for name in names)

@@ -1,6 +1,7 @@
 """The `sweep` command: our kernels and their peers, sample by sample, then the report."""
 
 import contextlib
+import functools
 import os
 import shutil
 from collections.abc import Iterator, Sequence
@@ -8,82 +9,110 @@ from dataclasses import replace
 from typing import Any
 
 from ...common.diagnostics import Diagnostics, ToolError, UnavailableError
+from ...common.native import Device, devices
 from ...common.output import progress
-from ...common.results import Run
+from ...common.results import OURS, Run, Status
 from ..analysis.limits import has_limits, with_share
 from ..outcome import Outcome
 from ..report import folder
-from . import npu
+from .driver import find_binary, is_present, run_binary
 from .interleave import Interleaver, Peer, PeerError
-from .native import find_binary, has_gpu, run_binary
-from .peers import openblas, pytorch
-from .plan import OPERATIONS, Job, SweepRequest, plan
+from .peers import Peers, TorchWorker, Worker, configure_blas
+from .plan import Job, SweepRequest, plan
 
 
 def sweep(request: SweepRequest, diagnostics: Diagnostics) -> Outcome:
-    openblas.configure_environment()
-    if request.backend is None:
-        for_cpu = request.dtype == "fp32" or request.threads or request.linear is not None
-        request = replace(request, backend="cpu" if for_cpu or not has_gpu() else "cuda")
-    jobs = plan(request)
-    if request.backend == "npu":
-        npu.check(jobs, request)
-    else:
+    configure_blas()
+    device = devices()[request.backend] if request.backend else _usual_device(request)
+    jobs = plan(request, device)
+    if device.has_library:
         find_binary()
     if request.python and not shutil.which(request.python):
         raise UnavailableError(f"--python: there is no program '{request.python}'")
     folder.prepare(request.output)
-    runs = (npu.measure if request.backend == "npu" else _measure)(jobs, request, diagnostics)
-    outcome = folder.collect(runs, request.output, OPERATIONS, diagnostics)
-    _warn_of_load(request, diagnostics)
+    runs = _measure(jobs, device, request.python or "python3", diagnostics)
+    outcome = folder.collect(runs, request.output, diagnostics)
+    if device.is_host:
+        _warn_of_load(request, diagnostics)
     return outcome
 
 
-def _measure(jobs: Sequence[Job], request: SweepRequest, diagnostics: Diagnostics) -> Iterator[Run]:
+def _usual_device(request: SweepRequest) -> Device:
+    host, *others = devices().values()
+    on_host = any(request.parts[name].on_host for name in request.named_parts)
+    if on_host or request.threads or request.dtype == host.usual_dtype:
+        return host
+    return next((each for each in others if each.has_library and is_present(each)), host)
+
+
+def _measure(
+    jobs: Sequence[Job], device: Device, python: str, diagnostics: Diagnostics
+) -> Iterator[Run]:
     """A run for each job that finishes."""
     machine: dict[str, Any] = {}
-    peers: list[Peer] = []
-    with contextlib.ExitStack() as stack:
-        # On a GPU, gemm_bench times cuBLAS itself.
-        if any(job.operation == "gemm" for job in jobs) and request.backend == "cpu":
-            peers.append(blas := openblas.NumpyGemm())
-            machine |= blas.machine
-        worker = None
-        if any(job.operation != "gemm" or "stack" in job.flags for job in jobs):
-            python = request.python or "python3"
-            try:
-                started = stack.enter_context(pytorch.start_worker(python))
-                machine |= started.start(str(request.backend))
-                worker = started
-                peers += pytorch.peers(worker, request, has_openvino="openvino" in machine)
-            except (PeerError, OSError) as error:
-                diagnostics.warning(
-                    f'the sweep ran without its PyTorch peers, as {python} gave "{error}"; '
-                    "--python names another interpreter"
-                )
+    workers, stack = [Worker(machine)], contextlib.ExitStack()
+
+    @functools.cache
+    def started() -> Worker | PeerError:
+        try:
+            workers.append(TorchWorker(machine, python, device, stack))
+            return workers[-1]
+        except (PeerError, OSError) as error:
+            return error if isinstance(error, PeerError) else PeerError(Status.FAILED, str(error))
+
+    def torch_worker() -> Worker:
+        if isinstance(found := started(), PeerError):
+            raise found
+        return found
+
+    @functools.cache
+    def go_without(reason: str) -> None:
+        said = f'{python} gave "{reason}"; --python names another interpreter'
+        if not device.has_library:
+            raise UnavailableError(f"--backend {device.name} runs from PyTorch, and {said}")
+        diagnostics.warning(f"the sweep ran without its PyTorch peers, as {said}")
+
+    with stack:
         for job in progress(jobs, "sweep"):
-            interleaver = Interleaver(job.operation, peers)
-            limits = request.backend == "cpu" and not has_limits(machine)
+            peers: Sequence[Peer] = ()
             try:
-                run = run_binary(job, interleaver.before_sample, limits)
+                peers = job.peers(Peers(job.folder, workers[0], torch_worker)) if job.peers else ()
+            except PeerError as error:
+                if error.status is Status.UNSUPPORTED and not device.has_library:
+                    diagnostics.error(f"{job.operation} stopped on {job.label}: {error}")
+                    continue
+                go_without(str(error))
+            try:
+                take = _with_driver if device.has_library else _from_python
+                yield take(job, Interleaver(job.operation, peers), device, machine)
             except UnavailableError:
                 raise
             except ToolError as error:
                 diagnostics.extend(error.diagnostics)
-                continue
-            machine = {**run.machine, **machine}
-            ours = [replace(with_share(result, machine), location=None) for result in run.results]
-            theirs = [replace(result, backend=ours[0].backend) for result in interleaver.results]
-            yield Run(run.name, machine, ours + theirs)
-            if worker:
+            for worker in workers:
                 with contextlib.suppress(PeerError):
                     worker.ask(do="forget")
+
+
+def _with_driver(job: Job, turns: Interleaver, device: Device, machine: dict[str, Any]) -> Run:
+    run = run_binary(job, turns.before_sample, device.is_host and not has_limits(machine))
+    machine |= {**run.machine, **machine}
+    ours = [replace(with_share(result, machine), location=None) for result in run.results]
+    theirs = [replace(result, backend=ours[0].backend) for result in turns.results]
+    return Run(run.name, {**run.machine, **machine}, ours + theirs)
+
+
+def _from_python(job: Job, turns: Interleaver, device: Device, machine: dict[str, Any]) -> Run:
+    """Our kernels are among the peers."""
+    for case in [*job.cases] * job.repetitions:
+        turns.before_sample(OURS, case, None)
+    return Run(job.label, dict(machine), [replace(r, backend=device.name) for r in turns.results])
 
 
 def _warn_of_load(request: SweepRequest, diagnostics: Diagnostics) -> None:
     # One more than our own threads can account for.
     load, cores = os.getloadavg()[0], os.cpu_count() or 1
-    if request.backend == "cpu" and load >= max(cores, *(request.threads or (1,))) + 1:
+    if load >= max(cores, *(request.threads or (1,))) + 1:
         diagnostics.warning(
             f"the load average is {load:.1f} on {cores} cores; other work skews the ratios, "
             "above all with several threads"

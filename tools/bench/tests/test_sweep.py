@@ -11,9 +11,7 @@ import pytest
 from ...common.tests.plugin import run_python
 from ..cli import main
 from ..report import figures
-from ..sweeps import native
-from ..sweeps.peers import openblas
-from ..sweeps.peers.worker import flex_options
+from ..sweeps import driver, interleave, peers
 from .support import document, gemm
 
 GEMM = ("--gemm", "8x24x16", "33x7x5", "--repetitions=2")
@@ -24,7 +22,7 @@ NO_COMPILER = r"""
 while read -r request; do
   echo "$request" >> requests
   case "$request" in
-    *'"start"'*) echo 'a greeting'; echo '{"status": "passed", "version": "0.0"}' ;;
+    *'"start"'*) echo 'a greeting'; echo '{"status": "passed", "machine": {"torch": "0.0"}}' ;;
     *'"flex"'*) echo '{"status": "failed", "reason": "no compiler"}' ;;
     *) echo '{"status": "passed", "index": 0, "us": 50000}' ;;
   esac
@@ -44,9 +42,9 @@ def stored():
 
 @pytest.fixture
 def sweep(bench, monkeypatch):
-    built = native.BINARY_FOLDERS[-1].parent / "bazel-bin/kernels"
-    monkeypatch.setattr(native, "BINARY_FOLDERS", (*native.BINARY_FOLDERS, built))
-    if "TEST_SRCDIR" not in os.environ and not (built / "kernel_bench").exists():
+    if "TEST_SRCDIR" not in os.environ:
+        monkeypatch.setattr(driver, "BINARIES", driver.BINARIES.parent / "bazel-bin/kernels")
+    if not (driver.BINARIES / "kernel_bench").exists():
         pytest.skip("the benchmark binaries are not built")
     monkeypatch.setattr(figures, "picture", lambda *_: b"picture")
     return lambda *flags: bench("sweep", "--threads=1", *flags)
@@ -78,13 +76,6 @@ def test_a_failing_peer_is_named_and_the_rest_goes_on(sweep):
     ours = [("dense", 2), ("kernelworks", 2), ("kernelworks", 2)]
     assert found == [*ours, ("sdpa", 2), ("flex", 0), ("flex", 0)]
     assert Path("requests").read_text().count('"flex"') == 1
-
-
-def test_flex_keeps_as_many_blocks_as_we_do(sweep):
-    python = script("python", NO_COMPILER.replace('"flex"', '"never"'))
-    assert sweep(*ATTENTION, "--python", python).status == 0
-    kept = [(r["implementation"], r["details"].get("kept_blocks")) for r in stored()["results"]]
-    assert kept[1:3] + kept[4:] == [(name, n) for name in ("kernelworks", "flex") for n in (28, 14)]
 
 
 def test_without_pytorch(sweep):
@@ -132,6 +123,9 @@ def test_the_peers_of_a_real_pytorch(sweep, flags, names):
         (name, "passed", "") for name in names
     }
     assert all(f"vs_{name}" in result.out for name in names)
+    for name in ("kernelworks", "flex") if flags is ATTENTION else ():
+        own = [r for r in stored()["results"] if r["implementation"] == name]
+        assert [each["details"]["kept_blocks"] for each in own] == [28, 14]
 
 
 def test_each_case_is_a_share_of_the_limit_that_binds_it(sweep):
@@ -171,7 +165,7 @@ def test_samples_alternate_and_a_crash_loses_nothing_else(sweep, monkeypatch):
         for last; do :; done; cp canned.json "${{last#--json=}}"
         """,
     )
-    monkeypatch.setattr(native, "BINARY_FOLDERS", [Path.cwd()])
+    monkeypatch.setattr(driver, "BINARIES", Path.cwd())
 
     def time_peer(calls):
         assert os.sched_getaffinity(0) == {max(cores)}
@@ -179,8 +173,8 @@ def test_samples_alternate_and_a_crash_loses_nothing_else(sweep, monkeypatch):
             order.write("peer\n")
         return 1e6
 
-    prepared = openblas.Prepared(time_peer, os.getpid(), "", 1)
-    monkeypatch.setattr(openblas.NumpyGemm, "prepare", lambda *_: prepared)
+    prepared = interleave.Prepared(time_peer, os.getpid(), "", 1)
+    monkeypatch.setattr(peers._Function, "prepare", lambda *_: prepared)
     result = sweep(*GEMM)
     assert result.status == 1
     assert "gemm stopped on 33x7x5: out of memory" in result.err
@@ -189,14 +183,14 @@ def test_samples_alternate_and_a_crash_loses_nothing_else(sweep, monkeypatch):
 
 
 def test_an_interrupted_sweep_keeps_its_finished_cases(sweep, monkeypatch):
-    prepare = openblas.NumpyGemm.prepare
+    prepare = peers._Function.prepare
 
     def interrupt(peer, case):
         if case["m"] == 33:
             raise KeyboardInterrupt
         return prepare(peer, case)
 
-    monkeypatch.setattr(openblas.NumpyGemm, "prepare", interrupt)
+    monkeypatch.setattr(peers._Function, "prepare", interrupt)
     result = sweep(*GEMM)
     assert (result.status, "median_us" in result.out) == (130, True)
     assert [each["case"]["m"] for each in stored()["results"]] == [8, 8]
@@ -205,8 +199,8 @@ def test_an_interrupted_sweep_keeps_its_finished_cases(sweep, monkeypatch):
 def test_openblas_chooses_its_own_kernels(sweep):
     program = (
         f"import pathlib; from {main.__module__} import main; "
-        f"import {native.__name__} as native, {figures.__name__} as figures; "
-        f"native.BINARY_FOLDERS = [pathlib.Path({str(native.find_binary().parent)!r})];"
+        f"import {driver.__name__} as driver, {figures.__name__} as figures; "
+        f"driver.BINARIES = pathlib.Path({str(driver.BINARIES)!r});"
         "figures.picture = lambda *_: b''; main()"
     )
     chosen = []
@@ -220,7 +214,7 @@ def test_openblas_chooses_its_own_kernels(sweep):
 
 
 def test_an_installation_without_binaries(bench, monkeypatch):
-    monkeypatch.setattr(native, "BINARY_FOLDERS", [Path.cwd()])
+    monkeypatch.setattr(driver, "BINARIES", Path.cwd())
     result = bench("sweep")
     assert (result.status, result.err.count("\n"), os.listdir()) == (3, 1, [])
     assert "has no kernel_bench" in result.err
@@ -264,10 +258,3 @@ def test_what_an_npu_sweep_refuses(bench, flags, status, said):
     result = bench("sweep", *flags)
     assert (result.status, said in result.err) == (status, True), result.err
     assert not Path("sweep-results/results.json").exists()
-
-
-@pytest.mark.parametrize("block", [(32, 32), (64, 128), (96, 256), (192, 64), (128, 160)])
-def test_on_a_gpu_flex_attention_gets_a_tile_that_divides_the_block(block):
-    tile = flex_options({"block_q": block[0], "block_kv": block[1]}, "cuda")
-    assert (block[0] % tile["BLOCK_M"], block[1] % tile["BLOCK_N"]) == (0, 0)
-    assert min(tile.values()) >= 32

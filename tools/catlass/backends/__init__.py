@@ -1,14 +1,12 @@
-"""Each back end owns its rules, search spaces and templates."""
+"""Each package here turns a list of kernels into one kind of hardware's sources."""
 
-import functools
-from pathlib import Path
+import importlib
+import pkgutil
 
-from ..catalog import Catalog
-from ..tuning.operations import read_operations
-from . import ascend, cpu, cuda, triton
+from ..model import Backend
 
 
-@functools.cache
-def catalog() -> Catalog:
-    backends = [ascend.BACKEND, cpu.BACKEND, *cuda.BACKENDS, *triton.BACKENDS]
-    return Catalog(backends, read_operations(Path(__file__).with_name("operations.yaml")))
+def backends() -> list[Backend]:
+    packages = (found.name for found in pkgutil.iter_modules(__path__) if found.ispkg)
+    modules = (importlib.import_module(f".{name}", __name__) for name in sorted(packages))
+    return [backend for module in modules for backend in module.BACKENDS]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from ...common.diagnostics import Diagnostics
 from ...common.fields import Fields, open_versioned
 from ...common.text import TextFile
-from ...common.yaml_input import Scalar
+from ...common.yaml_input import Node, Scalar
 from ..catalog import Catalog
 from ..model import SpaceEntry
 
@@ -13,8 +13,15 @@ _KEYS = ("family", "arch", "converted")
 
 
 def read_spaces(source: TextFile, catalog: Catalog, diagnostics: Diagnostics) -> list[SpaceEntry]:
+    nodes = open_versioned(source, diagnostics, "spaces").items("spaces")
+    return read_entries(nodes, catalog, diagnostics)
+
+
+def read_entries(
+    nodes: Sequence[Node], catalog: Catalog, diagnostics: Diagnostics
+) -> list[SpaceEntry]:
     entries = []
-    for node in open_versioned(source, diagnostics, "spaces").items("spaces"):
+    for node in nodes:
         fields = Fields(node, diagnostics)
         named = fields.node("family")
         name = catalog.family_aliases.get(named.text) if isinstance(named, Scalar) else None

@@ -11,7 +11,7 @@ from ..requests import Scope
 from ..tuning.selection_file import read_selection
 from . import manifest
 from .filters import NameFilter
-from .reading import in_priority_order, read_spaces
+from .reading import in_priority_order, read_entries, read_spaces
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Sources:
     def filter_in_force(self, filter_text: str | None) -> str | None:
         """With no filter, a plan has what the user's files name, else the back end's default."""
         if filter_text is None and not self.has_users_files:
-            return self.backend.default_filters.get(self.arch)
+            return ",".join(self.catalog.usual.get(self.arch, ())) or None
         return filter_text
 
     def name_filter(self, text: str | None) -> NameFilter:
@@ -72,7 +72,7 @@ class Sources:
 
 def built_in_spaces(catalog: Catalog, arch: str) -> list[SpaceEntry]:
     diagnostics = Diagnostics()
-    entries = read_spaces(read_text(catalog.backends[arch].spaces_file), catalog, diagnostics)
+    entries = read_entries(catalog.spaces, catalog, diagnostics)
     diagnostics.raise_errors()
     return [entry for entry in entries if entry.family.arch == arch]
 

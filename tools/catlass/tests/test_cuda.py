@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from ..backends import catalog
+from ..catalog import catalog
 from ..cli import main
 from .helpers import tree
 
@@ -79,9 +79,9 @@ def test_each_instance_has_a_slot_and_spare_slots_are_empty(catlass):
     files = {name: text.decode() for name, text in tree("generated/sm80").items()}
     assert (
         "<KW_BF16, Layout::kRow, Layout::kColumn, 128, 128, 32, 64, 64, 5, 8>"
-        in files["slot_0.cu.cc"]
+        in files["slot_1.cu.cc"]
     )
-    assert "Sm80Attention<KW_FP16, 128, 128, 64, 4, 3>" in files["slot_1.cu.cc"]
+    assert "Sm80Attention<KW_FP16, 128, 128, 64, 4, 3>" in files["slot_0.cu.cc"]
     assert "#include" not in files["slot_2.cu.cc"]
     assert files["register_kernels.cc"].count("AddInstance") == 2
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from ...common.diagnostics import ToolError
-from ..backends import catalog
+from ..catalog import catalog
 from ..cli import main
 from ..model import CheckOptions, Plan
 from .helpers import basic, space
@@ -16,7 +16,7 @@ if "CATLASS_HEADER" not in os.environ:
 
 CLANG = str(Path(os.environ["CLANG"]).resolve())
 HEADERS = Path(os.environ["CATLASS_HEADER"]).absolute().parents[1]
-SAMPLE = Path("kernels/spaces/npu.yaml").absolute()
+SAMPLE = Path("kernels/ops/gemm/npu/library.yaml").absolute()
 
 
 @pytest.mark.parametrize("arch", ["a2", "Ascend950"])

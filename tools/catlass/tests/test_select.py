@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from ...common.diagnostics import Diagnostics
 from ...common.tests.mutation import check_mutants
 from ...common.text import read_text
-from ..backends import catalog
+from ..catalog import catalog
 from ..cli import main
 from ..tuning.selection_file import read_selection
 from .helpers import basic, space

@@ -7,9 +7,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ...common.tests.mutation import check_mutants
-from ..backends import catalog
+from ..catalog import catalog
 from ..cli import main
 from ..spaces.reading import read_spaces
+from ..spaces.sources import built_in_spaces
 from .helpers import basic, space
 
 ONE_TILE = {"l1": "{m: 64, n: 128, k: 128}"}
@@ -271,5 +272,6 @@ def test_bad_stages(invoke, changes, message):
 
 @pytest.mark.parametrize("arch", ["a2", "cpu", "sm80", "sm90"])
 def test_damaged_spaces_give_entries_or_a_located_error(arch):
-    text = catalog().backends[arch].spaces_file.read_text()
+    text = built_in_spaces(catalog(), arch)[0].location.file
+    text = "spaces:" + Path(text).read_text().partition("\nspaces:")[2]
     check_mutants(lambda source, found: read_spaces(source, catalog(), found), text, 150)

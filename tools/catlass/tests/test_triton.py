@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from ..backends import catalog
+from ..catalog import catalog
 from ..cli import main
 
 A2 = "triton910b_attention_fp16"
@@ -58,6 +58,6 @@ def test_a_selection_reaches_the_list(catlass):
     assert catlass("select", "results.json", "--output=tuned.yaml").status == 0
     assert catlass("generate", "--selection=tuned.yaml", "--workspace-dir=.").status == 0
     listed = json.loads(Path("generated/triton910b.json").read_text())
-    assert [(each["queries"], each["keys"]) for each in listed["kernels"]] == [(64, 256)]
+    assert [each["tile"] for each in listed["kernels"]] == [[64, 256]]
     [row] = listed["selected"]
     assert (row["kernel"], row["case"]["block_kv"], row["case"]["causal"]) == (wide, "512", "false")

@@ -1,6 +1,6 @@
 """The fields that an operation's case may have, and the check of a case against them.
 
-A file maps each operation to these keys:
+Under `operations`, a file maps each to these keys:
 
   required, optional  fields that tell one call from another
   recorded            fields that a benchmark notes, and that no choice of kernel looks at
@@ -14,13 +14,11 @@ word of each, joined by colons.
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
 
-import yaml
-
-from ...common.diagnostics import did_you_mean
+from ...common.diagnostics import Diagnostics, did_you_mean
 from ...common.fields import Fields
 from ...common.results import Value
+from ...common.yaml_input import Node, Sequence
 
 # Values go into C++ strings.
 TEXT = re.compile("[A-Za-z0-9_:.,()+ -]*")
@@ -55,8 +53,29 @@ class Operation:
         return {name: text for name, text in values.items() if text != absent.get(name)}
 
 
-def read_operations(path: Path) -> dict[str, Operation]:
-    return {name: Operation(**keys) for name, keys in yaml.safe_load(path.read_bytes()).items()}
+def read_operation(node: Node, diagnostics: Diagnostics) -> Operation:
+    fields = Fields(node, diagnostics)
+    fields.allow_only("required", "optional", "recorded", "as_if_absent", "input_dtype")
+    required, optional, recorded = (
+        {name: _kind(fields, kind) for name, kind in fields.entries(part, "fields").items()}
+        for part in (fields.node("required"), fields.get("optional"), fields.get("recorded"))
+    )
+    absent = fields.entries(fields.get("as_if_absent"), "values by field")
+    return Operation(
+        required,
+        optional,
+        recorded,
+        {name: fields.text(value, "a value") for name, value in absent.items()},
+        fields.text(fields.get("input_dtype"), "a field"),
+    )
+
+
+def _kind(fields: Fields, node: Node) -> Kind:
+    if not isinstance(node, Sequence):
+        return fields.word(node, "kind of field", ("size", *_KINDS))
+    if node.items and isinstance(node.items[0], Sequence):
+        return [fields.texts(words, "words") for words in node.items]
+    return fields.texts(node, "words")
 
 
 def spelt(value: Value) -> str:

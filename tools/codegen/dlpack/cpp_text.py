@@ -43,6 +43,7 @@ def _choice(kind: str, argument: str, values: dict[str, str]) -> str:
 class CppOperator:
     """The parts of one dispatcher. The last four fields name its locals."""
 
+    namespace: str
     operator: Operator
     caller: str
     launch: str
@@ -50,10 +51,10 @@ class CppOperator:
     axes: str
 
     @classmethod
-    def of(cls, operator: Operator) -> "CppOperator":
+    def of(cls, namespace: str, operator: Operator) -> "CppOperator":
         values = (*operator.schema.arguments, *operator.schema.returns)
         scope = cpp.Scope(value.name for value in values)
-        return cls(operator, *map(scope.fresh, ("caller", "launch", "shapes", "axes")))
+        return cls(namespace, operator, *map(scope.fresh, ("caller", "launch", "shapes", "axes")))
 
     @property
     def parameters(self) -> list[str]:
@@ -64,19 +65,27 @@ class CppOperator:
         ]
 
     @property
-    def kernel_parameters(self) -> list[str]:
+    def kernel_values(self) -> list[str]:
         arguments = [(item.type, item.name) for item in self.operator.schema.arguments]
         results = [
             (OptionalOf(Base.TENSOR) if item.when else item.value.type, item.name)
             for item in self.operator.results
         ]
-        values = [f"{_read_only(type_)} {name}" for type_, name in arguments + results]
+        return [f"{_read_only(type_)} {name}" for type_, name in arguments + results]
+
+    @property
+    def kernel_parameters(self) -> list[str]:
+        struct = [f"const {self.operator.name}_call&"]
+        values = struct if self.operator.takes_struct else self.kernel_values
         return [f"const ::kw::ops::Launch& {self.launch}", *values]
 
     @property
     def kernel_arguments(self) -> str:
         values = (*self.operator.schema.arguments, *self.operator.schema.returns)
-        return ", ".join([self.launch, *(value.name for value in values)])
+        names = ", ".join(value.name for value in values)
+        if self.operator.takes_struct:
+            names = f"::{self.namespace}::kernels::{self.operator.name}_call{{{names}}}"
+        return f"{self.launch}, {names}"
 
     @property
     def axis_values(self) -> list[str]:

@@ -1,7 +1,9 @@
 """Reads a list of DLPack operators."""
 
+from collections.abc import Sequence
+
 from ...common.diagnostics import Diagnostics, Location
-from ...common.fields import Reader, open_versioned
+from ...common.fields import Fields, Reader, open_versioned
 from ...common.text import TextFile
 from ...common.yaml_input import Mapping
 from .. import cpp
@@ -11,27 +13,37 @@ from .model import DEVICES, Autocast, Library, Operator
 from .operands import OperandReader
 from .rules import name_fault, obstacles
 
-_ENTRY_KEYS = ("func", "doc", "tensors", "dispatch", "backward", "autocast", "deprecated")
+_ENTRY_KEYS = ("func", "doc", "tensors", "dispatch", "backward", "autocast", "deprecated", "struct")
 # Generated C++ uses the first two, and PyTorch's own operators the others.
 _TAKEN_NAMESPACES = ("std", "kw", "aten", "prim", "prims")
 
 
-def read_library(source: TextFile, diagnostics: Diagnostics) -> Library:
-    """The result is whole only if `diagnostics` got no error."""
-    reader = open_versioned(source, diagnostics, "namespace", "operators", version_required=True)
-    root = reader.own
-    namespace = _namespace(reader, root)
-    items = reader.sequence(root.values.get("operators"), "operators")
+def read_library(sources: Sequence[TextFile], diagnostics: Diagnostics) -> Library:
+    """Several lists make one library. The result is whole only if `diagnostics` got no error."""
+    namespace, places, operators = "", dict[str, Location](), list[Operator]()
+    for source in sources:
+        top = open_versioned(source, diagnostics, "namespace", "operators", version_required=True)
+        own = _namespace(top, top.own)
+        if own and (namespace := namespace or own) != own:
+            top.error(f"an earlier list has the namespace '{namespace}'", top.get("namespace"))
+        operators += _operators(top, places)
+    return Library(namespace, tuple(operators))
+
+
+def _operators(reader: Fields, places: dict[str, Location]) -> list[Operator]:
+    items = reader.sequence(reader.get("operators"), "operators")
     if not items:
-        reader.error("there is no operator; list one under 'operators'", root)
-    places: dict[str, Location] = {}
+        reader.error("there is no operator; list one under 'operators'")
     operators = []
     for item in items:
         entry = reader.mapping(item, "a mapping, as in '- func: <schema>'")
         if not entry or not (operator := _operator(reader, entry)):
             continue
         if first := places.get(operator.name):
-            reader.error(f"'{operator.name}' is already on line {first.line}; keep one", entry)
+            where = "" if first.file == entry.location.file else f" of {first.file}"
+            reader.error(
+                f"'{operator.name}' is already on line {first.line}{where}; keep one", entry
+            )
         places.setdefault(operator.name, entry.location)
         operators.append(operator)
     # An entry that could not be read would be reported again here, as missing.
@@ -40,7 +52,7 @@ def read_library(source: TextFile, diagnostics: Diagnostics) -> Library:
         if operator.backward and operator.backward.operator:
             for fault in mismatches(operator, by_name):
                 reader.error(f"backward: {fault}", places[operator.name])
-    return Library(namespace, tuple(operators))
+    return operators
 
 
 def _namespace(reader: Reader, root: Mapping) -> str:
@@ -84,6 +96,7 @@ def _operator(reader: Reader, entry: Mapping) -> Operator | None:
         backward=backward,
         autocast=autocast,
         deprecated=" ".join(deprecated.text.split()) if deprecated else None,
+        takes_struct=reader.flag(entry.values.get("struct")),
     )
 
 
@@ -91,7 +104,7 @@ def _kernels(reader: Reader, entry: Mapping) -> dict[str, str]:
     what = "a kernel for each device, as in {cpu: Name}"
     if not (node := _required_mapping(reader, entry, "dispatch", what)):
         return {}
-    node.reject_unknown_keys(DEVICES, reader.diagnostics)
+    node.reject_unknown_keys(tuple(DEVICES), reader.diagnostics)
     if not node.values:
         reader.error(f"expected {what}", node)
     kernels = {}

@@ -9,7 +9,7 @@ from ...common.yaml_input import Mapping, Node
 from ..schema.model import Schema, Value
 from .model import Backward, Operator
 
-_FUNCTION_PATH = re.compile(rf"{IDENTIFIER.pattern}\.{IDENTIFIER.pattern}")
+_FUNCTION_PATH = re.compile(rf"({IDENTIFIER.pattern}\.)+{IDENTIFIER.pattern}")
 
 
 def read_backward(reader: Reader, node: Node | None, schema: Schema) -> Backward | None:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ...common.diagnostics import UnavailableError
+from ...common.native import IS_INSTALLED, SOURCES
 
 
 @dataclass(frozen=True)
@@ -12,8 +13,8 @@ class IncludeRequest:
 
 
 def include_dir() -> Path:
-    folder = Path(__file__).absolute().parents[2] / "native"
-    if not (folder / "kernels/python/call.h").is_file():
+    folder = SOURCES.parent
+    if not IS_INSTALLED:
         raise UnavailableError(
             "only an installed Kernelworks has the headers in one folder; "
             "in Bazel, use dlpack_library"

@@ -3,9 +3,10 @@
 import enum
 from dataclasses import dataclass
 
+from ...common.native import devices
 from ..schema.model import Base, OptionalOf, Schema, Value, base_of
 
-DEVICES = ("cpu", "cuda")
+DEVICES = {name: device for name, device in devices().items() if device.has_library}
 DTYPES = (
     *("float16", "bfloat16", "float32", "float64", "bool"),
     *(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)),
@@ -130,6 +131,7 @@ class Operator:
     backward: Backward | None
     autocast: Autocast | None
     deprecated: str | None
+    takes_struct: bool
 
     @property
     def name(self) -> str:

@@ -1,6 +1,7 @@
 """Registers a generated library's operators with PyTorch, as soon as anyone imports it."""
 
 import ctypes
+import functools
 import importlib
 import inspect
 import os
@@ -65,8 +66,9 @@ class Framework(NamedTuple):
 
 
 class Bridge:
-    def __init__(self, namespace: str, package: str | None):
-        self.package = package
+    def __init__(self, namespace: str, package: str | None, device_keys: Sequence[str]):
+        """The first of PyTorch's `device_keys` is the host's."""
+        self.package, self.device_keys = package, device_keys
         self._namespace = namespace
         # These stay None until PyTorch is imported.
         self.torch: Any = None
@@ -163,11 +165,16 @@ class _TorchOperator:
         torch = self.torch
         library.define(self.entry.schema, tags=[torch.Tag.pt2_compliant_tag])
         self.overload = getattr(getattr(torch.ops, library.ns), self.name).default
-        library.impl(self.name, self._on_cpu, "CPU")
-        library.impl(self.name, self._on_cuda, "CUDA")
+        keys = self.bridge.device_keys
+        for key in keys:
+            on_device = functools.partial(self._on_device, key.lower())
+            library.impl(self.name, self._on_host if key == keys[0] else on_device, key)
         library.impl(self.name, _Autograd(self, others), "Autograd", with_keyset=True)
         torch.library.register_fake(self.overload, self._fake, lib=library)
-        for key in ("AutocastCPU", "AutocastCUDA") if self.entry.autocast else ():
+        autocast = [f"Autocast{key}" for key in keys]
+        sets = (torch.DispatchKeySet(getattr(torch.DispatchKey, key)) for key in autocast)
+        self._autocast_keys = functools.reduce(lambda one, other: one | other, sets)
+        for key in autocast if self.entry.autocast else ():
             library.impl(self.name, self._autocast, key)
 
     def bind(self, positional: Sequence[Any], keywords: Arguments) -> Arguments:
@@ -180,13 +187,14 @@ class _TorchOperator:
             raise NotImplementedError(f"{self.name}: forward-mode gradients are not supported")
         return self.entry.native(framework, stream, *arguments.values())
 
-    def _on_cpu(self, /, *positional: Any, **keywords: Any) -> Any:
+    def _on_host(self, /, *positional: Any, **keywords: Any) -> Any:
         return self._run(self.bridge.framework, 0, self.bind(positional, keywords))
 
-    def _on_cuda(self, /, *positional: Any, **keywords: Any) -> Any:
-        cuda, arguments = self.torch.cuda, self.bind(positional, keywords)
-        with cuda.device(positional[0].get_device()):
-            return self._run(self.bridge.framework, cuda.current_stream().cuda_stream, arguments)
+    def _on_device(self, kind: str, /, *positional: Any, **keywords: Any) -> Any:
+        module, arguments = getattr(self.torch, kind), self.bind(positional, keywords)
+        with module.device(positional[0].get_device()):
+            stream = getattr(module.current_stream(), f"{kind}_stream")
+            return self._run(self.bridge.framework, stream, arguments)
 
     def _fake(self, /, *positional: Any, **keywords: Any) -> Any:
         arguments = self.bind(positional, keywords)
@@ -218,10 +226,7 @@ class _TorchOperator:
         dtype = packed[0].dtype if packed and packed[0].is_floating_point() else wanted
         if self.entry.autocast == "mixed" and len({t.dtype for t in tensors.values()}) < 2:
             tensors = {}
-        keys = torch.DispatchKeySet(torch.DispatchKey.AutocastCPU).add(
-            torch.DispatchKey.AutocastCUDA
-        )
-        with torch._C._ExcludeDispatchKeyGuard(keys):
+        with torch._C._ExcludeDispatchKeyGuard(self._autocast_keys):
             result = self.overload(**arguments | {n: t.to(dtype) for n, t in tensors.items()})
             return result.to(wanted) if packed and torch.is_tensor(result) else result
 
@@ -285,7 +290,7 @@ class _Autograd:
         known = dict(zip([*self._inputs, *self._saves], ctx.saved_tensors, strict=True))
         known |= ctx.arguments
         if not self._gradient:
-            module, function = str(self._rule.function).split(".")
+            module, function = str(self._rule.function).rsplit(".", 1)
             package = self._operator.bridge.package
             module = f"{package}.{module}" if package else module
             return (

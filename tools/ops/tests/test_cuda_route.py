@@ -71,7 +71,8 @@ def test_pinned_memory_runs_on_the_cpu():
     ],
 )
 def test_where_the_library_is_looked_for(tmp_path, folder, variable, expected):
-    shutil.copytree(PACKAGE, tmp_path / "installed/ops")
+    for part in ("ops", "common"):
+        shutil.copytree(PACKAGE.parent / part, tmp_path / "installed" / part)
     (tmp_path / folder).mkdir()
     shutil.copy(LIBRARY, tmp_path / folder / "libkernelworks_cuda.so")
     environment = {"KERNELWORKS_CUDA_LIBRARY": variable}

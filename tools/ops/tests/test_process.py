@@ -153,5 +153,6 @@ def test_an_unusable_torch_is_neither_imported_nor_broken(tmp_path):
 def test_a_pure_python_install_says_what_is_missing(tmp_path):
     built = shutil.ignore_patterns("_operators*", "*.so")
     shutil.copytree(Path(__file__).absolute().parents[1], tmp_path / "pure/ops", ignore=built)
+    shutil.copytree(Path(__file__).absolute().parents[2] / "common", tmp_path / "pure/common")
     result = run_python("-c", "import pure.ops", cwd=tmp_path)
     assert "ImportError: pure.ops needs its compiled extension" in result.err

@@ -11,11 +11,11 @@ from .type_check import type_check
 from .upstream import CATLASS
 from .vocabulary import ARCHS, OLD_FAMILY_NAMES
 
-BACKEND = Backend(
+_BACKEND = Backend(
     archs=tuple(ARCHS),
     arch_aliases={"AtlasA2": "a2"},
     families=FAMILIES,
-    spaces_file=Path(__file__).with_name("spaces.yaml"),
+    files=(Path(__file__).with_name("spaces.yaml"),),
     render=render,
     owns=re.compile(
         r"register_all_kernels_generated\.cpp|selected_kernels\.h"
@@ -23,9 +23,9 @@ BACKEND = Backend(
     ),
     default_shards=64,
     default_cores=24,
-    default_filters={"a2": "00_basic_matmul"},
     check=type_check,
     family_aliases=OLD_FAMILY_NAMES,
     respell=respell,
     upstream=CATLASS,
 )
+BACKENDS = (_BACKEND,)

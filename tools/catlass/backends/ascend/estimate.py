@@ -2,7 +2,8 @@
 
 from collections import Counter
 
-from ...model import Estimate, Problem, ceil_div, round_up
+from ....common.arithmetic import ceil_div, round_up
+from ...model import Estimate, Problem
 from .kernel import AscendKernel
 from .vocabulary import (
     ACCUMULATOR_BYTES,

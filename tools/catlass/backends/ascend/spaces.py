@@ -2,8 +2,9 @@
 
 import itertools
 
+from ....common.arithmetic import round_up
 from ....common.fields import Fields
-from ...model import Space, round_up
+from ...model import Space
 from .kernel import AscendKernel
 from .vocabulary import ALIGNMENT_BYTES, BYTES, EVENTS, FRACTAL, LAYOUTS, RECIPES, Stages
 

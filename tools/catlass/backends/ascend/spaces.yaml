@@ -1,5 +1,6 @@
 # The spaces that CATLASS's own generator ships, in its order.
 format_version: 1
+usual: {a2: 00_basic_matmul}
 spaces:
   - family: 00_basic_matmul
     dtypes: &fp16 [fp16, fp16, fp16]

@@ -6,15 +6,16 @@ import tempfile
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from ....common.arithmetic import ceil_div
 from ....common.diagnostics import Location, ToolError, UnavailableError
+from ....common.native import SOURCES
 from ....common.output import progress
 from ....common.writer import write_files
-from ...model import CheckOptions, Plan, ceil_div
-from ..files import backend_file
+from ...model import CheckOptions, Plan
 from .render import render
 from .vocabulary import ARCHS, RECIPES, headers_for
 
-_STAND_INS = backend_file("ascend/include")
+_STAND_INS = SOURCES / "npu/include"
 _CHECKOUT_FOLDERS = ("tools/library/include", "tools/library/src", "include")
 _KERNELS_PER_FILE = 200
 _REPORTED_LINES = 40

@@ -1,18 +1,21 @@
-"""Register-tile micro-kernels for x86-64 and Arm CPUs."""
+"""Kernels for x86-64 and Arm CPUs, with their register tiles unrolled."""
 
 import re
-from pathlib import Path
 
 from ...model import Backend
-from .families import FAMILIES
+from .instruction_sets import INSTRUCTION_SETS
 from .render import render
 
-BACKEND = Backend(
-    archs=("cpu",),
-    families=FAMILIES,
-    spaces_file=Path(__file__).with_name("spaces.yaml"),
-    render=render,
-    owns=re.compile(r"cpu/(register_all_kernels|tiles_[a-z0-9_]+_[0-9]+)\.cc"),
-    default_shards=2,
-    default_cores=1,
+BACKENDS = (
+    Backend(
+        archs=("cpu",),
+        render=render,
+        owns=re.compile(r"cpu/(register_all_kernels|tiles_[a-z0-9_]+_[0-9]+)\.cc"),
+        default_shards=2,
+        default_cores=1,
+        generate_keys={"source": True, "kernel": True}
+        | dict.fromkeys(("leaves", "tile", "tile_source"), False),
+        needed_values=("isa", "operand"),
+        constants={"instruction_sets": INSTRUCTION_SETS},
+    ),
 )

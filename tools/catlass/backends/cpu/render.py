@@ -1,17 +1,23 @@
-"""Writes the micro-kernels, a few files for each instruction set, and the registration."""
+"""Writes the register tiles, a few files for each instruction set, and the registration."""
 
+import functools
 from pathlib import Path
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
+from ....common.native import SOURCES
 from ....common.templates import template_environment
+from ....common.text import read_text
+from ...families.instance import Instance
 from ...model import Plan, shard_of
 from ..preferences import preferences
 from .instruction_sets import INSTRUCTION_SETS
-from .kernel import CpuKernel
 
 
 class Tile(NamedTuple):
-    """Micro-kernels. Cache tiles are run-time values, so many kernels share one of these."""
+    """Micro-kernels. Cache tiles are run-time values, so many kernels share one of these.
+
+    `source` is a template. Its macro of the kind's name writes them, which need its `header`.
+    """
 
     isa: str
     kind: str
@@ -19,38 +25,47 @@ class Tile(NamedTuple):
     rows: int
     columns: int
     vectors: int
+    source: Path
 
     @property
     def symbol(self) -> str:
         return f"k{self.kind}{self.operand.capitalize()}_{self.rows}x{self.columns}"
 
 
-def _tile(kernel: CpuKernel) -> Tile | None:
-    if (kind := kernel.algorithm.tile) is None:
+def _tile(kernel: Instance) -> Tile | None:
+    if not (kind := kernel.text("tile")):
         return None
-    return Tile(kernel.isa, kind.value, kernel.operand, kernel.rows, kernel.columns, kernel.vectors)
+    (rows, columns), source = kernel["registers"], kernel.path("tile_source")
+    return Tile(kernel["isa"], kind, kernel["operand"], rows, columns, kernel["vectors"], source)
 
 
 def render(plan: Plan) -> dict[str, str]:
-    environment = template_environment(Path(__file__).with_name("templates"))
-    kernels = cast(tuple[CpuKernel, ...], plan.kernels)
+    environment = template_environment(SOURCES / "cpu/templates")
+    kernels = cast(tuple[Instance, ...], plan.kernels)
     tiles = sorted(set(filter(None, map(_tile, kernels))))
-    files = {
-        f"cpu/tiles_{isa}_{shard}.cc": environment.get_template("tiles.cc.j2").render(
+
+    @functools.cache
+    def macros(source: Path) -> Any:
+        return environment.from_string(read_text(source).text).module
+
+    def shard_file(isa: str, shard: int) -> str:
+        own = [t for t in tiles if t.isa == isa and shard_of(t.symbol, plan.shards) == shard]
+        return environment.get_template("tiles.cc.j2").render(
             isa=isa,
-            tiles=[t for t in tiles if t.isa == isa and shard_of(t.symbol, plan.shards) == shard],
+            headers=sorted({macros(tile.source).header for tile in own}),
+            tiles=[(tile, getattr(macros(tile.source), tile.kind.lower())(tile)) for tile in own],
         )
+
+    files = {
+        f"cpu/tiles_{isa}_{shard}.cc": shard_file(isa, shard)
         for isa in INSTRUCTION_SETS
         for shard in range(plan.shards)
     }
+    used = {kernel["isa"] for kernel in kernels}
     files["cpu/register_all_kernels.cc"] = environment.get_template("register.cc.j2").render(
-        folders=sorted({kernel.algorithm.folder for kernel in kernels}),
-        instruction_sets={
-            name: row
-            for name, row in INSTRUCTION_SETS.items()
-            if any(k.isa == name for k in kernels)
-        },
-        leaves=sorted({(k.isa, k.algorithm.leaves) for k in kernels if k.algorithm.leaves}),
+        headers=sorted({kernel.include("source") for kernel in kernels}),
+        instruction_sets={name: row for name, row in INSTRUCTION_SETS.items() if name in used},
+        leaves=sorted({(k["isa"], k.text("leaves")) for k in kernels if k.text("leaves")}),
         tiles=tiles,
         instances=[(kernel, _tile(kernel)) for kernel in kernels],
         preferences=preferences(plan),

@@ -1,36 +1,52 @@
-"""CUTLASS GEMM instances and our own kernels, for NVIDIA GPUs."""
+"""Kernels for NVIDIA GPUs: one source for each, in numbered slots, and their registration."""
 
 import re
-from pathlib import Path
+from typing import cast
 
-from ...model import Backend
-from . import attention_sm80, attention_sm90, gemm_simt, gemm_skinny, gemm_sm80, gemm_sm90
-from .render import render
+from ....common.diagnostics import ToolError
+from ....common.native import SOURCES
+from ....common.templates import template_environment
+from ...families.instance import Instance
+from ...model import Backend, Plan
+from ..preferences import preferences
+
+
+def render(plan: Plan) -> dict[str, str]:
+    """Slots fill in order, so a kernel added at the end of a space recompiles no other."""
+    kernels = cast(tuple[Instance, ...], plan.kernels)
+    if len(kernels) > plan.shards:
+        raise ToolError(
+            f"{len(kernels):,} {plan.arch} kernels need a slot each, and there are {plan.shards}; "
+            f'raise slots["{plan.arch}"] of cuda_kernel_library (here, --shards), '
+            "or narrow the search space"
+        )
+    environment = template_environment(SOURCES / "cuda/templates")
+    files = {
+        f"{plan.arch}/slot_{slot}.cu.cc": environment.get_template("slot.cu.cc.j2").render(
+            kernels=kernels[slot : slot + 1]
+        )
+        for slot in range(plan.shards)
+    }
+    files[f"{plan.arch}/register_kernels.cc"] = environment.get_template("register.cc.j2").render(
+        arch=plan.arch,
+        headers=sorted({kernel.include("host_source") for kernel in kernels}),
+        kernels=kernels,
+        preferences=preferences(plan),
+    )
+    return files
+
 
 # One for each architecture, so that generating one leaves the other's files alone.
 BACKENDS = tuple(
     Backend(
         archs=(arch,),
-        families=families,
-        spaces_file=Path(__file__).with_name("spaces.yaml"),
         render=render,
         owns=re.compile(rf"{arch}/(register_kernels|slot_[0-9]+\.cu)\.cc"),
         default_shards=16,
         default_cores=multiprocessors,
-        default_filters={arch: default_filter},
+        generate_keys=dict.fromkeys(("source", "kernel", "host_source", "description"), True),
+        needed_values=("shared_bytes",),
+        hardware="cuda",
     )
-    for arch, families, multiprocessors, default_filter in (
-        (
-            "sm80",
-            (gemm_sm80.FAMILY, attention_sm80.FAMILY, gemm_skinny.FAMILY, gemm_simt.FAMILY),
-            108,
-            "row_*_128x128x32_warp64x64_stages5_align8,128x64_warps4_stages3",
-        ),
-        (
-            "sm90",
-            (gemm_sm90.FAMILY, attention_sm90.FAMILY),
-            132,
-            "bf16_row_*_128x256x64_cluster2x1_stages4",
-        ),
-    )
+    for arch, multiprocessors in (("sm80", 108), ("sm90", 132))
 )

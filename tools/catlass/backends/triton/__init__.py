@@ -1,27 +1,20 @@
-"""Our own attention kernel for Ascend NPUs, which triton-ascend compiles."""
+"""Kernels written in Triton. They need no source of ours, only a list of their constants."""
 
 import json
 import re
-from pathlib import Path
 from typing import cast
 
 from ....common.seal import sealed
+from ...families.instance import Instance
 from ...model import Backend, Plan
-from .attention import CHIPS, TritonAttention, family
 
 
 def render(plan: Plan) -> dict[str, str]:
     """The list that the build compiles, and that a launch chooses from."""
     kernels = [
-        {
-            "name": kernel.name,
-            "dtype": kernel.dtype,
-            "head_size": kernel.head_size,
-            "queries": kernel.tile[0],
-            "keys": kernel.tile[1],
-            "buffers": kernel.buffers,
-        }
-        for kernel in cast(tuple[TritonAttention, ...], plan.kernels)
+        {"name": kernel.name, "options": kernel.declaration.options}
+        | {axis: kernel[axis] for axis in kernel.declaration.axes}
+        for kernel in cast(tuple[Instance, ...], plan.kernels)
     ]
     selected = [{"case": choice.fields, "kernel": choice.kernel} for choice in plan.choices]
     text = json.dumps({"kernels": kernels, "selected": selected}, indent=2)
@@ -36,13 +29,12 @@ def _seal(text: str) -> str:
 BACKENDS = tuple(
     Backend(
         archs=(arch,),
-        families=(family(arch),),
-        spaces_file=Path(__file__).with_name("spaces.yaml"),
         render=render,
         owns=re.compile(rf"{arch}\.json"),
         seal=_seal,
         default_shards=1,
-        default_cores=chip.cube_cores,
+        default_cores=cube_cores,
+        generate_keys={},
     )
-    for arch, chip in CHIPS.items()
+    for arch, cube_cores in (("triton910b", 24), ("triton950", 32))
 )

@@ -1,0 +1,64 @@
+// Runs a block of GPU threads on one host thread.
+//
+// The schedule is as unkind as the hardware may be: a lane runs alone up to the warp's next
+// collective instruction, and a warp alone for as long as it can. So a missing barrier gives a
+// wrong result every time. KW_EMULATED_SCHEDULE seeds other orders of the warps and of TMA.
+#ifndef KERNELS_CUDA_EMULATOR_BLOCK_H_
+#define KERNELS_CUDA_EMULATOR_BLOCK_H_
+
+#include <cstdint>
+#include <functional>
+
+namespace kw::cuda::emulator {
+
+constexpr int kLanes = 32;
+
+// Shared memory starts as all ones, which is NaN in every type.
+void RunBlock(unsigned index, int threads, int shared_bytes, const std::function<void()>& kernel);
+
+// The number in an environment variable.
+int Setting(const char* variable, int otherwise);
+
+// Ends the process, for what would be undefined or slow on a GPU. Each message has a planted bug.
+[[noreturn]] void Fault(const char* what);
+
+// The rest is for the running thread.
+
+struct Place {
+  unsigned thread, block;
+  int threads, shared_bytes;
+};
+
+const Place& Here();
+char* SharedMemory();
+void RequireShared(const void* address, size_t bytes, size_t alignment);
+void WaitAtBarrier();
+
+// Lets others run, and returns once `condition` holds.
+void WaitUntil(const std::function<bool()>& condition);
+
+// Once all lanes of the warp have come, calls `instruction` with each one's operands.
+using WarpInstruction = void (*)(void* const* operands);
+void RunWithWarp(WarpInstruction instruction, void* operands);
+
+// `land` is called at some later time, in no particular order with other transfers.
+void StartTransfer(std::function<void()> land);
+
+// What a part of the hardware remembers during one block.
+struct Unit {
+  virtual ~Unit() = default;
+  // For faults that show only once every thread has ended.
+  virtual void Finish() {}
+};
+
+Unit& UnitOfBlock(Unit* (*make)());
+
+// It is made when the block first uses it.
+template <class Kind>
+Kind& The() {
+  return static_cast<Kind&>(UnitOfBlock([]() -> Unit* { return new Kind; }));
+}
+
+}  // namespace kw::cuda::emulator
+
+#endif  // KERNELS_CUDA_EMULATOR_BLOCK_H_

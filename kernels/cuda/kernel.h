@@ -1,0 +1,25 @@
+#ifndef KERNELS_CUDA_KERNEL_H_
+#define KERNELS_CUDA_KERNEL_H_
+
+#include "kernels/cuda/entry.h"
+#include "kernels/runtime/registry.h"
+
+namespace kw::cuda {
+
+template <class Op>
+struct CudaKernel : Kernel<Op> {
+  CudaKernel(const char* name, kw_dtype dtype, Architecture architecture)
+      : Kernel<Op>(name, {SetOf(dtype), SetOf(dtype), KW_FP32, SetOf(dtype)},
+                   Features(architecture)) {}
+};
+
+// Generated, each only if the library has kernels for that architecture.
+void RegisterSm80Kernels(Registry& registry);
+void RegisterSm90Kernels(Registry& registry);
+
+// An operation puts NVIDIA's own library at the head of this list, for the benchmarks.
+inline const Peer* newest_peer = nullptr;
+
+}  // namespace kw::cuda
+
+#endif  // KERNELS_CUDA_KERNEL_H_

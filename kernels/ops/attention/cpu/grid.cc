@@ -1,0 +1,146 @@
+#include "kernels/ops/attention/cpu/grid.h"
+
+#include <algorithm>
+
+namespace kw::cpu {
+
+Grid::Grid(const Attention::Args& args, int64_t most_queries, int64_t most_keys)
+    : args(args),
+      groups(args.batch * args.kv_heads),
+      heads_per_group(args.heads / args.kv_heads),
+      block_q_(args.sabi.data ? args.block_q : most_queries),
+      block_kv_(args.sabi.data ? args.block_kv : most_keys) {
+  tile_queries = Max(Min(Min(block_q_, most_queries), args.s_q), 1);
+  tiles_per_block_ = CeilDiv(Max(Min(block_q_, args.s_q), 1), tile_queries);
+  tiles_per_head_ =
+      args.s_q / block_q_ * tiles_per_block_ + CeilDiv(args.s_q % block_q_, tile_queries);
+  tiles_per_group = heads_per_group * tiles_per_head_;
+  const int64_t keys = Max(Min(block_kv_, args.s_kv), 1);
+  chunk_keys = EvenStep(keys, most_keys, 2);
+  chunks_per_block_ = CeilDiv(keys, chunk_keys);
+  chunks = args.s_kv / block_kv_ * chunks_per_block_ + CeilDiv(args.s_kv % block_kv_, chunk_keys);
+}
+
+double Grid::Operations(int64_t least_queries, int products) const {
+  const double queries = Max(heads_per_group * args.s_q, least_queries);
+  return products * queries * groups * args.s_kv * (args.head_size + args.v_head_size);
+}
+
+Span Grid::KeysOf(int64_t chunk) const {
+  const int64_t start = chunk / chunks_per_block_ * block_kv_;
+  const int64_t first = start + chunk % chunks_per_block_ * chunk_keys;
+  return {first, Min(first + chunk_keys, Min(start + block_kv_, args.s_kv))};
+}
+
+QueryTile Grid::TileOf(int64_t group, int64_t index) const {
+  const int64_t place = index % tiles_per_head_, start = place / tiles_per_block_ * block_q_;
+  const int64_t first = start + place % tiles_per_block_ * tile_queries;
+  return {group / args.kv_heads,
+          group % args.kv_heads * heads_per_group + index / tiles_per_head_,
+          {first, Min(first + tile_queries, Min(start + block_q_, args.s_q))}};
+}
+
+Sight Grid::Look(const QueryTile& tile, Span* spans) const {
+  for (int64_t i = 0; i < tile.queries.size(); ++i) {
+    spans[i] = KeysInSight(args, tile.batch, tile.queries.first + i);
+  }
+  return SightOf(spans, tile.queries.size(), {0, args.s_kv});
+}
+
+void Grid::MarkSeen(int64_t group, uint8_t* seen, Span* spans) const {
+  std::fill_n(seen, args.s_kv, 0);
+  const bool heads_differ = args.sabi.data && args.sabi.head_stride;
+  for (int64_t index = 0; index < Min(tiles_per_group, heads_differ ? INT64_MAX : tiles_per_head_);
+       ++index) {
+    const QueryTile tile = TileOf(group, index);
+    const auto mark = [&](Span run) {
+      ForEachChunk(tile, run, [&](int64_t chunk) {
+        const Span keys = KeysOf(chunk) & run;
+        std::fill_n(seen + keys.first, keys.size(), 1);
+      });
+    };
+    Look(tile, spans);
+    Span run = {0, 0};
+    for (const Span* next = spans; next < spans + tile.queries.size(); ++next) {
+      if (!next->empty() && (next->first > run.end || next->end < run.first)) {
+        mark(run);
+        run = *next;
+      }
+      run = run | *next;
+    }
+    mark(run);
+  }
+}
+
+kw_matrix Cleaned(const kw_matrix& rows, int64_t count, int64_t size, int64_t padded,
+                  const uint8_t* seen, void* room) {
+  if (padded == size && !(seen && std::memchr(seen, 0, count))) return rows;
+  const kw_matrix copy = {room, rows.dtype, padded, 1};
+  std::memset(room, 0, count * padded * SizeOf(rows.dtype));
+  for (int64_t row = 0; row < count; ++row) {
+    if (seen && !seen[row]) continue;
+    std::memcpy(From(copy, row, 0).data, From(rows, row, 0).data, size * SizeOf(rows.dtype));
+  }
+  return copy;
+}
+
+Scorer::Scorer(const Attention::Args& args, const AttentionTools& tools, int64_t queries,
+               int64_t keys, Arena& arena)
+    : args_(args),
+      tools_(tools),
+      bias_(arena.Take<float>(args.bias.data ? RoundUp(queries, tools.isa.lanes) : 0,
+                              RoundUp(keys, tools.isa.lanes))),
+      first_(arena.Take<int32_t>(RoundUp(queries, tools.isa.lanes))),
+      end_(arena.Take<int32_t>(RoundUp(queries, tools.isa.lanes))) {}
+
+void Scorer::AddBias(const Scores& scores, const kw_matrix& bias, int64_t columns) const {
+  for (int64_t row = 0; row < scores.rows; ++row) {
+    float* const values = bias_ + row * scores.width;
+    std::fill(values + columns, values + scores.width, 0.0f);
+    if (bias.dtype != KW_BOOL) continue;
+    const auto* seen = static_cast<const uint8_t*>(bias.data) + row * bias.row_stride;
+    constexpr float kOfSeen[] = {-INFINITY, 0};
+    for (int64_t column = 0; column < columns; ++column) {
+      values[column] = kOfSeen[seen[column * bias.column_stride] != 0];
+    }
+  }
+  if (bias.dtype != KW_BOOL) tools_.isa.Load(bias, scores.rows, columns, bias_, scores.width);
+  tools_.leaves.add_bias(scores, bias_, scores.width);
+}
+
+void Scorer::FinishColumns(const Scores& scores, const QueryTile& tile, Span keys,
+                           const Span* spans, float* slopes) const {
+  const int64_t queries = tile.queries.size();
+  if (args_.softcap) tools_.leaves.cap(scores, args_.softcap, slopes);
+  if (args_.bias.data) AddBias(scores, Transposed(BiasOf(tile, keys)), queries);
+  if (!spans) return;
+  for (int64_t query = 0; query < scores.width; ++query) {
+    const Span seen = query < queries ? spans[query] & keys : Span{};
+    first_[query] = seen.empty() ? 0 : seen.first - keys.first;
+    end_[query] = first_[query] + seen.size();
+  }
+  tools_.leaves.mask(scores, first_, end_);
+}
+
+void Scorer::FinishRows(const Scores& scores, const QueryTile& tile, Span keys) const {
+  if (args_.softcap) tools_.leaves.cap(scores, args_.softcap, nullptr);
+  if (args_.bias.data) AddBias(scores, BiasOf(tile, keys), keys.size());
+}
+
+void StoreTransposed(const AttentionTools& tools, const float* panels, int64_t queries,
+                     int64_t size, float scale, const kw_matrix& to, float* room) {
+  const int64_t width = tools.tile.columns;
+  for (int64_t query = 0; query < queries; query += width) {
+    const kw_matrix panel = {const_cast<float*>(panels) + query * size, KW_FP32, 1, width};
+    const kw_matrix rows = From(to, query, 0);
+    const int64_t count = Min(width, queries - query);
+    if (to.dtype == KW_FP32 && scale == 1) {
+      tools.isa.Load(panel, count, size, static_cast<float*>(rows.data), rows.row_stride);
+    } else {
+      tools.isa.Load(panel, RoundUp(count, tools.isa.lanes), size, room, size);
+      tools.isa.store(room, size, count, size, scale, 0, rows);
+    }
+  }
+}
+
+}  // namespace kw::cpu

@@ -1,0 +1,175 @@
+#include "kernels/ops/attention/problem.h"
+
+namespace kw::bench {
+namespace {
+
+constexpr int64_t kGap = 8;
+
+// With `present` false, of no elements.
+std::vector<Axis> TensorAxes(const AttentionShape& s, int64_t heads, int64_t rows, int64_t size,
+                             bool present = true) {
+  const int64_t batch = present ? s.batch : 0, row = size + kGap;
+  if (s.interleaved)
+    return {{batch, rows * heads * row}, {heads, row}, {rows, heads * row}, {size, 1}};
+  return {{batch, heads * rows * size}, {heads, rows * size}, {rows, size}, {size, 1}};
+}
+
+int64_t BytesOf(const AttentionShape& s, double kept = 1) {
+  return s.batch * (s.heads * s.s_q + kept * s.kv_heads * s.s_kv) * (s.head_size + s.v_head_size) *
+         SizeOf(s.dtype);
+}
+
+double Products(const AttentionShape& s) { return 2.0 * s.batch * s.heads * s.s_q * s.s_kv; }
+
+kw_tensor Tensor(const Operand& operand, Side side) {
+  return {operand.At(side), operand.stride(0), operand.stride(1), operand.stride(2)};
+}
+
+kw_array Array(const std::shared_ptr<const Operand>& operand, Side side) {
+  if (!operand) return {};
+  return {operand->At(side),  operand->dtype,     operand->stride(0),
+          operand->stride(1), operand->stride(2), operand->stride(3)};
+}
+
+kw_attention_forward_args ForwardArgs(const AttentionTensors& t, const AttentionOptions& o,
+                                      const Operand& out, const Operand* lse, Side side) {
+  const AttentionShape& s = t.shape;
+  kw_attention_forward_args args{};
+  args.size = sizeof args;
+  args.batch = s.batch, args.heads = s.heads, args.kv_heads = s.kv_heads;
+  args.s_q = s.s_q, args.s_kv = s.s_kv;
+  args.head_size = s.head_size, args.v_head_size = s.v_head_size;
+  args.dtype = s.dtype, args.scale = o.scale;
+  args.q = Tensor(t.q, side), args.k = Tensor(t.k, side), args.v = Tensor(t.v, side);
+  args.out = Tensor(out, side);
+  args.lse = lse ? reinterpret_cast<float*>(lse->At(side)) : nullptr;
+  args.causal = o.causal, args.align = o.align;
+  args.window_left = o.window_left, args.window_right = o.window_right;
+  args.key_range = Array(o.key_range, side);
+  args.sabi = Array(o.sabi, side), args.sabi_width = o.sabi_width;
+  args.block_q = o.block_q, args.block_kv = o.block_kv;
+  args.bias = Array(o.bias, side), args.softcap = o.softcap;
+  return args;
+}
+
+}  // namespace
+
+AttentionTensors::AttentionTensors(const Device& device, const AttentionShape& s, bool gradients)
+    : device(device),
+      shape(s),
+      q(device, s.dtype, TensorAxes(s, s.heads, s.s_q, s.head_size), BytesOf(s)),
+      k(device, s.dtype, TensorAxes(s, s.kv_heads, s.s_kv, s.head_size), BytesOf(s)),
+      v(device, s.dtype, TensorAxes(s, s.kv_heads, s.s_kv, s.v_head_size), BytesOf(s)),
+      out(device, s.dtype, TensorAxes(s, s.heads, s.s_q, s.v_head_size, !gradients)),
+      lse(device, KW_FP32, {{s.batch * s.heads * s.s_q, 1}}),
+      d_out(device, s.dtype, TensorAxes(s, s.heads, s.s_q, s.v_head_size, gradients)),
+      d_lse(device, KW_FP32, {{gradients * s.batch * s.heads * s.s_q, 1}}),
+      d_q(device, s.dtype, TensorAxes(s, s.heads, s.s_q, s.head_size, gradients)),
+      d_k(device, s.dtype, TensorAxes(s, s.kv_heads, s.s_kv, s.head_size, gradients)),
+      d_v(device, s.dtype, TensorAxes(s, s.kv_heads, s.s_kv, s.v_head_size, gradients)) {
+  uint64_t seed = 20;
+  for (const Operand* input : {&q, &k, &v, &d_out, &d_lse}) input->FillRandom(++seed);
+}
+
+ForwardProblem::ForwardProblem(std::shared_ptr<const AttentionTensors> tensors,
+                               AttentionOptions options)
+    : tensors_(tensors), options_(options) {
+  const AttentionShape& s = tensors->shape;
+  outputs_ = {&tensors->out, &tensors->lse};
+  operations = Products(s) * (s.head_size + s.v_head_size) * options.kept;
+  bytes = BytesOf(s, s.s_q <= options.block_q ? options.kept : 1);
+}
+
+const void* ForwardProblem::Args(Side side) {
+  args_ = ForwardArgs(*tensors_, options_, tensors_->out,
+                      options_.with_lse ? &tensors_->lse : nullptr, side);
+  return &args_;
+}
+
+std::string ForwardProblem::Check() {
+  Args(Side::kHost);
+  return CheckForward(args_, options_.checked_rows);
+}
+
+BackwardProblem::BackwardProblem(std::shared_ptr<const AttentionTensors> tensors,
+                                 AttentionOptions options)
+    : tensors_(tensors),
+      options_(options),
+      out_(tensors->device, tensors->shape.dtype,
+           TensorAxes(tensors->shape, tensors->shape.heads, tensors->shape.s_q,
+                      tensors->shape.v_head_size)),
+      lse_(tensors->device, KW_FP32,
+           {{tensors->shape.batch * tensors->shape.heads * tensors->shape.s_q, 1}}) {
+  const AttentionShape& s = tensors->shape;
+  outputs_ = {&tensors->d_q, &tensors->d_k, &tensors->d_v};
+  operations = Products(s) * (3 * s.head_size + 2 * s.v_head_size) * options.kept;
+  bytes = 2 * BytesOf(s);
+  const Library& library = tensors->device.library;
+  const kw_launch launch = tensors->device.Launch();
+  BackwardProblem::Args(Side::kDevice);
+  library.Check(library.run(KW_ATTENTION, &forward_, &launch));
+  out_.Download();
+  lse_.Download();
+}
+
+const void* BackwardProblem::Args(Side side) {
+  const AttentionTensors& t = *tensors_;
+  forward_ = ForwardArgs(t, options_, out_, &lse_, side);
+  args_ = {sizeof args_,
+           &forward_,
+           Tensor(t.d_out, side),
+           options_.with_lse ? reinterpret_cast<float*>(t.d_lse.At(side)) : nullptr,
+           Tensor(t.d_q, side),
+           Tensor(t.d_k, side),
+           Tensor(t.d_v, side)};
+  return &args_;
+}
+
+std::string BackwardProblem::Check() {
+  return CheckBackward(AttentionBackward::Validated(Args(Side::kHost)), options_.checked_rows / 2);
+}
+
+SelectionProblem::SelectionProblem(std::shared_ptr<const AttentionTensors> tensors,
+                                   AttentionOptions options, double top_p)
+    : tensors_(tensors),
+      options_(options),
+      top_p_(top_p),
+      selected_(tensors->device, KW_UINT16,
+                {{tensors->shape.batch * tensors->shape.heads *
+                      CeilDiv(tensors->shape.s_q, options.block_q) *
+                      CeilDiv(tensors->shape.s_kv, options.block_kv),
+                  1}}) {
+  const AttentionShape& s = tensors->shape;
+  outputs_ = {&selected_};
+  operations = Products(s) * s.head_size * 4 / options.block_q;
+  bytes = s.batch * s.kv_heads * s.s_kv * s.head_size * SizeOf(s.dtype);
+}
+
+const void* SelectionProblem::Args(Side side) {
+  const AttentionShape& s = tensors_->shape;
+  const AttentionOptions& o = options_;
+  args_ = {sizeof args_,
+           s.batch,
+           s.heads,
+           s.kv_heads,
+           s.s_q,
+           s.s_kv,
+           s.head_size,
+           s.dtype,
+           o.scale,
+           Tensor(tensors_->q, side),
+           Tensor(tensors_->k, side),
+           o.causal,
+           o.align,
+           o.block_q,
+           o.block_kv,
+           top_p_,
+           reinterpret_cast<uint16_t*>(selected_.At(side))};
+  return &args_;
+}
+
+std::string SelectionProblem::Check() {
+  return CheckSelection(SelectBlocks::Validated(Args(Side::kHost)), options_.checked_rows / 4);
+}
+
+}  // namespace kw::bench

@@ -1,0 +1,91 @@
+#ifndef KERNELS_OPS_ATTENTION_PROBLEM_H_
+#define KERNELS_OPS_ATTENTION_PROBLEM_H_
+
+#include <optional>
+
+#include "kernels/ops/attention/reference.h"
+
+namespace kw::bench {
+
+struct AttentionShape {
+  int64_t batch, heads, kv_heads, s_q, s_kv, head_size, v_head_size;
+  kw_dtype dtype;
+  bool interleaved = false;  // [batch, sequence, heads], with a gap after each row.
+};
+
+// Several problems of one shape share these.
+struct AttentionTensors {
+  AttentionTensors(const Device& device, const AttentionShape& shape, bool with_gradients);
+
+  const Device& device;
+  const AttentionShape shape;
+  const Operand q, k, v, out, lse, d_out, d_lse, d_q, d_k, d_v;
+};
+
+// An array that is absent has no operand.
+struct AttentionOptions {
+  float scale;
+  bool causal = false;
+  kw_align align = KW_TOP_LEFT;
+  int64_t window_left = 0, window_right = 0;
+  double softcap = 0;
+  int32_t block_q = 0, block_kv = 0;
+  int64_t sabi_width = 0;
+  std::shared_ptr<const Operand> sabi = {}, key_range = {}, bias = {};
+  bool with_lse = true;
+  double kept = 1;  // The share of the blocks, for counting operations.
+  int64_t checked_rows = 48;
+};
+
+class ForwardProblem : public Problem {
+ public:
+  ForwardProblem(std::shared_ptr<const AttentionTensors> tensors, AttentionOptions options);
+
+  const void* Args(Side side) override;
+
+ private:
+  std::string Check() override;
+
+  const std::shared_ptr<const AttentionTensors> tensors_;
+  const AttentionOptions options_;
+  kw_attention_forward_args args_;
+};
+
+// It has an out and an lse of its own, from the library's forward. Without `with_lse`, the LSE has
+// no gradient.
+class BackwardProblem : public Problem {
+ public:
+  BackwardProblem(std::shared_ptr<const AttentionTensors> tensors, AttentionOptions options);
+
+  const void* Args(Side side) override;
+
+ private:
+  std::string Check() override;
+
+  const std::shared_ptr<const AttentionTensors> tensors_;
+  const AttentionOptions options_;
+  const Operand out_, lse_;
+  kw_attention_forward_args forward_;
+  kw_attention_backward_args args_;
+};
+
+class SelectionProblem : public Problem {
+ public:
+  SelectionProblem(std::shared_ptr<const AttentionTensors> tensors, AttentionOptions options,
+                   double top_p);
+
+  const void* Args(Side side) override;
+
+ private:
+  std::string Check() override;
+
+  const std::shared_ptr<const AttentionTensors> tensors_;
+  const AttentionOptions options_;
+  const double top_p_;
+  const Operand selected_;
+  kw_select_blocks_args args_;
+};
+
+}  // namespace kw::bench
+
+#endif  // KERNELS_OPS_ATTENTION_PROBLEM_H_

@@ -1,0 +1,224 @@
+#include "kernels/ops/attention/pattern.h"
+#include "kernels/ops/attention/problem.h"
+#include "kernels/ops/attention/workload_table.h"
+
+namespace kw::bench {
+namespace {
+
+constexpr int64_t kLongest = 1 << 26, kMostHeads = 4096;
+
+std::vector<Flag> ShapeFlags(const std::vector<Flag>& others) {
+  std::vector<Flag> flags = {
+      {"seq", "4096", "query lengths"},
+      {"seq_kv", "", "key lengths (default: as --seq)"},
+      {"batch", "1", "batch sizes"},
+      {"heads", "3", "query heads"},
+      {"kv_heads", "", "key and value heads, one number (default: as --heads)"},
+      {"dim", "128", "head sizes"},
+      {"dtype", "", "of fp32, fp16 and bf16 (default: fp32; cuda: bf16)"},
+      {"block", "128x128", "block shapes, query by key"},
+      {"causal", nullptr, "a query sees no key after the diagonal"},
+      {"align", "top_left", "where the diagonal ends: top_left or bottom_right"}};
+  flags.insert(flags.end(), others.begin(), others.end());
+  return flags;
+}
+
+const std::vector<Flag> kFlags = ShapeFlags(
+    {{"sparsity", "0,0.5,0.9", "shares of the blocks to drop"},
+     {"frame", "", "none, default or L,R,T,B in blocks (default: default if it fits, else none)"},
+     {"shared_pattern", nullptr, "every head keeps the same blocks"},
+     {"v_dim", "", "the head size of v, one number (default: as --dim)"},
+     {"window", "", "LEFT,RIGHT: the keys seen before and after the diagonal"},
+     {"softcap", "", "the bound of the scores"},
+     {"kernel", "", "a kernel's whole name, in place of --kernels"}});
+
+std::vector<AttentionShape> ShapesOf(const Flags& flags, kw_dtype dtype) {
+  const int64_t kv_heads = flags.Given("kv_heads") ? flags.Integer("kv_heads", 1, kMostHeads) : 0;
+  const int64_t v_size = flags.Given("v_dim") ? flags.Integer("v_dim", 1, KW_MAX_HEAD_SIZE) : 0;
+  std::vector<AttentionShape> shapes;
+  for (const int64_t heads : flags.Integers("heads", 1, kMostHeads)) {
+    if (kv_heads && heads % kv_heads) throw UsageError("--kv_heads must divide --heads");
+    for (const int64_t batch : flags.Integers("batch", 1, kMostHeads)) {
+      for (const int64_t s_q : flags.Integers("seq", 1, kLongest)) {
+        for (const int64_t s_kv :
+             flags.Given("seq_kv") ? flags.Integers("seq_kv", 1, kLongest) : std::vector{s_q}) {
+          for (const int64_t size : flags.Integers("dim", 1, KW_MAX_HEAD_SIZE)) {
+            shapes.push_back({batch, heads, kv_heads ? kv_heads : heads, s_q, s_kv, size,
+                              v_size ? v_size : size, dtype});
+          }
+        }
+      }
+    }
+  }
+  return shapes;
+}
+
+// Calls add(shape, options, the fields that only flags tell) for each dtype, block and shape.
+template <class Add>
+void ForEachCase(const Flags& flags, const Device& device, const Add& add) {
+  AttentionOptions options = {};
+  Fields fields;
+  options.causal = flags.Given("causal");
+  options.align = flags.Choice("align", {"top_left", "bottom_right"});
+  if (options.align != KW_TOP_LEFT) fields.Text("align", flags.Text("align"));
+  if (flags.Given("window")) {
+    const std::vector<int64_t> sides = flags.Integers("window", 0, kLongest);
+    if (sides.size() != 2) throw UsageError("--window: expected LEFT,RIGHT");
+    options.window_left = sides[0] + 1, options.window_right = sides[1] + 1;
+    fields.Text("window", Join("(", sides[0], ",", sides[1], ")"));
+  }
+  if (flags.Given("softcap"))
+    fields.Number("softcap", options.softcap = flags.Real("softcap", 1e30));
+  for (const kw_dtype dtype : DtypesOf(flags, device, kFloats)) {
+    for (const std::string& text : flags.List("block")) {
+      const std::vector<std::string> sides = Split(text, 'x');
+      if (sides.size() != 2)
+        throw UsageError("--block: expected a shape like 128x512, not '", text, "'");
+      options.block_q = ParseInteger("block", sides[0], KW_MIN_BLOCK_SIDE, KW_MAX_BLOCK_SIDE);
+      options.block_kv = ParseInteger("block", sides[1], KW_MIN_BLOCK_SIDE, KW_MAX_BLOCK_SIDE);
+      fields.Number("block_q", options.block_q).Number("block_kv", options.block_kv);
+      for (const AttentionShape& shape : ShapesOf(flags, dtype)) {
+        options.scale = 1 / std::sqrt(shape.head_size);
+        add(shape, options, fields);
+      }
+    }
+  }
+}
+
+// The patterns that the flags ask for.
+class Patterns {
+ public:
+  explicit Patterns(const Flags& flags)
+      : shared_(flags.Given("shared_pattern")), insists_(flags.Given("frame")) {
+    try {
+      for (const std::string& text : flags.List("sparsity"))
+        sparsities.push_back(Sparsity::Parse(text));
+    } catch (const Error& error) {
+      throw UsageError("--", error.what());
+    }
+    if (const std::string frame = flags.Text("frame"); frame == "none") {
+      frame_ = Frame{};
+    } else if (insists_ && frame != "default") {
+      if (flags.List("frame").size() != 4)
+        throw UsageError("--frame: expected none, default or L,R,T,B");
+      const std::vector<int64_t> sides = flags.Integers("frame", 0, 1 << 20);
+      frame_ = Frame{sides[0], sides[1], sides[2], sides[3]};
+    }
+  }
+
+  // Gives `options` its index list, and `entry` its fields. False if there is no such pattern.
+  bool Draw(Sparsity sparsity, const AttentionTensors& tensors, AttentionOptions& options,
+            Entry& entry) const {
+    const AttentionShape& s = tensors.shape;
+    const int64_t rows = CeilDiv(s.s_q, options.block_q),
+                  columns = CeilDiv(s.s_kv, options.block_kv);
+    const Frame frame = FrameFor(options, rows, columns);
+    const auto [left, right, top, bottom] = frame;
+    const bool framed = sparsity.numerator && left + right + top + bottom;
+    entry.fields.Text("frame",
+                      framed ? Join("(", left, ",", right, ",", top, ",", bottom, ")") : "-");
+    entry.fields.Number("sparsity", sparsity.value());
+    if (shared_) entry.fields.Text("pattern", "shared");
+    std::optional<Pattern> pattern;
+    try {
+      pattern.emplace(rows, columns, sparsity, frame);
+    } catch (const Error& error) {
+      entry.reason = error.what();
+      return false;
+    }
+    entry.details.Number("achieved_sparsity", pattern->achieved_sparsity());
+    entry.details.Number("kept_blocks", pattern->kept_blocks());
+    entry.details.Number("framed_blocks", pattern->framed_blocks());
+    entry.details.Number("extra_blocks_per_row", pattern->extra_per_row());
+    const int64_t head = shared_ ? 0 : rows * columns;
+    options.kept = 1 - pattern->achieved_sparsity();
+    options.sabi_width = columns;
+    options.sabi = std::make_shared<Operand>(
+        tensors.device, KW_UINT16,
+        std::vector<Axis>{
+            {s.batch, s.heads * head}, {s.heads, head}, {rows, columns}, {columns, 1}});
+    pattern->Fill(reinterpret_cast<uint16_t*>(options.sabi->At(Side::kHost)),
+                  shared_ ? 1 : s.batch * s.heads, 1234);
+    options.sabi->Upload();
+    return true;
+  }
+
+  std::vector<Sparsity> sparsities;
+
+ private:
+  Frame FrameFor(const AttentionOptions& options, int64_t rows, int64_t columns) const {
+    const Frame frame = frame_.value_or(Frame::Default(options.block_q, options.block_kv));
+    if (insists_) return frame;
+    try {
+      for (const Sparsity sparsity : sparsities) Pattern(rows, columns, sparsity, frame);
+      return frame;
+    } catch (const Error&) {
+      return {};
+    }
+  }
+
+  const bool shared_, insists_;
+  std::optional<Frame> frame_;
+};
+
+Fields Merged(Fields fields, const Fields& more) {
+  for (const Fields::Entry& entry : more.entries()) fields.Set(entry);
+  return fields;
+}
+
+// One entry for each sparsity, and before that of sparsity 0 the dense reference.
+template <class Op, class ProblemOfOp>
+std::vector<Round> SparseRounds(const Flags& flags, const Device& device) {
+  const Patterns patterns(flags);
+  std::vector<Round> rounds;
+  ForEachCase(flags, device, [&](AttentionShape shape, AttentionOptions options, Fields fields) {
+    rounds.push_back([=, &device] {
+      const auto tensors =
+          std::make_shared<AttentionTensors>(device, shape, Op::kId != KW_ATTENTION);
+      const auto dense = std::make_shared<ProblemOfOp>(tensors, options);
+      std::vector<Entry> entries;
+      for (const Sparsity sparsity : patterns.sparsities) {
+        Entry entry = {nullptr, Merged(CaseOf<Op>(*dense), fields)};
+        if (AttentionOptions sparse = options; patterns.Draw(sparsity, *tensors, sparse, entry)) {
+          entry.problem = std::make_shared<ProblemOfOp>(tensors, sparse);
+        }
+        if (sparsity.numerator == 0) entries.push_back({dense, entry.fields, {}, kDense});
+        entries.push_back(entry);
+      }
+      return entries;
+    });
+  });
+  return rounds;
+}
+
+std::vector<Round> SelectionRounds(const Flags& flags, const Device& device) {
+  const double top_p = flags.Real("top_p", 1);
+  std::vector<Round> rounds;
+  ForEachCase(flags, device, [&](AttentionShape shape, AttentionOptions options, Fields fields) {
+    rounds.push_back([=, &device] {
+      const auto problem = std::make_shared<SelectionProblem>(
+          std::make_shared<AttentionTensors>(device, shape, false), options, top_p);
+      return std::vector<Entry>{
+          {problem, Merged(CaseOf<SelectBlocks>(*problem), fields).Number("top_p", top_p)}};
+    });
+  });
+  return rounds;
+}
+
+const AddWorkload kForward(
+    {Attention::kId, Attention::kName,
+     "Verifies block-sparse attention against double precision, then times it against the\n"
+     "library's dense path. Every list sweeps.",
+     kFlags, SparseRounds<Attention, ForwardProblem>, "auto", AttentionTable});
+
+const AddWorkload kBackward({AttentionBackward::kId, AttentionBackward::kName,
+                             "Verifies and times the gradients of attention. Every list sweeps.",
+                             kFlags, SparseRounds<AttentionBackward, BackwardProblem>});
+
+const AddWorkload kSelection({SelectBlocks::kId, SelectBlocks::kName,
+                              "Verifies and times the choice of blocks. Every list sweeps.",
+                              ShapeFlags({{"top_p", "0.98", "the share of each softmax to keep"}}),
+                              SelectionRounds});
+
+}  // namespace
+}  // namespace kw::bench

@@ -1,0 +1,17 @@
+#ifndef KERNELS_OPS_ATTENTION_WORKLOAD_TABLE_H_
+#define KERNELS_OPS_ATTENTION_WORKLOAD_TABLE_H_
+
+#include "kernels/bench/workload.h"
+
+namespace kw::bench {
+
+// The implementation of a row that runs without an index list.
+constexpr char kDense[] = "dense";
+
+// The table of Ascend's attention benchmarks, which has one kernel for each case. With --kernels,
+// the usual tables.
+std::unique_ptr<Presenter> AttentionTable(const Flags& flags);
+
+}  // namespace kw::bench
+
+#endif  // KERNELS_OPS_ATTENTION_WORKLOAD_TABLE_H_

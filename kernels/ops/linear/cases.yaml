@@ -1,0 +1,9 @@
+# The fields of a case, as CaseOf spells them. Selections are checked against these.
+format_version: 1
+operations:
+  linear:
+    required: {m: size, n: size, k: size, dtype: &weights [fp32, fp16, bf16, int8], weight: [plain, packed]}
+    optional: {weight_dtype: *weights}
+    recorded: {activation: [none, relu, gelu, gelu_tanh, silu]}
+  pack_weight:
+    required: {n: size, k: size, dtype: *weights}

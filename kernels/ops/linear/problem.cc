@@ -1,0 +1,164 @@
+#include "kernels/ops/linear/problem.h"
+
+#include "kernels/runtime/random.h"
+#include "kernels/runtime/weight_formats.h"
+
+namespace kw::bench {
+namespace {
+
+constexpr double kProductsCheckedWhole = 2e7;
+
+int64_t InputBytes(const LinearCase& c) { return (c.m + c.n) * c.k * SizeOf(c.dtype); }
+
+void Fill(const Operand& operand, const LinearCase& c, uint64_t seed, float size) {
+  operand.FillRandom(seed, size);
+  if (!c.extreme) return;
+  std::memset(operand.At(Side::kHost), 0x80, operand.Bytes().size());
+  operand.Upload();
+}
+
+double Activated(double x, kw_activation activation) {
+  switch (activation) {
+    case KW_RELU:
+      return std::max(x, 0.0);
+    case KW_GELU:
+      return x * std::erfc(-x / std::sqrt(2)) / 2;
+    case KW_GELU_TANH:
+      return x * (1 + std::tanh(std::sqrt(2 / M_PI) * (x + 0.044715 * x * x * x))) / 2;
+    case KW_SILU:
+      return x / (1 + std::exp(-x));
+  }
+  return x;
+}
+
+}  // namespace
+
+PackProblem::PackProblem(const Device& device, const LinearCase& c)
+    : weight(device, c.weight_dtype.value_or(c.dtype),
+             MatrixAxes(c.n, c.k, c.weight_column_major, c.gap), InputBytes(c)),
+      args_{sizeof args_, c.n, c.k, weight.Matrix(Side::kHost), nullptr, 0} {
+  Fill(weight, c, 32, 1 / std::sqrt(Max(c.k, 1)));
+  if (!c.packed) return;
+  kw_plan plan = {sizeof plan, nullptr, 0, 0};
+  device.library.Check(device.library.plan_run(KW_PACK_WEIGHT, &args_, nullptr, &plan));
+  args_.packed_bytes = plan.result_bytes;
+  packed.emplace(device, KW_INT8, std::vector<Axis>{{int64_t(plan.result_bytes), 1}});
+  outputs_ = {&*packed};
+  bytes = 2 * plan.result_bytes;
+}
+
+const void* PackProblem::Args(Side side) {
+  args_.weight = weight.Matrix(side);
+  args_.packed = packed->At(side);
+  return &args_;
+}
+
+// A stored weight must open on any machine, so every byte is the layout's.
+std::string PackProblem::Check() {
+  const kw_matrix plain = weight.Matrix(Side::kHost);
+  const WeightFormat& format = FormatOf(plain.dtype);
+  const int64_t steps = CeilDiv(args_.k, format.values);
+  std::vector<float> values(format.values);
+  for (int64_t group = 0; group < RoundUp(args_.n, kPanelColumns) * steps; ++group) {
+    format.unpack(packed->At(Side::kHost) + group * format.bytes, values.data());
+    const int64_t step = group / kPanelColumns;
+    const int64_t row = step / steps * kPanelColumns + group % kPanelColumns;
+    int64_t k = step % steps * format.values;
+    for (const float value : values) {
+      if (value != (row < args_.n && k < args_.k ? ValueAt(plain, row, k) : 0)) {
+        return Join("weight[", row, ", ", k, "] is not at its place");
+      }
+      ++k;
+    }
+  }
+  return "";
+}
+
+LinearProblem::LinearProblem(const Device& device, const LinearCase& c)
+    : case_(c),
+      weight_(device, c),
+      x_(device, c.dtype, MatrixAxes(c.m, c.k, c.x_column_major, c.gap), InputBytes(c)),
+      out_(device, c.out_dtype, MatrixAxes(c.m, c.n, false, c.gap)),
+      bias_(device, c.out_dtype, {{c.n, 1 + c.gap}}),
+      x_scale_(device, KW_FP32, {{c.m, 1 + c.gap}}),
+      weight_scale_(device, KW_FP32, {{c.n, 1}}) {
+  outputs_ = {&out_};
+  operations = 2.0 * c.m * c.n * c.k;
+  bytes = InputBytes(c) + c.m * c.n * SizeOf(c.out_dtype);
+  Fill(x_, c, 31, 1);
+  bias_.FillRandom(33);
+  x_scale_.FillRandom(34, c.dtype == KW_INT8 ? 1.0 / 64 : 1);
+  weight_scale_.FillRandom(35, c.dtype == KW_INT8 ? 1 / (64 * std::sqrt(Max(c.k, 1))) : 1);
+  const kw_launch launch = device.Launch();
+  if (c.packed) {
+    device.library.Check(device.library.run(KW_PACK_WEIGHT, weight_.Args(Side::kDevice), &launch));
+  }
+}
+
+const void* LinearProblem::Args(Side side) {
+  const auto vector = [side](const Operand& operand, bool present) {
+    return kw_vector{present ? operand.At(side) : nullptr, operand.dtype, operand.stride(0)};
+  };
+  const LinearCase& c = case_;
+  args_ = {
+      sizeof args_,
+      c.m,
+      c.n,
+      c.k,
+      x_.Matrix(side),
+      c.packed ? kw_matrix{weight_.packed->At(side), c.dtype, 0, 0} : weight_.weight.Matrix(side),
+      out_.Matrix(side),
+      c.activation,
+      c.packed,
+      vector(bias_, c.bias),
+      vector(weight_scale_, c.scales),
+      vector(x_scale_, c.scales)};
+  return &args_;
+}
+
+std::string LinearProblem::CheckElement(int64_t row, int64_t column) const {
+  const kw_matrix weight = weight_.weight.Matrix(Side::kHost);
+  double sum = 0, squares = 0;
+  for (int64_t k = 0; k < args_.k; ++k) {
+    const double term = ValueAt(args_.x, row, k) * ValueAt(weight, column, k);
+    sum += term;
+    squares += term * term;
+  }
+  const auto at = [](const kw_vector& vector, int64_t index, double otherwise) {
+    return vector.data ? ValueAt(AsRow(vector), 0, index) : otherwise;
+  };
+  const double scale = at(args_.x_scale, row, 1) * at(args_.weight_scale, column, 1);
+  const double bias = at(args_.bias, column, 0), actual = ValueAt(args_.out, row, column);
+  double expected = Activated(sum * scale + bias, args_.activation);
+  double tolerance = 1.01 * Epsilon(case_.out_dtype) * std::abs(expected) + kSmallestStep +
+                     8 * Epsilon(KW_FP32) * (std::abs(sum * scale) + std::abs(bias));
+  if (case_.dtype != KW_INT8) {
+    tolerance += 1.2 * std::abs(scale) * SumError(args_.k) * std::sqrt(squares);
+  } else if (!case_.scales && !case_.bias && !case_.activation && case_.out_dtype == KW_FP32) {
+    expected = float(sum), tolerance = 0;
+  }
+  if (std::abs(actual - expected) <= tolerance) return "";
+  return Join("out[", row, ", ", column, "] is ", actual, ", not ", expected);
+}
+
+// A large one is sampled so that every row and every column has its share.
+std::string LinearProblem::Check() {
+  Args(Side::kHost);
+  const int64_t m = args_.m, n = args_.n;
+  const bool whole = double(m) * n * Max(args_.k, 16) <= kProductsCheckedWhole;
+  Random random(3);
+  for (int64_t i = 0; i < (whole ? m * n : m + n + 1); ++i) {
+    const std::string fault = whole       ? CheckElement(i / n, i % n)
+                              : i < m     ? CheckElement(i, random.Below(n))
+                              : i < m + n ? CheckElement(random.Below(m), i - m)
+                                          : CheckElement(m - 1, n - 1);
+    if (!fault.empty()) return fault;
+  }
+  for (int64_t i = 0; !whole && i < m * n; ++i) {
+    if (std::isnan(ValueAt(args_.out, i / n, i % n)))
+      return Join("out[", i / n, ", ", i % n, "] is NaN");
+  }
+  return "";
+}
+
+}  // namespace kw::bench

@@ -1,1 +1,0 @@
-"""The other libraries that a sweep times."""

@@ -1,0 +1,89 @@
+"""A family's open parts. Its kernels' names, their parser and its space's keys follow from them."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from ...common.arithmetic import Names
+from ...common.fields import Fields
+
+_NUMBER = "[1-9][0-9]{0,5}"
+_LARGEST = 999_999
+# Each goes into a kernel's name, and so into C++.
+_WORD = re.compile("[A-Za-z0-9_]+")
+
+
+@dataclass(frozen=True)
+class Axis:
+    """`key` lists its values in a space, and `pattern` matches its part of a name."""
+
+    key: str
+    pattern: str
+    read: Callable[[Fields], Sequence[Any]]
+    spell: Callable[[Any], str]
+    parse: Callable[[str], Any]
+
+
+def read_axis(name: str, fields: Fields, constants: Names) -> Axis:
+    key = fields.text(fields.get("key"), "a key of a search space") or name
+    if "words" in fields:
+        fields.allow_only("key", "words", "noun", "of")
+        return _words(name, key, fields, constants)
+    prefix = _word(fields, "prefix") if "prefix" in fields else ""
+    if "sides" in fields:
+        fields.allow_only("key", "sides", "prefix")
+        return _tiles(key, fields.required_text(fields.own, "sides"), prefix)
+    fields.allow_only("key", "prefix", "default", "words", "sides")
+    default = fields.integer(fields.get("default"), 1, _LARGEST) if "default" in fields else None
+
+    def read(space: Fields) -> list[int]:
+        if default is not None and key not in space:
+            return [default]
+        return [space.integer(item, 1, _LARGEST) for item in space.items(key)]
+
+    spell = f"{prefix}{{}}".format
+    return Axis(key, prefix + _NUMBER, read, spell, lambda text: int(text[len(prefix) :]))
+
+
+def _word(fields: Fields, key: str) -> str:
+    text = fields.required_text(fields.own, key)
+    if text and not _WORD.fullmatch(text):
+        fields.error(f"'{key}' takes letters, digits and _, not '{text}'", fields.get(key))
+    return text
+
+
+def _tiles(key: str, form: str, prefix: str) -> Axis:
+    return Axis(
+        key,
+        prefix + "x".join([_NUMBER] * len(form.split("x"))),
+        lambda space: space.shapes(key, form),
+        lambda tile: prefix + "x".join(map(str, tile)),
+        lambda text: tuple(map(int, text[len(prefix) :].split("x"))),
+    )
+
+
+def _words(name: str, key: str, fields: Fields, constants: Names) -> Axis:
+    """A word that names one of the back end's tables stands for all its rows."""
+    noun = fields.text(fields.get("noun"), "what a word is") or name
+    choices: list[str] = []
+    for item in fields.items("words"):
+        word = fields.text(item, "a word")
+        if word and not _WORD.fullmatch(word):
+            fields.error(f"a word has letters, digits and _, not '{word}'", item)
+        choices += constants.get(word, [word])
+    pattern = f"(?:{'|'.join(choices)})"
+    if "of" not in fields:
+        return Axis(key, pattern, lambda space: space.words(key, noun, choices), str, str)
+    owners = fields.required_text(fields.own, "of")
+
+    def read(space: Fields) -> list[tuple[str, ...]]:
+        rows = space.rows(key, owners)
+        return [tuple(space.word(node, noun, choices) for node in row) for row in rows]
+
+    patterns = [f"({pattern})"] * len(owners.split(","))
+    split = re.compile("_".join(patterns)).fullmatch
+    whole = "_".join([pattern] * len(patterns))
+    return Axis(
+        key, whole, read, "_".join, lambda text: found.groups() if (found := split(text)) else ()
+    )
