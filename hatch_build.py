@@ -23,7 +23,7 @@ _SOURCES = (
         "ops/*/*.py",
         "ops/*/triton/*.py",
     ),
-    *("kernelworks.h", "python/*.h", "runtime/error.h"),
+    *("kernelworks.h", "python/*.h", "runtime/error.h", "runtime/formula.h", "runtime/view.h"),
 )
 
 

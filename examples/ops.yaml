@@ -1,21 +1,23 @@
 format_version: 1
-namespace: example
+namespace: acme
 operators:
-  - func: >-
-      linear_relu(Tensor x, Tensor weight, Tensor? bias=None, *, str? kernel_name=None)
-      -> Tensor out
-    doc: max(x @ weight.T + bias, 0). `kernel_name` picks one of the tiles of space.yaml.
+  - func: l2_normalize(Tensor x, float eps=1e-12) -> Tensor out
+    doc: Scales each row to a length of 1.
     tensors:
-      x:
-        shape: (rows, inputs)
-        dtype: float32
-      weight:
-        shape: (outputs, inputs)
-        dtype: x
-      bias:
-        shape: (outputs)
-        dtype: x
-      out:
-        shape: (rows, outputs)
-        dtype: x
-    dispatch: {cpu: LinearRelu}
+      x: {shape: "(..., width)", dtype: [float32, bfloat16], contiguous: rows}
+      out: {shape: "(..., width)", dtype: x}
+    backward: reference.gradient
+    reference: reference.l2_normalize
+    peers: [reference.with_numpy]
+    cases: [{stack: [1, 512], width: [384, 4096]}]
+    families:
+      - backend: cpu
+        kernel: L2Normalize
+        source: l2_normalize.h
+        axes: {unroll: [1, 2, 4, 8]}
+      - backend: cuda
+        kernel: L2NormalizeCuda
+        source: l2_normalize.cuh
+        axes: {threads: [128, 256]}
+        grid: stack
+        block: threads

@@ -26,19 +26,20 @@ def every(part):
     """That target of all the operations under kernels/ops."""
     return Label("//kernels:every_" + part)
 
-def gather_operations(name, folders):
+def gather_operations(name, folders, listed):
     """Defines what `every` names.
 
     Args:
       name: the prefix of the targets' names.
       folders: the operations' packages.
+      listed: for some parts, the files of the operations whose folder is no package.
     """
     for part in _LIBRARIES + _FILES.keys() + ["device_headers", "sources"]:
         labels = ["{}:{}".format(folder, part) for folder in folders]
         if part in _LIBRARIES:
             kw_cc_library(name = name + "_" + part, deps = labels, tags = ["manual"])
         else:
-            native.filegroup(name = name + "_" + part, srcs = labels, tags = ["manual"])
+            native.filegroup(name = name + "_" + part, srcs = labels + listed.get(part, []), tags = ["manual"])
 
 def operation(name, cpu_deps = [], cuda_deps = [], workload_deps = [], device_headers = []):
     """Defines the targets of an operation's folder, whose files it finds by their names.
@@ -96,7 +97,24 @@ def operation(name, cpu_deps = [], cuda_deps = [], workload_deps = [], device_he
     )
     library("conformance", srcs = files("tests/conformance.cc"), alwayslink = True, deps = [":workload", Label("//kernels/tests:suite")])
 
-def cpu_kernel_library(name, spaces = [], selections = [], kernels = None, shards = 2, operations = [], simde = False, **kwargs):
+def listed_cpu_kernels(name, files, deps, copts = []):
+    """Compiles the kernels of operator lists, among the `files` of cpu_sources."""
+    isa_libraries(
+        name = name,
+        srcs = {isa: [file for file in files if file.endswith("/listed_{}.cc".format(isa))] for isa in INSTRUCTION_SETS},
+        # Otherwise the linker would keep one instruction set's copy of an author's template for all.
+        copts = ["-fno-weak"] + copts,
+        deps = deps,
+        visibility = ["//visibility:private"],
+    )
+
+def cpu_sources(name, shards, ops, **kwargs):
+    """Generates the registration, and then the other sources. Returns their names."""
+    tiles = ["cpu/tiles_{}_{}.cc".format(isa, shard) for isa in INSTRUCTION_SETS for shard in range(shards)]
+    listed = ["cpu/listed_{}.cc".format(isa) for isa in INSTRUCTION_SETS if ops]
+    return generated_kernels(name, "cpu", ["cpu/register_all_kernels.cc"] + tiles + listed, shards, ops = ops, **kwargs)
+
+def cpu_kernel_library(name, spaces = [], selections = [], kernels = None, shards = 2, operations = [], ops = [], ops_deps = [], simde = False, **kwargs):
     """A cc_library with the C ABI of `kernels/kernelworks.h` over generated CPU kernels.
 
     Args:
@@ -106,6 +124,8 @@ def cpu_kernel_library(name, spaces = [], selections = [], kernels = None, shard
       kernels: a name filter.
       shards: how many files share each instruction set's micro-kernels.
       operations: your own packages that call `operation`. The library always has ours.
+      ops: operator lists whose families it builds too.
+      ops_deps: libraries with those families' sources.
       simde: for tests: whether to replace the intrinsics, so that any x86 machine runs them, slowly.
       **kwargs: passed to cc_library.
     """
@@ -113,23 +133,14 @@ def cpu_kernel_library(name, spaces = [], selections = [], kernels = None, shard
     def parts(part):
         return [every(part)] + ["{}:{}".format(package, part) for package in operations]
 
-    tiles = {
-        isa: ["cpu/tiles_{}_{}.cc".format(isa, shard) for shard in range(shards)]
-        for isa in INSTRUCTION_SETS
-    }
-    files = generated_kernels(
-        name = name + "_sources",
-        arch = "cpu",
-        outs = ["cpu/register_all_kernels.cc"] + [file for isa in tiles for file in tiles[isa]],
-        shards = shards,
-        spaces = spaces,
-        selections = selections,
-        kernels = kernels,
-        families = parts("families")[1:],
-    )
+    files = cpu_sources(name + "_sources", shards, ops, spaces = spaces, selections = selections, kernels = kernels, families = parts("families")[1:])
+    listed_cpu_kernels(name + "_listed", files, ops_deps)
     isa_libraries(
         name = name + "_tiles",
-        srcs = {isa: [file for file in files if file.endswith(tuple(tiles[isa]))] for isa in tiles},
+        srcs = {
+            isa: [file for file in files if file.rpartition("_")[0].endswith("/tiles_" + isa)]
+            for isa in INSTRUCTION_SETS
+        },
         deps = parts("cpu_headers"),
         simde = simde,
         visibility = ["//visibility:private"],
@@ -140,6 +151,7 @@ def cpu_kernel_library(name, spaces = [], selections = [], kernels = None, shard
         srcs = files[:1],
         alwayslink = True,
         deps = parts("cpu") + parts("leaves" + variant) + [
+            name + "_listed",
             name + "_tiles",
             Label("//kernels/cpu:primitives" + variant),
             Label("//kernels:headers"),

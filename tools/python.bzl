@@ -16,21 +16,23 @@ main({} + sys.argv[1:])
 """
 
 def _entry_point_impl(ctx):
-    ctx.actions.write(ctx.outputs.out, ctx.attr.text)
+    ctx.actions.write(ctx.outputs.out, ctx.expand_location(ctx.attr.text, ctx.attr.files))
 
 _entry_point = rule(
     implementation = _entry_point_impl,
-    attrs = {"out": attr.output(), "text": attr.string()},
+    attrs = {"files": attr.label_list(allow_files = True), "out": attr.output(), "text": attr.string()},
 )
 
-def py_command(name, module, subcommand = [], **kwargs):
+def py_command(name, module, subcommand = [], files = [], rule = py_binary, **kwargs):
     """A py_binary that calls `main` of a module, which may then use relative imports.
 
     Args:
       name: the target's name.
       module: the module's full name.
       subcommand: words placed before the user's arguments.
-      **kwargs: passed to py_binary.
+      files: what those words name with $(rlocationpaths).
+      rule: py_test, for a command that is a test.
+      **kwargs: passed to that rule.
     """
     if native.glob([name + "/**"], allow_empty = True):
         fail("the command {0} would hide the folder {0}/ in its runfiles".format(name))
@@ -38,9 +40,10 @@ def py_command(name, module, subcommand = [], **kwargs):
     _entry_point(
         name = name + "_entry_point",
         out = main,
+        files = files,
         text = _ENTRY_POINT.format(module, subcommand),
     )
-    py_binary(name = name, srcs = [main], main = main, python_version = PYTHON_VERSION, **kwargs)
+    rule(name = name, srcs = [main], main = main, python_version = PYTHON_VERSION, **kwargs)
 
 def pytest_test(name, srcs, deps = [], data = [], corpus = False, tags = [], size = "medium", **kwargs):
     """Runs pytest on `srcs`.

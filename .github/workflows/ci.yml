@@ -29,10 +29,13 @@ jobs:
           persist-credentials: false
       - run: ./bazelw test --config=bcr --config=nocuda //...
       - name: A root module whose default Python is not ours
-        working-directory: examples
+        working-directory: .ci/dependent
         run: |
           sed -i 's/"3.11"/"3.13"/' MODULE.bazel
-          ../bazelw test --config=bcr //...
+          ../../bazelw test --config=bcr //...
+      - name: The example
+        working-directory: examples
+        run: ../bazelw test --config=bcr --config=nocuda //...
 
   # The team's cache, if the repository names one. Pull requests read; only main writes.
   shared-cache:

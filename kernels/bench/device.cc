@@ -36,7 +36,7 @@ const Library& Find(const std::string& name) {
   if (name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789") != name.npos) {
     throw UsageError("--backend: expected a name such as cpu, not '", name, "'");
   }
-  return FindLibrary(name, ProgramFolder);
+  return FindLibrary(name, [] { return LibraryPlace{ProgramFolder(), "kernelworks"}; });
 }
 
 }  // namespace
@@ -167,10 +167,10 @@ Fields HostMachine() {
       .Text("compiler", __VERSION__);
 }
 
-std::vector<std::string> ProgramFolder() {
+std::string ProgramFolder() {
   std::string path(PATH_MAX, '\0');
   path.resize(Max(readlink("/proc/self/exe", path.data(), path.size()), 0));
-  return {path.substr(0, path.rfind('/'))};
+  return path.substr(0, path.rfind('/'));
 }
 
 std::vector<size_t> Matching(const std::vector<std::string>& names,

@@ -71,7 +71,7 @@ class Memory {
 Fields HostMachine();
 
 // Where the libraries of other back ends lie: beside this program.
-std::vector<std::string> ProgramFolder();
+std::string ProgramFolder();
 
 // Indices of the names that hold any of `parts`, of which "all" is in every one. A part that
 // matches nothing is an error.

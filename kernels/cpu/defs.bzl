@@ -23,13 +23,14 @@ def isa_copts(isa, simde = False):
     flags = _SIMDE_FLAGS if simde else INSTRUCTION_SETS[isa]["flags"]
     return flags + ["-Wno-uninitialized"] + ["-D" + define for define in _defines(isa)]
 
-def isa_libraries(name, srcs, deps = [], simde = False, **kwargs):
+def isa_libraries(name, srcs, deps = [], copts = [], simde = False, **kwargs):
     """A library of sources that are compiled for each instruction set of the architecture.
 
     Args:
       name: the library's name.
       srcs: a list, or one for each instruction set.
       deps: what the sources include, beyond the vector operations.
+      copts: more compiler flags.
       simde: as in isa_copts. Such a library is only for tests.
       **kwargs: passed to cc_library.
     """
@@ -42,7 +43,7 @@ def isa_libraries(name, srcs, deps = [], simde = False, **kwargs):
                 Label("@platforms//cpu:" + row["cpu"]): files,
                 "//conditions:default": [],
             }) if row["cpu"] else files,
-            copts = isa_copts(isa, simde),
+            copts = isa_copts(isa, simde) + copts,
             tags = tags,
             visibility = ["//visibility:private"],
             deps = deps + [Label(":simd")] + ([Label("@kernelworks_simde//:headers")] if simde else []),

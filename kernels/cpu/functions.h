@@ -47,6 +47,13 @@ KW_INLINE Vec NormalCdf(Vec x) {
   return x < 0 ? tail : 1 - tail;
 }
 
+KW_INLINE Vec Silu(Vec x) { return x * Sigmoid(x); }
+KW_INLINE Vec Gelu(Vec x) { return x * NormalCdf(x); }
+// (1 + tanh(y)) / 2 is sigmoid(2y).
+KW_INLINE Vec GeluTanh(Vec x) {
+  return x * Sigmoid(x * Polynomial(x * x, 1.59576912f * 0.044715f, 1.59576912f));
+}
+
 }  // namespace kw::cpu::KW_ISA
 
 #endif  // KERNELS_CPU_FUNCTIONS_H_

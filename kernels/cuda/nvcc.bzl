@@ -29,7 +29,7 @@ def _nvcc_objects_impl(ctx):
         arguments.add("-gencode=" + _CODE[ctx.attr.arch])
         arguments.add("-ccbin", compiler.compiler_executable)
         arguments.add("-Xcompiler=-fPIC,-fvisibility=hidden,-Wno-psabi")
-        arguments.add("-I" + (Label(":BUILD.bazel").workspace_root or "."))
+        arguments.add_all([".", Label(":BUILD.bazel").workspace_root or "."], format_each = "-I%s", uniquify = True)
         arguments.add("-isystem", toolkit + "/cutlass")
 
         # Otherwise symbols are named after the process id, and after random numbers.
@@ -53,7 +53,7 @@ nvcc_objects = rule(
     implementation = _nvcc_objects_impl,
     attrs = {
         "arch": attr.string(mandatory = True, values = _CODE.keys()),
-        "hdrs": attr.label_list(allow_files = [".h"], doc = "Every header of ours that they include."),
+        "hdrs": attr.label_list(allow_files = True, doc = "Every header that they include, beyond the toolkit's."),
         "srcs": attr.label_list(allow_files = [".cc"]),
         "_cc_toolchain": attr.label(default = "@bazel_tools//tools/cpp:current_cc_toolchain"),
         "_compiler_identity": attr.label(default = "@kernelworks_host//:compiler.txt", allow_single_file = True),

@@ -45,6 +45,7 @@ struct Export {
   Tensor view;
   bool aligned;
   Reference owner;
+  bool writable = true;
 };
 
 inline Export Exported(const char* name, PyObject* object, const DLTensor& source,
@@ -89,6 +90,7 @@ class NumpyArrays {
     Export found = Exported(name, array, source, std::move(capsule));
     Require(described.flags & kNativeByteOrder, name,
             ": its byte order is not this machine's; convert it");
+    found.writable = described.flags & kWritable;
     for (int axis = 0; axis < described.rank; ++axis) {
       found.aligned &= found.view.strides[axis] % bytes == 0 || found.view.size(axis) == 1;
       found.view.strides[axis] /= bytes;
@@ -102,10 +104,15 @@ class NumpyArrays {
 
   // The array's memory, with the sizes and strides of `view`.
   Reference Strided(PyObject* array, const Tensor& view) const {
+    // as_strided knows no type of ml_dtypes, so it gets bytes of the same size.
     const Reference tricks = Own(PyImport_ImportModule("numpy.lib.stride_tricks"));
+    const std::string opaque = Join("V", ElementBytes(view.dtype));
+    const Reference bytes = Own(PyObject_CallMethod(array, "view", "s", opaque.c_str()));
     const Reference strides = TupleOf(view.strides, view.rank(), ElementBytes(view.dtype));
-    return Own(PyObject_CallMethod(tricks.get(), "as_strided", "OOO", array,
-                                   TupleOf(view.shape).get(), strides.get()));
+    const Reference spread = Own(PyObject_CallMethod(tricks.get(), "as_strided", "OOO", bytes.get(),
+                                                     TupleOf(view.shape).get(), strides.get()));
+    return Own(
+        PyObject_CallMethod(spread.get(), "view", "O", Attribute(array, Names::Get().dtype).get()));
   }
 
   // NumPy aligns only to 16 bytes, so this is a part of a longer array.
@@ -124,7 +131,8 @@ class NumpyArrays {
 
   Reference New(const Shape& shape, DType dtype) const {
     // Importing it teaches NumPy the name.
-    if (dtype == DType::kBfloat16 && !PyDict_GetItemString(PyImport_GetModuleDict(), "ml_dtypes")) {
+    if (std::count(std::begin(kOfMlDtypes), std::end(kOfMlDtypes), dtype) &&
+        !PyDict_GetItemString(PyImport_GetModuleDict(), "ml_dtypes")) {
       Own(PyImport_ImportModule("ml_dtypes"));
     }
     const Reference type = Own(PyUnicode_FromString(DTypeName(dtype)));
@@ -142,7 +150,8 @@ class NumpyArrays {
     int64_t *sizes, *strides_in_bytes;
     char* data;
   };
-  static constexpr int kNativeByteOrder = 0x200;
+  static constexpr int kNativeByteOrder = 0x200, kWritable = 0x400;
+  static constexpr DType kOfMlDtypes[] = {DType::kBfloat16, DType::kFloat8E4M3, DType::kFloat8E5M2};
 
   static uint8_t TypeCode(PyObject* array, const ArrayStruct& described) {
     if (described.element_bytes > 8) return kDLOpaqueHandle;
@@ -152,14 +161,18 @@ class NumpyArrays {
       case 'u':
         return kDLUInt;
       case 'f':
-        return kDLFloat;
+        if (described.element_bytes > 1) return kDLFloat;
+        break;
       case 'b':
         return kDLBool;
     }
     const Names& names = Names::Get();
     const Reference scalar = Attribute(Attribute(array, names.dtype).get(), names.type);
-    const bool bfloat16 = TextOf(Attribute(scalar.get(), names.name).get()) == "bfloat16";
-    return bfloat16 ? kDLBfloat : kDLOpaqueHandle;
+    const std::string name = TextOf(Attribute(scalar.get(), names.name).get());
+    for (const DType dtype : kOfMlDtypes) {
+      if (name == DTypeName(dtype)) return static_cast<int>(dtype) >> 8;
+    }
+    return kDLOpaqueHandle;
   }
 
   Reference numpy_, class_;

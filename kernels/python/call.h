@@ -9,6 +9,11 @@
 
 namespace kw::ops {
 
+struct Needs {
+  Contiguous contiguous = Contiguous::kNothing;
+  bool written = false;
+};
+
 // Python passes `framework, stream, *arguments`, and the first of the arguments is a tensor.
 // `framework` is None until PyTorch is imported.
 class PythonCall final : public Caller {
@@ -20,12 +25,13 @@ class PythonCall final : public Caller {
       if (count != expected + 2) throw TypeError(Join("expected ", expected + 2, " arguments"));
       PythonCall call(given);
       body(call);
+      call.WriteBack();
       return call.Results();
     });
   }
 
   template <class Value>
-  Value Next(const char* name, Contiguous needs = Contiguous::kNothing) {
+  Value Next(const char* name, Needs needs = {}) {
     Value value{};
     Take(name, *next_++, needs, value);
     return value;
@@ -40,12 +46,12 @@ class PythonCall final : public Caller {
 
   void Gather(const char* name, Tensor& view, Contiguous needs) override {
     if (view.empty() || Meets(view, needs)) return;
-    const auto source = std::find_if(sources_.begin(), sources_.end(), [&](const Source& each) {
+    Source& source = *std::find_if(sources_.begin(), sources_.end(), [&](const Source& each) {
       return std::string_view(each.name) == name;
     });
     const Reference spread =
-        numpy_ ? numpy_->Strided(source->object, view) : framework_.Strided(source->object, view);
-    view = Kept(View(name, Copy(spread.get())));
+        numpy_ ? numpy_->Strided(source.object, view) : framework_.Strided(source.object, view);
+    view = Kept(View(name, source.object = Copy(spread.get())));
   }
 
   void WarnDeprecated(const char* message) override {
@@ -69,19 +75,20 @@ class PythonCall final : public Caller {
         stream_(PyLong_AsVoidPtr(given[1])) {
     if (PyErr_Occurred()) throw PythonError();
     if (!framework_.Holds(first_)) numpy_.emplace();
+    sources_.reserve(8);
   }
 
   template <class Value>
-  void Take(const char* name, PyObject* object, Contiguous, Value& value) {
+  void Take(const char* name, PyObject* object, Needs, Value& value) {
     Read(name, object, value);
   }
 
   template <class Value>
-  void Take(const char* name, PyObject* object, Contiguous needs, std::optional<Value>& value) {
+  void Take(const char* name, PyObject* object, Needs needs, std::optional<Value>& value) {
     if (object != Py_None) Take(name, object, needs, value.emplace());
   }
 
-  void Take(const char* name, PyObject* object, Contiguous needs, Tensor& tensor) {
+  void Take(const char* name, PyObject* object, Needs needs, Tensor& tensor) {
     if (!(numpy_ ? numpy_->Holds(object) : framework_.Holds(object))) {
       const std::string expected =
           !first_name_ ? "a NumPy array or a PyTorch tensor"
@@ -91,11 +98,26 @@ class PythonCall final : public Caller {
     if (!first_name_) first_name_ = name;
     Export found = View(name, object);
     if (!numpy_) framework_.RequireStorage(name, object, found.view);
-    if (!found.view.empty() && !(found.aligned && Meets(found.view, needs))) {
-      found = View(name, object = Copy(object));
+    if (needs.written) {
+      Require(found.writable, name, ": it is written in place, and is read-only");
+      RequireOwnElements(name, found.view);
     }
-    if (needs != Contiguous::kNothing) sources_.push_back({name, object});
+    Source& source = sources_.emplace_back(Source{name, object, needs.written ? object : nullptr});
+    if (!found.view.empty() && !(found.aligned && Meets(found.view, needs.contiguous))) {
+      found = View(name, source.object = Copy(object));
+    }
     tensor = Kept(std::move(found));
+  }
+
+  // Where the kernel wrote to a copy. That may have more axes, of size 1.
+  void WriteBack() {
+    for (const Source& source : sources_) {
+      if (!source.written || source.written == source.object) continue;
+      const Reference shape = Own(PyObject_GetAttrString(source.written, "shape"));
+      const Reference values =
+          Own(PyObject_CallMethod(source.object, "reshape", "(O)", shape.get()));
+      if (PyObject_SetItem(source.written, Py_Ellipsis, values.get())) throw PythonError();
+    }
   }
 
   PyObject* Copy(PyObject* object) {
@@ -128,6 +150,7 @@ class PythonCall final : public Caller {
   }
 
   Reference Results() {
+    if (results_.empty()) return Own(Py_NewRef(Py_None));
     if (results_.size() == 1) return std::move(results_[0]);
     Reference tuple = Own(PyTuple_New(results_.size()));
     for (size_t i = 0; i < results_.size(); ++i) {
@@ -148,9 +171,10 @@ class PythonCall final : public Caller {
   std::vector<Reference> results_;
   struct Source {
     const char* name;
-    PyObject* object;
+    PyObject* object;   // The argument, or its latest copy.
+    PyObject* written;  // The argument, if it is written in place.
   };
-  std::vector<Source> sources_;  // Of the arguments that Gather may copy.
+  std::vector<Source> sources_;
 };
 
 }  // namespace kw::ops

@@ -5,9 +5,12 @@
 #include <algorithm>
 #include <functional>
 #include <initializer_list>
+#include <optional>
 #include <string>
 
 #include "kernels/python/tensor.h"
+#include "kernels/runtime/formula.h"
+#include "kernels/runtime/view.h"
 
 namespace kw::ops {
 
@@ -81,6 +84,49 @@ inline void CheckSameDevice(const char* name, const Tensor& tensor, const char* 
           ": it is on ", tensor.device, ", but ", other, " is on ", device);
 }
 
+// For a tensor that is written.
+inline void RequireOwnElements(const char* name, const Tensor& tensor) {
+  for (int axis = 0; axis < tensor.rank() && !tensor.empty(); ++axis) {
+    Require(tensor.size(axis) == 1 || tensor.stride(axis) != 0, name,
+            ": it is written in place, so it cannot be broadcast or expanded");
+  }
+}
+
+inline void RequireApart(const char* name, const std::optional<Tensor>& written, const char* other,
+                         const std::optional<Tensor>& read) {
+  Require(!written || !read || written->empty() || read->empty() || written->data != read->data,
+          name, ": it is written in place, so it cannot also be ", other);
+}
+
+// Leaves the axes before the last `named` evenly spaced, so that they can count as one.
+inline void EvenOutStack(Caller& caller, const char* name, Tensor& tensor, int named) {
+  std::optional<int64_t> next;
+  for (int axis = tensor.rank() - named; axis-- > 0;) {
+    if (tensor.size(axis) == 1) continue;
+    if (next.value_or(tensor.stride(axis)) != tensor.stride(axis)) {
+      return caller.Gather(name, tensor, Contiguous::kAll);
+    }
+    next = tensor.stride(axis) * tensor.size(axis);
+  }
+}
+
+// The view's first axis stands for all that the tensor has beyond the view's others.
+template <class Element, int kRank>
+void SetView(View<Element, kRank>& view, const Tensor& tensor) {
+  // A null pointer means absent, which an empty tensor is not.
+  alignas(64) static char nothing[1];
+  view.data = static_cast<Element*>(tensor.empty() ? nothing : tensor.data);
+  int axis = tensor.rank();
+  for (int place = kRank; place-- > 0 && axis-- > 0;) {
+    while (place == 0 && axis > 0 && tensor.size(axis) == 1) --axis;
+    view.strides[place] = tensor.stride(axis);
+  }
+}
+
+inline int IndexOf(DType dtype, std::initializer_list<DType> dtypes) {
+  return std::find(dtypes.begin(), dtypes.end(), dtype) - dtypes.begin();
+}
+
 [[noreturn]] inline void ThrowNoKernel(const char* name, Device device, const char* devices) {
   throw Error(KW_UNSUPPORTED,
               Join(name, ": it is on ", device, ", and there are kernels only for ", devices));
@@ -100,15 +146,27 @@ inline Axis FixedAxis(const char* name, int64_t size, const char* set_by) {
   return {name, size, set_by};
 }
 
-// One word of a shape: `n`, `n?`, `n|1`, `n+16` or `n/block`.
+// One word of a shape: `n`, `n?`, `n|1`, `n+16`, `n/block` or `n*2`.
 struct Extent {
-  enum Kind { kExact, kOptional, kOrOne, kPlus, kPer };
+  enum Kind { kExact, kOptional, kOrOne, kPlus, kPer, kTimes };
   Axis* axis;
   Kind kind = kExact;
   int64_t number = 0;
   const char* number_name = nullptr;
+  const Axis* factor = nullptr;  // In place of `number`, for kTimes.
+
+  int64_t times() const { return factor ? factor->size : number; }
+  // The size of the axis, in a tensor that has `size` here.
+  int64_t Solved(int64_t size) const {
+    return kind != kTimes ? size - number : times() ? size / times() : 0;
+  }
 
   int64_t size() const {
+    if (int64_t product; kind == kTimes) {
+      Require(!__builtin_mul_overflow(axis->size, times(), &product), axis->name,
+              ": it is too large");
+      return product;
+    }
     if (kind != kPer) return axis->size + number;
     Require(number > 0, number_name, ": must be above 0, and is ", number);
     return axis->size / number + (axis->size % number != 0);
@@ -136,7 +194,7 @@ class ShapeMatcher {
     for (const Extent& extent : layout.extents) {
       Axis& axis = *extent.axis;
       int64_t& size = tensor.shape.sizes[position];
-      if (!axis.set_by) axis = {axis.name, size - extent.number, name, axis.omitted};
+      if (!axis.set_by) axis = {axis.name, extent.Solved(size), name, axis.omitted};
       if (extent.kind == Extent::kOrOne && size == 1)
         size = axis.size, tensor.strides[position] = 0;
       Require(axis.size >= 0, name, ": expected shape ", layout.text, ", not ", given);
@@ -149,6 +207,12 @@ class ShapeMatcher {
   // An argument that may also be packed, which its rank tells.
   void Match(const char* name, Tensor& tensor, const Layout& plain, const Layout& packed) {
     Match(name, tensor, size_t(tensor.rank()) == packed.extents.size() ? packed : plain);
+  }
+
+  int64_t StackSize() const {
+    int64_t count = 1;
+    for (int axis = 0; axis < stack_.rank; ++axis) count *= stack_.sizes[axis];
+    return count;
   }
 
   // Once every argument is matched, gives a stacked one all the leading axes.

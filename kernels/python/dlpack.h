@@ -10,6 +10,8 @@ namespace kw::ops {
 
 static_assert(int{Device::kCpu} == kDLCPU && int{Device::kCuda} == kDLCUDA);
 static_assert(DType::kBfloat16 == DType(kDLBfloat << 8 | 16));
+static_assert(DType::kFloat8E4M3 == DType(kDLFloat8_e4m3fn << 8 | 8));
+static_assert(DType::kFloat8E5M2 == DType(kDLFloat8_e5m2 << 8 | 8));
 
 inline DType DTypeOf(DLDataType type) {
   return DType(type.lanes == 1 ? type.code << 8 | type.bits : 0);

@@ -16,9 +16,23 @@ const char* Variable(const char* name) {
 
 const bool kVerbose = Variable("KERNELWORKS_VERBOSE");
 
-std::vector<std::string>& Folders() {
-  static auto& folders = *new std::vector<std::string>;
-  return folders;
+// The module sets `place` as it is imported, and `bench op` the rest.
+struct Settings {
+  LibraryPlace place;
+  std::string host_backend = BackendOf({});
+  bool records = false;
+  const char* latest_kernel = "";
+};
+
+Settings& TheSettings() {
+  static Settings& settings = *new Settings;
+  return settings;
+}
+
+const Library& LibraryFor(Device device) {
+  const Settings& settings = TheSettings();
+  return FindLibrary(IsHost(device) ? settings.host_backend : BackendOf(device),
+                     [] { return TheSettings().place; });
 }
 
 // Always the whole team: after a smaller one, OpenMP would end the threads that PyTorch wants next.
@@ -39,13 +53,38 @@ kw_thread_pool PoolOf(const HostThreads& host, int64_t threads) {
 
 }  // namespace
 
-// The package calls this as it is imported, with the folder of the other back ends' libraries.
-extern "C" KW_API void kw_look_for_libraries_in(const char* folder) { Folders() = {folder}; }
+// The other back ends' libraries are FOLDER/libSTEM_BACKEND.so.
+extern "C" KW_API void kw_look_for_libraries_at(const char* folder, const char* stem) {
+  TheSettings().place = {folder, stem};
+}
+
+// Sends the host's tensors to another library, such as one of emulated kernels.
+extern "C" KW_API void kw_serve_host_from(const char* backend) {
+  TheSettings().host_backend = backend;
+}
+
+// Null past the last, and with an error if there is no such library.
+extern "C" KW_API const char* kw_kernel_of(const char* backend, const char* operation,
+                                           size_t index) {
+  const char* name = nullptr;
+  LastError("");
+  Guarded([&] {
+    name = FindLibrary(backend, [] {
+             return TheSettings().place;
+           }).kernel_name(NumberFor(operation), index);
+  });
+  return name;
+}
+
+// The kernel of the latest call that was made while `records` was set.
+extern "C" KW_API const char* kw_latest_kernel(bool records) {
+  TheSettings().records = records;
+  return TheSettings().latest_kernel;
+}
 
 Runner::Runner(const Launch& launch, const std::optional<std::string>& kernel, int64_t threads,
                bool no_wait)
-    : library_(FindLibrary(BackendOf(launch.device), [] { return Folders(); })),
-      scratch_(launch.scratch) {
+    : library_(LibraryFor(launch.device)), scratch_(launch.scratch) {
   launch_.size = sizeof launch_;
   launch_.kernel = kernel ? kernel->c_str() : nullptr;
   launch_.threads = threads;
@@ -54,10 +93,11 @@ Runner::Runner(const Launch& launch, const std::optional<std::string>& kernel, i
   launch_.no_wait = no_wait;
 }
 
-bool Runner::IsVerbose() { return kVerbose; }
+bool Runner::IsWatched() { return kVerbose || TheSettings().records; }
 
 void Runner::Announce(const std::string& problem, const kw_plan& plan) {
-  std::fprintf(stderr, "kernelworks: %s: %s\n", problem.c_str(), plan.kernel);
+  if (TheSettings().records) TheSettings().latest_kernel = plan.kernel;
+  if (kVerbose) std::fprintf(stderr, "kernelworks: %s: %s\n", problem.c_str(), plan.kernel);
 }
 
 void Runner::Check(kw_status status) const {

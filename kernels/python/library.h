@@ -7,6 +7,7 @@
 
 #include "kernels/python/tensor.h"
 #include "kernels/runtime/loader.h"
+#include "kernels/runtime/operation.h"
 
 namespace kw::ops {
 
@@ -20,11 +21,11 @@ class Runner {
   // `problem` is what KERNELWORKS_VERBOSE prints beside the kernel's name.
   template <class Args, class... Words>
   void Run(kw_operation operation, Args& args, const Words&... problem) const {
-    args.size = sizeof args;
+    SetSize(args);
     kw_launch launch = launch_;
-    if (scratch_ || IsVerbose()) {
+    if (scratch_ || IsWatched()) {
       const kw_plan plan = Plan(operation, args);
-      if (IsVerbose()) Announce(Join(problem...), plan);
+      if (IsWatched()) Announce(Join(problem...), plan);
       launch.kernel = plan.kernel;  // So that the library does not choose again.
       // The framework's memory, unlike the library's own, puts no allocation in a captured graph.
       if (scratch_ && plan.workspace_bytes) {
@@ -37,7 +38,7 @@ class Runner {
 
   template <class Args>
   kw_plan Plan(kw_operation operation, Args& args) const {
-    args.size = sizeof args;
+    SetSize(args);
     kw_plan plan{};
     plan.size = sizeof plan;
     Check(library_.plan_run(operation, &args, &launch_, &plan));
@@ -45,7 +46,12 @@ class Runner {
   }
 
  private:
-  static bool IsVerbose();
+  // Every operation's struct begins with it.
+  template <class Args>
+  static void SetSize(Args& args) {
+    *reinterpret_cast<size_t*>(&args) = sizeof args;
+  }
+  static bool IsWatched();
   static void Announce(const std::string& problem, const kw_plan& plan);
   void Check(kw_status status) const;
 

@@ -29,16 +29,27 @@ enum class DType : uint16_t {
   kFloat64 = 0x240,
   kBfloat16 = 0x410,
   kBool = 0x608,
+  kFloat8E4M3 = 0xA08,
+  kFloat8E5M2 = 0xC08,
 };
 
 // As NumPy and PyTorch spell it, or null for a value that is not listed above.
 inline const char* DTypeName(DType dtype) {
-  static constexpr std::pair<DType, const char*> kNames[] = {
-      {DType::kFloat32, "float32"}, {DType::kFloat16, "float16"}, {DType::kBfloat16, "bfloat16"},
-      {DType::kFloat64, "float64"}, {DType::kInt8, "int8"},       {DType::kInt16, "int16"},
-      {DType::kInt32, "int32"},     {DType::kInt64, "int64"},     {DType::kUint8, "uint8"},
-      {DType::kUint16, "uint16"},   {DType::kUint32, "uint32"},   {DType::kUint64, "uint64"},
-      {DType::kBool, "bool"}};
+  static constexpr std::pair<DType, const char*> kNames[] = {{DType::kFloat32, "float32"},
+                                                             {DType::kFloat16, "float16"},
+                                                             {DType::kBfloat16, "bfloat16"},
+                                                             {DType::kFloat64, "float64"},
+                                                             {DType::kInt8, "int8"},
+                                                             {DType::kInt16, "int16"},
+                                                             {DType::kInt32, "int32"},
+                                                             {DType::kInt64, "int64"},
+                                                             {DType::kUint8, "uint8"},
+                                                             {DType::kUint16, "uint16"},
+                                                             {DType::kUint32, "uint32"},
+                                                             {DType::kUint64, "uint64"},
+                                                             {DType::kBool, "bool"},
+                                                             {DType::kFloat8E4M3, "float8_e4m3fn"},
+                                                             {DType::kFloat8E5M2, "float8_e5m2"}};
   for (const auto& [known, name] : kNames) {
     if (known == dtype) return name;
   }

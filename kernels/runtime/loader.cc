@@ -12,20 +12,16 @@
 namespace kw {
 namespace {
 
-std::string Locate(const std::string& name, std::vector<std::string> (*folders)()) {
-  std::string variable = "KERNELWORKS_" + name + "_LIBRARY";
+std::string Locate(const std::string& name, const LibraryPlace& place) {
+  std::string variable = place.stem + "_" + name + "_LIBRARY";
   for (char& letter : variable) letter = std::toupper(letter);
   if (const char* path = std::getenv(variable.c_str()); path && *path) return path;
-  const std::string file = "libkernelworks_" + name + ".so";
-  std::string tried;
-  for (const std::string& folder : folders()) {
-    const std::string path = folder + "/" + file;
-    if (access(path.c_str(), F_OK) == 0) return path;
-    tried += (tried.empty() ? "" : " or ") + path;
-  }
-  throw Error(KW_UNAVAILABLE,
-              Join("the ", name, " back end has no library at ", tried, "; build //kernels:", file,
-                   ", and set ", variable, " to its path"));
+  const std::string file = "lib" + place.stem + "_" + name + ".so",
+                    path = place.folder + "/" + file;
+  if (access(path.c_str(), F_OK) == 0) return path;
+  throw Error(KW_UNAVAILABLE, Join("the ", name, " back end has no library at ", path, "; build ",
+                                   place.stem == "kernelworks" ? "//kernels:" : ":", file,
+                                   ", and set ", variable, " to its path"));
 }
 
 Library Open(const std::string& path) {
@@ -68,13 +64,13 @@ const Library& LinkedLibrary() {
 }
 
 // Takes no lock, so that a fork cannot leave one held. A failure is tried again by the next call.
-const Library& FindLibrary(const std::string& name, std::vector<std::string> (*folders)()) {
+const Library& FindLibrary(const std::string& name, LibraryPlace (*place)()) {
   if (name == LinkedLibrary().backend->name) return LinkedLibrary();
   static std::atomic<const Loaded*> newest{nullptr};
   for (const Loaded* loaded = newest; loaded; loaded = loaded->next) {
     if (loaded->name == name) return loaded->library;
   }
-  auto* const loaded = new Loaded{name, Open(Locate(name, folders)), newest};
+  auto* const loaded = new Loaded{name, Open(Locate(name, place())), newest};
   while (!newest.compare_exchange_weak(loaded->next, loaded)) continue;
   return loaded->library;
 }

@@ -24,11 +24,16 @@ struct Library {
 // The library that is linked into this program or extension.
 const Library& LinkedLibrary();
 
+// A back end's library is FOLDER/libSTEM_BACKEND.so.
+struct LibraryPlace {
+  std::string folder, stem;
+};
+
 // The linked library if its back end has this name. Otherwise the file that the variable
-// KERNELWORKS_<NAME>_LIBRARY names, or else libkernelworks_<name>.so in the first of `folders` that
-// has it. Throws KW_UNAVAILABLE if there is none, or if its ABI is too old. A library that was
-// found stays loaded, and finding it again is quick.
-const Library& FindLibrary(const std::string& name, std::vector<std::string> (*folders)());
+// <STEM>_<NAME>_LIBRARY names, or else the one in its place. Throws KW_UNAVAILABLE if there is
+// none, or if its ABI is too old. A library that was found stays loaded, and finding it again is
+// quick.
+const Library& FindLibrary(const std::string& name, LibraryPlace (*place)());
 
 }  // namespace kw
 

@@ -21,6 +21,10 @@ for file in "$@"; do
         echo "-O2 ${flags_of[$isa]} -c $file -o $objects/${file//\//_}.$isa.o"
       done
       ;;
+    */listed_*)
+      isa=$(basename "${file##*/listed_}" .cc)
+      [[ ! -v flags_of[$isa] ]] || echo "-O2 -fno-weak ${flags_of[$isa]} -c $file -o $objects/$isa.o"
+      ;;
     *) echo "-O1 -c $file -o $objects/${file//\//_}.o" ;;
   esac
 done | xargs -P 2 -L 1 "$compiler" -std=c++17 -Wall -Werror -Wno-psabi -I.

@@ -17,6 +17,7 @@ from .analysis.series import Measure
 from .analysis.units import rate_of
 from .model import request as model_request
 from .model.run import model
+from .operators import request as operator_flags
 from .outcome import Outcome
 from .report import figures, page
 from .sweeps import flags as sweep_flags
@@ -36,7 +37,15 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     parser = Parser(
         prog="kernelworks bench", description="Runs, plots, compares and reports kernel benchmarks."
     )
-    for add in (_add_sweep, _add_model, _add_plot, _add_speedups, _add_compare, _add_report):
+    for add in (
+        _add_sweep,
+        _add_op,
+        _add_model,
+        _add_plot,
+        _add_speedups,
+        _add_compare,
+        _add_report,
+    ):
         add(parser)
     run(parser, arguments)
 
@@ -74,6 +83,17 @@ def _add_sweep(parser: Parser) -> None:
             "sweep", _printing(sweep), summary, SweepRequest, description=description
         )
     )
+
+
+def _add_op(parser: Parser) -> None:
+    def run_operators(request: operator_flags.OperatorRequest, diagnostics: Diagnostics) -> Outcome:
+        from .operators import run
+
+        return run.run_operators(request, diagnostics)
+
+    summary = "verify and time a Python function, against its entry in an operator list"
+    request = operator_flags.OperatorRequest
+    operator_flags.add_flags(parser.add_command("op", _printing(run_operators), summary, request))
 
 
 def _add_model(parser: Parser) -> None:

@@ -9,11 +9,14 @@ from typing import Any
 from ..common.diagnostics import Diagnostics
 from ..common.fields import open_versioned
 from ..common.native import SOURCES
+from ..common.operators.entries import load_library
+from ..common.operators.model import Library
 from ..common.text import read_text
-from ..common.yaml_input import Node
+from ..common.yaml_input import Mapping, Node, Scalar
 from .backends import backends
+from .families.listed import entries_of, operation_of
 from .families.reading import read_family
-from .model import Backend, Family, Kernel
+from .model import Backend, Family, Kernel, SpaceEntry
 from .tuning.operations import Operation, read_operation
 
 _OUR_FILES = ("*/families.yaml", "ops/*/cases.yaml", "ops/*/*/families.yaml")
@@ -32,6 +35,8 @@ class Catalog:
         self.backends: dict[str, Backend] = {}
         self.families: dict[str, Family[Any]] = {}
         self.spaces: list[Node] = []
+        self.library: Library | None = None
+        self.listed: list[SpaceEntry] = []
         self.usual: dict[str, list[str]] = {}
         self.arch_spellings: dict[str, str] = {}
         self.family_aliases: dict[str, str] = {}
@@ -66,6 +71,17 @@ class Catalog:
                     self.families[name] = family
         diagnostics.raise_errors()
 
+    def add_lists(self, paths: Sequence[str]) -> None:
+        """An operator of theirs takes the place of ours with its name. Raises ToolError."""
+        self.library = load_library(paths)
+        for operator in self.library.operators:
+            entries = list(entries_of(operator, list(self.backends.values())))
+            self.operations |= {operator.name: operation_of(operator)} if entries else {}
+            self.families |= {entry.family.name: entry.family for entry in entries}
+            self.listed += entries
+        names = {entry.family.name for entry in self.listed}
+        self.spaces = [node for node in self.spaces if _family_named(node) not in names]
+
     def respell(self, text: str) -> str:
         """A name, or a part of one, with other generators' spellings replaced by ours."""
         for backend in self.backends.values():
@@ -95,9 +111,17 @@ class Catalog:
         return self.families[kernel.family]
 
 
-def catalog(paths: Sequence[str] = ()) -> Catalog:
-    """Ours, with what these files declare."""
-    return _with_files(paths) if paths else _ours()
+def _family_named(space: Node) -> str:
+    named = space.values.get("family") if isinstance(space, Mapping) else None
+    return named.text if isinstance(named, Scalar) else ""
+
+
+def catalog(families: Sequence[str] = (), ops: Sequence[str] = ()) -> Catalog:
+    """Ours, with what these files of families and these operator lists declare."""
+    found = _with_files(families) if families or ops else _ours()
+    if ops:
+        found.add_lists(ops)
+    return found
 
 
 @functools.cache

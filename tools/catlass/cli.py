@@ -30,7 +30,7 @@ from .tuning.selection_file import render_selection
 
 
 def _sources(scope: Scope) -> Sources:
-    return load_sources(catalog(scope.families), scope)
+    return load_sources(catalog(scope.families, scope.ops), scope)
 
 
 def _generate(request: Generate) -> None:
@@ -67,7 +67,7 @@ def _count(request: Show) -> None:
 
 
 def _explain(request: Show) -> None:
-    known, scope = catalog(request.scope.families), request.scope
+    known, scope = catalog(request.scope.families, request.scope.ops), request.scope
     if (kernel := known.parse_name(request.name)) is None:
         arch = known.arch_meant_by(request.name) or scope.arch
         raise unknown_name(request.name, _sources(replace(scope, arch=arch)))
@@ -95,7 +95,7 @@ def _rank(request: Rank) -> None:
 def _select(request: Select) -> None:
     diagnostics = Diagnostics()
     rows = read_timings(request.files, request.peers, diagnostics)
-    picks = select(rows, request.margin, catalog(request.families), diagnostics)
+    picks = select(rows, request.margin, catalog(request.families, request.ops), diagnostics)
     diagnostics.flush()
     text = sealed(render_selection(picks, request.margin), "# {}")
     if request.output:
@@ -175,6 +175,8 @@ def _add_source_flags(command: Parser) -> Parser:
 def _add_families(command: Parser) -> Parser:
     summary = "families or operations of your own, in YAML"
     command.add_argument("--families", metavar="FILE", action="append", default=[], help=summary)
+    summary = "an operator list whose entries have families"
+    command.add_argument("--ops", metavar="FILE", action="append", default=[], help=summary)
     return command
 
 

@@ -1,6 +1,6 @@
 """Runs the kernel generator in a build."""
 
-def generated_kernels(name, arch, outs, shards, spaces = [], selections = [], kernels = None, other_archs = [], families = [], **kwargs):
+def generated_kernels(name, arch, outs, shards, spaces = [], selections = [], kernels = None, other_archs = [], families = [], ops = [], **kwargs):
     """A genrule whose outputs lie under `<name>/generated/`.
 
     Args:
@@ -13,6 +13,7 @@ def generated_kernels(name, arch, outs, shards, spaces = [], selections = [], ke
       kernels: a name filter.
       other_archs: the library's other architectures, which a file may be for instead.
       families: files that declare operations and families, with their templates.
+      ops: operator lists.
       **kwargs: passed to genrule.
 
     Returns:
@@ -21,7 +22,7 @@ def generated_kernels(name, arch, outs, shards, spaces = [], selections = [], ke
     tool = Label("//tools/catlass")
     flags = ["--quiet", "--arch=" + arch, "--shards={}".format(shards), "--workspace-dir=$(RULEDIR)/" + name]
     flags += ["--other-arch=" + other for other in other_archs if other != arch]
-    inputs = {"families": families, "selection": selections, "space": spaces}
+    inputs = {"families": families, "ops": ops, "selection": selections, "space": spaces}
 
     # A label may be a filegroup.
     each = "$$(for file in $(execpaths {}); do [[ $$file = *.j2 ]] || echo --{}=$$file; done)"
@@ -31,7 +32,7 @@ def generated_kernels(name, arch, outs, shards, spaces = [], selections = [], ke
     files = ["{}/generated/{}".format(name, path) for path in outs]
     native.genrule(
         name = name,
-        srcs = spaces + selections + families,
+        srcs = spaces + selections + families + ops,
         outs = files,
         cmd = "$(execpath {}) generate {}".format(tool, " ".join(flags)),
         message = "Generating {} kernels".format(arch),

@@ -14,6 +14,7 @@ from ..common.seal import sealed
 
 if TYPE_CHECKING:
     from ..common.fields import Fields
+    from ..common.operators.model import Library
 
 
 class Kernel(Protocol):
@@ -105,6 +106,7 @@ class Family(Generic[K]):
     read_space: Callable[["Fields"], Space]
     estimate: Callable[[K, Problem], Estimate | None] | None = None
     plain_matmul: bool = False
+    also_serves: tuple[str, ...] = ()
     input_dtype: Callable[[K], str] | None = None
 
     def broken_rules(self, kernel: K) -> list[Rule[K]]:
@@ -147,6 +149,7 @@ class Plan:
     kernels: tuple[Kernel, ...]
     shards: int
     choices: tuple[ShapeChoice, ...] = ()
+    library: "Library | None" = None  # The operator lists, if any were given.
 
 
 @dataclass(frozen=True)
@@ -180,6 +183,7 @@ class Backend:
 
     A declared family has `generate_keys` (true if it must) and `needed_values`, and may use
     `constants`. Kernels for one `hardware` compete. `families` and `files` are the back end's own.
+    It builds an operator list's families for the device that it `lists`.
     `family_aliases` are names that families had before, and `respell` renews them in a text.
     """
 
@@ -192,6 +196,7 @@ class Backend:
     needed_values: tuple[str, ...] = ()
     constants: Mapping[str, Any] = field(default_factory=dict)
     hardware: str = ""
+    lists: str = ""
     families: tuple[Family[Any], ...] = ()
     files: tuple[Path, ...] = ()
     arch_aliases: Mapping[str, str] = field(default_factory=dict)

@@ -17,6 +17,7 @@ class Scope:
     space: tuple[str, ...]
     selection: tuple[str, ...]
     families: tuple[str, ...]
+    ops: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,7 @@ class Rank:
 class Select:
     files: tuple[str, ...]
     families: tuple[str, ...]
+    ops: tuple[str, ...]
     margin: float
     peers: tuple[str, ...]
     output: Path | None

@@ -14,6 +14,7 @@ from ..common.output import Format, print_rows
 from . import flags
 from .dlpack.include import IncludeRequest, include_dir
 from .files import Generated, write_generated
+from .new import NewRequest, new_project
 from .op_plugin import placement
 from .op_plugin.failed_stage import spoil_outputs
 from .requests import Describe, Diff, Dlpack, Generate, Lint, Output
@@ -25,6 +26,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     _add_lint(parser)
     _add_reports(parser)
     _add_dlpack(parser)
+    _add_new(parser)
     _add_stages(parser)
     # The model has no cycles and lives to the end, so collecting would only rescan it.
     gc.disable()
@@ -206,6 +208,15 @@ def _add_dlpack(parser: Parser) -> None:
     flags.add_output(command, "--output-dir")
     summary = "print the folder of the headers that dlpack's output includes"
     parser.add_command("include-dir", lambda _: print(include_dir()), summary, IncludeRequest)
+
+
+def _add_new(parser: Parser) -> None:
+    summary = "write a Bazel project with one working kernel, to make your own"
+    add = parser.add_command("new", new_project, summary, NewRequest).add_argument
+    add("folder", type=Path, metavar="FOLDER", help="where to write it")
+    add("--name", type=flags.module_name, help="the Python module (default: the folder's name)")
+    summary = "the Kernelworks checkout for it to build with (default: this one)"
+    add("--checkout", type=Path, metavar="DIR", help=summary)
 
 
 def _add_stages(parser: Parser) -> None:

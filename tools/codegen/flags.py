@@ -5,8 +5,8 @@ import keyword
 import os
 from pathlib import Path
 
+from ..common import cpp
 from ..common.command import Parser, positive_int
-from . import cpp
 from .op_plugin import releases
 from .op_plugin.inputs.versions import tag_of
 

@@ -6,11 +6,13 @@ It has numbers, quoted words, lists, `x[index]`, `+ - * / // %`, comparisons, `i
 
 import ast
 import operator
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from .diagnostics import Location, ToolError, did_you_mean
+from .fields import Reader
+from .yaml_input import Node
 
 MAX_LENGTH = 1000
 
@@ -92,6 +94,28 @@ def parse_expression(text: str, location: Location) -> Expression:
         cause = error.msg if isinstance(error, SyntaxError) else error
         raise ToolError(f"cannot read '{text}': {cause}", location) from None
     return Expression(text, location, tree, frozenset(names), evaluate)
+
+
+def read_expression(
+    reader: Reader, node: Node | None, known: Collection[str] | None = None, text: str = ""
+) -> Expression | None:
+    """Reads a node, or `text` that stands in it. With `known`, any other name is an error."""
+    text = text or reader.text(node, "an expression; quote one that begins with [")
+    if not (node and text):
+        return None
+    try:
+        expression = parse_expression(text, node.location)
+    except ToolError as error:
+        reader.error(error.diagnostics[0].message, node)
+        return None
+    if known is not None:
+        check_names(reader, expression, known)
+    return expression
+
+
+def check_names(reader: Reader, expression: Expression, known: Collection[str]) -> None:
+    for name in sorted(expression.names - set(known)):
+        reader.error(f"unknown name '{name}'{did_you_mean(name, known)}", expression.location)
 
 
 def _compile(node: ast.expr, names: set[str]) -> _Evaluate:

@@ -140,12 +140,6 @@ class Fields(Reader):
         report = self._parent.error if self._parent else super().error
         report(message, place or self.location)
 
-    def fail(self) -> None:
-        """For an error that was reported by other means."""
-        self.failed = True
-        if self._parent:
-            self._parent.fail()
-
     def allow_only(self, *keys: str) -> None:
         unknown = Diagnostics()
         self.own.reject_unknown_keys(keys, unknown)

@@ -7,12 +7,12 @@ if TYPE_CHECKING:
     import jinja2
 
 
-def template_environment(folder: Path) -> "jinja2.Environment":
-    """Loads templates from `folder`. A missing value is an error; `*.html.j2` is escaped."""
+def template_environment(*folders: Path) -> "jinja2.Environment":
+    """Loads templates from `folders`. A missing value is an error; `*.html.j2` is escaped."""
     import jinja2
 
     return jinja2.Environment(
-        loader=jinja2.FileSystemLoader(folder),
+        loader=jinja2.FileSystemLoader(folders),
         undefined=jinja2.StrictUndefined,
         autoescape=jinja2.select_autoescape(["html.j2"], default_for_string=False),
         trim_blocks=True,

@@ -1,21 +1,19 @@
 """`obstacle`: whether our kernels take a call, on the device that its tensors are on."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
 import torch
 from torch.fx.experimental.symbolic_shapes import guard_scalar
 
-from ..common.native import abi_limit
-from ._first_use import first_use_obstacle
+from ..common.native import abi_limit, devices
+from ._first_use import ask, attention_refusal, check, selection_refusal
 
 Operator = Literal["linear", "attention"]
 
 _FLOATS = (torch.float32, torch.float16, torch.bfloat16)
 _MAX_HEAD_SIZE = abi_limit("MAX_HEAD_SIZE")
-_CUDA_HEAD_SIZES = (64, 128)
-_CUDA_ALIGNED_ELEMENTS = 8
+_VECTOR_BYTES = 16
 
 
 def obstacle(
@@ -41,14 +39,9 @@ def obstacle(
         return "mixed dtypes"
     if operator == "attention" and (found := _attention_obstacle(operands, bias)):
         return found
-    row = DEVICES[kind]
-    if row.refusal and (found := row.refusal(operator, dtype, operands, bias)):
-        return found
-    if row.has_run:
+    if DEVICES[kind].has_run:
         return None
-    # torch.compile may have kept the size symbolic.
-    head_size = guard_scalar(first.shape[-1]) if operator == "attention" else 0
-    return first_use_obstacle(operator, first.device, dtype, head_size)  # type: ignore[no-any-return]
+    return _unproven_obstacle(operator, dtype, operands, bias is not None)
 
 
 def _tensor_obstacle(tensor: torch.Tensor, dtypes: tuple[torch.dtype, ...]) -> str | None:
@@ -82,36 +75,37 @@ def needs_gradient(*tensors: torch.Tensor) -> bool:
     return torch.is_grad_enabled() and any(tensor.requires_grad for tensor in tensors)
 
 
-def _cuda_refusal(
-    operator: Operator,
-    dtype: torch.dtype,
-    operands: tuple[torch.Tensor, ...],
-    bias: torch.Tensor | None,
+def _unproven_obstacle(
+    operator: Operator, dtype: torch.dtype, operands: tuple[torch.Tensor, ...], has_bias: bool
 ) -> str | None:
+    device = operands[0].device
     if torch.version.hip:
         return "a GPU that is not NVIDIA's"
-    # Our fp32 GEMM has one tile, made for large products, and has never been timed.
-    if dtype is torch.float32:
-        return "float32 on CUDA"
-    if operator == "linear":
-        return None
-    q, k, v = operands
-    if bias is not None:
-        return "a mask or position bias on CUDA"
-    if needs_gradient(q, k, v):
-        return "gradients on CUDA"
-    if q.shape[-1] not in _CUDA_HEAD_SIZES or v.shape[-1] != q.shape[-1]:
-        return "a head size other than 64 or 128 on CUDA"
-    if not (_is_aligned(q) and _is_aligned(k) and _is_aligned(v)):
-        return "rows that are not aligned to 16 bytes on CUDA"
-    return None
+    # Our fp32 GEMM there has one tile, made for large products, and has never been timed.
+    if dtype is torch.float32 and device.type != "cpu":
+        return f"float32 on {device.type}"
+    head_size = 0
+    if operator == "attention":
+        q, k, v = operands
+        # torch.compile may have kept the sizes symbolic.
+        head_size, value_size = guard_scalar(q.shape[-1]), guard_scalar(v.shape[-1])
+        is_aligned = _is_aligned(q) and _is_aligned(k) and _is_aligned(v)
+        traits = has_bias, needs_gradient(q, k, v), is_aligned
+        if found := ask(attention_refusal, device, dtype, head_size, value_size, *traits):
+            return found  # type: ignore[no-any-return]
+    return ask(check, device, operator, dtype, head_size)  # type: ignore[no-any-return]
+
+
+def selects_blocks(device: torch.device) -> bool:
+    return DEVICES[device.type].has_run or not ask(selection_refusal, device)
 
 
 def _is_aligned(tensor: torch.Tensor) -> bool:
     if tensor.stride(-1) != 1:
         return True  # The operator copies it.
+    elements = _VECTOR_BYTES // tensor.element_size()
     offset = 0 if torch.compiler.is_compiling() else tensor.storage_offset()
-    return all(step % _CUDA_ALIGNED_ELEMENTS == 0 for step in (offset, *tensor.stride()[:-1]))
+    return all(step % elements == 0 for step in (offset, *tensor.stride()[:-1]))
 
 
 @dataclass(frozen=True)
@@ -120,11 +114,10 @@ class Device:
     has_run: bool
     # How many queries' masks exist at a time, while their ranges are found.
     mask_strip: int
-    selects_blocks: bool = False
-    refusal: Callable[..., str | None] | None = None
 
 
 DEVICES = {
-    "cpu": Device(has_run=True, mask_strip=64, selects_blocks=True),
-    "cuda": Device(has_run=False, mask_strip=2048, refusal=_cuda_refusal),
+    name: Device(has_run=row.is_host, mask_strip=64 if row.is_host else 2048)
+    for name, row in devices().items()
+    if row.has_library
 }

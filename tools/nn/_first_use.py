@@ -1,6 +1,6 @@
-"""Checks kernels against PyTorch, once in a process, before a model relies on them."""
+"""Once in a process: asks a device's library what it takes, and checks it against PyTorch."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
@@ -16,7 +16,7 @@ _QUERIES_AND_KEYS = ((1, 333), (333, 333))
 # Twice bfloat16's step, which is the coarsest.
 _ALLOWED = 2**-6
 
-_verdicts: dict[tuple[str, torch.device, torch.dtype, int], str | None] = {}
+_verdicts: dict[tuple[object, ...], str | None] = {}
 
 
 def is_capturing(device: torch.device) -> bool:
@@ -25,29 +25,62 @@ def is_capturing(device: torch.device) -> bool:
     return bool(asks and asks())
 
 
-def _first_use_obstacle(
-    operator: str, device: torch.device, dtype: torch.dtype, head_size: int
-) -> str | None:
-    key = operator, device, dtype, head_size
+def _ask(question: Callable[..., str | None], device: torch.device, *about: object) -> str | None:
+    key = question, device, *about
     if key not in _verdicts:
         if is_capturing(device):
             return "a first call inside a captured graph, where the kernels cannot be checked"
-        _verdicts[key] = _check(*key)
+        _verdicts[key] = _answer(question, device, *about)
     return _verdicts[key]
 
 
 # torch.compile calls it while tracing.
-first_use_obstacle = torch.compiler.assume_constant_result(_first_use_obstacle)
+ask = torch.compiler.assume_constant_result(_ask)
 
 
-def _check(operator: str, device: torch.device, dtype: torch.dtype, head_size: int) -> str | None:
-    pairs = _linear(device, dtype) if operator == "linear" else _attention(device, dtype, head_size)
+def _answer(
+    question: Callable[..., str | None], device: torch.device, *about: object
+) -> str | None:
     with _reference.undisturbed(device):
         try:
-            if all(_reference.agrees(found, expected, _ALLOWED) for found, expected in pairs):
-                return None
-        except RuntimeError as error:
+            return question(device, *about)
+        except RuntimeError as error:  # NotImplementedError is one.
             return f"the library for {device} ({error})"
+
+
+def attention_refusal(
+    device: torch.device,
+    dtype: torch.dtype,
+    head_size: int,
+    value_size: int,
+    has_bias: bool,
+    trains: bool,
+    is_aligned: bool,
+) -> None:
+    """Makes a tiny call of that kind, which raises the library's own reason if it has one."""
+    operators: Any = ops
+    skipped = 0 if is_aligned else 1
+    q, v = (
+        torch.zeros(1, 1, 2, skipped + size, dtype=dtype, device=device, requires_grad=trains)[
+            ..., skipped:
+        ]
+        for size in (head_size, value_size)
+    )
+    out = operators.block_sparse_attention(q, q, v, bias=q.new_zeros(2, 2) if has_bias else None)
+    if trains:
+        torch.autograd.grad(out.sum(), (q, v))
+
+
+def selection_refusal(device: torch.device) -> None:
+    operators: Any = ops
+    q = torch.zeros(1, 1, 2, 64, dtype=torch.bfloat16, device=device)
+    operators.select_blocks(q, q, top_p=0.5)
+
+
+def check(device: torch.device, operator: str, dtype: torch.dtype, head_size: int) -> str | None:
+    pairs = _linear(device, dtype) if operator == "linear" else _attention(device, dtype, head_size)
+    if all(_reference.agrees(found, expected, _ALLOWED) for found, expected in pairs):
+        return None
     return f"a kernel that differs from PyTorch on {device} in {dtype}"
 
 

@@ -5,7 +5,7 @@ from typing import Any
 import torch
 
 from .. import ops
-from ._devices import DEVICES
+from ._devices import selects_blocks
 from ._masks import RangeMask, Span
 
 BLOCK = (64, 64)
@@ -15,7 +15,7 @@ FROM_QUERIES = 1024
 
 def causal_spans(q: torch.Tensor, ranges: RangeMask | None, causal: bool) -> list[Span] | None:
     """None if blocks cannot be chosen for this call."""
-    if torch.compiler.is_compiling() or not DEVICES[q.device.type].selects_blocks:
+    if torch.compiler.is_compiling() or not selects_blocks(q.device):
         return None
     if ranges is not None:
         return ranges.causal_spans

@@ -1,13 +1,11 @@
 """Kernelworks' operators, on NumPy arrays and PyTorch tensors. See docs/python.md."""
 
-import ctypes as _ctypes
-import sys as _sys
-
 from ..common.native import BINARIES as _BINARIES
 
 try:
     # Generated from each kernels/ops/NAME/ops.yaml, so a new operator needs no edit here.
     from ._operators import *  # type: ignore[import-not-found, unused-ignore]  # noqa: F403
+    from ._operators import _library
 except ModuleNotFoundError as error:
     if not (error.name or "").startswith(f"{__name__}._operators"):
         raise
@@ -21,5 +19,4 @@ from ._index_lists import index_list_from_mask as index_list_from_mask
 from ._index_lists import random_index_list as random_index_list
 from ._npu import enable_npu as enable_npu
 
-_extension = _ctypes.CDLL(_sys.modules[f"{__name__}._operators_native"].__file__)
-_extension.kw_look_for_libraries_in(bytes(_BINARIES))
+_library.kw_look_for_libraries_at(bytes(_BINARIES), b"kernelworks")

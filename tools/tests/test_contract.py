@@ -33,6 +33,8 @@ STAGE = "--torch-version 2.7 --unsharded -o @out"
 # or reaches a verdict if its command can.
 EXAMPLES = {
     "bench sweep": ("--gemm 8x8x8 --repetitions 1 -o @out", 0),
+    "bench op": ("numpy.negative --ops @negate.yaml --repetitions 1 --json @out.json", 0),
+    "codegen new": ("@out --checkout @checkout", 0),
     "bench plot": ("@results.json --operation attention -o @out.svg", 0),
     "bench speedups": ("@results.json", 0),
     "bench compare": ("@results.json @slower.json", 1),
@@ -75,7 +77,7 @@ EXAMPLES = {
 WITHOUT_A_TABLE = {
     *("bench plot", "bench report", "catlass generate", "catlass convert", "catlass check"),
     *("codegen generate", "codegen dlpack", "codegen include-dir", "precision fetch"),
-    *("wheels readme", "wheels notes"),
+    *("codegen new", "wheels readme", "wheels notes"),
     *(name for name in EXAMPLES if name.startswith("codegen gen_")),
 }
 
@@ -98,6 +100,17 @@ custom:
     acl_op: v2.8
     gen_opapi: {{out: {{size: self, dtype: self}}, exec: aclnnHalve}}
 """,
+    "negate.yaml": """
+format_version: 1
+namespace: mine
+operators:
+  - func: negative(Tensor x) -> Tensor out
+    tensors: {x: {shape: (n), dtype: float32}, out: {shape: (n), dtype: x}}
+    reference: operator.neg
+    cases: [{n: 4}]
+""",
+    "checkout/.bazelversion": "7.6.1\n",
+    "checkout/kernels/module.bzl": "",
     "filtered.yaml": f"custom:\n  - func: {SCHEMA}\n    impl_ns: op_api\n",
     "backward.yaml": f"all_version: [v2.7]\nbackward:\n  - name: {SCHEMA}\n    version: v2.7\n",
     "attention.log": """
@@ -135,6 +148,7 @@ COMMANDS = subcommands()
 def template(tmp_path_factory):
     folder = copy_released(tmp_path_factory.mktemp("template"))
     for name, text in INPUTS.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(text)
     slower = (folder / "results.json").read_text().replace("[100.0, 101.0, 102.0]", "[900.0]")
     (folder / "slower.json").write_text(slower)
@@ -175,9 +189,9 @@ class Example:
         return result
 
     def written(self):
-        """The files that differ from the inputs. A sweep's are timings, of its last run."""
+        """The files that differ from the inputs. A benchmark's are timings, of its last run."""
         found = files_in(self.folder).items() - self.inputs.items()
-        if self.name == "bench sweep":
+        if self.name in ("bench sweep", "bench op"):
             return {name: "timings" for name, _ in found if "/earlier/" not in name}
         return dict(found)
 

@@ -17,7 +17,6 @@ import torch
 from torch.nn import functional
 
 ops: Any = importlib.import_module("kernelworks.ops")
-nn: Any = importlib.import_module("kernelworks.nn")
 
 DEVICE = sys.argv[1]
 TOKENS, HEADS, HEAD_SIZE, VOCABULARY = 512, 2, 128, 1001
@@ -144,6 +143,8 @@ def backward(_kernel: str | None) -> None:
 
 def layers(_kernel: str | None) -> None:
     """kernelworks.nn, with no fallback."""
+    # Here, since it refuses some versions of PyTorch that the other checks take.
+    nn: Any = importlib.import_module("kernelworks.nn")
     warnings.filterwarnings("error", "kernelworks.nn")
     stock = torch.nn.Linear(WIDTH, WIDTH).to(DEVICE)
     ours, x = nn.convert(copy.deepcopy(stock).bfloat16()), random(1, HEADS, 70, WIDTH)

@@ -1,5 +1,7 @@
 """Builds device code for the host, under AddressSanitizer and UndefinedBehaviorSanitizer."""
 
+load("@bazel_tools//tools/cpp:toolchain_utils.bzl", "find_cpp_toolchain", "use_cpp_toolchain")
+load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
 load("//kernels:cc.bzl", "kw_cc_library")
 load("//kernels/cuda:defs.bzl", "cuda_sources")
 load("//third_party/cuda:defs.bzl", "requires_cuda")
@@ -29,3 +31,42 @@ def emulated_library(name, slots, spaces, kernels, deps = [], **kwargs):
         deps = deps + [Label("//kernels/cuda/tests:emulated_registry")],
         **kwargs
     )
+
+_NO_KERNELS = """#include "kernels/cuda/kernel.h"
+void kw::cuda::RegisterSm80Kernels(Registry&) {}
+"""
+
+_TRY = """cat "$1" "$2" >"$3"
+errors=$("${@:5}" "$3" 2>&1) && exit
+echo "The emulator cannot take these CUDA kernels: $(grep -i -m1 error: <<<"$errors")"
+echo "$4" >"$3"
+"""
+
+def _emulated_if_possible_impl(ctx):
+    compiler = find_cpp_toolchain(ctx)
+    contexts = [dep[CcInfo].compilation_context for dep in ctx.attr.deps]
+    output = ctx.actions.declare_file(ctx.label.name + ".cc")
+    arguments = ctx.actions.args().add_all([compiler.compiler_executable, "-std=c++17", "-c", "-o", "/dev/null"])
+    for each in contexts:
+        arguments.add_all(depset(transitive = [each.quote_includes, each.includes, each.system_includes]), before_each = "-I")
+    ctx.actions.run_shell(
+        command = _TRY,
+        arguments = [file.path for file in ctx.files.srcs + [output]] + [_NO_KERNELS, arguments],
+        inputs = depset(ctx.files.srcs, transitive = [each.headers for each in contexts] + [compiler.all_files]),
+        outputs = [output],
+        mnemonic = "TryEmulation",
+        use_default_shell_env = True,
+    )
+    return [DefaultInfo(files = depset([output]))]
+
+emulated_if_possible = rule(
+    doc = "A source with the kernels and their registration if a host compiler takes them, and else with none.",
+    implementation = _emulated_if_possible_impl,
+    attrs = {
+        "deps": attr.label_list(providers = [CcInfo]),
+        "srcs": attr.label_list(allow_files = True),
+        "_cc_toolchain": attr.label(default = "@bazel_tools//tools/cpp:current_cc_toolchain"),
+    },
+    fragments = ["cpp"],
+    toolchains = use_cpp_toolchain(),
+)

@@ -116,6 +116,7 @@ def test_results_become_a_selection(folder, invoke, tmp_path, flags, arch):
     assert done.returncode == 0, done.stderr
     picked = invoke(catlass, "select", "results.json", "-o", "picks.yaml", "--format=json")
     (pick,) = json.loads(picked.out)
-    invoke(catlass, "--workspace-dir=.", f"--arch={arch}", "--selection=picks.yaml")
+    done = invoke(catlass, "--workspace-dir=.", f"--arch={arch}", "--selection=picks.yaml")
+    assert done.status == 0, done.err
     text = (tmp_path / f"generated/{arch}/register_kernels.cc").read_text()
     assert f'Prefer("{pick["kernel"]}"' in text

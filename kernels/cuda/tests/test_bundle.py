@@ -102,7 +102,6 @@ exec '{EMULATOR}/conformance_emulated' "$@"
 
 
 def test_an_empty_layer_says_that_there_is_no_gpu(bundle):
-    """kernelworks.nn asks in this way whether it can use one."""
     script = """
 import numpy as np
 from kernelworks.ops import _operators_native as native

@@ -36,14 +36,22 @@ def read_axis(name: str, fields: Fields, constants: Names) -> Axis:
         return _tiles(key, fields.required_text(fields.own, "sides"), prefix)
     fields.allow_only("key", "prefix", "default", "words", "sides")
     default = fields.integer(fields.get("default"), 1, _LARGEST) if "default" in fields else None
+    return number_axis(key, prefix, default)
 
+
+def number_axis(key: str, prefix: str, default: int | None = None, least: int = 1) -> Axis:
     def read(space: Fields) -> list[int]:
         if default is not None and key not in space:
             return [default]
-        return [space.integer(item, 1, _LARGEST) for item in space.items(key)]
+        return [space.integer(item, least, _LARGEST) for item in space.items(key)]
 
-    spell = f"{prefix}{{}}".format
-    return Axis(key, prefix + _NUMBER, read, spell, lambda text: int(text[len(prefix) :]))
+    pattern = prefix + (_NUMBER if least else f"(?:0|{_NUMBER})")
+    return Axis(key, pattern, read, f"{prefix}{{}}".format, lambda text: int(text[len(prefix) :]))
+
+
+def word_axis(key: str, noun: str, choices: Sequence[str]) -> Axis:
+    pattern = f"(?:{'|'.join(choices)})"
+    return Axis(key, pattern, lambda space: space.words(key, noun, choices), str, str)
 
 
 def _word(fields: Fields, key: str) -> str:
@@ -72,9 +80,10 @@ def _words(name: str, key: str, fields: Fields, constants: Names) -> Axis:
         if word and not _WORD.fullmatch(word):
             fields.error(f"a word has letters, digits and _, not '{word}'", item)
         choices += constants.get(word, [word])
-    pattern = f"(?:{'|'.join(choices)})"
+    single = word_axis(key, noun, choices)
     if "of" not in fields:
-        return Axis(key, pattern, lambda space: space.words(key, noun, choices), str, str)
+        return single
+    pattern = single.pattern
     owners = fields.required_text(fields.own, "of")
 
     def read(space: Fields) -> list[tuple[str, ...]]:

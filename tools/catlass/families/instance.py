@@ -3,7 +3,7 @@
 import functools
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ from ...common.arithmetic import Expression, Names
 from ...common.diagnostics import Location
 from ...common.fields import Fields
 from ...common.native import SOURCES
+from ...common.operators.model import KernelFamily, Operator
 from ..model import Space
 from .axes import Axis
 
@@ -55,6 +56,7 @@ class Declaration:
     values: Mapping[str, Expression]
     options: tuple[str, ...]
     texts: Mapping[str, Text]
+    listed: tuple[Operator, KernelFamily] | None = None
 
     @functools.cached_property
     def _pattern(self) -> re.Pattern[str]:
@@ -67,7 +69,9 @@ class Declaration:
         return Instance(self, tuple(axis.parse(part) for axis, part in parts))
 
     def read_space(self, fields: Fields) -> Space:
-        values = {name: axis.read(fields) for name, axis in self.axes.items()}
+        return self.space_of({name: axis.read(fields) for name, axis in self.axes.items()})
+
+    def space_of(self, values: Mapping[str, Sequence[Any]]) -> Space:
         places = [self.nesting.index(name) for name in self.axes]
         return Space(
             tuple(values[name] for name in self.nesting),

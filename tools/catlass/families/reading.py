@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Iterable, Mapping
 
 from ...common import yaml_input
-from ...common.arithmetic import Expression, parse_expression
+from ...common.arithmetic import Expression, read_expression
 from ...common.diagnostics import Diagnostics, ToolError, did_you_mean
 from ...common.fields import IDENTIFIER, Fields
 from ...common.yaml_input import Node
@@ -18,6 +18,7 @@ _MERGED = ("axes", "values", "rules", "estimate", "generate")
 _KEYS = (
     *_MERGED,
     *("uses", "arch", "operation", "options", "naming", "nesting", "input_dtype", "ranked"),
+    "also_serves",
 )
 
 
@@ -34,6 +35,7 @@ def read_family(
         fields.error(f"a family's name has letters, digits and _, not '{name}'")
     arch = fields.word(fields.node("arch"), "architecture", backends)
     operation = fields.word(fields.node("operation"), "operation", operations)
+    others = fields.words("also_serves", "operation", operations) if "also_serves" in fields else ()
     if fields.failed:
         return None
     backend = backends[arch]
@@ -62,7 +64,7 @@ def read_family(
     listed, fixed = sections["rules"], Scope(backend.constants, {} if fields.failed else values)
     rules = tuple(_rule(key, listed.section(key), known, fixed) for key in listed.names())
     costs = _costs(sections["estimate"], known)
-    dtype = _expression(fields, fields.get("input_dtype"), known)
+    dtype = read_expression(fields, fields.get("input_dtype"), known)
     ranked = fields.flag(fields.get("ranked"))
     if fields.failed:
         return None
@@ -76,6 +78,7 @@ def read_family(
         name=name,
         arch=arch,
         operation=operation,
+        also_serves=tuple(others),
         task=lambda _: f"{backend.hardware or arch} {operation}",
         rules=rules,
         parse_name=declaration.parse_name,
@@ -130,26 +133,9 @@ def _options(fields: Fields) -> tuple[str, ...]:
     return tuple(name.text for name in names if name)
 
 
-def _parsed(fields: Fields, text: str, node: Node, known: Collection[str]) -> Expression | None:
-    expression = None
-    with fields.diagnostics.collecting():
-        expression = parse_expression(text, node.location)
-    if expression is None:
-        fields.fail()
-        return None
-    for name in sorted(expression.names - set(known)):
-        fields.error(f"unknown name '{name}'{did_you_mean(name, known)}", node)
-    return expression
-
-
-def _expression(fields: Fields, node: Node | None, known: Collection[str]) -> Expression | None:
-    text = fields.text(node, "an expression; quote one that begins with [")
-    return _parsed(fields, text, node, known) if node and text else None
-
-
 def _formulas(fields: Fields, given: Collection[str]) -> dict[str, Expression]:
     known = {*given, *fields.names()}
-    read = {name: _expression(fields, fields.get(name), known) for name in fields.names()}
+    read = {name: read_expression(fields, fields.get(name), known) for name in fields.names()}
     formulas = {name: formula for name, formula in read.items() if formula}
     try:
         graphlib.TopologicalSorter({name: f.names for name, f in formulas.items()}).prepare()
@@ -172,7 +158,7 @@ def _texts(fields: Fields, keys: Mapping[str, bool], known: Collection[str]) -> 
         if node := fields.node(key) if is_required else fields.get(key):
             pieces = re.split(r"\{([^{}]*)\}", " ".join(fields.text(node, "text").split()))
             parts: Iterable[str | Expression | None] = (
-                _parsed(fields, piece, node, known) if index % 2 else piece
+                read_expression(fields, node, known, piece or " ") if index % 2 else piece
                 for index, piece in enumerate(pieces)
             )
             texts[key] = Text(tuple(filter(None, parts)), node.location)
@@ -185,7 +171,7 @@ def _rule(key: str, fields: Fields, known: Collection[str], fixed: Scope) -> Rul
     says = " ".join(fields.required_text(fields.own, "says").split())
     unit = fields.text(fields.get("unit"), "a unit") or "bytes"
     holds, needs, capacity = (
-        _expression(fields, fields.get(name), known) for name in ("holds", "needs", "capacity")
+        read_expression(fields, fields.get(name), known) for name in ("holds", "needs", "capacity")
     )
     amount = (lambda kernel: int(needs.number(kernel.scope))) if needs else None
     if holds:

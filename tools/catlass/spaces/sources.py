@@ -52,13 +52,20 @@ class Sources:
 
     def plan(self, filter_text: str | None, shards: int | None = None) -> Plan:
         users_only = self.is_users_only(filter_text)
-        kernels = self.kernels(self.filter_in_force(filter_text), users_only=users_only)
+        # Operator lists may have nothing for an architecture, and still need its files.
+        is_empty = self.catalog.library and not (self.entries or self.pinned)
+        kernels = (
+            []
+            if is_empty
+            else self.kernels(self.filter_in_force(filter_text), users_only=users_only)
+        )
         manifest.refuse_too_many(kernels)
         names = {kernel.name for kernel in kernels}
         choices = tuple(choice for choice in self.choices if choice.kernel in names)
         if self.choices and not choices:
             raise ToolError("--kernels leaves out every kernel of the selection")
-        return Plan(self.arch, tuple(kernels), shards or self.backend.default_shards, choices)
+        shards = shards or self.backend.default_shards
+        return Plan(self.arch, tuple(kernels), shards, choices, self.catalog.library)
 
     def kernels(self, filter_text: str | None, *, users_only: bool = False) -> list[Kernel]:
         """The valid kernels that pass the filter. Finding none is an error."""
@@ -87,6 +94,8 @@ def load_sources(catalog: Catalog, scope: Scope) -> Sources:
         with diagnostics.collecting():
             selections[path] = read_selection(read_text(path), catalog, diagnostics)
     user_entries = [entry for entries in spaces.values() for entry in entries]
+    # A space for a listed family replaces the list's own, as it would a built-in one.
+    user_entries = in_priority_order(user_entries, catalog.listed)
     try:
         manifest.refuse_huge_spaces(user_entries)
     except ToolError as error:
@@ -98,6 +107,8 @@ def load_sources(catalog: Catalog, scope: Scope) -> Sources:
     archs = {path: [entry.family.arch for entry in spaces[path]] for path in spaces}
     archs |= {p: [catalog.family_of(k).arch for k in s.kernels] for p, s in selections.items()}
     named = list(dict.fromkeys(name for names in archs.values() for name in names))
+    if arch is None and not named and catalog.listed:
+        arch = catalog.listed[0].family.arch
     if arch is None and len(named) > 1 and catalog.default_arch not in named:
         raise UsageError(f"these files are for {' and '.join(named)}; choose one with --arch")
     if arch is None:
@@ -119,6 +130,8 @@ def load_sources(catalog: Catalog, scope: Scope) -> Sources:
     }
     choices = [c for s in selections.values() for c in s.choices if c.kernel in pinned]
     # A selection stands for a small library: it replaces the built-in spaces altogether.
-    normal = [] if pinned else built_in_spaces(catalog, arch)
+    normal = (
+        [] if pinned or (catalog.library and not scope.space) else built_in_spaces(catalog, arch)
+    )
     entries = tuple(in_priority_order(high, normal))
     return Sources(catalog, arch, entries, tuple(high), tuple(pinned.values()), tuple(choices))

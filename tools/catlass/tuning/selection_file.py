@@ -130,7 +130,7 @@ def _kernel(fields: Fields, catalog: Catalog, known: Mapping[str, Kernel]) -> Ke
 
 def _misfit(kernel: Kernel, choice: ShapeChoice, catalog: Catalog) -> str | None:
     family = catalog.family_of(kernel)
-    if family.operation != choice.operation:
+    if choice.operation not in (family.operation, *family.also_serves):
         return f"this kernel is for {family.operation}, and the row for {choice.operation}"
     given = choice.fields.get(catalog.operations[choice.operation].input_dtype, "").split(":")[0]
     if given and family.input_dtype and given != family.input_dtype(kernel):

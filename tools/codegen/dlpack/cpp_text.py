@@ -2,9 +2,20 @@
 
 from dataclasses import dataclass
 
-from .. import cpp
-from ..schema.model import Base, ListOf, OptionalOf, Type
-from .model import Extent, Layout, Mark, Operand, Operator, is_fixed, is_tensor
+from ...common import cpp
+from ...common.operators.calls import in_cpp
+from ...common.operators.model import (
+    DTYPES,
+    STACK,
+    Extent,
+    Layout,
+    Mark,
+    Operand,
+    Operator,
+    is_fixed,
+    is_tensor,
+)
+from ...common.schema.model import Base, ListOf, OptionalOf, Type
 
 _TENSOR = "::kw::ops::Tensor"
 _TYPES = {
@@ -31,7 +42,7 @@ def _read_only(type_: Type) -> str:
 
 
 def _dtype(name: str) -> str:
-    return f"::kw::ops::DType::k{name.capitalize()}"
+    return f"::kw::ops::DType::k{name.title().replace('_', '').replace('Fn', '')}"
 
 
 def _choice(kind: str, argument: str, values: dict[str, str]) -> str:
@@ -41,7 +52,7 @@ def _choice(kind: str, argument: str, values: dict[str, str]) -> str:
 
 @dataclass(frozen=True)
 class CppOperator:
-    """The parts of one dispatcher. The last four fields name its locals."""
+    """The parts of one dispatcher. The last five fields name its locals."""
 
     namespace: str
     operator: Operator
@@ -49,12 +60,15 @@ class CppOperator:
     launch: str
     shapes: str
     axes: str
+    args: str
 
     @classmethod
     def of(cls, namespace: str, operator: Operator) -> "CppOperator":
         values = (*operator.schema.arguments, *operator.schema.returns)
         scope = cpp.Scope(value.name for value in values)
-        return cls(namespace, operator, *map(scope.fresh, ("caller", "launch", "shapes", "axes")))
+        return cls(
+            namespace, operator, *map(scope.fresh, ("caller", "launch", "shapes", "axes", "args"))
+        )
 
     @property
     def parameters(self) -> list[str]:
@@ -102,7 +116,9 @@ class CppOperator:
         fields = [f"&{self.axes}[{self.operator.axes.index(extent.axis)}]"]
         if extent.mark is not Mark.EXACT:
             fields.append(f"::kw::ops::Extent::k{extent.mark.name.title().replace('_', '')}")
-        if extent.number:
+        if extent.mark is Mark.TIMES and not extent.number.isdigit():
+            fields += ["0", "nullptr", f"&{self.axes}[{self.operator.axes.index(extent.number)}]"]
+        elif extent.number:
             fields += [extent.number, f'"{extent.number.partition("[")[0]}"']
         return f"{{{', '.join(fields)}}}"
 
@@ -135,6 +151,51 @@ class CppOperator:
             dtype = f"::kw::ops::CheckDType({subject}, {allowed})"
         shape = f"{self.shapes}.Match({subject}, {self.layout(operand)})"
         return [dtype, shape] if operand.name == first else [device, dtype, shape]
+
+    def size(self, name: str) -> str:
+        if name == STACK and name not in self.operator.axes:
+            return f"{self.shapes}.StackSize()"
+        return f"{self.axes}[{self.operator.axes.index(name)}].size"
+
+    @property
+    def requirement(self) -> str:
+        """The arguments of the check of `requires`."""
+        requires = self.operator.requires
+        assert requires
+        sizes = self.operator.sizes
+        names = {
+            name: self.size(name) if name in sizes else name for name in sorted(requires.names)
+        }
+        values = "".join(f', ", {name} is ", {text}' for name, text in names.items())
+        return (
+            f"{in_cpp(requires, names)}, {cpp.string_literal('it needs ' + requires.text)}{values}"
+        )
+
+    def word_number(self, name: str) -> str:
+        words = ", ".join(
+            f'{{"{word}", {n}}}' for n, word in enumerate(self.operator.choices[name])
+        )
+        return f'::kw::ops::Choose<int>("{name}", {name}, {{{words}}})'
+
+    @property
+    def filling(self) -> list[str]:
+        """The statements that fill the struct of a call of its families."""
+        operator, args = self.operator, self.args
+        lines = [f"{args}.{size} = {self.size(size)}" for size in operator.sizes]
+        for item in (*operator.inputs, *operator.results):
+            view = f"{args}.{item.name}, {self.view(item)}"
+            lines.append(f"if ({item.name}) " * item.is_optional + f"::kw::ops::SetView({view})")
+        for value in operator.scalars:
+            field = f"{args}.{value.name}"
+            is_word = value.name in operator.choices
+            given = f"decltype({field})({self.word_number(value.name)})" if is_word else value.name
+            lines.append(f"{field} = {given}")
+        known = f"{{{', '.join(map(_dtype, DTYPES))}}}"
+        for index, item in enumerate(operator.open_dtypes.values()):
+            number = f"::kw::ops::IndexOf(({self.view(item)}).dtype, {known})"
+            number = f"{item.name} ? {number} : -1" if item.is_optional else number
+            lines.append(f"{args}._dtypes[{index}] = {number}")
+        return lines
 
     def result_dtype(self, result: Operand) -> str:
         dtypes = result.dtypes

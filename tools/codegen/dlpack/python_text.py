@@ -4,19 +4,19 @@ import textwrap
 from collections.abc import Mapping
 from dataclasses import asdict, replace
 
-from ..schema.model import (
+from ...common.operators.model import Operand, Operator
+from ...common.schema.model import (
     Base,
-    Constant,
     Default,
     Items,
     ListOf,
     Number,
     OptionalOf,
-    String,
     Type,
+    default_of,
+    python_value,
     required,
 )
-from .model import Operand, Operator
 
 
 def _annotation(type_: Type) -> str:
@@ -27,20 +27,6 @@ def _annotation(type_: Type) -> str:
     return "_Tensor" if type_ is Base.TENSOR else str(type_)
 
 
-def _value(default: Default, type_: Type) -> object:
-    match default:
-        case Constant(name):
-            return {"True": True, "False": False, "None": None}[name]
-        case String():
-            return default.value
-        case Items(items):
-            return tuple(_value(item, Base.INT) for item in items)
-        case Number(text) if isinstance(type_, ListOf):
-            return (int(text),) * (type_.size or 1)
-        case Number(text):
-            return float(text) if type_ is Base.FLOAT else int(text)
-
-
 def parameters(operator: Operator, switch: bool | None = None) -> list[str]:
     """With `switch`, the parameters of the overload in which the switch has that value."""
     found = []
@@ -48,7 +34,7 @@ def parameters(operator: Operator, switch: bool | None = None) -> list[str]:
         if item.keyword_only and "*" not in found:
             found.append("*")
         annotation = _annotation(item.type)
-        default = repr(_value(item.default, required(item.type))) if item.default else None
+        default = repr(default_of(item)) if item.default else None
         if switch is not None and item.name == operator.switch:
             annotation = f"_typing.Literal[{switch}]"
             default = default if default == str(switch) else None
@@ -60,7 +46,9 @@ def returns(operator: Operator, switch: bool | None = None) -> str:
     if switch is None and operator.switch:
         return f"{returns(operator, False)} | {returns(operator, True)}"
     count = sum(bool(switch or not result.when) for result in operator.results)
-    return f"tuple[{', '.join(['_Tensor'] * count)}]" if count > 1 else "_Tensor"
+    return (
+        f"tuple[{', '.join(['_Tensor'] * count)}]" if count > 1 else "_Tensor" if count else "None"
+    )
 
 
 def usual_results(operator: Operator) -> str:
@@ -79,9 +67,11 @@ def torch_schema(operator: Operator) -> str:
 
     def plain(default: Default | None, type_: Type) -> Default | None:
         if isinstance(default, Items):
-            return Items(tuple(Number(str(_value(item, Base.INT))) for item in default.items))
+            return Items(tuple(Number(str(python_value(item, Base.INT))) for item in default.items))
         if isinstance(default, Number):
-            return Number(repr(_value(default, Base.FLOAT if type_ is Base.FLOAT else Base.INT)))
+            return Number(
+                repr(python_value(default, Base.FLOAT if type_ is Base.FLOAT else Base.INT))
+            )
         return default
 
     arguments = (
@@ -101,6 +91,7 @@ def operand(item: Operand) -> str:
         "like": item.dtypes.like,
         "dtype_chooser": item.dtypes.chooser,
         "when": item.when,
+        "written": item.value.written,
     }
     return _record("Operand", fields)
 
@@ -123,6 +114,7 @@ def _describe(operand: Operand) -> str:
     dtype = " or ".join([*([f"the dtype of {dtypes.like}"] if dtypes.like else []), *dtypes.names])
     dtype += f", as {dtypes.chooser} says" if dtypes.chooser else ""
     when = f"; only with {operand.when}" if operand.when else ""
+    when += "; written in place" * operand.value.written
     return f"    {operand.name}: {shape}, {dtype}{when}."
 
 
@@ -131,7 +123,7 @@ def docstring(operator: Operator) -> str:
         operator.doc,
         f"Deprecated: {operator.deprecated}" if operator.deprecated else "",
         "\n".join(["Tensors:", *map(_describe, operator.inputs)]),
-        "\n".join(["Returns:", *map(_describe, operator.results)]),
+        "\n".join(["Returns:", *map(_describe, operator.results)]) if operator.results else "",
     ]
     lines = "\n\n".join(filter(None, paragraphs)).split("\n")
     text = "\n".join(line.encode("unicode_escape").decode() for line in lines)

@@ -29,6 +29,7 @@ class Operand:
     like: str | None = None
     dtype_chooser: str | None = None
     when: str | None = None
+    written: bool = False
 
     def is_packed(self, tensor: Any) -> bool:
         return self.packed is not None and tensor is not None and tensor.ndim == len(self.packed)
@@ -80,6 +81,11 @@ class Bridge:
             self._register_now(operators)
         else:
             sys.meta_path.insert(0, _TorchWatcher(lambda: self._register_now(operators)))
+
+    def holds(self, *tensors: Any) -> bool:
+        """Whether they are PyTorch's. It must see every call that writes to one."""
+        kind = self.torch.Tensor if self.torch else ()
+        return all(isinstance(tensor, kind) for tensor in tensors if tensor is not None)
 
     def needs_dispatcher(self, *tensors: Any) -> bool:
         """Whether PyTorch has to see a call. Its dispatcher costs more than a small kernel."""
@@ -185,6 +191,9 @@ class _TorchOperator:
         # PyTorch would drop the tangents in silence.
         if self.torch.autograd.forward_ad._current_level >= 0:
             raise NotImplementedError(f"{self.name}: forward-mode gradients are not supported")
+        for item in self.entry.inputs:
+            if item.written and arguments[item.name] is not None:
+                self.torch.autograd.graph.increment_version(arguments[item.name])
         return self.entry.native(framework, stream, *arguments.values())
 
     def _on_host(self, /, *positional: Any, **keywords: Any) -> Any:
@@ -206,7 +215,7 @@ class _TorchOperator:
             positional[0].new_empty(shapes.shape_of(result), dtype=shapes.dtypes_of(result)[0])
             for result in self.entry.results
         )
-        return results if len(results) > 1 else results[0]
+        return results if len(results) > 1 else next(iter(results), None)
 
     def _autocast(self, /, *positional: Any, **keywords: Any) -> Any:
         """Converts the first tensor, and those that are declared to have its dtype."""
@@ -248,6 +257,11 @@ class _Autograd:
     def __call__(self, keyset: Any, /, *positional: Any, **keywords: Any) -> Any:
         torch, operator = self._torch, self._operator
         tracked = torch.is_grad_enabled() and torch._C._any_requires_grad(*positional, **keywords)
+        if tracked and any(item.written for item in operator.entry.inputs):
+            raise NotImplementedError(
+                f"{operator.name} writes in place, and has no gradient; "
+                "call it under torch.no_grad(), or detach its inputs"
+            )
         if not tracked or self._rule == Backward():
             return self._below(keyset, positional, keywords)
         arguments = operator.bind(positional, keywords)
@@ -362,6 +376,12 @@ class _Shapes:
         for word, size in zip(axes, tensor.shape[leading:], strict=True):
             if word.endswith("|1") and size == 1:
                 continue
+            if "*" in word:
+                axis, factor = word.split("*")
+                times = self._size(factor)
+                known = self._sizes.setdefault(axis, size // times if times else 0)
+                self._torch._check_value(size == known * times, misfit)
+                continue
             axis, _, extra = word.removesuffix("|1").rstrip("?").partition("+")
             size = size - int(extra or 0)
             known = int(axis) if axis.isdigit() else self._sizes.setdefault(axis, size)
@@ -377,6 +397,9 @@ class _Shapes:
     def _size(self, word: str) -> Any:
         if "+" in word:
             return sum(map(self._size, word.split("+")))
+        if "*" in word:
+            size, factor = map(self._size, word.split("*"))
+            return size * factor
         if "/" in word:
             size, divisor = map(self._size, word.split("/"))
             if divisor <= 0:

@@ -8,8 +8,8 @@ from typing import Any
 
 import yaml
 
+from ...common import cpp
 from ...common.templates import template_environment
-from .. import cpp
 from .inputs.catalog import Section
 from .placement import (
     ADAPTERS,

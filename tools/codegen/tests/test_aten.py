@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 import yaml
 
-from ..schema.parser import parse_schema
-from ..schema.rules import CONSTANTS
+from ...common.schema.parser import parse_schema
+from ...common.schema.rules import CONSTANTS
 from .spellings import PARAMETERS, RETURNS
 from .support import FIXTURE, load_yaml, registrable_fixture, write_schemas
 

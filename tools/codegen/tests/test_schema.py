@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ..schema.model import (
+from ...common.schema.model import (
     Alias,
     Base,
     Constant,
@@ -17,7 +17,7 @@ from ..schema.model import (
     String,
     Value,
 )
-from ..schema.parser import parse_schema
+from ...common.schema.parser import parse_schema
 from .support import DATA, load_yaml, write_ops, write_schemas
 
 names = st.sampled_from(["a", "self", "_x1", "Tensor", "int", "e5", "out", "__iand__"])

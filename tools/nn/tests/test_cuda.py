@@ -12,7 +12,8 @@ from .support import Calls, one_warning
 @pytest.fixture
 def cuda(monkeypatch):
     monkeypatch.setattr(_first_use, "_verdicts", {})
-    monkeypatch.setattr(_first_use, "_check", lambda *key: None)
+    refusals = {_first_use.selection_refusal: "no such kernel"}
+    monkeypatch.setattr(_first_use, "_answer", lambda question, *_: refusals.get(question))
     monkeypatch.setattr(torch.cuda, "is_current_stream_capturing", lambda: False)
     with FakeTensorMode(), torch.no_grad():
         yield lambda *shape, dtype=torch.bfloat16: torch.empty(shape, dtype=dtype, device="cuda:0")
@@ -44,27 +45,17 @@ def test_a_models_attention_does_not_wait_and_leaves_top_p_out(cuda):
     assert keywords["key_range"] is ranges
 
 
-@pytest.mark.parametrize(
-    ("make", "reason"),
-    [
-        (lambda cuda: (cuda(1, 2, 9, 64, dtype=torch.float32), None), "float32 on CUDA"),
-        (lambda cuda: (cuda(1, 2, 9, 96), None), "head size other than"),
-        (lambda cuda: (cuda(1, 2, 9, 68).narrow(-1, 0, 64), None), "aligned to 16 bytes"),
-        (lambda cuda: (cuda(1, 2, 9, 64), cuda(9, 9)), "bias on CUDA"),
-        (lambda cuda: (cuda(1, 2, 9, 64).requires_grad_(), None), "gradients on CUDA"),
-    ],
-)
-def test_the_rest_goes_to_pytorch_with_one_warning(cuda, monkeypatch, make, reason):
-    q, mask = make(cuda)
+def test_float32_goes_to_pytorch_with_one_warning(cuda, monkeypatch):
+    q = cuda(1, 2, 9, 64, dtype=torch.float32)
     # Choosing among its own kernels, PyTorch's would ask for a driver.
     monkeypatch.setattr(torch._C._nn, "scaled_dot_product_attention", lambda *_, **__: "stock")
-    with one_warning(reason), torch.enable_grad():
-        assert [scaled_dot_product_attention(q, q, q, mask) for _ in range(2)] == ["stock"] * 2
+    with one_warning("float32 on cuda"):
+        assert [scaled_dot_product_attention(q, q, q) for _ in range(2)] == ["stock"] * 2
 
 
 def test_a_layer_waits_for_its_check_and_heeds_it(cuda, monkeypatch):
     x = cuda(3, 8)
-    monkeypatch.setattr(_first_use, "_check", lambda *key: f"the check of {key}")
+    monkeypatch.setattr(_first_use, "_answer", lambda *key: f"the check of {key}")
     for is_capturing, reason in (True, "captured graph"), (False, "cuda"):
         monkeypatch.setattr(torch.cuda, "is_current_stream_capturing", lambda c=is_capturing: c)
         with one_warning(reason), Calls() as calls:

@@ -26,7 +26,7 @@ def test_right_kernels_pass_and_the_check_leaves_no_trace(dtype, monkeypatch):
     layer, state = converted(torch.nn.Linear(64, 64)), torch.get_rng_state()
     with torch.inference_mode(), torch.autocast("cpu", dtype), Calls() as calls:
         scaled_dot_product_attention(layer(X), X, X)
-        monkeypatch.setattr(_first_use, "_check", None)
+        monkeypatch.setattr(_first_use, "_answer", None)
         scaled_dot_product_attention(layer(X), X, X)
     assert (calls.ours, calls.stock) == ({"linear": 2, "block_sparse_attention": 2}, {})
     assert torch.equal(torch.get_rng_state(), state)
@@ -67,7 +67,7 @@ def test_a_wrong_linear_kernel_is_never_used(monkeypatch, kernel, reason):
 @pytest.mark.parametrize(
     "fault",
     [
-        lambda options: {"scale": 1.05 * options["scale"]},
+        lambda options: {"scale": 1.05 * options.get("scale", 1)},
         lambda options: {"causal": False},
         lambda options: {"softcap": None},
         lambda options: {"key_range": options["key_range"] + 1} if "key_range" in options else {},
@@ -90,3 +90,35 @@ def test_a_compiled_call_is_checked_while_it_is_traced(monkeypatch):
     )
     with one_warning("there is no driver"):
         assert_close(compiled(X, X, X), torch.nn.functional.scaled_dot_product_attention(X, X, X))
+
+
+@pytest.mark.parametrize(
+    ("refuses", "refused"),
+    [
+        (lambda q, v, bias: bias is not None, (X, X, X, torch.randn(9, 9))),
+        (lambda q, v, bias: q.shape[-1] == 48, (X[..., :48],) * 3),
+        (lambda q, v, bias: v.shape[-1] != q.shape[-1], (X, X, X[..., :48])),
+        (lambda q, v, bias: q.requires_grad, (X.clone().requires_grad_(), X, X)),
+        (lambda q, v, bias: q.data_ptr() % 16, (torch.randn(1, 2, 9, 65)[..., 1:], X, X)),
+    ],
+)
+def test_the_library_says_what_it_takes(monkeypatch, refuses, refused):
+    def kernel(q, k, v, bias=None, **options):
+        if refuses(q, v, bias):
+            raise NotImplementedError("not this kind")
+        return ATTENTION(q, k, v, bias=bias, **options)
+
+    monkeypatch.setattr(ops, "block_sparse_attention", kernel)
+    with one_warning("not this kind"):
+        found = scaled_dot_product_attention(*refused)
+    assert torch.equal(found, torch.nn.functional.scaled_dot_product_attention(*refused))
+    with Calls() as calls:
+        scaled_dot_product_attention(X, X, X)
+    assert calls.ours == {"block_sparse_attention": 1}
+
+
+def test_the_library_says_whether_it_selects_blocks(monkeypatch):
+    assert _devices.selects_blocks(X.device)
+    _first_use._verdicts.clear()
+    monkeypatch.setattr(ops, "select_blocks", no_library)
+    assert not _devices.selects_blocks(X.device)

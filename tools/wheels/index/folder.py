@@ -56,7 +56,10 @@ def write_site(
             return not found.isdisjoint(earlier.get(name, []) + wanted.get(name, []))
 
         check = partial(write_files, root=folder, replaceable=is_ours, force=request.force)
-        inputs = [*request.sources.assets, *(file.path for file in site.copies.values())]
+        inputs: list[str | Path] = [
+            *request.sources.assets,
+            *(file.path for file in site.copies.values()),
+        ]
         changes = check({**files, **final}, stale=stale, inputs=inputs, dry_run=True)
         check({folder / path: b"" for path in site.copies}, dry_run=True)
 

@@ -10,10 +10,7 @@
 namespace kw::cpu::KW_ISA {
 
 [[maybe_unused]] static __attribute__((noinline)) Vec Smooth(Vec x, kw_activation activation) {
-  if (activation == KW_GELU) return x * NormalCdf(x);
-  if (activation == KW_SILU) return x * Sigmoid(x);
-  // (1 + tanh(y)) / 2 is sigmoid(2y).
-  return x * Sigmoid(x * Polynomial(x * x, 1.59576912f * 0.044715f, 1.59576912f));
+  return activation == KW_GELU ? Gelu(x) : activation == KW_SILU ? Silu(x) : GeluTanh(x);
 }
 
 KW_INLINE Vec AsFloats(Vec sums, const Epilogue&, int64_t) { return sums; }

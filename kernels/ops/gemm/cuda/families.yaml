@@ -7,6 +7,7 @@ traits:
   # Each instance is also a kernel of `linear`.
   cuda_gemm:
     operation: gemm
+    also_serves: [linear]
     options: [alpha, beta, stack, bias, activation]
     ranked: true
     axes:

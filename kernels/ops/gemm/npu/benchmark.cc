@@ -30,7 +30,7 @@ struct GemmShape {
 class ModelLibrary {
  public:
   explicit ModelLibrary(const std::string& file)
-      : handle_(dlopen(Join(ProgramFolder()[0], "/", file).c_str(), RTLD_NOW | RTLD_LOCAL)) {
+      : handle_(dlopen(Join(ProgramFolder(), "/", file).c_str(), RTLD_NOW | RTLD_LOCAL)) {
     if (!handle_) throw Error(KW_UNAVAILABLE, Join("cannot load ", dlerror()));
   }
 

@@ -2,19 +2,22 @@
 
 import re
 
+from ....common.instruction_sets import INSTRUCTION_SETS
 from ...model import Backend
-from .instruction_sets import INSTRUCTION_SETS
 from .render import render
 
 BACKENDS = (
     Backend(
         archs=("cpu",),
         render=render,
-        owns=re.compile(r"cpu/(register_all_kernels|tiles_[a-z0-9_]+_[0-9]+)\.cc"),
+        owns=re.compile(
+            r"cpu/(register_all_kernels|tiles_[a-z0-9_]+_[0-9]+|listed_[a-z0-9_]+)\.cc"
+        ),
         default_shards=2,
         default_cores=1,
         generate_keys={"source": True, "kernel": True}
         | dict.fromkeys(("leaves", "tile", "tile_source"), False),
+        lists="cpu",
         needed_values=("isa", "operand"),
         constants={"instruction_sets": INSTRUCTION_SETS},
     ),

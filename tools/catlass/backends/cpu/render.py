@@ -2,15 +2,16 @@
 
 import functools
 from pathlib import Path
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
+from ....common.instruction_sets import INSTRUCTION_SETS
 from ....common.native import SOURCES
 from ....common.templates import template_environment
 from ....common.text import read_text
 from ...families.instance import Instance
 from ...model import Plan, shard_of
+from ..listed import split, template_values
 from ..preferences import preferences
-from .instruction_sets import INSTRUCTION_SETS
 
 
 class Tile(NamedTuple):
@@ -40,8 +41,8 @@ def _tile(kernel: Instance) -> Tile | None:
 
 
 def render(plan: Plan) -> dict[str, str]:
-    environment = template_environment(SOURCES / "cpu/templates")
-    kernels = cast(tuple[Instance, ...], plan.kernels)
+    environment = template_environment(SOURCES / "cpu/templates", SOURCES / "runtime/templates")
+    kernels, listed = split(plan)
     tiles = sorted(set(filter(None, map(_tile, kernels))))
 
     @functools.cache
@@ -61,8 +62,13 @@ def render(plan: Plan) -> dict[str, str]:
         for isa in INSTRUCTION_SETS
         for shard in range(plan.shards)
     }
+    for isa in INSTRUCTION_SETS if plan.library else ():
+        values = template_values(plan, [kernel for kernel in listed if kernel["isa"] == isa])
+        files[f"cpu/listed_{isa}.cc"] = environment.get_template("listed.cc.j2").render(values)
     used = {kernel["isa"] for kernel in kernels}
     files["cpu/register_all_kernels.cc"] = environment.get_template("register.cc.j2").render(
+        template_values(plan, listed),
+        every_set=INSTRUCTION_SETS,
         headers=sorted({kernel.include("source") for kernel in kernels}),
         instruction_sets={name: row for name, row in INSTRUCTION_SETS.items() if name in used},
         leaves=sorted({(k["isa"], k.text("leaves")) for k in kernels if k.text("leaves")}),

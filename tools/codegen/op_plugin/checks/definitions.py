@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from ....common import cpp
 from ....common.diagnostics import Location, ToolError
 from ....common.text import read_code
-from ... import cpp
 from ..placement import is_generated_source
 
 _SUFFIXES = (".cpp", ".cc", ".cxx", ".cu", ".h", ".hpp", ".inc")

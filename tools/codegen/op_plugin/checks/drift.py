@@ -4,12 +4,12 @@ from collections.abc import Callable, Mapping, Sequence
 from itertools import zip_longest
 
 from ....common.diagnostics import Diagnostics, ToolError, did_you_mean
+from ....common.schema.model import Default, Items, Number, Schema, String, Value
+from ....common.schema.parser import SchemaError, loose_name, parse_schema
 from ....common.text import TextFile
 from ....common.yaml_input import Mapping as MappingNode
 from ....common.yaml_input import Scalar, parse_yaml
 from ....common.yaml_input import Sequence as SequenceNode
-from ...schema.model import Default, Items, Number, Schema, String, Value
-from ...schema.parser import SchemaError, loose_name, parse_schema
 from ..inputs.catalog import Entry
 
 

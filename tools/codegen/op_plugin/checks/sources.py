@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 
 from ....common.diagnostics import Diagnostics, nearest
-from ...schema.model import Base
+from ....common.schema.model import Base
 from ..plan.adapter_model import Launcher
 from ..plan.aten import Signature
 from ..plan.operators import Namespace, Operator

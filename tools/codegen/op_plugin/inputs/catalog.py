@@ -7,12 +7,12 @@ from functools import cached_property
 from ....common.diagnostics import Diagnostics
 from ....common.enums import TextEnum
 from ....common.fields import Reader, open_document
+from ....common.schema.model import Schema
+from ....common.schema.parser import loose_name
+from ....common.schema.reading import read_schema
 from ....common.snippet import Snippet
 from ....common.text import TextFile
 from ....common.yaml_input import Mapping, Node
-from ...schema.model import Schema
-from ...schema.parser import loose_name
-from ...schema.reading import read_schema
 from . import passed_on
 from .recipe import Recipe, read_recipe
 from .versions import Versions, read_versions, reader_for, shared

@@ -5,11 +5,11 @@ from typing import Any
 
 from ....common.diagnostics import Diagnostics, did_you_mean
 from ....common.fields import Reader, open_document
+from ....common.schema.model import Schema
+from ....common.schema.reading import read_schema
 from ....common.snippet import Snippet
 from ....common.text import TextFile
 from ....common.yaml_input import Mapping, is_null, to_plain
-from ...schema.model import Schema
-from ...schema.reading import read_schema
 from .passed_on import canonical
 from .versions import Versions, read_versions, reader_for
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Iterable, Sequence
 
+from ....common import cpp
 from ....common.diagnostics import Diagnostic, Diagnostics, Location, did_you_mean
+from ....common.schema.model import Base, Kind, is_tensor_list, required
 from ....common.snippet import Snippet
-from ... import cpp
-from ...schema.model import Base, Kind, is_tensor_list, required
 from ..inputs.catalog import Catalog, Section
 from ..inputs.recipe import Recipe, ResultRecipe
 from . import aten

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from typing_extensions import assert_never
 
-from ... import cpp
-from ...schema.model import (
+from ....common import cpp
+from ....common.schema.model import (
     NONE,
     Base,
     Constant,
@@ -27,7 +27,7 @@ from ...schema.model import (
     is_tensor_list,
     required,
 )
-from ...schema.parser import SchemaError
+from ....common.schema.parser import SchemaError
 
 TENSOR_LIST_REF = "const at::ITensorListRef &"
 

@@ -4,9 +4,17 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
+from ....common import cpp
 from ....common.diagnostics import Diagnostics
-from ... import cpp
-from ...schema.model import Base, ListOf, OptionalOf, Value, base_of, is_tensor_list, required
+from ....common.schema.model import (
+    Base,
+    ListOf,
+    OptionalOf,
+    Value,
+    base_of,
+    is_tensor_list,
+    required,
+)
 from ..inputs.catalog import Section
 from ..inputs.derivatives import Derivatives
 from . import aten

@@ -7,7 +7,7 @@ from functools import cache
 
 from ....common.diagnostics import Diagnostic, Diagnostics, Location
 from ....common.enums import TextEnum
-from ...schema.model import Base, Schema, base_of
+from ....common.schema.model import Base, Schema, base_of
 from ..inputs.catalog import GENERATED_SECTIONS, Catalog, Entry, Section
 from ..inputs.deprecations import Deprecation
 from ..inputs.versions import release

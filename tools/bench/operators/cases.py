@@ -1,0 +1,181 @@
+"""The cases of an operator: those that its entry lists, and those that an author forgets."""
+
+import itertools
+import random
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from ...common.diagnostics import ToolError, UsageError, did_you_mean
+from ...common.operators.calls import case_fields
+from ...common.operators.model import DTYPES, STACK, Mark, Operator
+from ...common.results import Case
+from ...common.schema.model import Base, default_of
+from .memory import Placing
+from .request import Listing
+
+_ALWAYS = (0, 1, 2, 3, 7, 16, 31, 67, 257)
+_SMALL = (1, 2, 3, 4, 5, 6, 8, 9)
+# Long enough for a sum in 16 bits to go astray.
+_LONG = 4099
+# Enough for several threads, and for one to be interrupted.
+_ELEMENTS_FOR_THREADS = 1 << 19
+_MOST_AROUND_AXES = 24
+_TRIES = 200
+
+
+@dataclass(frozen=True)
+class Trial:
+    """`fields` has the sizes, the scalars, and whether each optional tensor is there."""
+
+    fields: Mapping[str, Any]
+    dtypes: Mapping[str, str]
+    placing: Placing = Placing.PLAIN
+    is_listed: bool = False
+    threads: tuple[int, ...] = ()
+    seed: int = 0
+
+    def case(self, operator: Operator) -> Case:
+        """As the library spells it, for results and selections."""
+        tensors = operator.open_dtypes.items()
+        dtypes = {
+            name: DTYPES[self.dtypes[item.name]].short
+            for name, item in tensors
+            if not item.is_optional or self.fields[item.when or item.name]
+        }
+        both = {**self.fields, **dtypes}
+        return {name: both[name] for name in case_fields(operator) if name in both}
+
+    def describe(self, operator: Operator) -> str:
+        words = [f"{name}={str(value).lower()}" for name, value in self.case(operator).items()]
+        return " ".join(words) + (f", {self.placing.value}" if self.placing.value else "")
+
+
+def listed_trials(operator: Operator, given: Sequence[Listing] = ()) -> list[Trial]:
+    """`given` replaces the values of some fields."""
+    known = [*case_fields(operator), *(item.name for item in operator.scalars)]
+    for listing in given:
+        if listing.name not in known:
+            raise UsageError(
+                f"--case: {operator.name} has no '{listing.name}'"
+                + did_you_mean(listing.name, known)
+            )
+        if listing.name in operator.sizes and not all(
+            type(v) is int and v >= 0 for v in listing.values
+        ):
+            raise UsageError(f"--case: {listing.name} takes whole numbers")
+    changes = [
+        dict(zip((each.name for each in given), values, strict=True))
+        for values in itertools.product(*(each.values for each in given))
+    ]
+    trials: list[Trial] = []
+    for listed, change in itertools.product(operator.checks.cases or [{}], changes):
+        fields = {**_defaults(operator), **listed, **change}
+        if absent := [
+            name for name in (*operator.sizes, *_scalars(operator)) if name not in fields
+        ]:
+            if not given and not operator.checks.cases:
+                return []
+            raise UsageError(f"--case: give {operator.name} a value of {absent[0]}")
+        if operator.requires and not operator.requires(fields):
+            raise ToolError(f"a case breaks '{operator.requires.text}'", operator.requires.location)
+        asked = {
+            item.name: fields.pop(key)
+            for key, item in operator.open_dtypes.items()
+            if key in fields
+        }
+        choices = [
+            dtypes
+            for dtypes in operator.dtype_choices()
+            if all(asked[name] in (dtypes[name], DTYPES[dtypes[name]].short) for name in asked)
+        ]
+        if not choices:
+            raise UsageError(
+                f"{operator.name} does not take {' with '.join(map(str, asked.values()))}"
+            )
+        trials += (Trial(fields, dtypes, is_listed=True) for dtypes in choices)
+    return list({repr((t.case(operator), t.fields)): t for t in trials}.values())
+
+
+def _scalars(operator: Operator) -> list[str]:
+    return [item.name for item in operator.scalars]
+
+
+def _defaults(operator: Operator) -> dict[str, Any]:
+    wanted = (*operator.sizes, *_scalars(operator))
+    arguments = (a for a in operator.schema.arguments if a.name in wanted and a.default is not None)
+    absent = {item.name: False for item in operator.inputs if item.is_optional}
+    return {item.name: default_of(item) for item in arguments} | absent
+
+
+def drawn_trials(operator: Operator, is_slow: bool) -> Iterator[Trial]:
+    """The same on every run. With `is_slow`, as for an emulator, none is large."""
+    drawer = _Drawer(operator)
+    placings = itertools.cycle(Placing)
+    for dtypes in operator.dtype_choices():
+        for size, value in itertools.product(operator.sizes, drawer.sizes):
+            # Beside a long axis the others are short, if `requires` allows it.
+            short = drawer.fields({size: value}, (1, 2, 3)) if value > 100 else None
+            if (fields := short or drawer.fields({size: value})) is not None:
+                yield Trial(fields, dtypes, next(placings), seed=drawer.random.getrandbits(32))
+        fields = drawer.fields({})
+        if fields is not None:
+            yield from (Trial(fields, dtypes, placing) for placing in Placing)
+        if not is_slow and (fields := drawer.large()) is not None:
+            yield Trial(fields, dtypes, threads=(2, 3, 8))
+
+
+def gradient_trials(operator: Operator) -> list[Trial]:
+    """A few small ones, in the widest dtypes."""
+    drawer = _Drawer(operator)
+    widest = max(
+        operator.dtype_choices(), key=lambda each: sum(DTYPES[n].bytes for n in each.values())
+    )
+    drawn = (drawer.fields({}, (2, 3, 4, 5, 6)) for _ in range(12))
+    trials = (Trial(fields, widest) for fields in drawn if fields is not None)
+    return [replace(trial, seed=seed) for seed, trial in enumerate(trials)]
+
+
+class _Drawer:
+    def __init__(self, operator: Operator):
+        self.random, self._operator = random.Random(operator.name), operator
+        steps = {
+            value for family in operator.families for each in family.axes.values() for value in each
+        }
+        # A step may count elements, or vectors of any width.
+        around = {
+            step * lanes + by for step in steps for lanes in (1, 4, 8, 16) for by in (-1, 0, 1)
+        }
+        near = sorted(size for size in around - set(_ALWAYS) if 0 < size < _LONG)
+        self.sizes = [*_ALWAYS, *near[:: len(near) // _MOST_AROUND_AXES + 1], _LONG, _LONG - 3]
+
+    def fields(
+        self, fixed: Mapping[str, int], small: Sequence[int] = _SMALL
+    ) -> dict[str, Any] | None:
+        """None if `requires` allows no such case, as far as chance can tell."""
+        operator, choose = self._operator, self.random.choice
+        for _ in range(_TRIES):
+            listed = choose(operator.checks.cases) if operator.checks.cases else {}
+            fields = _defaults(operator) | {n: listed[n] for n in _scalars(operator) if n in listed}
+            fields |= {size: choose(small) for size in operator.sizes} | dict(fixed)
+            fields |= {name: choose(words) for name, words in operator.choices.items()}
+            flags = [item.name for item in operator.inputs if item.is_optional]
+            flags += [item.name for item in operator.scalars if item.type is Base.BOOL]
+            fields |= {name: choose((True, False)) for name in flags}
+            if absent := [name for name in _scalars(operator) if name not in fields]:
+                raise ToolError(
+                    f"'{absent[0]}' has no default; give it values under 'cases'", operator.location
+                )
+            if not operator.requires or operator.requires(fields):
+                return fields
+        return None
+
+    def large(self) -> dict[str, Any] | None:
+        """Its first tensor has many rows, and each takes a while."""
+        layout = self._operator.inputs[0].shapes.usual
+        names = [STACK] * layout.stacked + layout.axes(
+            Mark.EXACT, Mark.OPTIONAL, Mark.PLUS, Mark.TIMES
+        )
+        own = [name for name in dict.fromkeys(names) if not name.isdigit()]
+        side = round(_ELEMENTS_FOR_THREADS ** (1 / max(len(own), 1))) // 16 * 16 + 16
+        return self.fields(dict.fromkeys(own, side)) if own else None

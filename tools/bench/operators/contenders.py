@@ -1,0 +1,240 @@
+"""What is verified and timed: a function, each of its kernels or settings, and its peers."""
+
+import ctypes
+import functools
+import importlib.util
+import itertools
+import sys
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from ...common.diagnostics import UsageError
+from ...common.operators.model import Operator
+from ...common.results import OURS
+from .functions import find_function, find_target
+from .memory import Placing, guarding_results, placed
+from .problem import Problem, call
+from .request import Listing
+
+HOST, EMULATED = "cpu", "emulated"
+
+
+def has_torch() -> bool:
+    return bool(importlib.util.find_spec("torch"))
+
+
+def is_present(device: str) -> bool:
+    module = getattr(find_target("torch"), device, None) if has_torch() else None
+    return bool(module and module.is_available())
+
+
+class Library:
+    """The native side of a module whose operators have families."""
+
+    def __init__(self, handle: ctypes.CDLL):
+        self._c = handle
+        for function in (handle.kw_kernel_of, handle.kw_latest_kernel, handle.kw_last_error):
+            function.restype = ctypes.c_char_p
+        handle.kw_kernel_of.argtypes = [ctypes.c_char_p, ctypes.c_char_p, ctypes.c_size_t]
+
+    @staticmethod
+    def of(function: Any) -> "Library | None":
+        handle = getattr(sys.modules.get(getattr(function, "__module__", "")), "_library", None)
+        return Library(handle) if isinstance(handle, ctypes.CDLL) else None
+
+    def kernels(self, backend: str, operator: str) -> list[str]:
+        ask = functools.partial(self._c.kw_kernel_of, backend.encode(), operator.encode())
+        return [name.decode() for name in itertools.takewhile(bool, map(ask, itertools.count()))]
+
+    def why_none(self) -> str:
+        return str(self._c.kw_last_error().decode())
+
+    def serve_host_from(self, backend: str) -> None:
+        self._c.kw_serve_host_from(backend.encode())
+
+    def kernel_of(self, run: Callable[[], object]) -> str:
+        self._c.kw_latest_kernel(True)
+        run()
+        return str(self._c.kw_latest_kernel(False).decode())
+
+
+@dataclass
+class Contender:
+    """`name` is its implementation. `kernel` is empty where the function itself chooses."""
+
+    name: str
+    kernel: str
+    function: Callable[..., Any]
+    operator: Operator
+    device: str
+    keywords: Mapping[str, Any] = field(default_factory=dict)
+    library: Library | None = None
+    takes_torch: bool | None = None  # Known after its first call.
+
+    @property
+    def label(self) -> str:
+        return self.kernel or (
+            f"{self.operator.name}'s own choice"
+            if self.library
+            else self.name
+            if self.name != OURS
+            else self.operator.name
+        )
+
+    def fault(self, problem: Problem, threads: int = 1, rounds: int = 1) -> str:
+        """Raises NotImplementedError if it does not take the case."""
+        seen = set()
+        for _ in range(rounds):
+            copies = {name: placed(x, problem.trial.placing) for name, x in problem.inputs.items()}
+            inputs = {name: copy for name, (copy, _) in copies.items()}
+            before = {name: room.tobytes() for name, (_, room) in copies.items()}
+            with guarding_results():
+                results, after = self._run(problem, inputs, threads)
+            bits = b"".join(x.tobytes() for x in (*results, *(after[n] for n in problem.written)))
+            if bits not in seen and (fault := problem.fault(results, after, self.name != OURS)):
+                return fault
+            seen.add(bits)
+            for name, (copy, room) in copies.items():
+                if name in problem.written:
+                    copy[...] = problem.inputs[name]
+                elif after[name].tobytes() != problem.inputs[name].tobytes():
+                    return f"it overwrote its input {name}"
+                if room.tobytes() != before[name]:
+                    return f"it wrote between the elements of {name}"
+        return ""
+
+    def timer(self, problem: Problem, threads: int) -> Callable[[int], float]:
+        """Gives the microseconds of a call, from so many calls. Its inputs start on a page."""
+        inputs = {name: placed(x, Placing.AT_THE_START)[0] for name, x in problem.inputs.items()}
+        values = problem.scalars | {name: self._given(x) for name, x in inputs.items()}
+        run = call(
+            lambda *p, **k: functools.partial(self.function, *p, **k),
+            self.operator,
+            values,
+            **self._launch(threads),
+        )[0]
+
+        def time_calls(calls: int) -> float:
+            self._prepare(threads)
+            self._wait()
+            start = time.perf_counter()
+            for _ in range(calls):
+                run()
+            self._wait()
+            return (time.perf_counter() - start) * 1e6 / calls
+
+        return time_calls
+
+    def _run(
+        self, problem: Problem, inputs: Mapping[str, Any], threads: int
+    ) -> tuple[list[Any], dict[str, Any]]:
+        """With NumPy's arrays, unless it takes only PyTorch's tensors."""
+        if self.takes_torch is None:
+            self.takes_torch = self.device not in (HOST, EMULATED)
+            try:
+                return self._run(problem, inputs, threads)
+            except (AttributeError, TypeError):
+                if self.takes_torch or self.library or not has_torch():
+                    raise
+                self.takes_torch = True
+        self._prepare(threads)
+        given = {name: self._given(x) for name, x in inputs.items()}
+        results = call(
+            self.function, self.operator, problem.scalars | given, **self._launch(threads)
+        )
+        return list(map(as_array, results)), {name: as_array(x) for name, x in given.items()}
+
+    def _launch(self, threads: int) -> dict[str, Any]:
+        return {**self.keywords, **({"threads": threads} if self.library else {})}
+
+    def _prepare(self, threads: int) -> None:
+        if self.library:
+            self.library.serve_host_from(EMULATED if self.device == EMULATED else HOST)
+        if (torch := sys.modules.get("torch")) and torch.get_num_threads() != threads:
+            torch.set_num_threads(threads)
+
+    def _wait(self) -> None:
+        if self.device not in (HOST, EMULATED):
+            getattr(sys.modules["torch"], self.device).synchronize()
+
+    def _given(self, array: Any) -> Any:
+        return as_tensor(array, self.device) if self.takes_torch else array
+
+
+def as_tensor(array: Any, device: str) -> Any:
+    """With the array's strides, and on the host its memory."""
+    import torch
+
+    words = torch.from_numpy(array.view(f"int{8 * array.itemsize}"))
+    tensor = words.view(getattr(torch, array.dtype.name))
+    if device == HOST:
+        return tensor
+    return torch.empty_strided(
+        tensor.shape, tensor.stride(), dtype=tensor.dtype, device=device
+    ).copy_(tensor)
+
+
+def as_array(value: Any) -> Any:
+    torch = sys.modules.get("torch")
+    if not (torch and isinstance(value, torch.Tensor)):
+        return np.asarray(value)
+    words = value.detach().cpu().view(getattr(torch, f"int{8 * value.element_size()}"))
+    return words.numpy().view(str(value.dtype).removeprefix("torch."))
+
+
+def ours(
+    function: Callable[..., Any],
+    operator: Operator,
+    device: str,
+    kernels: str,
+    sweep: Sequence[Listing],
+) -> Iterator[Contender]:
+    library = Library.of(function) if operator.families else None
+    make = functools.partial(
+        Contender, OURS, function=function, operator=operator, device=device, library=library
+    )
+    names = library.kernels(device, operator.name) if library else []
+    if sweep:
+        for values in itertools.product(*(listing.values for listing in sweep)):
+            keywords = dict(zip((listing.name for listing in sweep), values, strict=True))
+            yield make(
+                " ".join(f"{key}={value}" for key, value in keywords.items()), keywords=keywords
+            )
+        return
+    if kernels in ("all", "auto") and (names or not library):
+        yield make("")
+    parts = [] if kernels == "auto" else [""] if kernels == "all" else kernels.split(",")
+    for part in parts:
+        if part and not any(part in name for name in names):
+            raise UsageError(f"--kernels: {operator.name} has none with '{part}' on {device}")
+    for name in names:
+        if any(part in name for part in parts):
+            yield make(name, keywords={"kernel_name": name})
+
+
+def peers(operator: Operator, device: str, absent: Callable[[str], None]) -> Iterator[Contender]:
+    for peer in operator.checks.peers:
+        try:
+            name, function = peer.path.rpartition(".")[2], find_function(peer)
+            if peer.compiled:
+                yield Contender(
+                    f"{name}, compiled", "", _compiled(function), operator, device, takes_torch=True
+                )
+            else:
+                yield Contender(name, "", function, operator, device)
+        except ImportError as error:
+            absent(f"{peer.path} is left out: {error}")
+
+
+def _compiled(function: Callable[..., Any]) -> Any:
+    """Anew for each case, which is the compiler's best."""
+    import torch._dynamo
+
+    torch._dynamo.config.recompile_limit = torch._dynamo.config.accumulated_recompile_limit = (
+        1 << 20
+    )
+    return torch.compile(function, dynamic=False, fullgraph=True)

@@ -1,0 +1,121 @@
+"""Times the contenders that are right, in turns."""
+
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from ...common.diagnostics import Diagnostics, ToolError, UnavailableError
+from ...common.operators.model import DTYPES, Operator
+from ...common.output import progress
+from ...common.results import OURS, Case, Result, Status, describe
+from ..outcome import Table
+from ..sweeps.interleave import Interleaver, Prepared
+from . import contenders
+from .cases import listed_trials
+from .contenders import HOST, Contender
+from .problem import Problem
+from .request import OperatorRequest
+from .verify import Verdict, judged
+
+
+@dataclass
+class _Timed:
+    """A contender that was right on a case, as the interleaver wants it."""
+
+    contender: Contender
+    problem: Problem
+    name: str
+    kernel: str
+
+    def takes(self, _case: Case) -> bool:
+        return True
+
+    def prepare(self, case: Case) -> Prepared:
+        contender, problem, operator = self.contender, self.problem, self.problem.operator
+        contender.fault(problem)  # Only the child has learnt which kind of tensors it takes.
+        timer, kernel = contender.timer(problem, int(case["threads"])), self.kernel
+        tensors = [*problem.inputs.items(), *problem.exact.items()]
+        moved = sum(x.size * DTYPES[problem.trial.dtypes[name]].bytes for name, x in tensors)
+        details: dict[str, Any] = {"bytes": moved}
+        if contender.library and not kernel:
+            kernel, details["library_choice"] = contender.library.kernel_of(lambda: timer(1)), True
+        stated = operator.checks.operations
+        operations = stated.number(problem.trial.fields) if stated else 0
+        return Prepared(timer, os.getpid(), kernel, operations, details)
+
+
+def time_operator(
+    operator: Operator, function: Any, request: OperatorRequest, diagnostics: Diagnostics
+) -> Iterator[Result]:
+    device = request.device or HOST
+    if not (trials := listed_trials(operator, request.case)):
+        raise ToolError(
+            f"{operator.name} has no 'cases'; add some, or give --case", operator.location
+        )
+    entrants = list(contenders.ours(function, operator, device, request.kernels, request.sweep))
+    if not entrants:
+        raise UnavailableError(f"{operator.name} has no kernel for {device}")
+    entrants += contenders.peers(operator, device, diagnostics.warning)
+    for entrant in entrants:
+        if entrant.library and "torch" in sys.modules:  # Then it pays for tensors as its peers do.
+            entrant.takes_torch = True
+    # All are judged first, since a child cannot use threads that this process has started.
+    verdicts = list(judged(entrants, trials, goes_on=True))
+    warned = set()
+    for trial in progress(trials, operator.name):
+        problem, case = Problem(operator, trial), trial.case(operator)
+        right = []
+        for _, contender, verdict, reason in (each for each in verdicts if each[0] is trial):
+            is_ours = contender.name == OURS
+            if verdict is Verdict.RIGHT:
+                right.append(_Timed(contender, problem, contender.name, contender.kernel))
+            elif verdict is not Verdict.REFUSED or (is_ours and not contender.kernel):
+                report = diagnostics.error if is_ours else diagnostics.warning
+                report(f"{contender.label} has no time on {trial.describe(operator)}: {reason}")
+                status = {Verdict.WRONG: Status.INCORRECT, Verdict.REFUSED: Status.UNSUPPORTED}.get(
+                    verdict, Status.FAILED
+                )
+                for threads in request.threads:
+                    failed = Result(
+                        operator.name,
+                        contender.name,
+                        {**case, "threads": threads},
+                        (),
+                        status,
+                        reason,
+                    )
+                    yield replace(
+                        failed, backend=device, kernel=contender.kernel, is_peer=not is_ours
+                    )
+            elif not is_ours and contender.name not in warned:
+                warned.add(contender.name)
+                diagnostics.warning(f"{contender.name} is left out: {reason}")
+        for threads in request.threads:
+            turns = Interleaver(operator.name, right)
+            for _ in range(request.repetitions):
+                turns.before_sample(OURS, {**case, "threads": threads}, None)
+            yield from (replace(result, backend=device) for result in turns.results)
+
+
+def table(operation: str, case: Case, results: Sequence[Result]) -> Table:
+    """A ratio above 1 means that ours is the faster."""
+    timed = [(result, us) for result in results if (us := result.median_us)]
+    best_peer = min((us for result, us in timed if not result.is_ours), default=None)
+    rows = [
+        {
+            "kernel": (result.kernel or operation if result.is_ours else result.implementation)
+            + " (its own choice)" * ("library_choice" in result.details),
+            "median_us": us,
+            "gb_per_s": result.details["bytes"] / us / 1e3,
+            **({"gflops": result.operations / us / 1e3} if result.operations else {}),
+            **({"vs_fastest_peer": best_peer / us} if best_peer else {}),
+        }
+        for result, us in sorted(timed, key=lambda pair: pair[1])
+    ]
+    shown = [
+        {k: round(v, 2) if isinstance(v, float) else v for k, v in row.items()} for row in rows
+    ]
+    exact = [{"operation": operation, **case, **row} for row in rows]
+    return Table(exact, lambda: shown, [f"{operation} {describe(case)}"])

@@ -1,0 +1,160 @@
+"""The C++ that is the same on every back end for an operator list's kernels."""
+
+import os
+from dataclasses import dataclass
+from typing import Any, cast
+
+from ...common import cpp
+from ...common.arithmetic import Expression
+from ...common.operators import calls
+from ...common.operators.families import numbers_of
+from ...common.operators.model import DTYPES, Mark, Operand, Operator
+from ..families.instance import Instance
+from ..model import Plan
+
+_NAMES = {dtype.short: name for name, dtype in DTYPES.items()}
+# A kernel that only passes over its tensors takes about as long as this many operations for each
+# element.
+_WORK_FOR_AN_ELEMENT = 16
+
+
+def split(plan: Plan) -> tuple[list[Instance], list["Listed"]]:
+    """The kernels of families that are declared by themselves, and those of operator lists."""
+    kernels = cast(tuple[Instance, ...], plan.kernels)
+    namespace = plan.library.namespace if plan.library else ""
+    listed = [Listed(namespace, kernel) for kernel in kernels if kernel.declaration.listed]
+    return [kernel for kernel in kernels if not kernel.declaration.listed], listed
+
+
+def template_values(plan: Plan, kernels: list["Listed"]) -> dict[str, Any]:
+    operators = plan.library.operators if plan.library else ()
+    return {
+        "namespace": plan.library.namespace if plan.library else "",
+        "operators": [Traits(operator) for operator in operators if operator.families],
+        "listed": kernels,
+        "sources": list(dict.fromkeys(kernel.source for kernel in kernels)),
+    }
+
+
+def _about_a_call(operator: Operator, formula: Expression, constants: dict[str, str]) -> str:
+    return str(calls.in_cpp(formula, {n: f"args.{n}" for n in numbers_of(operator)} | constants))
+
+
+@dataclass(frozen=True)
+class Traits:
+    """The parts of an operation's type."""
+
+    operator: Operator
+
+    @property
+    def struct(self) -> str:
+        return calls.struct_text(self.operator)
+
+    @property
+    def options(self) -> list[str]:
+        return [item.name for item in self.operator.inputs if item.is_optional]
+
+    @property
+    def case(self) -> list[str]:
+        """The statements that fill `fields`."""
+        operator, statements = self.operator, []
+        for name, kind in calls.case_fields(operator).items():
+            if kind == "dtype":
+                number = f"args._dtypes[{list(operator.open_dtypes).index(name)}]"
+                word = _word_at([dtype.short for dtype in DTYPES.values()], number)
+                statements.append(f'if ({number} >= 0) fields.Text("{name}", {word})')
+            elif kind == "word":
+                word = _word_at(list(operator.choices[name]), f"int(args.{name})")
+                statements.append(f'fields.Text("{name}", {word})')
+            elif kind == "flag":
+                statements.append(f'fields.Flag("{name}", bool(args.{name}))')
+            else:
+                statements.append(f'fields.Number("{name}", args.{name})')
+        return statements
+
+    @property
+    def work(self) -> str:
+        operator = self.operator
+        elements = " + ".join(map(self._elements, (*operator.inputs, *operator.results)))
+        stated = operator.checks.operations
+        passes = f"{_WORK_FOR_AN_ELEMENT} * ({elements})"
+        if not stated or calls.in_cpp(stated, dict.fromkeys(stated.names, "0")) is None:
+            return passes
+        return f"std::max<double>({passes}, {_about_a_call(operator, stated, {})})"
+
+    @property
+    def written(self) -> str:
+        return " + ".join(map(self._elements, (*self.operator.written, *self.operator.results)))
+
+    def _elements(self, item: Operand) -> str:
+        """Near enough, and 0 only for a tensor that is empty or absent."""
+        layout = item.shapes.usual
+        names = ["stack"] * layout.stacked
+        for extent in layout.extents:
+            names += [] if extent.mark is Mark.PLUS else [extent.axis]
+            names += [extent.number] if extent.mark is Mark.TIMES else []
+        factors = (name if name.isdigit() else f"args.{name}" for name in names)
+        return " * ".join([f"double(bool(args.{item.name}))", *factors])
+
+
+def _word_at(words: list[str], index: str) -> str:
+    return f"std::array{{{', '.join(map(cpp.string_literal, words))}}}[{index}]"
+
+
+class Listed:
+    """One kernel."""
+
+    def __init__(self, namespace: str, kernel: Instance):
+        assert kernel.declaration.listed
+        self.operator, self.family = kernel.declaration.listed
+        self.name, self.options, self._kernel = kernel.name, self.family.options, kernel
+        self.operation = f"::{namespace}::{self.operator.name}_operation"
+        self._struct = f"::{namespace}::{self.operator.name}_args"
+        folder = os.path.dirname(self.family.location.file)
+        self.source = os.path.normpath(os.path.join(folder, self.family.source))
+
+    def __getitem__(self, name: str) -> Any:
+        return self._kernel[name]
+
+    @property
+    def _open(self) -> dict[str, str]:
+        return {item.name: _NAMES[self[key]] for key, item in self.operator.open_dtypes.items()}
+
+    def call(self, language: str) -> str:
+        """The struct, with the element types `on_cpu` or `on_cuda`."""
+        chosen = self._open.items()
+        dtypes = next(each for each in self.operator.dtype_choices() if chosen <= each.items())
+        return f"{self._struct}<{', '.join(getattr(DTYPES[n], language) for n in dtypes.values())}>"
+
+    def function(self, language: str) -> str:
+        arguments = [self.call(language), *(str(self[axis]) for axis in self.family.axes)]
+        return f"{self.family.kernel}<{', '.join(arguments)}>"
+
+    @property
+    def refusals(self) -> list[tuple[str, str]]:
+        """Each condition that must hold, and the reason to give otherwise."""
+        found = [
+            (
+                f"args._dtypes[{index}] < 0 || "
+                f"args._dtypes[{index}] == {calls.dtype_number(dtype)}",
+                cpp.string_literal(f"it takes {tensor} in {dtype}"),
+            )
+            for index, (tensor, dtype) in enumerate(self._open.items())
+        ]
+        if takes := self.family.formulas.get("takes"):
+            found.append((self._computed(takes), cpp.string_literal(f"it needs {takes.text}")))
+        return found
+
+    @property
+    def demands(self) -> list[str]:
+        usual = {"workspace": "0", "grid": "1", "block": "32", "shared": "0"}
+        formulas = self.family.formulas
+        return [
+            f"int64_t({self._computed(formulas[k])})" if k in formulas else v
+            for k, v in usual.items()
+        ]
+
+    def _computed(self, formula: Expression) -> str:
+        names = formula.names - set(numbers_of(self.operator))
+        constants = {name: f"int64_t{{{self[name]}}}" for name in names}
+        return _about_a_call(self.operator, formula, constants)

@@ -1,0 +1,67 @@
+"""The `new` command."""
+
+import argparse
+import os
+import shlex
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..common.command import note
+from ..common.diagnostics import UsageError
+from ..common.operators.rules import name_fault
+from ..common.templates import template_environment
+from ..common.writer import write_files
+from .flags import module_name
+
+_TEMPLATES = Path(__file__).parent / "templates"
+_TAKEN = {
+    *sys.stdlib_module_names,
+    "kernelworks",
+    "kw",
+    "numpy",
+    "reference",
+    "std",
+    "tools",
+    "torch",
+}
+
+
+@dataclass(frozen=True)
+class NewRequest:
+    folder: Path
+    name: str | None
+    checkout: Path | None
+
+
+def new_project(request: NewRequest) -> None:
+    # Under Bazel this file is a link into the checkout.
+    checkout = (request.checkout or Path(__file__).resolve().parents[2]).resolve()
+    if not (checkout / "kernels/module.bzl").is_file():
+        raise UsageError(f"{checkout} is no Kernelworks checkout; name one with --checkout")
+    folder = request.folder.resolve()
+    try:
+        name = request.name or module_name(folder.name.replace("-", "_"))
+    except argparse.ArgumentTypeError as error:
+        raise UsageError(f"{error}; give --name") from None
+    if fault := name_fault(name) or (name in _TAKEN and f"'{name}' would hide a module"):
+        raise UsageError(f"{fault}; give another --name")
+    environment = template_environment(_TEMPLATES)
+    environment.filters["quoted"] = shlex.quote
+    values = {"name": name, "checkout": os.path.relpath(checkout, folder)}
+    files = {
+        request.folder / path.stem.replace("dot_", "."): environment.get_template(path.name).render(
+            values
+        )
+        for path in _TEMPLATES.glob("*.j2")
+    }
+    files[request.folder / ".bazelversion"] = (checkout / ".bazelversion").read_text()
+    if taken := sorted(path.name for path, text in files.items() if _differs(path, text)):
+        raise UsageError(f"{request.folder} already has {', '.join(taken)}; choose another folder")
+    write_files(files, inputs=(), replaceable=lambda _: False)
+    (request.folder / "bazelw").chmod(0o755)
+    note(f"wrote {len(files)} files; in {request.folder}, try ./bazelw test :{name}_test")
+
+
+def _differs(path: Path, text: str) -> bool:
+    return path.exists() and not (path.is_file() and path.read_bytes() == text.encode())

@@ -1,0 +1,1 @@
+"""The operator list of `codegen dlpack`, which `catlass` and `bench op` read too."""

@@ -1,0 +1,1 @@
+"""What the targets of `kernel_module` run."""
