@@ -63,11 +63,10 @@ extern "C" KW_API void kw_serve_host_from(const char* backend) {
   TheSettings().host_backend = backend;
 }
 
-// Null past the last, and with an error if there is no such library.
+// Null past the last, or if there is no such library.
 extern "C" KW_API const char* kw_kernel_of(const char* backend, const char* operation,
                                            size_t index) {
   const char* name = nullptr;
-  LastError("");
   Guarded([&] {
     name = FindLibrary(backend, [] {
              return TheSettings().place;

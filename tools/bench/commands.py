@@ -1,9 +1,7 @@
 """The commands that read stored results: plot, speedups, compare and report."""
 
 import fnmatch
-import gc
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -137,11 +135,10 @@ def speedups(request: CurveRequest, diagnostics: Diagnostics) -> Outcome:
 
 def compare(request: CompareRequest, diagnostics: Diagnostics) -> Outcome:
     criteria = request.criteria
-    with _collector_paused():
-        old, new = runs = read_runs(
-            [request.old, request.new], request.hints, request.peers, diagnostics
-        )
-        comparisons = compare_runs(old, new, criteria)
+    old, new = runs = read_runs(
+        [request.old, request.new], request.hints, request.peers, diagnostics
+    )
+    comparisons = compare_runs(old, new, criteria)
     for damage in (*old.damage, *new.damage):
         problem = f"cannot judge this row: {damage.problem}; mend it, or run the benchmark again"
         diagnostics.error(problem, damage.location)
@@ -193,16 +190,6 @@ def _with_peaks(run: Run, peaks: Sequence[tuple[str, str, float]], diagnostics: 
         diagnostics.warning("--peak: no case has a throughput of that kind", Location(run.name))
     given = {f"peak_{kind}_given": text for text, kind, _ in peaks}
     return replace(run, machine={**run.machine, **given}, results=results)
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Results hold no cycles, and looking for some among millions costs more than reading them."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.enable()
 
 
 def _check_direction(comparisons: Sequence[Comparison], new: Run, diagnostics: Diagnostics) -> None:

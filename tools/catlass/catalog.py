@@ -76,7 +76,7 @@ class Catalog:
         self.library = load_library(paths)
         for operator in self.library.operators:
             entries = list(entries_of(operator, list(self.backends.values())))
-            self.operations |= {operator.name: operation_of(operator)} if entries else {}
+            self.operations |= {each.family.operation: operation_of(operator) for each in entries}
             self.families |= {entry.family.name: entry.family for entry in entries}
             self.listed += entries
         names = {entry.family.name for entry in self.listed}

@@ -1,6 +1,5 @@
 """Generates C++ declarations, dispatchers and adapters from a YAML list of operator schemas."""
 
-import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -28,12 +27,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     _add_dlpack(parser)
     _add_new(parser)
     _add_stages(parser)
-    # The model has no cycles and lives to the end, so collecting would only rescan it.
-    gc.disable()
-    try:
-        run(parser, arguments)
-    finally:
-        gc.enable()
+    run(parser, arguments)
 
 
 # Each handler imports what it runs, so that --help answers at once.

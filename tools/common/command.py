@@ -3,6 +3,7 @@
 import argparse
 import dataclasses
 import enum
+import gc
 import os
 import sys
 import typing
@@ -143,6 +144,8 @@ def reported() -> Iterator[Diagnostics]:
 
 def run(parser: Parser, arguments: Sequence[str] | None = None) -> NoReturn:
     """Parses the arguments, calls the `handler` that they select, and exits."""
+    # A run makes many small objects and few cycles, so the default collects far too often.
+    gc.set_threshold(500_000)
     with guarded_streams() as results, exit_on_interrupt():
         status = _dispatch(parser, sys.argv[1:] if arguments is None else arguments)
         sys.stdout.flush()

@@ -288,6 +288,11 @@ def _result(entry: object, place: Location) -> Result:
     )
 
 
+def listed_operation(name: str) -> str:
+    """An operator's name in results and selections, where ours have fixed fields."""
+    return f"own_{name}" if name in _SIZES else name
+
+
 def _checked_case(operation: str, case: dict[str, Any]) -> Case:
     for name, value in case.items():
         if not isinstance(value, str | bool) and not _within(value, -1e18, 1e18):

@@ -4,7 +4,6 @@ The tree is built from the C parser's events: PyYAML's own composer recurses wit
 its constructor lets a repeated key win in silence.
 """
 
-import gc
 import re
 from dataclasses import dataclass, field
 from typing import Any
@@ -69,9 +68,6 @@ Node = Scalar | Sequence | Mapping
 def parse_yaml(source: TextFile, diagnostics: Diagnostics) -> Node:
     """Parses one document. Repeated keys go to `diagnostics`; broken syntax raises."""
     text = source.text
-    # The tree has no cycles, so collecting while it grows would only rescan it.
-    was_collecting = gc.isenabled()
-    gc.disable()
     try:
         return _Builder(source, diagnostics).document()
     except yaml.MarkedYAMLError as error:
@@ -85,9 +81,6 @@ def parse_yaml(source: TextFile, diagnostics: Diagnostics) -> Node:
     except yaml.reader.ReaderError as error:
         line = text.count("\n", 0, max(text.find(chr(error.character)), 0)) + 1
         raise ToolError(f"invalid YAML: {error.reason}", Location(source.name, line)) from None
-    finally:
-        if was_collecting:
-            gc.enable()
 
 
 def _hint(lines: list[str], line: int) -> str:

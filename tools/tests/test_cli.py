@@ -1,6 +1,6 @@
 import pytest
 
-from .. import __version__
+from .. import __version__, benchmark
 from ..cli import TOOLS, main
 from ..common.tests.plugin import run_python
 
@@ -23,3 +23,13 @@ def test_help_needs_no_heavy_package(tool):
     imported = {line.rpartition("|")[2].strip() for line in result.err.splitlines()}
     assert "absl.logging" in imported
     assert not imported & {"docutils", "httpx", "matplotlib", "numpy", "pandas"}
+
+
+def test_the_benchmark_times_only_a_peer_that_writes_the_same(invoke, tmp_path):
+    (tmp_path / "ops.yaml").write_text(
+        "all_version: [v2.7]\ncustom:\n- {func: 'f(Tensor x) -> Tensor', op_api: v2.7}\n"
+    )
+    done = invoke(benchmark.main, "generate", "--rounds=1", "--peer=/bin/true")
+    assert (done.status, done.out.split()[3::3]) == (0, ["ours", "peer"])
+    done = invoke(benchmark.main, "generate", "--rounds=1", "--peer=/bin/sh -c ': >ops.yaml'")
+    assert (done.status, "different lines" in done.err) == (1, True)

@@ -1,6 +1,5 @@
 """`kernelworks wheels`. Each command imports only the libraries that it needs."""
 
-import gc
 import sys
 from collections import Counter
 from collections.abc import Sequence
@@ -16,8 +15,6 @@ ACTIONS_MATRIX_LIMIT = 256
 
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
-    # A run makes many small objects and few cycles, so the default collects far too often.
-    gc.set_threshold(50_000)
     parser = Parser(
         prog="kernelworks wheels",
         description="From a release's assets to README tables, an index, and the right wheel.",

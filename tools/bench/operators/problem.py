@@ -191,7 +191,7 @@ def _tolerance(
     typical = math.sqrt(np.square(size).mean()) if size.size else 0
     if stated is not None:
         return stated * (size + typical)
-    limits = ml_dtypes.finfo(dtype)  # type: ignore[no-untyped-call]
+    limits = ml_dtypes.finfo(dtype)
     rounding = float(limits.eps) / 2
     working = min(rounding, 2.0**-24)
     moved = float(abs(lower[finite] - exact[finite]).max(initial=0)) * working / 2.0**-24

@@ -9,7 +9,7 @@ from typing import Any
 from ...common.diagnostics import Diagnostics, ToolError, UnavailableError
 from ...common.operators.model import DTYPES, Operator
 from ...common.output import progress
-from ...common.results import OURS, Case, Result, Status, describe
+from ...common.results import OURS, Case, Result, Status, describe, listed_operation
 from ..outcome import Table
 from ..sweeps.interleave import Interleaver, Prepared
 from . import contenders
@@ -49,7 +49,7 @@ class _Timed:
 def time_operator(
     operator: Operator, function: Any, request: OperatorRequest, diagnostics: Diagnostics
 ) -> Iterator[Result]:
-    device = request.device or HOST
+    device, operation = request.device or HOST, listed_operation(operator.name)
     if not (trials := listed_trials(operator, request.case)):
         raise ToolError(
             f"{operator.name} has no 'cases'; add some, or give --case", operator.location
@@ -79,7 +79,7 @@ def time_operator(
                 )
                 for threads in request.threads:
                     failed = Result(
-                        operator.name,
+                        operation,
                         contender.name,
                         {**case, "threads": threads},
                         (),
@@ -93,7 +93,7 @@ def time_operator(
                 warned.add(contender.name)
                 diagnostics.warning(f"{contender.name} is left out: {reason}")
         for threads in request.threads:
-            turns = Interleaver(operator.name, right)
+            turns = Interleaver(operation, right)
             for _ in range(request.repetitions):
                 turns.before_sample(OURS, {**case, "threads": threads}, None)
             yield from (replace(result, backend=device) for result in turns.results)

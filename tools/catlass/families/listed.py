@@ -6,6 +6,7 @@ from ...common.arithmetic import Expression, parse_expression
 from ...common.instruction_sets import INSTRUCTION_SETS
 from ...common.operators.calls import case_fields
 from ...common.operators.model import DTYPES, KernelFamily, Operator
+from ...common.results import listed_operation
 from ..model import Backend, Family, Rule, SpaceEntry
 from ..tuning.operations import Kind, Operation
 from .axes import Axis, number_axis, word_axis
@@ -69,7 +70,7 @@ def _entry(operator: Operator, listed: KernelFamily, backend: Backend) -> SpaceE
     family = Family[Instance](
         name=listed.name,
         arch=backend.archs[0],
-        operation=operator.name,
+        operation=listed_operation(operator.name),
         task=lambda _: f"{listed.backend} {operator.name}",
         rules=tuple(rules),
         parse_name=declaration.parse_name,

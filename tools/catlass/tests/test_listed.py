@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from ...common.results import OURS, Result, Run, listed_operation, to_json
 from ...common.tests.mutation import mutants
 from ..cli import main
 
@@ -74,3 +75,22 @@ def test_a_damaged_list_generates_or_is_refused(catlass):
     for text in mutants(OPS, 60):
         done = catlass("generate", "--workspace-dir=out", "--arch=cpu", ops=text)
         assert done.status == 0 or done.err.startswith("ops.yaml:"), text
+
+
+@pytest.mark.parametrize(("name", "recorded"), [("scale", "scale"), ("attention", "own_attention")])
+def test_results_become_the_librarys_choice(catlass, tmp_path, name, recorded):
+    ops, case = (
+        OPS.replace("scale(", f"{name}("),
+        {"rows": 1, "width": 8, "by": False, "dtype": "fp32"},
+    )
+    kernels = [f"cpu_{name}_fp32_avx2_tall{tall}_unroll2" for tall in (1, 4)]
+    results = [
+        Result(listed_operation(name), OURS, case, (us,) * 5, backend="cpu", kernel=kernel)
+        for kernel, us in zip(kernels, (9.0, 5.0), strict=True)
+    ]
+    (tmp_path / "r.json").write_text(to_json(Run("", {}, results)))
+    assert catlass("select", "r.json", "-o", "tuned.yaml", ops=ops).status == 0
+    assert f"operation: {recorded}" in (tmp_path / "tuned.yaml").read_text()
+    catlass("generate", "--workspace-dir=.", "--selection=tuned.yaml", ops=ops)
+    text = (tmp_path / "generated/cpu/register_all_kernels.cc").read_text()
+    assert f'Prefer("{kernels[1]}"' in text

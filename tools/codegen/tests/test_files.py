@@ -1,6 +1,5 @@
 """What `generate` writes, where, and what it leaves alone."""
 
-import json
 import os
 import shutil
 from pathlib import Path
@@ -8,7 +7,6 @@ from pathlib import Path
 import pytest
 
 from ...common.tests.plugin import run_command
-from .. import benchmark
 from ..cli import main
 from .support import DATA, FIXTURE, snapshot
 
@@ -206,12 +204,6 @@ def test_bytes_depend_on_nothing_but_the_content(generate):
     assert run_command(main, "generate", *flags, env=env, cwd="elsewhere").status == 0
     written = {name: data for name, data in snapshot("elsewhere").items() if name[:3] != "my "}
     assert written == snapshot("out")
-
-
-def test_the_benchmark_runs(invoke):
-    flags = ["--torch-version", "2.7", "--rounds", 1, "--format", "json"]
-    rows = json.loads(invoke(benchmark.main, *FIXTURE, *flags).out)
-    assert len([row for row in rows if row["median"] > 0]) == 6
 
 
 def test_a_list_past_the_limit_is_refused(codegen):

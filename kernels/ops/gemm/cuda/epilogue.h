@@ -60,6 +60,12 @@ KW_DEVICE void StoreSums(const GemmParams& p, int row, int column, float (&sums)
   }
 }
 
+template <class Kernel>
+GemmInstance OwnInstance(kw_dtype dtype, Layout a, Layout b, int m, int n, int alignment) {
+  const Entry<GemmParams> entry = KernelEntry<Kernel, GemmParams>();
+  return {Architecture::kSm80, dtype, a, b, m, n, alignment, 1, entry, nullptr};
+}
+
 }  // namespace kw::cuda
 
 #endif  // KERNELS_OPS_GEMM_CUDA_EPILOGUE_H_

@@ -61,18 +61,7 @@ class SimtGemm {
   static constexpr int kThreads = 256;
   static constexpr int kSharedBytes = 2 * sizeof(Stage);
 
-  static GemmInstance Describe() {
-    return {Architecture::kSm80,
-            kDtype,
-            kA,
-            kB,
-            kM,
-            kN,
-            1,
-            1,
-            KernelEntry<SimtGemm, GemmParams>(),
-            nullptr};
-  }
+  static GemmInstance Describe() { return OwnInstance<SimtGemm>(kDtype, kA, kB, kM, kN, 1); }
 
   KW_DEVICE static void Run(const GemmParams& p) {
     const int down = (p.m + kM - 1) / kM;

@@ -45,18 +45,7 @@ class SkinnyGemm {
   static constexpr int kSharedBytes = kStages * sizeof(Stage);
   static_assert(sizeof(PartialSums) <= kSharedBytes);
 
-  static GemmInstance Describe() {
-    return {Architecture::kSm80,
-            kDtype,
-            kA,
-            kB,
-            kM,
-            kN,
-            8,
-            1,
-            KernelEntry<SkinnyGemm, GemmParams>(),
-            nullptr};
-  }
+  static GemmInstance Describe() { return OwnInstance<SkinnyGemm>(kDtype, kA, kB, kM, kN, 8); }
 
   KW_DEVICE static void Run(const GemmParams& p) {
     // Blocks that share columns of B are neighbours, and so find them in the L2 cache.
