@@ -8,6 +8,6 @@ families:
       rows_in_task: {prefix: rows}
     rules:
       task: {says: a task has at most 64 rows, holds: rows_in_task <= 64}
-    generate: {source: kernels.h, kernel: "RowSoftmax<{rows_in_task}>"}
+    generate: {source: kernels.h, kernel: "PlainSoftmax<{rows_in_task}>"}
 spaces:
   - {family: cpu_softmax, isa: portable, rows_in_task: [1, 4, 16, 64, 256]}

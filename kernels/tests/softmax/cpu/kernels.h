@@ -8,9 +8,9 @@
 namespace kw::cpu {
 
 template <int kRowsInTask>
-class RowSoftmax final : public CpuKernel<Softmax> {
+class PlainSoftmax final : public CpuKernel<Softmax> {
  public:
-  explicit RowSoftmax(const Instance& instance) : CpuKernel(instance, instance.Exactly()) {}
+  explicit PlainSoftmax(const Instance& instance) : CpuKernel(instance, instance.Exactly()) {}
 
  private:
   void Execute(const Args& args, const kw_launch& launch, Arena& arena) const override {
