@@ -115,5 +115,5 @@ def module_commands(name, module, ops, selection, deps, cuda = None, data = []):
             files = [ops],
             data = data + [ops] + (if_cuda([cuda + suffix for suffix in libraries]) if cuda else []),
             deps = deps + [Label("//tools/module:commands")],
-            **({"env_inherit": ["KERNELWORKS_TORCH_PYTHON", "PATH"]} if action == "test" else {})
+            **({"env_inherit": ["KERNELWORKS_TORCH_PYTHON"]} if action == "test" else {})
         )

@@ -92,10 +92,17 @@ inline void RequireOwnElements(const char* name, const Tensor& tensor) {
   }
 }
 
+// Strided tensors may interleave, as the halves of one projection do, so only their starts count.
 inline void RequireApart(const char* name, const std::optional<Tensor>& written, const char* other,
                          const std::optional<Tensor>& read) {
-  Require(!written || !read || written->empty() || read->empty() || written->data != read->data,
-          name, ": it is written in place, so it cannot also be ", other);
+  if (!written || !read || written->empty() || read->empty()) return;
+  const auto starts_in = [](const Tensor& one, const Tensor& whole) {
+    uintptr_t bytes = ElementBytes(whole.dtype);
+    for (int axis = 0; axis < whole.rank() && whole.contiguous(); ++axis) bytes *= whole.size(axis);
+    return uintptr_t(one.data) - uintptr_t(whole.data) < bytes;
+  };
+  Require(!starts_in(*written, *read) && !starts_in(*read, *written), name,
+          ": it is written in place, so it cannot share memory with ", other);
 }
 
 // Leaves the axes before the last `named` evenly spaced, so that they can count as one.

@@ -62,3 +62,10 @@ def test_the_wheel_needs_only_numpy(tmp_path):
         [sys.executable, "-c", program], cwd=tmp_path, env=environment
     )
     assert printed == b"[[3 2]]\n"
+
+
+@pytest.mark.parametrize("first", [0, 3])
+def test_a_written_tensor_that_overlaps_an_input_is_refused(first):
+    cache = np.zeros((5, 12), "f")
+    with pytest.raises(ValueError, match="cannot share memory with keys"):
+        serving.write_cache(cache[first : first + 2].reshape(2, 3, 4), cache, SLOTS)
