@@ -81,5 +81,9 @@ class Call(NamedTuple):
             plain = abs(self.plainly(np.float16) - exact).max()
         # Where plain fp16 overflows, it is no yardstick.
         bound = 2 * plain if np.isfinite(plain) else abs(exact).max() * 2.0**-11
-        error = abs(out - exact).max()
+        group = self.q.shape[1] // self.v.shape[1]
+        sees_nan = self.seen().astype("f") @ np.isnan(self.v).repeat(group, 1).astype("f") > 0
+        if not np.isnan(out[sees_nan]).all():
+            return "a NaN that a query sees did not reach it"
+        error = abs(out - exact)[~sees_nan].max(initial=0)
         return None if error <= bound else f"the error is {error:.3g}, above {bound:.3g}"
