@@ -102,8 +102,9 @@ def listed_cpu_kernels(name, files, deps, copts = []):
     isa_libraries(
         name = name,
         srcs = {isa: [file for file in files if file.endswith("/listed_{}.cc".format(isa))] for isa in INSTRUCTION_SETS},
-        # Otherwise the linker would keep one instruction set's copy of an author's template for all.
-        copts = ["-fno-weak"] + copts,
+        # With weak symbols the linker would keep one instruction set's copy of an author's template for all.
+        # Sources are included by their path from the execution root, whichever repository they are in.
+        copts = ["-fno-weak", "-iquote."] + copts,
         deps = deps,
         visibility = ["//visibility:private"],
     )

@@ -88,7 +88,7 @@ def emulated_module(name, ops, deps):
     kw_shared_library(
         name = "lib{}_emulated.so".format(name),
         srcs = [_REGISTER_ALL, name + "_emulated"],
-        copts = ["-fno-strict-aliasing", "-Wno-unknown-pragmas"],
+        copts = ["-fno-strict-aliasing", "-Wno-unknown-pragmas", "-iquote."],
         deps = deps,
         **_SM80_ALONE
     )

@@ -46,7 +46,7 @@ def _emulated_if_possible_impl(ctx):
     compiler = find_cpp_toolchain(ctx)
     contexts = [dep[CcInfo].compilation_context for dep in ctx.attr.deps]
     output = ctx.actions.declare_file(ctx.label.name + ".cc")
-    arguments = ctx.actions.args().add_all([compiler.compiler_executable, "-std=c++17", "-c", "-o", "/dev/null"])
+    arguments = ctx.actions.args().add_all([compiler.compiler_executable, "-std=c++17", "-I.", "-c", "-o", "/dev/null"])
     for each in contexts:
         arguments.add_all(depset(transitive = [each.quote_includes, each.includes, each.system_includes]), before_each = "-I")
     ctx.actions.run_shell(
