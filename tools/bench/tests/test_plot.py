@@ -144,6 +144,6 @@ def test_help_needs_no_heavy_package():
 
 
 @pytest.mark.parametrize("name", figures.FORMATS)
-def test_a_picture_of_any_format_is_known_again(name):
-    Path("picture").write_bytes(figures.picture(Figure(figsize=(1, 1)), name, 10))
-    assert figures.is_plot(Path("picture"))
+def test_a_picture_of_any_format_is_known_again(name, tmp_path):
+    (path := tmp_path / "picture").write_bytes(figures.picture(Figure(figsize=(1, 1)), name, 10))
+    assert figures.is_plot(path)
