@@ -1,8 +1,7 @@
 """How an operator is spelt in Python."""
 
 import textwrap
-from collections.abc import Mapping
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 from ...common.operators.model import Operand, Operator
 from ...common.schema.model import (
@@ -80,29 +79,20 @@ def torch_schema(operator: Operator) -> str:
     return str(replace(operator.schema, arguments=tuple(arguments)))
 
 
-def operand(item: Operand) -> str:
-    """The bridge's record of a tensor."""
-    fields: dict[str, object] = {
-        "name": item.name,
-        "shapes": {word: layout.words for word, layout in item.shapes.layouts.items()},
-        "shape_chooser": item.shapes.chooser,
-        "packed": item.packed and item.packed.words,
-        "dtypes": item.dtypes.names,
-        "like": item.dtypes.like,
-        "dtype_chooser": item.dtypes.chooser,
-        "when": item.when,
-        "written": item.value.written,
+def bridge_fields(operator: Operator) -> dict[str, object]:
+    """The plain values of the bridge's record of an operator."""
+    first, *others = operator.inputs
+    like_first = [first, *(item for item in others if item.dtypes.like == first.name)]
+    return {
+        "schema": torch_schema(operator),
+        "inputs": tuple(item.name for item in operator.inputs),
+        "like_first": {item.name: item.packed and len(item.packed.words) for item in like_first},
+        "results": tuple(item.name for item in operator.results),
+        "written": tuple(item.name for item in operator.written),
+        "switch": operator.switch,
+        "optional_results": tuple(item.name for item in operator.results if item.when),
+        "autocast": operator.autocast and operator.autocast.value,
     }
-    return _record("Operand", fields)
-
-
-def backward(operator: Operator) -> str:
-    return _record("Backward", asdict(operator.backward)) if operator.backward else "None"
-
-
-def _record(kind: str, fields: Mapping[str, object]) -> str:
-    given = ", ".join(f"{name}={value!a}" for name, value in fields.items() if value)
-    return f"_torch.{kind}({given})"
 
 
 def _describe(operand: Operand) -> str:

@@ -18,24 +18,6 @@ Arguments = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class Operand:
-    """A tensor's entry in the operator list. A chooser is the name of a string argument."""
-
-    name: str
-    shapes: dict[str, tuple[str, ...]]
-    shape_chooser: str | None = None
-    packed: tuple[str, ...] | None = None
-    dtypes: tuple[str, ...] = ()
-    like: str | None = None
-    dtype_chooser: str | None = None
-    when: str | None = None
-    written: bool = False
-
-    def is_packed(self, tensor: Any) -> bool:
-        return self.packed is not None and tensor is not None and tensor.ndim == len(self.packed)
-
-
-@dataclass(frozen=True)
 class Backward:
     function: str | None = None
     operator: str | None = None
@@ -45,13 +27,20 @@ class Backward:
 
 @dataclass(frozen=True)
 class Operator:
+    """`like_first` are the tensors that autocast converts, with the rank of any packed form."""
+
     function: Callable[..., Any]
     native: Callable[..., Any]
+    shapes: Callable[..., list[tuple[list[Any], Any]]]
     schema: str
-    inputs: tuple[Operand, ...]
-    results: tuple[Operand, ...]
-    backward: Backward | None
+    inputs: tuple[str, ...]
+    like_first: dict[str, int | None]
+    results: tuple[str, ...]
+    written: tuple[str, ...]
+    switch: str | None
+    optional_results: tuple[str, ...]
     autocast: str | None
+    backward: Backward | None
 
 
 class Framework(NamedTuple):
@@ -191,9 +180,9 @@ class _TorchOperator:
         # PyTorch would drop the tangents in silence.
         if self.torch.autograd.forward_ad._current_level >= 0:
             raise NotImplementedError(f"{self.name}: forward-mode gradients are not supported")
-        for item in self.entry.inputs:
-            if item.written and arguments[item.name] is not None:
-                self.torch.autograd.graph.increment_version(arguments[item.name])
+        for name in self.entry.written:
+            if arguments[name] is not None:
+                self.torch.autograd.graph.increment_version(arguments[name])
         return self.entry.native(framework, stream, *arguments.values())
 
     def _on_host(self, /, *positional: Any, **keywords: Any) -> Any:
@@ -206,32 +195,24 @@ class _TorchOperator:
             return self._run(self.bridge.framework, stream, arguments)
 
     def _fake(self, /, *positional: Any, **keywords: Any) -> Any:
-        arguments = self.bind(positional, keywords)
-        shapes = _Shapes(self.torch, self.name, arguments)
-        for operand in self.entry.inputs:
-            if arguments[operand.name] is not None:
-                shapes.match(operand, positional[0].device)
+        first, arguments = positional[0], self.bind(positional, keywords)
+        shapes = self.entry.shapes(_Checks(self.torch, self.name, first.device), **arguments)
         results = tuple(
-            positional[0].new_empty(shapes.shape_of(result), dtype=shapes.dtypes_of(result)[0])
-            for result in self.entry.results
+            first.new_empty([size for size in shape if size is not None], dtype=dtype)
+            for shape, dtype in shapes
         )
         return results if len(results) > 1 else next(iter(results), None)
 
     def _autocast(self, /, *positional: Any, **keywords: Any) -> Any:
         """Converts the first tensor, and those that are declared to have its dtype."""
         torch, arguments = self.torch, self.bind(positional, keywords)
-        first, *others = self.entry.inputs
-        operands = [first, *(item for item in others if item.like == first.name)]
-        tensors = {
-            item.name: tensor
-            for item in operands
-            if (tensor := arguments[item.name]) is not None
-            and tensor.dtype in (torch.float32, torch.float16, torch.bfloat16)
-        }
-        device = positional[0].device.type
-        wanted = torch.get_autocast_dtype(device)
+        ranks = self.entry.like_first
+        given = {name: arguments[name] for name in ranks if arguments[name] is not None}
+        floats = torch.float32, torch.float16, torch.bfloat16
+        tensors = {name: tensor for name, tensor in given.items() if tensor.dtype in floats}
+        wanted = torch.get_autocast_dtype(positional[0].device.type)
         # A packed tensor cannot be converted, so the operator runs in its dtype.
-        packed = [arguments[item.name] for item in operands if item.is_packed(arguments[item.name])]
+        packed = [tensor for name, tensor in given.items() if tensor.ndim == ranks[name]]
         dtype = packed[0].dtype if packed and packed[0].is_floating_point() else wanted
         if self.entry.autocast == "mixed" and len({t.dtype for t in tensors.values()}) < 2:
             tensors = {}
@@ -245,8 +226,7 @@ class _Autograd:
 
     def __init__(self, operator: _TorchOperator, others: dict[str, _TorchOperator]):
         self._operator, self._torch, self._rule = operator, operator.torch, operator.entry.backward
-        self._inputs = [item.name for item in operator.entry.inputs]
-        self._results = [item.name for item in operator.entry.results]
+        self._inputs, self._results = operator.entry.inputs, operator.entry.results
         self._gradient = others.get(self._rule.operator or "") if self._rule else None
         self._saves = self._rule.saves if self._rule else ()
         if self._gradient:
@@ -257,7 +237,7 @@ class _Autograd:
     def __call__(self, keyset: Any, /, *positional: Any, **keywords: Any) -> Any:
         torch, operator = self._torch, self._operator
         tracked = torch.is_grad_enabled() and torch._C._any_requires_grad(*positional, **keywords)
-        if tracked and any(item.written for item in operator.entry.inputs):
+        if tracked and operator.entry.written:
             raise NotImplementedError(
                 f"{operator.name} writes in place, and has no gradient; "
                 "call it under torch.no_grad(), or detach its inputs"
@@ -267,15 +247,14 @@ class _Autograd:
         arguments = operator.bind(positional, keywords)
         tensors = [arguments.pop(name) for name in self._inputs]
         if self._gradient:
-            given = [result.name for result in self._gradient.entry.results]
+            given = self._gradient.entry.results
             for name, tensor in zip(self._inputs, tensors, strict=True):
                 if tensor is not None and tensor.requires_grad and f"d_{name}" not in given:
                     raise NotImplementedError(
                         f"{operator.name}: {name}: it has no gradient; detach it"
                     )
-        optional = [result for result in operator.entry.results if result.when]
-        switch = next((item.when for item in optional if item.name in self._saves), None)
-        if switch is None or arguments[switch]:
+        switch, optional = operator.entry.switch, operator.entry.optional_results
+        if switch is None or arguments[switch] or set(optional).isdisjoint(self._saves):
             return self._function.apply(keyset, arguments, *tensors)
         # The backward needs a result that the caller did not ask for.
         results = self._function.apply(keyset, arguments | {switch: True}, *tensors)
@@ -307,108 +286,56 @@ class _Autograd:
             module, function = str(self._rule.function).rsplit(".", 1)
             package = self._operator.bridge.package
             module = f"{package}.{module}" if package else module
-            return (
-                None,
-                None,
-                *getattr(importlib.import_module(module), function)(*gradients, **known),
-            )
+            found = getattr(importlib.import_module(module), function)(*gradients, **known)
+            return None, None, *found
         known |= {f"d_{name}": value for name, value in zip(self._results, gradients, strict=True)}
         wanted = self._gradient.defaults.keys() - self._rule.without
         found = self._gradient.overload(**{n: value for n, value in known.items() if n in wanted})
-        names = [result.name for result in self._gradient.entry.results]
+        names = self._gradient.entry.results
         by_name = dict(zip(names, found if len(names) > 1 else (found,), strict=True))
         return None, None, *(by_name.get(f"d_{name}") for name in self._inputs)
 
 
-class _Shapes:
-    """The dispatcher's checks, for tensors that have no memory and may have symbolic sizes."""
+class _Checks:
+    """What generated shape functions call. Tensors have no memory, and sizes may be symbolic."""
 
-    def __init__(self, torch: Any, function: str, arguments: Arguments):
-        self._torch = torch
-        self._function = function
-        self._arguments = arguments
-        self._stack: Sequence[Any] = ()
-        # None stands for an optional axis that was left out.
-        self._sizes: dict[str, Any] = {
-            name: value for name, value in arguments.items() if type(value) is int
-        }
+    def __init__(self, torch: Any, function: str, device: Any):
+        self._torch, self._function, self._device = torch, function, device
+        self.dtypes = vars(torch)
+        self.stack: Sequence[Any] = ()
 
-    def _chosen(self, chooser: str, words: Sequence[str]) -> str:
-        if (word := self._arguments[chooser]) not in words:
+    def chosen(self, name: str, word: str, words: list[str]) -> str:
+        if word not in words:
             expected = " or ".join(map(repr, words))
-            raise ValueError(f"{self._function}: {chooser}: expected {expected}, not {word!r}")
-        return str(word)
+            raise ValueError(f"{self._function}: {name}: expected {expected}, not {word!r}")
+        return word
 
-    def _words(self, operand: Operand) -> tuple[str, ...]:
-        chooser = operand.shape_chooser
-        return operand.shapes[self._chosen(chooser, list(operand.shapes)) if chooser else ""]
-
-    def dtypes_of(self, operand: Operand) -> list[Any]:
-        chooser = operand.dtype_chooser
-        names = [self._chosen(chooser, operand.dtypes)] if chooser else operand.dtypes
-        like = [self._arguments[operand.like].dtype] if operand.like else []
-        return like + [getattr(self._torch, name) for name in names]
-
-    def match(self, operand: Operand, device: Any) -> None:
-        tensor, place = self._arguments[operand.name], f"{self._function}: {operand.name}"
-        if tensor.device != device:
-            raise ValueError(f"{place}: it is on {tensor.device}, not on {device}")
-        if tensor.dtype not in (dtypes := self.dtypes_of(operand)):
+    def take(self, name: str, tensor: Any, dtypes: list[Any]) -> None:
+        """The calls that follow are about this tensor."""
+        self._place, self._shape = f"{self._function}: {name}", tensor.shape
+        if tensor.device != self._device:
+            raise ValueError(f"{self._place}: it is on {tensor.device}, not on {self._device}")
+        if tensor.dtype not in dtypes:
             expected = " or ".join(map(str, dtypes))
-            raise TypeError(f"{place}: expected dtype {expected}, not {tensor.dtype}")
-        words = (
-            operand.packed if operand.packed and operand.is_packed(tensor) else self._words(operand)
+            raise TypeError(f"{self._place}: expected dtype {expected}, not {tensor.dtype}")
+
+    def named_axes(self, layout: str, shape: Sequence[Any], count: int, stacked: bool) -> Any:
+        """The last `count` sizes. Those before them join the stack."""
+        self._layout, leading = layout, len(shape) - count
+        self.fits(leading >= 0 if stacked else leading == 0)
+        self.stack = self._torch.broadcast_shapes(self.stack, shape[:leading])
+        return shape[leading:]
+
+    def fits(self, condition: Any) -> None:
+        place, layout, shape = self._place, self._layout, self._shape
+        self._torch._check_value(
+            condition, lambda: f"{place}: expected shape {layout}, not {tuple(shape)}"
         )
 
-        def misfit() -> str:
-            return f"{place}: expected shape ({', '.join(words)}), not {tuple(tensor.shape)}"
-
-        axes = [word for word in words if word != "..."]
-        if tensor.ndim == len(axes) - 1:
-            self._sizes |= {axis[:-1]: None for axis in axes if axis.endswith("?")}
-            axes = [axis for axis in axes if not axis.endswith("?")]
-        if all(axis.endswith("|1") for axis in axes):
-            axes = axes[max(len(axes) - tensor.ndim, 0) :]
-        leading = tensor.ndim - len(axes)
-        if leading < 0 or (leading and "..." not in words):
-            raise ValueError(misfit())
-        self._stack = self._torch.broadcast_shapes(self._stack, tensor.shape[:leading])
-        for word, size in zip(axes, tensor.shape[leading:], strict=True):
-            if word.endswith("|1") and size == 1:
-                continue
-            if "*" in word:
-                axis, factor = word.split("*")
-                times = self._size(factor)
-                known = self._sizes.setdefault(axis, size // times if times else 0)
-                self._torch._check_value(size == known * times, misfit)
-                continue
-            axis, _, extra = word.removesuffix("|1").rstrip("?").partition("+")
-            size = size - int(extra or 0)
-            known = int(axis) if axis.isdigit() else self._sizes.setdefault(axis, size)
-            self._torch._check_value(size == known, misfit)
-
-    def shape_of(self, result: Operand) -> list[Any]:
-        if result.when and not self._arguments[result.when]:
-            return [0]
-        words = self._words(result)
-        sizes = (self._size(word) for word in words if word != "...")
-        return [*(self._stack if "..." in words else ()), *(s for s in sizes if s is not None)]
-
-    def _size(self, word: str) -> Any:
-        if "+" in word:
-            return sum(map(self._size, word.split("+")))
-        if "*" in word:
-            size, factor = map(self._size, word.split("*"))
-            return size * factor
-        if "/" in word:
-            size, divisor = map(self._size, word.split("/"))
-            if divisor <= 0:
-                raise ValueError(f"{self._function}: the divisor of {word} must be above 0")
-            return (size + divisor - 1) // divisor
-        name, _, index = word.removesuffix("]").partition("[")
-        if index:
-            return self._arguments[name][int(index)]
-        return int(word) if word.isdigit() else self._sizes[word]
+    def divided(self, word: str, size: Any, divisor: int) -> Any:
+        if divisor <= 0:
+            raise ValueError(f"{self._function}: the divisor of {word} must be above 0")
+        return (size + divisor - 1) // divisor
 
 
 class _TorchWatcher:
