@@ -8,6 +8,7 @@ COPTS = ["-std=c++17", "-O2", "-Wall", "-Wextra", "-Werror=switch", "-fvisibilit
 # Only what is marked KW_API leaves a library, and the pool's threads outlive any dlclose.
 LIBRARY_LINKOPTS = ["-Wl,-z,nodelete", "-Wl,--no-undefined", "-Wl,-Bsymbolic"]
 
+_EXPORTS = Label(":exports.map")
 _IDENTITY = Label("@kernelworks_host//:compiler_identity")
 
 def kw_cc_library(name, copts = [], deps = [], **kwargs):
@@ -19,7 +20,8 @@ def kw_cc_binary(name, copts = [], deps = [], **kwargs):
 def kw_shared_library(name, deps, linkopts = [], **kwargs):
     kw_cc_binary(
         name = name,
-        linkopts = LIBRARY_LINKOPTS + ["-Wl,-soname," + name] + linkopts,
+        additional_linker_inputs = [_EXPORTS],
+        linkopts = LIBRARY_LINKOPTS + ["-Wl,-soname," + name, "-Wl,--version-script=$(location {})".format(_EXPORTS)] + linkopts,
         linkshared = True,
         deps = deps,
         **kwargs

@@ -1,6 +1,6 @@
 """Compiles CUDA sources with the pinned nvcc, one action for each."""
 
-load("@bazel_tools//tools/cpp:toolchain_utils.bzl", "find_cpp_toolchain", "use_cpp_toolchain")
+load("@rules_cc//cc:find_cc_toolchain.bzl", "find_cc_toolchain", "use_cc_toolchain")
 
 _CODE = {
     # Machine code for 8.x with less shared memory, Hopper and Blackwell too, and PTX for the rest.
@@ -15,7 +15,7 @@ def _sm90_resources(_os, _inputs):
     return {"cpu": 1, "memory": 3600}
 
 def _nvcc_objects_impl(ctx):
-    compiler = find_cpp_toolchain(ctx)
+    compiler = find_cc_toolchain(ctx)
     toolkit = ctx.executable._nvcc.owner.workspace_root
     inputs = depset(
         ctx.files.hdrs + ctx.files._toolkit + [ctx.file._compiler_identity],
@@ -55,7 +55,6 @@ nvcc_objects = rule(
         "arch": attr.string(mandatory = True, values = _CODE.keys()),
         "hdrs": attr.label_list(allow_files = True, doc = "Every header that they include, beyond the toolkit's."),
         "srcs": attr.label_list(allow_files = [".cc"]),
-        "_cc_toolchain": attr.label(default = "@bazel_tools//tools/cpp:current_cc_toolchain"),
         "_compiler_identity": attr.label(default = "@kernelworks_host//:compiler.txt", allow_single_file = True),
         "_nvcc": attr.label(
             default = "@kernelworks_cuda//:bin/nvcc",
@@ -66,5 +65,5 @@ nvcc_objects = rule(
         "_toolkit": attr.label(default = "@kernelworks_cuda//:compiler"),
     },
     fragments = ["cpp"],
-    toolchains = use_cpp_toolchain(),
+    toolchains = use_cc_toolchain(),
 )

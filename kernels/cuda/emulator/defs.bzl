@@ -1,6 +1,6 @@
 """Builds device code for the host, under AddressSanitizer and UndefinedBehaviorSanitizer."""
 
-load("@bazel_tools//tools/cpp:toolchain_utils.bzl", "find_cpp_toolchain", "use_cpp_toolchain")
+load("@rules_cc//cc:find_cc_toolchain.bzl", "find_cc_toolchain", "use_cc_toolchain")
 load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
 load("//kernels:cc.bzl", "kw_cc_library")
 load("//kernels/cuda:defs.bzl", "cuda_sources")
@@ -43,7 +43,7 @@ echo "$4" >"$3"
 """
 
 def _emulated_if_possible_impl(ctx):
-    compiler = find_cpp_toolchain(ctx)
+    compiler = find_cc_toolchain(ctx)
     contexts = [dep[CcInfo].compilation_context for dep in ctx.attr.deps]
     output = ctx.actions.declare_file(ctx.label.name + ".cc")
     arguments = ctx.actions.args().add_all([compiler.compiler_executable, "-std=c++17", "-I.", "-c", "-o", "/dev/null"])
@@ -65,8 +65,7 @@ emulated_if_possible = rule(
     attrs = {
         "deps": attr.label_list(providers = [CcInfo]),
         "srcs": attr.label_list(allow_files = True),
-        "_cc_toolchain": attr.label(default = "@bazel_tools//tools/cpp:current_cc_toolchain"),
     },
     fragments = ["cpp"],
-    toolchains = use_cpp_toolchain(),
+    toolchains = use_cc_toolchain(),
 )
