@@ -1,6 +1,5 @@
 """The record that every format of benchmark results is read into, and its stored JSON form."""
 
-import enum
 import json
 import re
 import statistics
@@ -8,7 +7,8 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from .diagnostics import Diagnostics, Location, ToolError, UsageError, did_you_mean
+from .diagnostics import Diagnostic, Diagnostics, Location, ToolError, UsageError, did_you_mean
+from .enums import TextEnum
 from .format_version import FORMAT_VERSION, check_format_version
 from .text import TextFile
 
@@ -25,6 +25,7 @@ _FIRST_PEERS = frozenset(
 SHORTEST_US, LONGEST_US = 1e-9, 1e15
 # Of a log or a CSV. Our own JSON is limited by its size alone.
 MAX_ROWS = 500_000
+_MOST_ERRORS = 10
 
 Value = str | int | float | bool
 Case = Mapping[str, Value]
@@ -40,17 +41,18 @@ _SIZES = {
 }
 
 
-class Status(enum.Enum):
+class Status(TextEnum):
     PASSED = "passed"
     INCORRECT = "incorrect"
     UNSUPPORTED = "unsupported"
     FAILED = "failed"
 
-    def __str__(self) -> str:
-        return self.value
-
-
-_STATUSES = {status.value: status for status in Status}
+    @classmethod
+    def named(cls, word: str) -> "Status":
+        try:
+            return cls(word)
+        except ValueError:
+            raise ValueError(f"unknown status '{word}'{did_you_mean(word, list(cls))}") from None
 
 
 @dataclass(frozen=True, slots=True)
@@ -111,6 +113,14 @@ class Result:
         return statistics.median(samples) if len(samples) > 1 else next(iter(samples), None)
 
     @property
+    def settings(self) -> Case:
+        return {"backend": self.backend, **self.case} if self.backend else self.case
+
+    @property
+    def case_name(self) -> str:
+        return self.label or describe(self.case)
+
+    @property
     def is_timed(self) -> bool:
         return self.status is Status.PASSED and bool(self.samples_us or self.score)
 
@@ -152,6 +162,15 @@ class Run:
     @property
     def tool(self) -> str:
         return self.results[0].tool if self.results else ""
+
+
+def first_few(problems: Sequence[Diagnostic]) -> list[Diagnostic]:
+    """Of one file's problems. A wrong column gives an error in every row, and a few show it."""
+    errors = [problem for problem in problems if problem.severity == "error"]
+    if len(rest := errors[_MOST_ERRORS:]) < 2:
+        return list(problems)
+    count = replace(rest[0], message=f"{len(rest):,} more errors from here on; mend the first ones")
+    return [*(p for p in problems if p.severity != "error"), *errors[:_MOST_ERRORS], count]
 
 
 def with_peers(groups: Sequence[Sequence[Result]], names: Collection[str]) -> list[list[Result]]:
@@ -251,21 +270,20 @@ def run_of(document: object, name: str, diagnostics: Diagnostics) -> Run:
     return Run(name, machine, results)
 
 
-def _result(entry: object, place: Location) -> Result:
+def take(entry: object, name: str, kind: type, required: bool = False) -> Any:
+    """A value of a JSON object. An optional one that is absent or null is an empty one."""
     if not isinstance(entry, dict):
-        raise ValueError("expected an object")
-
-    def take(name: str, kind: type, default: object = None) -> Any:
-        if not isinstance(value := entry.get(name, default), kind):
-            expected = _JSON_NAMES[kind]
-            raise ValueError(f"'{name}' must be {expected}" if name in entry else f"no '{name}'")
+        raise ValueError(f"expected an object with '{name}'")
+    if isinstance(value := entry.get(name), kind):
         return value
+    if value is None and not required:
+        return kind()
+    raise ValueError(f"'{name}' must be {_JSON_NAMES[kind]}" if name in entry else f"no '{name}'")
 
-    operation, case, status = take("operation", str), take("case", dict), take("status", str)
-    if status not in _STATUSES:
-        raise ValueError(f"unknown status '{status}'{did_you_mean(status, _STATUSES)}")
-    samples = take("samples_us", list)
-    for sample in samples:
+
+def _result(entry: Any, place: Location) -> Result:
+    operation = take(entry, "operation", str, required=True)
+    for sample in (samples := take(entry, "samples_us", list, required=True)):
         if not _within(sample, SHORTEST_US, LONGEST_US):
             raise ValueError(f"a sample is {sample!r}; expected microseconds above 0")
     if not _within(operations := entry.get("operations", 0), 0, 1e30):
@@ -274,15 +292,15 @@ def _result(entry: object, place: Location) -> Result:
         raise ValueError("'peer' must be true or false")
     return Result(
         operation,
-        take("implementation", str),
-        _checked_case(operation, case),
+        take(entry, "implementation", str, required=True),
+        _checked_case(operation, take(entry, "case", dict, required=True)),
         tuple(samples),
-        _STATUSES[status],
-        take("reason", str, ""),
-        take("backend", str, ""),
-        take("kernel", str, ""),
+        Status.named(take(entry, "status", str, required=True)),
+        take(entry, "reason", str),
+        take(entry, "backend", str),
+        take(entry, "kernel", str),
         operations,
-        take("details", dict, {}),
+        take(entry, "details", dict),
         place,
         is_peer=peer,
     )

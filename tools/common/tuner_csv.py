@@ -5,8 +5,8 @@ import re
 import unicodedata
 from collections.abc import Mapping
 
-from .csv_table import DELIMITERS, split_rows, whole_number
-from .diagnostics import Diagnostics, Location, ToolError, did_you_mean, nearest
+from .csv_table import DELIMITERS, Record, split_rows, whole_number
+from .diagnostics import Diagnostics, Location, ToolError, nearest
 from .results import OURS, Result, Status, Value
 from .text import TextFile
 
@@ -14,7 +14,6 @@ from .text import TextFile
 REFUSED_OR_FAILED = "it was refused or failed"
 
 _OPERAND = r"[a-z0-9_]+:[A-Za-z_]+"
-_STATUSES = {status.value: status for status in Status}
 _DURATION = "task_duration(us)"
 _REQUIRED = (_DURATION, "description", "m", "n", "k", "a", "b", "c")
 _NO_VALUE = ("", "n/a", "na", "-")
@@ -85,11 +84,16 @@ def _row(header: list[str], cells: list[str], place: Location, delimiter: str) -
         given = values.get(name, "").casefold() not in _NO_VALUE
         if given and (count := _whole_number(values, name)):
             case[name] = count
-    if (said := values.get("status", "").casefold() or "passed") not in _STATUSES:
-        raise ValueError(f"unknown status '{values['status']}'{did_you_mean(said, _STATUSES)}")
-    status, reason, duration = _STATUSES[said], f"its status is {said}", None
-    if status is Status.PASSED and not (duration := _duration(values[_DURATION], delimiter)):
-        status, reason = Status.UNSUPPORTED, REFUSED_OR_FAILED
+    status = Status.named(values.get("status", "").casefold() or "passed")
+    reason, duration = f"its status is {status}", None
+    if status is Status.PASSED:
+        row = Record(header, values, place.file, place.line, delimiter, len(cells))
+        if not (duration := row.number(_DURATION)):
+            status, reason = Status.UNSUPPORTED, REFUSED_OR_FAILED
+        elif not 0 < duration < math.inf:
+            raise ValueError(
+                f"the duration is '{values[_DURATION]}'; expected microseconds above 0"
+            )
     return Result(
         "gemm",
         OURS,
@@ -108,20 +112,3 @@ def _whole_number(values: Mapping[str, str], name: str) -> int:
     if (number := whole_number(values[name])) is None:
         raise ValueError(f"{name} is '{values[name]}'; expected a whole number")
     return number
-
-
-def _duration(text: str, delimiter: str) -> float | None:
-    if text.casefold() in _NO_VALUE:
-        return None
-    plain = re.sub("[ ']", "", text)
-    if "," in plain and "." in plain:
-        plain = plain.replace(min(",.", key=plain.rindex), "")
-    elif delimiter == "," and re.fullmatch("[1-9][0-9]{0,2},[0-9]{3}", plain):
-        raise ValueError(f"the duration '{text}' is ambiguous; write it with a decimal point")
-    try:
-        value = float(plain.replace(",", "."))
-    except ValueError:
-        value = math.nan
-    if not 0 <= value < math.inf:
-        raise ValueError(f"the duration is '{text}'; expected microseconds, 0 or more")
-    return value or None

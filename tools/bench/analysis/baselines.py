@@ -4,7 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ...common.results import DENSE, REFERENCE, Result
+from ...common.diagnostics import Diagnostics
+from ...common.results import DENSE, REFERENCE, Result, Run
 
 DENSE_IMPLEMENTATIONS = (DENSE, REFERENCE, "sdpa", "openvino", "read_once")
 # What a dense implementation ignores.
@@ -17,18 +18,18 @@ def is_dense(result: Result) -> bool:
     return not result.tool and result.implementation in DENSE_IMPLEMENTATIONS
 
 
-def pooled(results: Sequence[Result]) -> list[Result]:
+def pooled(run: Run) -> Run:
     """Each timing of a dense case gets the samples of them all."""
-    found = list(results)
+    results = list(run.results)
     for places in _timings(results):
         samples = tuple(sample for index in places for sample in results[index].samples_us)
         for index in places:
-            found[index] = replace(results[index], samples_us=samples)
-    return found
+            results[index] = replace(results[index], samples_us=samples)
+    return replace(run, results=results)
 
 
-def drifts(results: Sequence[Result]) -> list[tuple[Result, str]]:
-    """The dense cases whose timings disagree, which shows that the machine's speed changed."""
+def warn_of_drift(results: Sequence[Result], diagnostics: Diagnostics) -> list[str]:
+    """Where a dense case's timings disagree, the machine's speed changed. Returns the warnings."""
     found = []
     for places in _timings(results):
         times = sorted(results[index].median_us or 0 for index in places)
@@ -39,7 +40,8 @@ def drifts(results: Sequence[Result]) -> list[tuple[Result, str]]:
                 f"{first.implementation} at BNSD=({shape}) was timed {len(times)} times, from "
                 f"{times[0] / 1e3:.4g} to {times[-1] / 1e3:.4g} ms, so the machine was unsteady"
             )
-            found.append((first, problem))
+            diagnostics.warning(problem, first.location)
+            found.append(problem)
     return found
 
 

@@ -3,21 +3,13 @@
 import bisect
 import enum
 import math
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from ...common.diagnostics import ToolError
-from ...common.results import Result, Run, Value, describe
-from .estimates import (
-    MIN_SAMPLES,
-    Estimate,
-    Ratio,
-    cost_ratio,
-    estimate,
-    like_with_like,
-    quantile,
-)
+from ...common.results import Result, Run, Value
+from .estimates import MIN_SAMPLES, Estimate, Ratio, cost_ratio, estimate, like_with_like, quantile
+from .grouping import grouped
 from .rank_test import probability_of_larger
 
 
@@ -93,16 +85,12 @@ class Comparison:
         unchanged = self.verdict is Verdict.SAME and self.ratio and self.ratio.is_within_noise
         return bool(unchanged) or self.verdict is Verdict.NOISY
 
-    @property
-    def label(self) -> str:
-        return self.result.label or describe(self.result.case)
-
     def row(self) -> dict[str, object]:
         old, new = self.old, self.new
         unit = side.unit if (side := new or old) else None
         return {
             "operation": self.result.operation,
-            "case": self.label,
+            "case": self.result.case_name,
             "implementation": self.result.implementation or None,
             "old_us": old.value if old and unit is None else None,
             "new_us": new.value if new and unit is None else None,
@@ -147,7 +135,7 @@ def mismatch(old: Run, new: Run) -> str:
 
     def fields(result: Result) -> dict[str, Value]:
         who = {"operation": result.operation, "implementation": result.implementation}
-        return {**who, **_settings(result)}
+        return {**who, **result.settings}
 
     first = next(result for result in old.results if result.is_ours and estimate([result]))
     was = fields(first)
@@ -162,25 +150,19 @@ def mismatch(old: Run, new: Run) -> str:
         changes = [f"the name is '{closest.label}'"]
     if not changes:
         changes = [f"the kernel is '{closest.kernel}'" if estimate([closest]) else "it has no time"]
-    return f"in the case nearest to '{first.label or describe(first.case)}', {', '.join(changes)}"
-
-
-def _settings(result: Result) -> dict[str, Value]:
-    return {**result.case, **({"backend": result.backend} if result.backend else {})}
+    return f"in the case nearest to '{first.case_name}', {', '.join(changes)}"
 
 
 def _key(result: Result, ignored: set[tuple[str, str]]) -> object:
     if result.tool:
         return result.tool, result.implementation, result.key or result.label
-    kept = (
-        item for item in _settings(result).items() if (result.operation, item[0]) not in ignored
-    )
+    kept = (item for item in result.settings.items() if (result.operation, item[0]) not in ignored)
     return result.operation, result.implementation, frozenset(kept)
 
 
 def _one_sided_settings(old: Sequence[Result], new: Sequence[Result]) -> set[tuple[str, str]]:
     """What only one file's format records, unless that file needs it to tell its cases apart."""
-    names = [{(r.operation, name) for r in side for name in _settings(r)} for side in (old, new)]
+    names = [{(r.operation, name) for r in side for name in r.settings} for side in (old, new)]
     shared_operations = {r.operation for r in old} & {r.operation for r in new}
     ignored: set[tuple[str, str]] = set()
 
@@ -194,10 +176,8 @@ def _one_sided_settings(old: Sequence[Result], new: Sequence[Result]) -> set[tup
 
 
 def _by_case(results: Sequence[Result], ignored: set[tuple[str, str]]) -> dict[object, _Kernels]:
-    cases: dict[object, _Kernels] = defaultdict(lambda: defaultdict(list))
-    for result in results:
-        cases[_key(result, ignored)][result.kernel].append(result)
-    return cases
+    cases = grouped(results, lambda result: _key(result, ignored))
+    return {key: grouped(same, lambda result: result.kernel) for key, same in cases.items()}
 
 
 def _pairs(old: _Kernels, new: _Kernels) -> Iterator[tuple[list[Result], list[Result]]]:
@@ -215,9 +195,10 @@ def _judge(old: Sequence[Result], new: Sequence[Result], criteria: Criteria) -> 
     result = next((result for result in lapses if result.is_wrong), (lapses or new or old)[0])
     # The new file alone cannot make a peer of what the old one called the team's own.
     counts = result.is_ours or any(each.is_peer is False for each in old)
+    was_steady = all(each.is_timed for each in old)
     if result.may_be_a_skip and new and old and not before:
         verdict = Verdict.UNTIMED
-    elif (new and result.is_wrong) or (lapses and before and (not after or _always_timed(old))):
+    elif (new and result.is_wrong) or (lapses and before and (not after or was_steady)):
         verdict = Verdict.BROKEN
     elif not old:
         verdict = Verdict.ADDED
@@ -237,10 +218,6 @@ def _judge(old: Sequence[Result], new: Sequence[Result], criteria: Criteria) -> 
             result, kernel, verdict, counts, before, after, ratio, p_value, evidence, unjudged
         )
     return Comparison(result, kernel, verdict, counts, before, after)
-
-
-def _always_timed(repetitions: Sequence[Result]) -> bool:
-    return all(result.is_timed for result in repetitions)
 
 
 def _check_units(old: Estimate, new: Estimate, result: Result) -> None:

@@ -1,20 +1,20 @@
 """Groups attention results into lines over sparsity, and finds each line's dense baseline."""
 
 import statistics
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import NamedTuple
 
 from ...common.diagnostics import Diagnostics, Location, ToolError
-from ...common.results import DENSE, OURS, REFERENCE, Result, Run, Value
+from ...common.results import DENSE, OURS, REFERENCE, Result, Run
 from .baselines import DENSE_IMPLEMENTATIONS
-from .estimates import cost_ratio, estimate, of_samples
+from .estimates import Estimate, estimate, of_samples
+from .grouping import grouped
 
 AGGREGATES: dict[str, Callable[[list[float]], float]] = {"median": statistics.median, "min": min}
 # Each source, with its name on the plot's axis.
 BASELINE_SOURCES = {REFERENCE: "dense reference", "self": "own", "sdpa": "PyTorch SDPA"}
-_SIZES = ("block_kv", "block_q", "s_q", "h", "b", "d", "s_kv")
 
 
 @dataclass(frozen=True)
@@ -29,9 +29,17 @@ class Baseline:
     def name(self) -> str:
         return "dense" if self.times_us else BASELINE_SOURCES[self.source]
 
+    @property
+    def advice(self) -> str:
+        what = {REFERENCE: "a reference latency", "self": "a latency of its own"}
+        return (
+            f"it needs {what.get(self.source, 'a time of ' + self.source)} at sparsity 0 "
+            "(above 0, a reference is timed with a mask); use --latency for the times themselves, "
+            "or give the dense time with --baseline [B,N,S,D=]MICROSECONDS"
+        )
 
-@dataclass(frozen=True, order=True)
-class Problem:
+
+class Problem(NamedTuple):
     """What the points of a line share. The fields are in the legend's order."""
 
     block_kv: int
@@ -47,31 +55,28 @@ class Problem:
     def bnsd(self) -> tuple[int, ...]:
         return self.b, self.h, self.s_q, self.d
 
-
-@dataclass(frozen=True)
-class Point:
-    sparsity: float
-    latency_us: float
-    speedup: float | None = None
-    achieved_sparsity: float | None = None
-    latency_spread: float | None = None
-    speedup_spread: float | None = None
+    @property
+    def names(self) -> tuple[str, str]:
+        shape = ",".join(map(str, self.bnsd))
+        return f"BNSD=({shape})", f"block_shape=({self.block_q},{self.block_kv})"
 
 
 @dataclass(frozen=True)
 class Curve:
+    """`times` and `results` go by sparsity."""
+
     problem: Problem
     implementation: str
     file: str
     run: int
-    frame: str
-    points: tuple[Point, ...]
-    baseline_us: float | None = None
+    results: Mapping[float, Result]
+    times: Mapping[float, Estimate]
+    dense: Estimate | None
 
-    def traits(self) -> dict[str, str]:
-        """Whatever, besides B, N, S, D and the block shape, can tell two lines apart."""
-        traits = {"s_kv": str(self.problem.s_kv), **dict(self.problem.settings)}
-        return traits | {"implementation": self.implementation, "file": self.file}
+    @property
+    def frame(self) -> str:
+        frames = dict.fromkeys(str(r.case.get("frame", "-")) for r in self.results.values())
+        return " ".join(text for text in frames if text != "-") or "-"
 
 
 def curves_of(
@@ -82,125 +87,61 @@ def curves_of(
 ) -> list[Curve]:
     """Lines of speedups; without a baseline, of latencies. What is left out gets a warning."""
     lines = [
-        (_curve(problem, name, run.name, number, part, baseline), part, name)
+        Curve(problem, name, run.name, number, own, _times(own), _dense(part, name, baseline))
         for run in runs
-        for problem, results in _by_problem(run.results, diagnostics).items()
+        for problem, results in grouped(_attention(run, diagnostics), _problem).items()
         for number, part in enumerate(_repetitions(results), 1)
-        for name in dict.fromkeys(result.implementation for result in part)
+        for name, same in grouped(part, lambda result: result.implementation).items()
         if name not in DENSE_IMPLEMENTATIONS
+        for own in [{float(result.case["sparsity"]): result for result in same}]
     ]
-    if not any(curve.points for curve, _, _ in lines):
-        cause = "has a usable time" if lines else "is of attention with a sparsity column"
-        _refuse(f"no row {cause}", runs, diagnostics)
-    if baseline and not any(curve.points and curve.baseline_us for curve, _, _ in lines):
-        _refuse(f"no line has a dense baseline: {_missing(baseline)}", runs, diagnostics)
-    curves = []
-    for curve, part, name in lines:
-        if curve.points and (curve.baseline_us or not baseline):
-            curves.append(curve)
-        elif name == OURS:
-            cause = _missing(baseline) if baseline and curve.points else "no row has a time"
-            diagnostics.warning(f"skipped {_name(curve.problem)}: {cause}", part[0].location)
+    if not (curves := [curve for curve in lines if curve.times and (curve.dense or not baseline)]):
+        cause = "no row is of attention with a sparsity column"
+        cause = "no row has a usable time" if lines else cause
+        if baseline and any(curve.times for curve in lines):
+            cause = f"no line has a dense baseline: {baseline.advice}"
+        place = Location(runs[0].name) if len(runs) == 1 else None
+        raise ToolError([*diagnostics.found, *ToolError(cause, place).diagnostics])
+    for curve in lines:
+        if curve.implementation == OURS and not (curve.times and (curve.dense or not baseline)):
+            cause = baseline.advice if baseline and curve.times else "no row has a time"
+            place = next(iter(curve.results.values())).location
+            diagnostics.warning(f"skipped {', '.join(curve.problem.names)}: {cause}", place)
     if baseline:
         _check_given_times(baseline, curves, diagnostics)
     if aggregate:
-        curves = _aggregated(curves, aggregate)
+        curves = _aggregated(curves, AGGREGATES[aggregate])
     return sorted(curves, key=lambda curve: (curve.problem, curve.implementation != OURS))
 
 
-def _check_given_times(
-    baseline: Baseline, curves: Sequence[Curve], diagnostics: Diagnostics
-) -> None:
-    """A dense time is that of one problem, whatever its block shape and pattern."""
-    served: dict[tuple[int, ...], set[object]] = {shape: set() for shape in baseline.times_us}
-    for problem in (curve.problem for curve in curves):
-        settings = tuple(item for item in problem.settings if item[0] not in ("pattern", "top_p"))
-        shape = problem.bnsd if problem.bnsd in served else ()
-        served.get(shape, set()).add((problem.bnsd, problem.s_kv, settings))
-    for shape, problems in served.items():
-        if shape and not problems:
-            diagnostics.error(f"--baseline: no line has BNSD={shape}")
-        elif len(problems) > 1:
-            diagnostics.error(
-                f"--baseline: one dense time cannot serve {len(problems)} shapes; give each "
-                "its own as B,N,S,D=MICROSECONDS, or split the file if they share those four"
-            )
-
-
-def rows_of_curves(curves: Iterable[Curve]) -> list[dict[str, Any]]:
-    """One object for each point."""
-    order = ("block_q", "block_kv", "b", "h", "s_q", "s_kv", "d")
-    return [
-        {
-            **{name: getattr(curve.problem, name) for name in order},
-            "sparsity": point.sparsity,
-            "speedup": point.speedup,
-            "latency_us": point.latency_us,
-            "baseline_us": curve.baseline_us,
-            "achieved_sparsity": point.achieved_sparsity,
-            "peer": None if curve.implementation == OURS else curve.implementation,
-            "settings": " ".join(f"{name}={value}" for name, value in curve.problem.settings),
-            "file": curve.file,
-            "run": curve.run,
-            "speedup_spread": point.speedup_spread,
-            "latency_spread": point.latency_spread,
-        }
-        for curve in curves
-        for point in curve.points
-    ]
-
-
-def _refuse(message: str, runs: Sequence[Run], diagnostics: Diagnostics) -> None:
-    place = Location(runs[0].name) if len(runs) == 1 else None
-    raise ToolError([*diagnostics.found, *ToolError(message, place).diagnostics])
-
-
-def _missing(baseline: Baseline) -> str:
-    what = {REFERENCE: "a reference latency", "self": "a latency of its own"}
-    return (
-        f"it needs {what.get(baseline.source, 'a time of ' + baseline.source)} at sparsity 0 "
-        "(above 0, a reference is timed with a mask); use --latency for the times themselves, "
-        "or give the dense time with --baseline [B,N,S,D=]MICROSECONDS"
-    )
-
-
-def _name(problem: Problem) -> str:
-    shape = ",".join(map(str, problem.bnsd))
-    return f"BNSD=({shape}), block_shape=({problem.block_q},{problem.block_kv})"
-
-
-def _by_problem(results: Iterable[Result], diagnostics: Diagnostics) -> dict[Problem, list[Result]]:
-    groups = defaultdict(list)
-    for result in results:
-        if result.operation != "attention" or result.tool:
-            continue
-        case = result.case
-        if case["sparsity"] == 1:
+def _attention(run: Run, diagnostics: Diagnostics) -> Iterable[Result]:
+    for result in (r for r in run.results if r.operation == "attention" and not r.tool):
+        if result.case["sparsity"] != 1:
+            yield result
+        else:
             diagnostics.warning(
                 "left out: sparsity 1 keeps no block, so it is a placeholder; "
                 "if this is a dense run, give its time with --baseline",
                 result.location,
             )
-            continue
-        settings: dict[str, Value] = {"backend": result.backend} if result.backend else {}
-        settings |= {k: v for k, v in case.items() if k not in (*_SIZES, "sparsity", "frame")}
-        if settings.get("kv_heads") == case["h"]:
-            del settings["kv_heads"]
-        if settings.get("causal") is False:
-            del settings["causal"]
-        kv, q, s_q, h, b, d, s_kv = (int(case[name]) for name in _SIZES)
-        texts = tuple(sorted((name, str(value)) for name, value in settings.items()))
-        groups[Problem(kv, q, s_q, h, b, d, s_kv, texts)].append(result)
-    return groups
+
+
+def _problem(result: Result) -> Problem:
+    settings = dict(result.settings)
+    kv, q, s_q, h, b, d, s_kv = (int(settings.pop(name)) for name in Problem._fields[:-1])
+    usual = {"kv_heads": h, "causal": False}
+    texts = (
+        (name, str(value))
+        for name, value in settings.items()
+        if name not in ("sparsity", "frame") and value != usual.get(name)
+    )
+    return Problem(kv, q, s_q, h, b, d, s_kv, tuple(sorted(texts)))
 
 
 def _repetitions(results: Sequence[Result]) -> list[list[Result]]:
     """Splits one problem's results into runs, in none of which a point comes twice."""
-    tables = defaultdict(list)
-    for result in results:
-        tables[result.table].append(result)
     runs: list[dict[object, Result]] = []
-    for table in tables.values():
+    for table in grouped(results, lambda result: result.table).values():
         parts = _split_table(table)
         # A sweep may go on under a second header.
         if runs and runs[-1].keys().isdisjoint(parts[0]):
@@ -227,76 +168,53 @@ def _split_table(results: Sequence[Result]) -> list[dict[object, Result]]:
     return parts
 
 
-def _curve(
-    problem: Problem,
-    implementation: str,
-    file: str,
-    number: int,
-    results: Sequence[Result],
-    baseline: Baseline | None,
-) -> Curve:
-    dense = None
-    if baseline:
-        sources = {REFERENCE: (REFERENCE, DENSE), "self": (implementation,)}
-        names = sources.get(baseline.source, (baseline.source,))
-        times = (
-            estimate([r]) for r in results if r.implementation in names and not r.case["sparsity"]
-        )
-        given = baseline.times_us.get(problem.bnsd) or baseline.times_us.get(())
-        dense = of_samples([given]) if given else next(filter(None, times), None)
-    own = [result for result in results if result.implementation == implementation]
-    points = [
-        Point(
-            float(result.case["sparsity"]),
-            time.value,
-            ratio.value if ratio else None,
-            _achieved(result),
-            time.spread,
-            ratio.spread if ratio else None,
-        )
-        for result in own
-        if (time := estimate([result]))
-        for ratio in [cost_ratio(dense, time) if dense else None]
-    ]
-    frames = dict.fromkeys(str(result.case.get("frame", "-")) for result in own)
-    frame = " ".join(text for text in frames if text != "-") or "-"
-    points.sort(key=lambda point: point.sparsity)
-    dense_us = dense.value if dense else None
-    return Curve(problem, implementation, file, number, frame, tuple(points), dense_us)
+def _times(results: Mapping[float, Result]) -> dict[float, Estimate]:
+    return {at: time for at in sorted(results) if (time := estimate([results[at]]))}
 
 
-def _achieved(result: Result) -> float | None:
-    value = result.details.get("achieved_sparsity")
-    return float(value) if isinstance(value, int | float) and 0 <= value <= 1 else None
+def _dense(run: Sequence[Result], own_name: str, baseline: Baseline | None) -> Estimate | None:
+    if baseline is None:
+        return None
+    if given := baseline.times_us.get(_problem(run[0]).bnsd) or baseline.times_us.get(()):
+        return of_samples([given])
+    source = baseline.source
+    names = {REFERENCE: (REFERENCE, DENSE), "self": (own_name,)}.get(source, (source,))
+    times = (estimate([r]) for r in run if r.implementation in names and not r.case["sparsity"])
+    return next(filter(None, times), None)
 
 
-def _aggregated(curves: Sequence[Curve], how: str) -> list[Curve]:
-    combine = AGGREGATES[how]
-    groups = defaultdict(list)
-    for curve in curves:
-        groups[curve.problem, curve.implementation, curve.frame].append(curve)
-    merged = []
-    # Runs with different frames are different experiments, and stay apart.
-    numbers: Counter[object] = Counter()
-    for key, group in groups.items():
-        numbers[key[:2]] += 1
-        baselines = [curve.baseline_us for curve in group if curve.baseline_us]
-        dense = combine(baselines) if baselines else None
-        repeats = defaultdict(list)
-        for point in (point for curve in group for point in curve.points):
-            repeats[point.sparsity].append(point)
-        points = []
-        for _, same in sorted(repeats.items()):
-            time = combine(times := [point.latency_us for point in same])
-            point = replace(same[0], latency_us=time, speedup=dense and dense / time)
-            if len(same) > 1:
-                runs = of_samples(times)
-                spread = cost_ratio(of_samples(baselines), runs).spread if baselines else None
-                point = replace(point, latency_spread=runs.spread, speedup_spread=spread)
-            points.append(point)
-        merged.append(
-            replace(
-                group[0], file="", run=numbers[key[:2]], points=tuple(points), baseline_us=dense
+def _check_given_times(
+    baseline: Baseline, curves: Sequence[Curve], diagnostics: Diagnostics
+) -> None:
+    """A dense time is that of one problem, whatever its block shape and pattern."""
+    served: dict[tuple[int, ...], set[object]] = {shape: set() for shape in baseline.times_us}
+    for problem in (curve.problem for curve in curves):
+        settings = tuple(item for item in problem.settings if item[0] not in ("pattern", "top_p"))
+        shape = problem.bnsd if problem.bnsd in served else ()
+        served.get(shape, set()).add((problem.bnsd, problem.s_kv, settings))
+    for shape, problems in served.items():
+        if shape and not problems:
+            diagnostics.error(f"--baseline: no line has BNSD={shape}")
+        elif len(problems) > 1:
+            diagnostics.error(
+                f"--baseline: one dense time cannot serve {len(problems)} shapes; give each "
+                "its own as B,N,S,D=MICROSECONDS, or split the file if they share those four"
             )
-        )
-    return merged
+
+
+def _aggregated(curves: Sequence[Curve], combine: Callable[[list[float]], float]) -> list[Curve]:
+    """Runs with different frames are different experiments, and stay apart."""
+
+    def merged(runs: Sequence[Estimate]) -> Estimate:
+        values = [run.value for run in runs]
+        return replace(of_samples(values), value=combine(values)) if runs[1:] else runs[0]
+
+    found = []
+    numbers: Counter[object] = Counter()
+    for key, runs in grouped(curves, lambda c: (c.problem, c.implementation, c.frame)).items():
+        numbers[key[:2]] += 1
+        results = {at: run.results[at] for run in reversed(runs) for at in run.times}
+        times = {at: merged([r.times[at] for r in runs if at in r.times]) for at in sorted(results)}
+        dense = merged([run.dense for run in runs if run.dense]) if runs[0].dense else None
+        found.append(Curve(*key[:2], "", numbers[key[:2]], results, times, dense))
+    return found

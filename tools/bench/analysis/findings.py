@@ -8,19 +8,22 @@ from typing import Any
 
 from ...common.results import Result, describe
 from .baselines import DENSE_IMPLEMENTATIONS
+from .entries import IMPLEMENTATION, KERNEL, NAME, Entry, fastest_kernels, label_of, varying
 from .estimates import Ratio, cost_ratio
+from .grouping import grouped
+from .limits import amount
 from .notation import count, factor, number, plus_minus, quantity
-from .series import IMPLEMENTATION, KERNEL, NAME, Entry, fastest_kernels, label_of, varying
-from .tables import Row
+from .tables import Row, peers_of, ratio_in
 
 _MOST_SENTENCES = 6
 WIDE_SPREAD = 0.1
 
 
-def standing(who: str, other: str, ratios: Sequence[Ratio]) -> str:
+def _standing(who: str, other: str, ratios: Sequence[Ratio]) -> str:
     """How `who` fares, from its speedups over `other`."""
     if len(ratios) == 1:
-        return f"{who} is {_speed(ratios[0])} {other}{_doubt(ratios[0])}."
+        doubt = ", which is within the noise" * ratios[0].is_within_noise
+        return f"{who} is {_speed(ratios[0])} {other}{doubt}."
     spread = None
     if len(spreads := [r.spread for r in ratios if r.spread is not None]) == len(ratios):
         # Independent errors partly cancel in a mean. That of a shared baseline does not.
@@ -38,10 +41,6 @@ def _speed(ratio: Ratio) -> str:
     return " ".join(filter(None, (factor(ratio), plus_minus(ratio.spread), "as fast as")))
 
 
-def _doubt(ratio: Ratio) -> str:
-    return ", which is within the noise" if ratio.is_within_noise else ""
-
-
 def _outcome(ratio: Ratio) -> str:
     if ratio.is_within_noise:
         return "within noise"
@@ -50,52 +49,40 @@ def _outcome(ratio: Ratio) -> str:
 
 def of_our_rows(rows: Sequence[Row], results: Sequence[Result]) -> list[str]:
     """Each case counts by its fastest kernel, and each thread count apart."""
-    best: dict[object, Row] = {}
-    for row, result in zip(rows, results, strict=True):
-        key = result.backend, describe(result.case)
-        if row["median_us"] and (key not in best or row["median_us"] < best[key]["median_us"]):
-            best[key] = row
-    rows = list(best.values())
+    timed = (pair for pair in zip(rows, results, strict=True) if pair[0]["median_us"])
+    cases = grouped(timed, lambda pair: (pair[1].backend, describe(pair[1].case)))
+    rows = [min(same, key=lambda pair: pair[0]["median_us"])[0] for same in cases.values()]
     if not rows:
         return ["No case has a time."]
     threads = list(dict.fromkeys(row.get("threads") for row in rows))
-    most_sparse = max(
-        (row["sparsity"] for row in rows if _is_share(row.get("sparsity"))), default=0
-    )
+    most_sparse = max(amount(row.get("sparsity")) for row in rows)
     ratios = defaultdict(list)
-    for column in [
-        name for name in rows[0] if name.startswith("vs_") and f"{name}_spread" in rows[0]
-    ]:
+    for peer in peers_of(rows):
         for row in rows:
             setting = [f"on {row.get('threads')} thread(s)"] if len(threads) > 1 else []
-            if most_sparse and column[3:] in DENSE_IMPLEMENTATIONS:
+            if most_sparse and peer in DENSE_IMPLEMENTATIONS:
                 if row.get("sparsity") not in (0, most_sparse):
                     continue
                 setting.append(f"at sparsity {row['sparsity']:g}")
-            if row[column]:
-                who = " ".join(["ours", *setting])
-                ratios[who, column[3:]].append(Ratio(row[column], row[f"{column}_spread"]))
-    found = [standing(who.capitalize(), peer, each) for (who, peer), each in ratios.items()]
+            if ratio := ratio_in(row, f"vs_{peer}"):
+                ratios[" ".join(["Ours", *setting]), peer].append(ratio)
+    found = [_standing(who, peer, each) for (who, peer), each in ratios.items()]
     found += of_shares(row.get("share_of_limit") for row in rows)
     return found or [f"{count(len(rows), 'case')} timed, with nothing to compare them to."]
 
 
 def of_shares(values: Iterable[Any]) -> list[str]:
-    if not (shares := list(filter(_is_share, values))):
+    if not (shares := list(filter(amount, values))):
         return []
     reach = " to ".join(dict.fromkeys(f"{share:.0%}" for share in (min(shares), max(shares))))
     return [f"Throughput is {reach} of the machine's peak."]
 
 
 def of_excess(shares: Iterable[Any]) -> list[str]:
-    if not (above := sum(round(share, 2) > 1 for share in filter(_is_share, shares))):
+    if not (above := sum(round(share, 2) > 1 for share in filter(amount, shares))):
         return []
     cause = "the data fit in a cache, or the peak is too low"
     return [f"{count(above, 'measurement')} passed 100% of the peak: {cause}."]
-
-
-def _is_share(value: object) -> bool:
-    return isinstance(value, int | float) and 0 <= value < 1e6
 
 
 def of_entries(entries: Sequence[Entry], baseline: str | None) -> list[str]:
@@ -109,18 +96,14 @@ def of_entries(entries: Sequence[Entry], baseline: str | None) -> list[str]:
             speedups.items(), key=lambda s: -statistics.geometric_mean(r.value for r in s[1])
         )
         shown = ranked if len(ranked) <= _MOST_SENTENCES else [*ranked[:3], *ranked[-3:]]
-        return [standing(who, str(baseline), ratios) for who, ratios in shown]
+        return [_standing(who, str(baseline), ratios) for who, ratios in shown]
     ranked_by = [name for name in (IMPLEMENTATION, KERNEL) if name in varying(entries)]
     can_rank = ranked_by and entries[0].estimate.more_is_better is not None
     if can_rank and (winners := _winners(entries, ranked_by[0])):
         return [winners]
     low, high = (pick(entries, key=lambda entry: entry.estimate.value) for pick in (min, max))
     if low is high:
-        return [
-            f"{_named(low, entries)}."
-            if len(entries) == 1
-            else f"All are {quantity(low.estimate)}."
-        ]
+        return [f"All are {quantity(low.estimate)}." if entries[1:] else f"{_named(low, entries)}."]
     return [f"From {_named(low, entries)} to {_named(high, entries)}."]
 
 
@@ -133,9 +116,7 @@ def _named(entry: Entry, entries: Sequence[Entry]) -> str:
 
 
 def _winners(entries: Sequence[Entry], field: str) -> str:
-    rivals = defaultdict(list)
-    for entry in entries:
-        rivals[entry.result.operation, entry.result.label].append(entry)
+    rivals = grouped(entries, lambda entry: (entry.result.operation, entry.result.label))
     wins: Counter[str] = Counter()
     contests = [sorted(each, key=lambda e: e.cost) for each in rivals.values() if len(each) > 1]
     for first, *rest in contests:

@@ -11,7 +11,7 @@ _MEMORY = "memory_gb_per_s"
 
 
 def has_limits(machine: Mapping[str, Any]) -> bool:
-    return bool(_amount(machine.get(_MEMORY)) and _amount(machine.get("peak_fp32_gflops")))
+    return bool(amount(machine.get(_MEMORY)) and amount(machine.get("peak_fp32_gflops")))
 
 
 def is_limit(name: str) -> bool:
@@ -37,29 +37,21 @@ def with_traffic(results: Sequence[Result]) -> list[Result]:
 
 
 def with_share(result: Result, machine: Mapping[str, Any]) -> Result:
-    """Adds the least time that arithmetic or memory allows, as a share of the measured time.
-
-    The machine's limits are those of one thread, and are taken to grow with the threads.
-    """
-    if not (time := result.median_us) or not has_limits(machine):
+    """By the machine's measured limits. They are those of one thread, and grow with the threads."""
+    if "share_of_limit" in result.details or not has_limits(machine):
         return result
     dtype = str(result.case.get("dtype") or result.case.get("A")).partition(":")[0]
-    peak = _amount(machine.get(f"peak_{dtype}_gflops")) or machine["peak_fp32_gflops"]
-    least_us, limit = max(
-        (result.operations / peak / 1e3, ARITHMETIC),
-        (_amount(result.details.get("bytes")) / machine[_MEMORY] / 1e3, MEMORY),
-    )
-    share = least_us / time / (_amount(result.case.get("threads")) or 1)
-    details = {"share_of_limit": share, "limit": limit} if share else {}
-    return replace(result, details={**details, **result.details})
+    peak = amount(machine.get(f"peak_{dtype}_gflops")) or machine["peak_fp32_gflops"]
+    scale = 1e3 * (amount(result.case.get("threads")) or 1)
+    return with_share_of(result, {ARITHMETIC: peak * scale, MEMORY: machine[_MEMORY] * scale})
 
 
 def with_share_of(result: Result, peaks: Mapping[str, float]) -> Result:
-    """Likewise, by the whole machine's operations and bytes a microsecond, from the user."""
+    """Adds its share of the peak that binds it. Peaks are operations and bytes a microsecond."""
     rates = {}
     if time := result.median_us:
-        work = {ARITHMETIC: result.operations, MEMORY: _amount(result.details.get("bytes"))}
-        rates = {kind: amount / time for kind, amount in work.items()}
+        work = {ARITHMETIC: result.operations, MEMORY: amount(result.details.get("bytes"))}
+        rates = {kind: done / time for kind, done in work.items()}
     elif result.score and (unit := rate_of(result.score.unit)):
         rates = {unit[0]: result.score.value * unit[1]}
     shares = [(rates[kind] / peak, kind) for kind, peak in peaks.items() if rates.get(kind)]
@@ -69,5 +61,6 @@ def with_share_of(result: Result, peaks: Mapping[str, float]) -> Result:
     return replace(result, details={**result.details, "share_of_limit": share, "limit": limit})
 
 
-def _amount(value: object) -> float:
+def amount(value: object) -> float:
+    """0 for anything but a usable number: a file's details may hold any value."""
     return value if isinstance(value, int | float) and 1e-9 < value < 1e30 else 0

@@ -43,3 +43,7 @@ def factor(ratio: Ratio, in_noise: bool | None = None) -> str:
 
 def count(how_many: int, noun: str) -> str:
     return f"{how_many:,} {noun}{'' if how_many == 1 else 's'}"
+
+
+def operation_name(operation: str) -> str:
+    return "GEMM" if operation == "gemm" else operation.replace("_", " ").capitalize()

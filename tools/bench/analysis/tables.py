@@ -5,7 +5,7 @@ from types import NoneType
 from typing import Any
 
 from ...common.results import DENSE, OURS, Result, Status, describe
-from .baselines import DENSE_IMPLEMENTATIONS, PATTERN
+from .baselines import DENSE_IMPLEMENTATIONS, PATTERN, is_dense
 from .estimates import Estimate, Ratio, cost_ratio, estimate
 from .notation import plus_minus
 
@@ -31,8 +31,7 @@ def rows_of(results: Sequence[Result]) -> list[Row]:
     timed = [
         (index, _key(result, result.implementation), index)
         for index, result in enumerate(results)
-        if index in times
-        and not (result.implementation in DENSE_IMPLEMENTATIONS and result.case.get("sparsity"))
+        if index in times and not (is_dense(result) and result.case.get("sparsity"))
     ]
     peers = {name: _join({i: _key(r, name) for i, r in ours.items()}, timed) for name in names}
     threaded = len({result.case.get("threads") for result in ours.values()}) > 1
@@ -99,13 +98,21 @@ def _ratio(name: str, other: Estimate | None, ours: Estimate | None) -> Row:
     return {name: ratio and ratio.value, f"{name}_spread": ratio and ratio.spread}
 
 
+def ratio_in(row: Row, name: str) -> Ratio | None:
+    return Ratio(row[name], row[f"{name}_spread"]) if row.get(name) else None
+
+
+def peers_of(rows: Sequence[Row]) -> list[str]:
+    return [name[3:] for name in rows[0] if name.startswith("vs_") and f"{name}_spread" in rows[0]]
+
+
 def geometric_means(rows: Sequence[Row]) -> list[str]:
     """A line for each thread count and sparsity that has several cases."""
     import numpy as np
     import pandas as pd
 
     frame = pd.DataFrame(rows)
-    ratios = [name for name in frame if str(name).startswith("vs_") and f"{name}_spread" in frame]
+    ratios = [f"vs_{peer}" for peer in peers_of(rows)]
     groups = [name for name in ("threads", "sparsity") if name in frame]
     lines = []
     for key, part in frame.groupby(groups, sort=False) if groups else [((), frame)]:
@@ -129,10 +136,7 @@ def constant_columns(rows: Sequence[Row], results: Sequence[Result]) -> tuple[li
         for name, value in cases[0].items()
         if name not in always and all(case.get(name) == value for case in cases)
     }
-    hidden = [
-        *shared,
-        *(["status"] if all(row["status"] == Status.PASSED.value for row in rows) else []),
-    ]
+    hidden = [*shared, *["status"] * all(row["status"] == Status.PASSED for row in rows)]
     if all(row.get("kv_heads") == row.get("h") for row in rows):
         hidden.append("kv_heads")
     return hidden, describe(shared)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from ...common.csv_table import to_number, whole_number
 from ...common.diagnostics import Diagnostics, Location, ToolError, did_you_mean
 from ...common.results import (
     LONGEST_US,
@@ -58,9 +59,6 @@ _TRACE_OF_A_ROW = re.compile(
     re.IGNORECASE,
 )
 _SAYS_WRONG = re.compile(r"(?:^|\d )(?:no|false)(?![a-z])", re.IGNORECASE)
-_NUMBER = re.compile(
-    r"[-+]?(?:(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?|nan|inf(?:inity)?)", re.I | re.A
-)
 
 
 class _UnreadableError(Exception):
@@ -247,19 +245,16 @@ def _other_case(row: Mapping[str, str]) -> dict[str, Value]:
 
 
 def _size(name: str, cell: str) -> int:
-    digits = cell.replace(",", "") if re.fullmatch(r"\d{1,3}(,\d{3})+", cell) else cell
-    if not re.fullmatch("[0-9]{1,15}", digits) or int(digits) == 0:
+    if not (size := whole_number(cell)):
         raise ValueError(f"{name} is '{cell}'; expected a whole number above 0")
-    return int(digits)
+    return size
 
 
 def _number(cell: str) -> float | None:
+    # A table prints two decimals, so these three digits may be either.
     if re.fullmatch(r"[1-9]\d{0,2},\d{3}", cell):
         raise ValueError(f"'{cell}' is ambiguous; write it with a decimal point")
-    if re.fullmatch(r"\d{1,3}(,\d{3})+\.\d+|\d{1,3}(\.\d{3})+,\d+", cell):
-        cell = cell.replace(min(",.", key=cell.index), "")
-    cell = cell.replace(",", ".").replace("\u2212", "-")
-    return float(cell) if _NUMBER.fullmatch(cell) else None
+    return to_number(cell.replace("\u2212", "-"))
 
 
 def _latency(cell: str) -> float | None:

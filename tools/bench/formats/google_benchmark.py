@@ -47,11 +47,6 @@ _COMMIT = re.compile(r"(git[_ -]?)?(commit|sha|revision|hash)([_ -]?(id|sha|hash
 _Row = Mapping[str, Any]
 
 
-def recognises_json(document: Mapping[str, Any]) -> bool:
-    first = next(iter(document["benchmarks"]), None)
-    return "context" in document or inside(first, "real_time") is not None
-
-
 def recognises_csv(source: TextFile) -> bool:
     return "real_time" in source.raw.lower() and bool(header_delimiter(source, HEADINGS))
 
@@ -179,10 +174,11 @@ def _split_name(row: _Row, rows: Mapping[str, _Row]) -> tuple[str, str]:
 
 def _result(name: str, kinds: Mapping[str, Sequence[_Row]], place: Location) -> Result:
     family, case = _parameters(name)
+    bare = Result(family, "", case, location=place, tool=TOOL, label=name)
 
     def untimed(reason: object, status: Status = Status.UNSUPPORTED) -> Result:
         text = " ".join(str(reason or "no reason is given").split())
-        return Result(family, "", case, (), status, text, location=place, tool=TOOL, label=name)
+        return replace(bare, status=status, reason=text)
 
     repetitions = kinds.get("", ())
     if failed := next((row for row in repetitions if row.get("error_occurred")), None):
@@ -211,17 +207,7 @@ def _result(name: str, kinds: Mapping[str, Sequence[_Row]], place: Location) -> 
         details["counters"] = {
             key: value for key in sorted(names) if (value := _median(timed, key))
         }
-    return Result(
-        family,
-        "",
-        case,
-        samples,
-        details=details,
-        location=place,
-        tool=TOOL,
-        label=name,
-        stated=stated,
-    )
+    return replace(bare, samples_us=samples, details=details, stated=stated)
 
 
 def _median(rows: Sequence[_Row], key: str) -> float | None:

@@ -10,9 +10,9 @@ from typing import Any
 
 from ...common.csv_table import parameter, to_number
 from ...common.diagnostics import Diagnostics, Location, ToolError
-from ...common.results import Result, Run, Status, Value
+from ...common.results import Result, Run, Status, Value, take
 from ...common.text import read_bytes
-from .values import amount, facts, inside, summarised, take, time_us
+from .values import amount, facts, inside, summarised, time_us
 
 TOOL = "nvbench"
 
@@ -21,11 +21,6 @@ _SECOND = 1e6
 _MEASUREMENTS = (("nv/cold", "gpu"), ("nv/cpu_only", "cpu"), ("nv/batch", "gpu"))
 _STATISTICS = {"median": "median", "mean": "mean", "q1": "q1", "q3": "q3", "cv": "stdev/relative"}
 _RATES = {"bytes": "bw/global/bytes_per_second", "items": "bw/item_rate"}
-
-
-def recognises(document: Mapping[str, Any]) -> bool:
-    first = next(iter(document["benchmarks"]), None)
-    return "devices" in document or inside(first, "states") is not None
 
 
 def read(document: Mapping[str, Any], name: str, diagnostics: Diagnostics) -> Run:

@@ -8,17 +8,12 @@ from typing import Any
 
 from ...common.csv_table import parameter
 from ...common.diagnostics import Diagnostics, Location
-from ...common.results import Result, Run, Value
-from .values import amount, facts, inside, summarised, take, time_us
+from ...common.results import Result, Run, Value, take
+from .values import amount, facts, inside, summarised, time_us
 
 TOOL = "pytest-benchmark"
 
 _SECOND = 1e6
-
-
-def recognises(document: Mapping[str, Any]) -> bool:
-    first = next(iter(document["benchmarks"]), None)
-    return "machine_info" in document or inside(first, "stats") is not None
 
 
 def read(document: Mapping[str, Any], name: str, diagnostics: Diagnostics) -> Run:
@@ -78,18 +73,15 @@ def _machine(document: Mapping[str, Any]) -> dict[str, Any]:
         commit = None
     if commit and inside(document, "commit_info", "dirty"):
         commit = f"{commit}-dirty"
-    return facts(
-        {
-            "date": document.get("datetime"),
-            "commit": commit,
-            "host": inside(info, "node"),
-            "cpu": inside(info, "cpu", "brand_raw") or inside(info, "cpu", "brand"),
-            "cores": inside(info, "cpu", "count"),
-            "architecture": inside(info, "machine"),
-            "system": " ".join(
-                str(inside(info, key) or "") for key in ("system", "release")
-            ).strip(),
-            "python": inside(info, "python_version"),
-            "pytest_benchmark_version": document.get("version"),
-        }
-    )
+    found = {
+        "date": document.get("datetime"),
+        "commit": commit,
+        "host": inside(info, "node"),
+        "cpu": inside(info, "cpu", "brand_raw") or inside(info, "cpu", "brand"),
+        "cores": inside(info, "cpu", "count"),
+        "architecture": inside(info, "machine"),
+        "system": " ".join(str(inside(info, key) or "") for key in ("system", "release")).strip(),
+        "python": inside(info, "python_version"),
+        "pytest_benchmark_version": document.get("version"),
+    }
+    return facts(found)

@@ -7,17 +7,10 @@ say neither what the numbers are nor where the axes end; triton_columns.py works
 import math
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import PurePath
 
-from ...common.csv_table import (
-    DELIMITERS,
-    Record,
-    parameter,
-    split_rows,
-    to_number,
-    trimmed,
-)
+from ...common.csv_table import DELIMITERS, Record, parameter, split_rows, to_number, trimmed
 from ...common.diagnostics import Diagnostics, Location, ToolError, UsageError
 from ...common.results import Result, Run, Score, Status, describe
 from ...common.text import TextFile, readable_name
@@ -130,31 +123,28 @@ def _results(
     label, key = describe(case), repr(sorted(case.items()))
     # Triton names the file after the plot.
     details = {"title": PurePath(readable_name(row.file)).stem}
-    results = []
-    for line in lines:
-        cell = row.cells[line.key]
-        value = None if is_failure(cell) else row.number(line.key)
-        if value is not None and (value < 0 or 0 < value < 1e-30 or 1e30 < value < math.inf):
-            raise ValueError(f"{line.key} is '{cell}'; expected a number above 0")
-        # Scripts return 0, NaN or infinity for what ran out of memory or is not supported.
-        value = value if value and math.isfinite(value) else None
-        results.append(
-            Result(
-                "perf_report",
-                line.name,
-                case,
-                (time_us(value, line.scale_us, line.key),) if value and line.scale_us else (),
-                Status.PASSED if value else Status.UNSUPPORTED,
-                "" if value else f"its cell is '{cell}'",
-                details=details,
-                location=row.place,
-                tool=TOOL,
-                label=label,
-                key=key,
-                score=Score(value, line.unit, line.more_is_better)
-                if value and not line.scale_us
-                else None,
-                rounding=rounding / value if value and "e" not in cell.lower() else 0,
-            )
-        )
-    return results
+    bare = Result(
+        "perf_report",
+        "",
+        case,
+        details=details,
+        location=row.place,
+        tool=TOOL,
+        label=label,
+        key=key,
+    )
+    return [_result(replace(bare, implementation=line.name), row, line, rounding) for line in lines]
+
+
+def _result(bare: Result, row: Record, line: _Line, rounding: float) -> Result:
+    cell = row.cells[line.key]
+    value = None if is_failure(cell) else row.number(line.key)
+    if value is not None and (value < 0 or 0 < value < 1e-30 or 1e30 < value < math.inf):
+        raise ValueError(f"{line.key} is '{cell}'; expected a number above 0")
+    # Scripts return 0, NaN or infinity for what ran out of memory or is not supported.
+    if not (value and math.isfinite(value)):
+        return replace(bare, status=Status.UNSUPPORTED, reason=f"its cell is '{cell}'")
+    share = 0 if "e" in cell.lower() else rounding / value
+    if line.scale_us:
+        return replace(bare, samples_us=(time_us(value, line.scale_us, line.key),), rounding=share)
+    return replace(bare, score=Score(value, line.unit, line.more_is_better), rounding=share)

@@ -7,19 +7,6 @@ from typing import Any
 from ...common.results import LONGEST_US, SHORTEST_US, Stated
 from ..analysis.estimates import spread_of_quartiles
 
-_KINDS: dict[type, str] = {str: "a string", dict: "an object", list: "an array"}
-
-
-def take(entry: object, name: str, kind: type, required: bool = False) -> Any:
-    """An optional value that is absent or null is an empty one."""
-    if not isinstance(entry, dict):
-        raise ValueError(f"expected an object with '{name}'")
-    if isinstance(value := entry.get(name), kind):
-        return value
-    if value is None and not required:
-        return kind()
-    raise ValueError(f"'{name}' must be {_KINDS[kind]}" if name in entry else f"no '{name}'")
-
 
 def facts(found: Mapping[str, object]) -> dict[str, Any]:
     """Those that are text or a number. A file is still read if its description is odd."""

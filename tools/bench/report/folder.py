@@ -50,8 +50,7 @@ def collect(runs: Iterable[Run], folder: Path, diagnostics: Diagnostics) -> Outc
             diagnostics.warning(f"{problem}, and has no time: {result.reason}")
     if not results:
         return Outcome(failed=True)
-    for _, drift in baselines.drifts(results):
-        diagnostics.warning(drift)
+    baselines.warn_of_drift(results, diagnostics)
     machine["load_average"] = round(os.getloadavg()[0], 1)
     outcome = _publish(Run(RESULTS, machine, results), folder)
     return replace(outcome, interruption=interruption)

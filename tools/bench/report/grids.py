@@ -1,17 +1,18 @@
 """The page's tables, in which every time and ratio carries its spread."""
 
-from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from ..analysis.entries import IMPLEMENTATION, NAME, Entry, varying
 from ..analysis.estimates import Estimate, Ratio
 from ..analysis.findings import WIDE_SPREAD
+from ..analysis.grouping import grouped
+from ..analysis.limits import amount
 from ..analysis.notation import duration, factor, number, plus_minus, quantity
-from ..analysis.series import IMPLEMENTATION, NAME, Entry, varying
-from ..analysis.tables import Row
+from ..analysis.tables import Row, peers_of, ratio_in
 
 _SIDE_BY_SIDE = 4
-_MEASURED = ("kernel", "status", "median_us", "gflops", "scaling", "share_of_limit", "limit")
+_MEASURED = ("kernel", "median_us", "gflops", "scaling", "share_of_limit", "limit")
 
 
 @dataclass(frozen=True)
@@ -37,85 +38,54 @@ Grid = dict[str, list[Cell]]
 
 
 def of_our_rows(rows: Sequence[Row], hidden: Collection[str]) -> Grid:
-    names = dict.fromkeys(name for row in rows for name in row if name not in hidden)
-    peers = [name[3:] for name in names if name.startswith("vs_") and f"{name}_spread" in names]
+    peers = peers_of(rows)
     measured = {*_MEASURED, *(f"vs_{peer}" for peer in peers), *(f"{peer}_us" for peer in peers)}
-    grid: Grid = {}
-    for name in names:
-        if name not in measured and not name.endswith("_spread"):
-            grid[name.replace("_", " ")] = [_plain(row.get(name)) for row in rows]
-    if "status" in names:
-        grid["status"] = [Cell(row["status"]) for row in rows]
-    grid["time"] = [
-        Cell(duration(row["median_us"]), "number", row["median_spread"])
-        if row["median_us"]
-        else Cell()
-        for row in rows
-    ]
-    grid["GFLOP/s"] = [
-        Cell(number(row["gflops"]), "number", row["median_spread"]) if row["gflops"] else Cell()
-        for row in rows
-    ]
-    grid["share of peak"] = [_share(row.get("share_of_limit"), row.get("limit")) for row in rows]
-    for peer in peers:
-        grid[f"vs {peer}"] = [
-            _ratio(
-                Ratio(row[f"vs_{peer}"], row[f"vs_{peer}_spread"]),
-                f"{duration(row[f'{peer}_us'])} {plus_minus(row[f'{peer}_spread'])}",
-            )
-            if row[f"vs_{peer}"]
-            else Cell()
-            for row in rows
-        ]
-    grid["vs one thread"] = [
-        _ratio(Ratio(row["scaling"], row["scaling_spread"]))
-        if row.get("scaling") and row.get("threads") != 1
-        else Cell()
-        for row in rows
-    ]
-    grid["kernel"] = [Cell(row["kernel"] or "", "name") for row in rows]
-    return _tidied(grid)
+    names = dict.fromkeys(name for row in rows for name in row if name not in (*hidden, *measured))
+
+    def cells(row: Row) -> dict[str, Cell]:
+        time, rate, spread = row["median_us"], row["gflops"], row["median_spread"]
+        found = {
+            n.replace("_", " "): _plain(row.get(n)) for n in names if not n.endswith("_spread")
+        }
+        found["time"] = Cell(duration(time), "number", spread) if time else Cell()
+        found["GFLOP/s"] = Cell(number(rate), "number", spread) if rate else Cell()
+        found["share of peak"] = _share(row)
+        for peer in peers:
+            own = f"{duration(row[f'{peer}_us'] or 1)} {plus_minus(row[f'{peer}_spread'])}"
+            found[f"vs {peer}"] = _ratio(ratio_in(row, f"vs_{peer}"), own)
+        scaling = ratio_in(row, "scaling") if row.get("threads") != 1 else None
+        return found | {
+            "vs one thread": _ratio(scaling),
+            "kernel": Cell(row["kernel"] or "", "name"),
+        }
+
+    return _columns(list(map(cells, rows)))
 
 
 def of_entries(entries: Sequence[Entry], baseline: str | None) -> Grid:
     """A few rivals on the same cases stand side by side. Otherwise each entry has a row."""
     names = varying(entries)
     rival = next((name for name in (IMPLEMENTATION, NAME) if name in names), "")
-    rivals = list(dict.fromkeys(entry.fields.get(rival, "") for entry in entries))
+    fields = [name for name in names if name != rival]
+    rivals = dict.fromkeys(entry.fields.get(rival, "") for entry in entries)
+    rows = list(grouped(entries, lambda entry: tuple(map(entry.fields.get, fields))).values())
+    repeats = any(len({entry.fields.get(rival) for entry in row}) < len(row) for row in rows)
+    if not fields or len(rivals) > _SIDE_BY_SIDE or len(rows) == len(entries) or repeats:
+        fields, rival, rows = names, "", [[entry] for entry in entries]
 
-    def rows_by(fields: Sequence[str]) -> dict[object, dict[object, Entry]]:
-        found: dict[object, dict[object, Entry]] = defaultdict(dict)
-        for index, entry in enumerate(entries):
-            key: object = tuple(map(entry.fields.get, fields))
-            column = "" if rival in fields else entry.fields.get(rival, "")
-            found[index if column in found[key] else key][column] = entry
+    def cells(row: Sequence[Entry]) -> dict[str, Cell]:
+        headings = {n: n if n.strip("<>") in fields else n.strip("<>") for n in fields}
+        found = {heading: _plain(row[0].fields.get(n)) for n, heading in headings.items()}
+        for entry in row:
+            who = f"{entry.fields[rival]}: " if rival else ""
+            measure = "time" if entry.estimate.unit is None else "value"
+            found[who + measure] = _measured(entry.estimate)
+            found[who + "throughput"] = _rate(entry)
+            found[who + "share of peak"] = _share(entry.result.details)
+            found[f"{who}vs {baseline}"] = _ratio(entry.speedup)
         return found
 
-    fields = [name for name in names if name != rival]
-    rows = rows_by(fields)
-    if not fields or len(rivals) > _SIDE_BY_SIDE or len(rows) == len(entries):
-        fields, rivals, rows = names, [""], rows_by(names)
-    firsts = [next(iter(row.values())) for row in rows.values()]
-    grid: Grid = {}
-    for name in fields:
-        heading = name if name.strip("<>") in fields else name.strip("<>")
-        grid[heading] = [_plain(entry.fields.get(name)) for entry in firsts]
-    for who in rivals:
-        column = [row.get(who) for row in rows.values()]
-        measure = "time" if entries[0].estimate.unit is None else "value"
-        prefix = f"{who}: " if who else ""
-        grid[prefix + measure] = [_measured(e.estimate) if e else Cell() for e in column]
-        grid[prefix + "throughput"] = [_rate(entry) for entry in column]
-        grid[prefix + "share of peak"] = [
-            _share(e.result.details.get("share_of_limit"), e.result.details.get("limit"))
-            if e
-            else Cell()
-            for e in column
-        ]
-        grid[f"{prefix}vs {baseline}"] = [
-            _ratio(e.speedup) if e and e.speedup else Cell() for e in column
-        ]
-    return _tidied(grid)
+    return _columns(list(map(cells, rows)))
 
 
 def _plain(value: object) -> Cell:
@@ -132,19 +102,20 @@ def _measured(found: Estimate) -> Cell:
     return Cell(quantity(found), "number", found.spread, note)
 
 
-def _rate(entry: Entry | None) -> Cell:
-    if not entry or entry.estimate.unit is not None or not (rate := entry.throughput):
+def _rate(entry: Entry) -> Cell:
+    if entry.estimate.unit is not None or not (rate := entry.throughput):
         return Cell()
     return Cell(f"{number(rate[0])} {rate[1]}", "number", entry.estimate.spread)
 
 
-def _share(share: object, limit: object) -> Cell:
-    if not (isinstance(share, int | float) and 0 < share < 1e6):
+def _share(details: Mapping[str, object]) -> Cell:
+    share = amount(details.get("share_of_limit"))
+    return Cell(f"{share:.0%}", "number", note=str(details.get("limit") or "")) if share else Cell()
+
+
+def _ratio(ratio: Ratio | None, note: str = "") -> Cell:
+    if ratio is None:
         return Cell()
-    return Cell(f"{share:.0%}", "number", note=str(limit or ""))
-
-
-def _ratio(ratio: Ratio, note: str = "") -> Cell:
     level = ratio.is_within_noise or ratio.value == 1
     kind = "noise" if level else "faster" if ratio.value > 1 else "slower"
     # With no spread, a difference of a few percent earns no colour.
@@ -153,10 +124,11 @@ def _ratio(ratio: Ratio, note: str = "") -> Cell:
     return Cell(factor(ratio), kind, ratio.spread, note.strip())
 
 
-def _tidied(grid: Grid) -> Grid:
+def _columns(rows: Sequence[Mapping[str, Cell]]) -> Grid:
     """A note that a whole column shares moves into its heading, but for a peer's time."""
     tidy = {}
-    for name, cells in grid.items():
+    for name in dict.fromkeys(name for row in rows for name in row):
+        cells = [row.get(name, Cell()) for row in rows]
         notes = {cell.note for cell in cells if cell.text not in ("", "-")}
         if len(notes) == 1 and all(notes) and not name.startswith("vs "):
             tidy[f"{name} ({notes.pop()})"] = [replace(cell, note="") for cell in cells]

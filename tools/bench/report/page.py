@@ -12,13 +12,17 @@ from ...common.seal import sealed
 from ...common.templates import template_environment
 from ...common.text import readable_name
 from ..analysis import baselines, findings, series, tables
+from ..analysis.attention import Style, attention_panel
+from ..analysis.cases import case_panels
 from ..analysis.curves import Baseline, curves_of
+from ..analysis.entries import Entry, Measure, View, entries_of, varying
 from ..analysis.estimates import estimate
+from ..analysis.grouping import grouped
 from ..analysis.limits import with_shares
-from ..analysis.notation import count
-from ..analysis.series import View
+from ..analysis.notation import count, operation_name
+from ..analysis.panels import Panel
 from . import figures, grids, provenance
-from .series_figure import MAX_PANELS, series_figure
+from .drawing import MAX_PANELS, draw
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -71,7 +75,7 @@ class Chapter:
 def chapter(run: Run, diagnostics: Diagnostics, view: View | None = None) -> Chapter:
     cautions = [
         f"{problem}. Its speedups use the median of all those samples."
-        for _, problem in baselines.drifts(run.results)
+        for problem in baselines.warn_of_drift(run.results, diagnostics)
     ]
     untimed = [(_name(r), r) for r in run.results if r.status is not Status.PASSED]
     if wrong := sum(result.is_wrong for _, result in untimed):
@@ -81,7 +85,7 @@ def chapter(run: Run, diagnostics: Diagnostics, view: View | None = None) -> Cha
     spreads = [found.spread for result in run.results if (found := estimate([result]))]
     run, view = with_shares(run), view or View()
     if run.tool or view != View():
-        entries = series.entries_of([run], view, diagnostics)
+        entries = entries_of([run], view, diagnostics)
         sections = _any_sections(entries, view, diagnostics)
         spreads = [entry.estimate.spread for entry in entries]
         if any(entry.estimate.more_is_better is None for entry in entries):
@@ -89,7 +93,7 @@ def chapter(run: Run, diagnostics: Diagnostics, view: View | None = None) -> Cha
                 "The file does not say whether more is better; --unit or --better does."
             )
     else:
-        sections = _our_sections(replace(run, results=baselines.pooled(run.results)), diagnostics)
+        sections = _our_sections(baselines.pooled(run), diagnostics)
     cautions += findings.of_excess(result.details.get("share_of_limit") for result in run.results)
     cautions += [*findings.of_noise(spreads), *provenance.cautions(run.machine)]
     return Chapter(run, sections, cautions, untimed)
@@ -102,37 +106,36 @@ def _name(result: Result) -> str:
 
 def _our_sections(run: Run, diagnostics: Diagnostics) -> list[Section]:
     found = []
-    for operation in dict.fromkeys(result.operation for result in run.results):
-        results = [result for result in run.results if result.operation == operation]
+    for operation, results in grouped(run.results, lambda result: result.operation).items():
         if not (rows := tables.rows_of(results)):
             diagnostics.warning(f"left out: {operation} has only the results of peers")
             continue
         hidden, shared = tables.constant_columns(rows, results)
         backends = ", ".join(dict.fromkeys(r.backend for r in results if r.backend))
-        name = figures.name_of(operation) + (f" on {backends}" if backends else "")
+        name = operation_name(operation) + (f" on {backends}" if backends else "")
         own = tables.own_name(results)
         said = findings.of_our_rows(rows, [r for r in results if r.implementation == own])
-        figure = _drawn(_our_figure, operation, run, results, diagnostics)
+        figure = _drawn(_our_panels, replace(run, results=results), diagnostics)
         grid = grids.of_our_rows(rows, hidden)
         found.append(Section(name, shared, said, grid, *figure, operation, rows, hidden))
     return found
 
 
-def _any_sections(
-    entries: Sequence[series.Entry], view: View, diagnostics: Diagnostics
-) -> list[Section]:
+def _any_sections(entries: Sequence[Entry], view: View, diagnostics: Diagnostics) -> list[Section]:
     if entries and (view.x or view.y):
         # A flag that fits no case is a mistake. One that fits some leaves the rest as they are.
         series.panels_of(entries, view, Diagnostics())
     found = []
     for number, group in enumerate(series.groups_of(entries)):
-        changing = series.varying(group)
-        shared = {name: value for name, value in group[0].case.items() if name not in changing}
+        changing = varying(group)
+        shared = {
+            name: value for name, value in group[0].result.case.items() if name not in changing
+        }
         figure: tuple[Figure | None, str] = None, ""
         if number >= MAX_PANELS:
             figure = None, f"only the first {MAX_PANELS} groups are drawn"
         elif len(group) > 1:
-            figure = _drawn(_any_figure, group, view)
+            figure = _drawn(_any_panels, group, view)
         said = findings.of_entries(group, view.baseline)
         said += findings.of_shares(entry.result.details.get("share_of_limit") for entry in group)
         grid = grids.of_entries(group, view.baseline)
@@ -140,17 +143,18 @@ def _any_sections(
     return found
 
 
-def _drawn(draw: Callable[..., "Figure"], *arguments: object) -> tuple["Figure | None", str]:
+def _drawn(panels: Callable[..., list[Panel]], *arguments: object) -> tuple["Figure | None", str]:
     try:
-        return draw(*arguments), ""
+        return draw(panels(*arguments)), ""
     except ToolError as error:
         return None, error.diagnostics[-1].message
 
 
-def _any_figure(group: Sequence[series.Entry], view: View) -> "Figure":
+def _any_panels(group: Sequence[Entry], view: View) -> list[Panel]:
     """The measurements themselves, and under them the speedups."""
-    x = view.x if any(str(view.x).casefold() in map(str.casefold, e.case) for e in group) else None
-    views = [] if view.y is series.Measure.SPEEDUP else [View(x, view.y, counter=view.counter)]
+    names = {name.casefold() for entry in group for name in entry.result.case}
+    x = view.x if str(view.x).casefold() in names else None
+    views = [] if view.y is Measure.SPEEDUP else [View(x, view.y, counter=view.counter)]
     views += [View(x, None, view.baseline)] if any(entry.speedup for entry in group) else []
     panels = []
     for each in views or [View(x)]:
@@ -158,23 +162,19 @@ def _any_figure(group: Sequence[series.Entry], view: View) -> "Figure":
             panels += series.panels_of(group, each, Diagnostics())
         except ToolError:
             panels += series.panels_of(group, View(x), Diagnostics())
-    return series_figure(panels, None, view.baseline)
+    return panels
 
 
-def _our_figure(
-    operation: str, run: Run, results: Sequence[Result], diagnostics: Diagnostics
-) -> "Figure":
-    if operation != "attention":
-        return figures.cases_figure([run], operation)
-    dense = {r.implementation for r in results if r.median_us and not r.case["sparsity"]}
-    if "sdpa" in dense:
-        baseline = Baseline("sdpa")
-    elif dense & set(baselines.DENSE_IMPLEMENTATIONS):
-        baseline = Baseline()
-    else:
-        return figures.attention_figure(curves_of([run], None, diagnostics), colorblind=True)
+def _our_panels(run: Run, diagnostics: Diagnostics) -> list[Panel]:
+    """Of a run of one operation."""
+    if (operation := run.results[0].operation) != "attention":
+        return case_panels([run], operation)
+    dense = {r.implementation for r in run.results if r.median_us and not r.case["sparsity"]}
+    baseline = None
+    if dense.intersection(baselines.DENSE_IMPLEMENTATIONS):
+        baseline = Baseline("sdpa") if "sdpa" in dense else Baseline()
     curves = curves_of([run], baseline, diagnostics)
-    return figures.attention_figure(curves, baseline=baseline.name, colorblind=True)
+    return [attention_panel(curves, baseline, Style(colorblind=True))]
 
 
 def render(chapters: Sequence[Chapter], title: str = DEFAULT_TITLE) -> str:

@@ -165,7 +165,7 @@ def _verdict(comparison: Comparison) -> str:
 def _names(comparisons: Sequence[Comparison]) -> dict[str, list[str]]:
     columns = {
         "operation": ["" if c.result.tool else c.result.operation for c in comparisons],
-        "case": [c.label for c in comparisons],
+        "case": [c.result.case_name for c in comparisons],
         "backend": [c.result.backend for c in comparisons],
         "implementation": [c.result.implementation for c in comparisons],
         "kernel": [c.kernel for c in comparisons],

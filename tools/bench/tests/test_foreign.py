@@ -14,6 +14,7 @@ from ...common.tests.mutation import check_mutants
 from ...common.text import TextFile
 from ..analysis import series
 from ..analysis.comparison import Criteria, compare_runs
+from ..analysis.entries import View, entries_of
 from ..formats.inputs import read
 from .foreign import (
     CUTLASS_HEADER,
@@ -91,8 +92,8 @@ def test_damage_gives_a_result_or_a_located_error(name):
         run = read(source, diagnostics)
         for comparison in compare_runs(run, run, Criteria(0.1, 0.05)):
             json.dumps(comparison.row(), allow_nan=False)
-        if entries := series.entries_of([run], series.View(), diagnostics):
-            series.panels_of(entries, series.View(), diagnostics)
+        if entries := entries_of([run], View(), diagnostics):
+            series.panels_of(entries, View(), diagnostics)
 
     check_mutants(use, WRITERS[name]({8: [1, 2, 4], 16: [3, 3]}), count=150)
 

@@ -163,6 +163,21 @@ def test_impossible_values_are_all_reported(bench):
     assert places == [f"<stdin>:{number}" for number in range(6, 13)]
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        log(*[row(0.1, -5.0)] * 500),
+        tuner_csv(**{f"k{n}": -1 for n in range(500)}),
+        document(*[gemm([-1])] * 500),
+    ],
+    ids=["log", "csv", "json"],
+)
+def test_a_fault_in_every_row_is_shown_a_few_times_and_counted(bench, text):
+    result = bench("speedups", stdin=text)
+    *shown, last = result.err.splitlines()
+    assert (result.status, len(shown), "490 more errors" in last) == (1, 10, True)
+
+
 def test_a_cut_last_row_is_never_a_point(bench):
     whole = "\n".join([HEADER, *line()])
     for cut in range(1, len(line()[-1]) - 3):

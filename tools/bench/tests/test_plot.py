@@ -31,8 +31,7 @@ def test_the_usual_look(drawn):
 
 
 def test_the_ideal_curve(drawn):
-    ideal = drawn(log(*line())).get_lines()[-1]
-    assert ideal.get_label().startswith("ideal")
+    (ideal,) = (each for each in drawn(log(*line())).get_lines() if "ideal" in each.get_label())
     assert ideal.get_xydata()[[0, 100, -1], 1] == pytest.approx([1, 1 / 0.55, 10])
     assert len(drawn(log(*line()), "--no-ideal").get_legend().get_texts()) == 1
 

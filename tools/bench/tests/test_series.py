@@ -4,8 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from .. import commands
-from ..report import figures, series_figure
+from ..report import drawing, figures
 from .foreign import (
     WRITERS,
     cutlass_csv,
@@ -89,7 +88,7 @@ def test_a_counter_keeps_its_name_and_value(points, write):
 
 
 def test_a_crowded_file_is_drawn_in_part_or_by_a_pattern(bench, points, monkeypatch):
-    monkeypatch.setattr(series_figure, "MAX_PANELS", 2)
+    monkeypatch.setattr(drawing, "MAX_PANELS", 2)
     text = google_json(*(google_row(f"{name}/{name}:1", 5) for name in ("a1", "a2", "b1")))
     result = bench("plot", "-o", "plot.svg", stdin=text)
     assert (result.status, "left out: 1 of 3 panels, from 'b1' on" in result.err) == (0, True)
@@ -98,7 +97,7 @@ def test_a_crowded_file_is_drawn_in_part_or_by_a_pattern(bench, points, monkeypa
 
 def test_too_many_bars_go_by_benchmark_or_are_cut_short(bench, monkeypatch):
     seen = []
-    monkeypatch.setattr(commands, "series_figure", lambda panels, *_: seen.append(panels))
+    monkeypatch.setattr(drawing, "draw", lambda panels, *_: seen.append(panels))
     monkeypatch.setattr(figures, "picture", lambda *_: b"")
     by_type = google_json(*(google_row(f"f{f}/type:t{t}", 5) for f in range(3) for t in range(20)))
     assert "left out" not in bench("plot", stdin=by_type).err

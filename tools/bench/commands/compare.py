@@ -1,0 +1,59 @@
+"""`compare` is the gate."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ...common.diagnostics import Diagnostic, Diagnostics, Location, UsageError
+from ...common.output import Format
+from ...common.results import Run, first_few
+from ..analysis.comparison import Comparison, Criteria, Verdict, compare_runs, mismatch
+from ..formats.inputs import Inputs
+from ..outcome import Outcome, Table
+from ..report import provenance, verdicts
+
+
+@dataclass(frozen=True)
+class CompareRequest:
+    inputs: Inputs
+    criteria: Criteria
+    format: Format
+
+
+def compare(request: CompareRequest, diagnostics: Diagnostics) -> Outcome:
+    criteria = request.criteria
+    old, new = runs = request.inputs.read(diagnostics)
+    comparisons = compare_runs(old, new, criteria)
+    for run in runs:
+        advice = "cannot judge this row: {}; mend it, or run the benchmark again"
+        damage = [Diagnostic(advice.format(each.problem), each.location) for each in run.damage]
+        diagnostics.extend(first_few(damage))
+    _check_direction(comparisons, new, diagnostics)
+    if not any(c.counts and (c.ratio or c.is_regression) for c in comparisons):
+        cause = "only peers do" if any(c.ratio for c in comparisons) else mismatch(old, new)
+        diagnostics.error(f"no case has a time in both files; {cause}")
+    hardware, others = provenance.changes(old, new)
+    for change in (changes := [*hardware, *others]):
+        diagnostics.warning(change, Location(new.name))
+    diagnostics.raise_errors()
+    for objection in (objections := verdicts.objections(comparisons, criteria, hardware)):
+        diagnostics.error(objection, Location(new.name))
+    notes = [*verdicts.cautions(comparisons, criteria), verdicts.total(comparisons)]
+    failed = any(comparison.fails(criteria) for comparison in comparisons)
+    if request.format is Format.MARKDOWN:
+        text = verdicts.markdown(comparisons, criteria, (old, new), changes, objections)
+        return Outcome(notes=notes, failed=failed, text=text)
+    rows = [comparison.row() for comparison in comparisons if request.format is Format.JSON]
+    return Outcome([Table(rows, lambda: verdicts.table(comparisons))], notes, failed)
+
+
+def _check_direction(comparisons: Sequence[Comparison], new: Run, diagnostics: Diagnostics) -> None:
+    """With no change past the threshold, the verdict is the same whichever way is better."""
+    unknown = [c for c in comparisons if c.ratio and c.new and c.new.more_is_better is None]
+    problem = (
+        "Triton's CSV does not say whether more is better; give --unit, such as ms or TFLOPS, "
+        "or --better higher or lower"
+    )
+    if any(c.verdict is not Verdict.SAME and c.ratio and c.ratio.value != 1 for c in unknown):
+        raise UsageError(f"some values changed, and {problem}", Location(new.name))
+    if unknown:
+        diagnostics.warning(problem, Location(new.name))

@@ -1,0 +1,51 @@
+"""`report` writes one page."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from ...common.diagnostics import Diagnostics, Location
+from ...common.results import Run
+from ...common.seal import is_sealed
+from ...common.writer import write_file
+from ..analysis.entries import View
+from ..analysis.limits import with_share_of, with_traffic
+from ..formats.inputs import Inputs, warn_of_wrong_results
+from ..outcome import Outcome
+from ..report import page
+from .plot import check_folder
+
+
+@dataclass(frozen=True)
+class ReportRequest:
+    inputs: Inputs
+    view: View
+    facts: tuple[tuple[str, str], ...]
+    # Each as it was typed, what it limits, and its operations or bytes a microsecond.
+    peaks: tuple[tuple[str, str, float], ...]
+    output: Path
+    force: bool
+    title: str
+
+
+def report(request: ReportRequest, diagnostics: Diagnostics) -> Outcome:
+    check_folder(request.output)
+    runs = request.inputs.read(diagnostics)
+    wrong = warn_of_wrong_results(runs, diagnostics)
+    described = (_described(run, request, diagnostics) for run in runs)
+    chapters = [page.chapter(run, diagnostics, request.view) for run in described]
+    if not any(chapter.sections or chapter.untimed for chapter in chapters):
+        diagnostics.error("there is nothing to report")
+    diagnostics.raise_errors()
+    text, inputs = page.render(chapters, request.title), request.inputs.paths
+    write_file(request.output, text, inputs=inputs, replaceable=is_sealed, force=request.force)
+    return Outcome(notes=[f"wrote {request.output}"], failed=wrong)
+
+
+def _described(run: Run, request: ReportRequest, diagnostics: Diagnostics) -> Run:
+    """With the facts and peaks that the user gave."""
+    rates = {kind: rate for _, kind, rate in request.peaks}
+    results = [with_share_of(result, rates) for result in with_traffic(run.results)]
+    if rates and not any(result.details.get("limit") in list(rates) for result in results):
+        diagnostics.warning("--peak: no case has a throughput of that kind", Location(run.name))
+    given = {f"peak_{kind}_given": text for text, kind, _ in request.peaks}
+    return replace(run, machine={**run.machine, **dict(request.facts), **given}, results=results)
