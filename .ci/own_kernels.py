@@ -5,7 +5,10 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import threading
 import time
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -102,14 +105,27 @@ def plant_bugs(project: Path) -> None:
         (package / file).write_text(text)
 
 
+def install_from_index(project: Path) -> None:
+    """The example's wheel goes from Bazel's folder to a served index, and from there to pip."""
+    shell(
+        "./bazelw run @kernelworks//tools/wheels -- index --dist bazel-bin/other --output site",
+        project,
+    )
+    handler = partial(SimpleHTTPRequestHandler, directory=project / "site")
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        pip = "no_proxy=127.0.0.1 PIP_CONFIG_FILE=/dev/null venv/bin/pip --isolated install -q"
+        index = f"http://127.0.0.1:{server.server_port}/cu130/"
+        shell(f"{pip} --disable-pip-version-check --no-deps --index-url {index} other", project)
+        server.shutdown()
+
+
 def load_two_wheels(project: Path) -> None:
     """The second is given a choice that the library would never make by itself."""
     kernel = "cpu_l2_normalize_fp32_portable_unroll2"
     shell(f"./bazelw run //other:other_tune -- --kernels={kernel} --case=dtype=fp32", project)
-    shell(
-        "./bazelw build //other:other_wheel && venv/bin/pip install -q bazel-bin/other/*.whl",
-        project,
-    )
+    shell("./bazelw build //other:other_wheel", project)
+    install_from_index(project)
     program = (
         "import acme, numpy, other; x = numpy.ones((512, 4096), 'float32'); "
         "print(acme.center(x).max(), other.l2_normalize(x).max())"

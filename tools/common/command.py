@@ -10,6 +10,7 @@ import typing
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from logging import ERROR, LogRecord
+from pathlib import Path
 from typing import Any, NoReturn, TypeVar
 
 from absl import flags, logging
@@ -30,6 +31,7 @@ from .streams import guarded_streams
 Request = TypeVar("Request")
 
 _VERBOSITIES = ("error", "warning", "info", "debug")
+FORCE = "also replace files that were edited, or that this command cannot make again"
 
 
 class Parser(argparse_flags.ArgumentParser):
@@ -52,12 +54,15 @@ class Parser(argparse_flags.ArgumentParser):
         """Adds a subcommand. Its handler returns the exit status, or None for 0.
 
         The handler gets a `request`, a frozen dataclass that `make_request` fills from the flags.
+        Its fields that are a `flag` are added here, and the caller adds any others.
         """
         if not self.commands:
             self._subparsers_action = self.add_subparsers(metavar="COMMAND", required=True)
         options.setdefault("description", summary)
         command: Parser = self._subparsers_action.add_parser(name, help=summary, **options)
         command.set_defaults(handler=handler, request=request)
+        if request:
+            _add_flags(command, request)
         command.add_argument_group("messages").add_argument(
             "--verbosity",
             choices=_VERBOSITIES,
@@ -68,19 +73,10 @@ class Parser(argparse_flags.ArgumentParser):
         return command
 
     def add_format(self, *others: str) -> None:
-        self.add_argument(
-            "--format",
-            choices=("table", "json", *others),
-            default="table",
-            help="how to print the result (default: table)",
-        )
+        self.add_argument("--format", **format_flag(*others).metadata["options"])
 
     def add_force(self) -> None:
-        self.add_argument(
-            "--force",
-            action="store_true",
-            help="also replace files that were edited, or that this command cannot make again",
-        )
+        self.add_argument("--force", action="store_true", help=FORCE)
 
     def _check_value(self, action: argparse.Action, value: Any) -> None:
         if action.choices is not None and value not in action.choices:
@@ -89,6 +85,46 @@ class Parser(argparse_flags.ArgumentParser):
 
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"{self.prog}: error: {printable(message)} (see --help)\n")
+
+
+def flag(summary: str, metavar: str = "", name: str = "", **options: Any) -> Any:
+    """A request's field that is also its flag. `options` are argparse's.
+
+    A bool is a switch, a tuple a flag that may be repeated, and a value that cannot be None is
+    required. The flag is spelt as the field is, unless it has a `name`.
+    """
+    options |= {"help": summary} | ({"metavar": metavar} if metavar else {})
+    return dataclasses.field(default=None, metadata={"name": name, "options": options})
+
+
+def format_flag(*others: str) -> Any:
+    summary = "how to print the result (default: table)"
+    return flag(summary, choices=("table", "json", *others), default="table")
+
+
+def _add_flags(command: Parser, kind: type) -> None:
+    """A class adds those that no field can describe in `add_flags`."""
+    hints = typing.get_type_hints(kind)
+    for field in dataclasses.fields(kind):
+        wanted = hints[field.name]
+        if isinstance(wanted, type) and dataclasses.is_dataclass(wanted):
+            _add_flags(command, wanted)
+        elif "options" in field.metadata:
+            name = field.metadata["name"] or "--" + field.name.replace("_", "-")
+            options, parts = dict(field.metadata["options"]), (wanted, *typing.get_args(wanted))
+            if Path in parts:
+                options["type"] = Path
+            if name.startswith("-"):
+                options["dest"] = field.name
+                if wanted is bool:
+                    options["action"] = "store_true"
+                elif typing.get_origin(wanted) is tuple:
+                    options["action"] = "extend" if "nargs" in options else "append"
+                else:
+                    options["required"] = type(None) not in parts and "default" not in options
+            command.add_argument(name, **options)
+    if hasattr(kind, "add_flags"):
+        kind.add_flags(command)
 
 
 def make_request(kind: type[Request], options: argparse.Namespace) -> Request:

@@ -3,7 +3,7 @@
 import re
 import sys
 import unicodedata
-from collections.abc import Collection, Iterable, Iterator, Sized
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Literal
@@ -107,36 +107,26 @@ class Diagnostics:
         self._found.clear()
 
 
-class _SuggestionBudget:
-    """Thousands of mistakes, each compared with thousands of names, would take hours."""
-
-    SHORT_LIST = 100
-    COMPARISONS = 1_000_000
-
-    def __init__(self) -> None:
-        self.left = self.COMPARISONS
-
-    def allows(self, choices: Sized) -> bool:
-        if len(choices) <= self.SHORT_LIST:
-            return True
-        self.left -= len(choices)
-        return self.left + len(choices) > 0
-
-
-_budget = _SuggestionBudget()
+# Thousands of mistakes, each compared with thousands of names, would take hours.
+_SHORT_LIST, _MAX_COMPARISONS = 100, 1_000_000
+_comparisons = 0
 
 
 def renew_suggestions() -> None:
-    _budget.left = _budget.COMPARISONS
+    global _comparisons
+    _comparisons = 0
 
 
 def nearest(word: str, choices: Iterable[str], count: int = 1, cutoff: float = 0.6) -> list[str]:
     """The choices that look most like `word`, ignoring case; none if nothing is near."""
     import difflib
 
+    global _comparisons
     known = choices if isinstance(choices, Collection) else list(choices)
-    if not _budget.allows(known):
-        return []
+    if len(known) > _SHORT_LIST:
+        if _comparisons >= _MAX_COMPARISONS:
+            return []
+        _comparisons += len(known)
     spellings = {choice.casefold(): choice for choice in known}
     close = difflib.get_close_matches(word.casefold()[:300], spellings, count, cutoff)
     return [spellings[match] for match in close]

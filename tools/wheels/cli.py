@@ -9,7 +9,7 @@ from ..common.command import Parser, note, reported, run
 from ..common.diagnostics import printable
 from ..common.output import Format, print_rows
 from ..common.text import read_text
-from . import flags, requests
+from . import requests
 
 ACTIONS_MATRIX_LIMIT = 256
 
@@ -20,17 +20,17 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
         description="From a release's assets to README tables, an index, and the right wheel.",
     )
     summary = "merge wheels into the tables of a README's Packages section"
-    flags.add_readme(parser.add_command("readme", _readme, summary, requests.ReadmeRequest))
+    parser.add_command("readme", _readme, summary, requests.ReadmeRequest)
     summary = "show what wheels' names say"
-    flags.add_parse(parser.add_command("parse", _parse, summary, requests.ParseRequest))
+    parser.add_command("parse", _parse, summary, requests.ParseRequest)
     summary = "print the pip command for the wheel that suits an environment"
-    flags.add_pick(parser.add_command("pick", _pick, summary, requests.PickRequest))
+    parser.add_command("pick", _pick, summary, requests.PickRequest)
     summary = "write static pages from which pip and uv install"
-    flags.add_index(parser.add_command("index", _index, summary, requests.IndexRequest))
+    parser.add_command("index", _index, summary, requests.IndexRequest)
     summary = "list the cells of a build matrix that have no wheel"
-    flags.add_missing(parser.add_command("missing", _missing, summary, requests.MissingRequest))
+    parser.add_command("missing", _missing, summary, requests.MissingRequest)
     summary = "summarize one release in Markdown"
-    flags.add_notes(parser.add_command("notes", _notes, summary, requests.NotesRequest))
+    parser.add_command("notes", _notes, summary, requests.NotesRequest)
     run(parser, arguments)
 
 

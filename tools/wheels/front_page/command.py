@@ -8,7 +8,7 @@ from ...common.diagnostics import Diagnostic, Diagnostics
 from ...common.text import read_text
 from ..markdown.editing import MAX_README_BYTES, edit_file
 from ..requests import ReadmeRequest
-from ..sources.load import DEFAULT_ASSETS, refuse_secrets, require_assets
+from ..sources.load import DEFAULT_ASSETS, require_addresses, require_assets
 from .section import render_tables, update_readme
 
 EXAMPLE_ASSETS = Path(__file__).parents[1] / "example" / "assets.json"
@@ -17,13 +17,13 @@ EXAMPLE_ASSETS = Path(__file__).parents[1] / "example" / "assets.json"
 def readme(request: ReadmeRequest, diagnostics: Diagnostics) -> str:
     sources, name = request.sources, request.readme or "README.md"
     edits = request.update or request.check
-    is_bare = not (edits or request.readme or sources.assets or sources.repo)
+    is_bare = not (edits or request.readme or sources.assets or sources.repo or sources.dist)
     if is_example := request.example and is_bare and not os.path.lexists(DEFAULT_ASSETS):
         message = f"no {DEFAULT_ASSETS} here, so these are the tables of an example; see --help"
         diagnostics.extend([Diagnostic(message, severity="note")])
         sources = replace(sources, assets=(str(EXAMPLE_ASSETS),))
     assets = require_assets(sources, diagnostics)
-    refuse_secrets(assets)
+    require_addresses(assets)
     if edits:
         return edit_file(name, lambda file: update_readme(file, assets, diagnostics), request.check)
     has_readme = not is_example and (request.readme or os.path.lexists(name))

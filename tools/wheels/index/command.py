@@ -1,16 +1,16 @@
 """From a request to a written site."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from ...common.diagnostics import Diagnostics, ToolError
 from ...common.writer import Changes
 from ..model.assets import Asset, uploads_by_build
 from ..requests import IndexRequest
-from ..sources.load import load_files, refuse_secrets, require_assets
-from .earlier import refuse_losses
+from ..sources.downloads import load_files
+from ..sources.load import refuse_secrets, require_assets
 from .folder import write_site
-from .site import Hosting, Site, build_site
+from .site import Site, build_site
 
 
 def index(request: IndexRequest, diagnostics: Diagnostics) -> tuple[Site, Changes]:
@@ -21,14 +21,8 @@ def index(request: IndexRequest, diagnostics: Diagnostics) -> tuple[Site, Change
     unread = [asset for asset in newest if asset.address not in files]
     if request.copy_all and unread:
         raise ToolError(f"{_some(unread)} are not in --wheels to copy; download them")
-
-    def check_earlier(paths: Iterable[str]) -> None:
-        if not request.prune:
-            refuse_losses(site, assets, request.output, paths)
-
-    hosting = Hosting.COPY_ALL if request.copy_all else Hosting.COPY_RENAMED
-    site = build_site(newest, files, Hosting.REDIRECT if request.redirects else hosting)
-    changes = write_site(site, request, check_earlier)
+    site = build_site(newest, files, request)
+    changes = write_site(site, assets, request)
     if request.check:
         changes.raise_if_any()
     # The pages are right whatever the wheels hold, so this finding does not hold them back.

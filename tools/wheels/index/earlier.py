@@ -6,14 +6,17 @@ from pathlib import Path
 
 from ...common.diagnostics import Location, ToolError
 from ..model.assets import Asset
-from .site import Link, Site
+from .site import Link, Site, site_url
 
 
 def refuse_losses(site: Site, assets: Sequence[Asset], folder: Path, paths: Iterable[str]) -> None:
     """A name may move to another page, and a file may give way to a listed later upload."""
     now = {path: _links(page) for path, page in site.files.items() if _is_project_page(path)}
     offered = {(link.text, link.url) for links in now.values() for link in links}
-    known = {url for _, url in offered} | {asset.address for asset in assets}
+    # The site is the only home of these, so a rebuild under the same name would lose the file.
+    unpublished = {asset.path for asset in assets if asset.is_unpublished}
+    sole = {site_url(path) for path, file in site.copies.items() if file.path in unpublished}
+    known = {url for _, url in offered} - sole | {asset.address for asset in assets}
     hashes = {link.sha256 for links in now.values() for link in links}
     hashes = (hashes | {asset.sha256 for asset in assets}) - {None}
     lost = set()
@@ -26,8 +29,8 @@ def refuse_losses(site: Site, assets: Sequence[Asset], folder: Path, paths: Iter
     if lost:
         raise ToolError(
             f"{len(lost)} wheel(s), such as {min(lost)}, would leave the index; give every "
-            "release, with --assets or --repo and the same --wheels or --redirects as before, "
-            "or give --prune to remove them",
+            "release, with --assets, --repo or --dist and the same --wheels or --redirects as "
+            "before, or give --prune to remove or replace them",
             Location(str(folder)),
         )
 

@@ -4,7 +4,7 @@ import contextlib
 import hashlib
 import json
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -14,7 +14,9 @@ from ...common.locks import locked
 from ...common.output import progress
 from ...common.text import TextFile, read_text
 from ...common.writer import Changes, write_files
+from ..model.assets import Asset
 from ..requests import IndexRequest
+from .earlier import refuse_losses
 from .site import Site
 
 MANIFEST = ".kernelworks-index.json"
@@ -29,17 +31,15 @@ _OUR_PATH = re.compile(
 Manifest = Mapping[str, list[str]]
 
 
-def write_site(
-    site: Site, request: IndexRequest, check_earlier: Callable[[Iterable[str]], None]
-) -> Changes:
-    """`check_earlier` gets the paths that earlier runs wrote, and may object."""
+def write_site(site: Site, assets: Sequence[Asset], request: IndexRequest) -> Changes:
     folder, dry_run = request.output, request.check
     if not dry_run and not folder.exists():
         folder.mkdir(parents=True, exist_ok=True)
     manifest = folder / MANIFEST
     with locked(folder):
         earlier = read_manifest(read_text(manifest)) if manifest.exists() else {}
-        check_earlier(earlier)
+        if not request.prune:
+            refuse_losses(site, assets, folder, earlier)
         wanted = {path: [_checksum(content)] for path, content in site.files.items()}
         wanted |= {path: [file.sha256[:16]] for path, file in site.copies.items()}
         files = {folder / path: content for path, content in site.files.items()}
@@ -104,9 +104,8 @@ def _manifest(files: Manifest) -> str:
 
 
 def _checksum(content: str | bytes) -> str:
-    return hashlib.sha256(content.encode() if isinstance(content, str) else content).hexdigest()[
-        :16
-    ]
+    data = content.encode() if isinstance(content, str) else content
+    return hashlib.sha256(data).hexdigest()[:16]
 
 
 def _remove_empty_folders(removed: Iterable[Path], folder: Path) -> None:

@@ -10,7 +10,6 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from enum import Enum, auto
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -18,15 +17,8 @@ from urllib.parse import quote
 from ...common.templates import template_environment
 from ..model.assets import Asset, WheelFile, pinned
 from ..model.versions import numbers
+from ..requests import IndexRequest
 from .addresses import by_page, index_name
-
-
-class Hosting(Enum):
-    """What the site does for wheels that need an address on it."""
-
-    COPY_RENAMED = auto()
-    COPY_ALL = auto()
-    REDIRECT = auto()
 
 
 @dataclass(frozen=True)
@@ -56,7 +48,9 @@ class Site:
     indexes: dict[str, int] = field(default_factory=dict)
 
 
-def build_site(assets: Sequence[Asset], files: Mapping[str, WheelFile], hosting: Hosting) -> Site:
+def build_site(
+    assets: Sequence[Asset], files: Mapping[str, WheelFile], request: IndexRequest
+) -> Site:
     """`assets` has one upload of each build."""
     site = Site()
     environment = template_environment(Path(__file__).with_name("templates"))
@@ -72,7 +66,7 @@ def build_site(assets: Sequence[Asset], files: Mapping[str, WheelFile], hosting:
         offered = {
             link.text: link
             for asset in ordered
-            for link in _links(asset, files.get(asset.address), hosting, site)
+            for link in _links(asset, files.get(asset.address), request, site)
         }
         links = [offered[name] for name in sorted(offered)]
         page = f"{index}/{project}/index"
@@ -90,22 +84,22 @@ def build_site(assets: Sequence[Asset], files: Mapping[str, WheelFile], hosting:
     return site
 
 
-def _links(asset: Asset, file: WheelFile | None, hosting: Hosting, site: Site) -> list[Link]:
+def _links(asset: Asset, file: WheelFile | None, request: IndexRequest, site: Site) -> list[Link]:
     """The wheel under its own name, and under a plain one if pip needs that."""
     wheel = asset.wheel
     link = Link(wheel.name, asset.address, asset.sha256, asset.size, asset.uploaded)
     if file:
         python = file.needs.requires_python
         link = replace(link, sha256=file.sha256, size=file.size, requires_python=python)
-    may_be_renamed = file.renamed if file else hosting is Hosting.REDIRECT
+    may_be_renamed = file.renamed if file else request.redirects
     plain = wheel.name.replace(f"+{wheel.local}", "", 1) if may_be_renamed else wheel.name
-    if wheel.variant and (file or hosting is Hosting.REDIRECT):
+    if wheel.variant and (file or request.redirects):
         plain = plain.removesuffix(f"-{wheel.variant}.whl") + ".whl"
 
     def on_site(name: str) -> Link:
         name = re.sub(r"[^A-Za-z0-9._!+-]", "_", name)
         path = f"files/{_folder(asset)}/{name}"
-        if file and hosting is not Hosting.REDIRECT:
+        if file and not request.redirects:
             site.copies[path] = file
         else:
             # Hosts differ in whether they decode a `+` before they match a rule.
@@ -114,12 +108,17 @@ def _links(asset: Asset, file: WheelFile | None, hosting: Hosting, site: Site) -
         if file:
             site.files[f"{path}.metadata"] = file.metadata
             metadata = hashlib.sha256(file.metadata).hexdigest()
-        return replace(link, text=name, url=f"../../{quote(path, safe='/!')}", metadata=metadata)
+        return replace(link, text=name, url=site_url(path), metadata=metadata)
 
-    if plain == wheel.name:
-        return [on_site(plain) if file and hosting is Hosting.COPY_ALL else link]
     # uv prefers the name with the label, and only on the site can that have its metadata.
-    return [on_site(wheel.name) if file and not wheel.variant else link, on_site(plain)]
+    serves = request.copy_all if plain == wheel.name else not wheel.variant
+    own = on_site(wheel.name) if asset.is_unpublished or (file and serves) else link
+    return [own] if plain == wheel.name else [own, on_site(plain)]
+
+
+def site_url(path: str) -> str:
+    """As a project's page links to it."""
+    return f"../../{quote(path, safe='/!')}"
 
 
 def _folder(asset: Asset) -> str:

@@ -22,7 +22,10 @@ class Release:
 
 @dataclass(frozen=True, slots=True)
 class Asset:
-    """`uploaded` is a time in UTC, as text that sorts; empty if the list gives none."""
+    """`uploaded` is a time in UTC, as text that sorts; empty if the list gives none.
+
+    `path` is the file, for a wheel of `--dist`.
+    """
 
     wheel: Wheel
     address: str
@@ -31,6 +34,11 @@ class Asset:
     sha256: str | None = None
     size: int | None = None
     uploaded: str = ""
+    path: Path | None = None
+
+    @property
+    def is_unpublished(self) -> bool:
+        return self.address.startswith("file:")
 
     @property
     def build(self) -> tuple[str, Needs]:
@@ -54,9 +62,14 @@ class Asset:
         return self.name_words | self.tag_words
 
     @property
-    def recency(self) -> tuple[bool, str, tuple[int, ...]]:
-        """Where there are no dates, the digits of the tags decide."""
-        return not self.release.prerelease, self.uploaded, numbers(self.release.tag)
+    def recency(self) -> tuple[bool, bool, str, tuple[int, ...]]:
+        """A file of `--dist` is the newest. Without dates, the digits of the tags decide."""
+        return (
+            not self.release.prerelease,
+            bool(self.path),
+            self.uploaded,
+            numbers(self.release.tag),
+        )
 
     def is_same_file(self, other: "Asset") -> bool | None:
         """None if neither a hash nor a size tells."""

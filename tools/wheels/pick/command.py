@@ -1,12 +1,14 @@
 """From a request to a choice for each distribution."""
 
+from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
 from ...common.diagnostics import Diagnostics, ToolError, UsageError, did_you_mean
 from ..model.environment import Environment
 from ..model.rules import Candidate
 from ..requests import PickRequest
-from ..sources.load import load_files, require_assets
+from ..sources.downloads import load_files
+from ..sources.load import require_assets
 from .candidates import candidates
 from .choice import Choice, choose
 from .environment import environment_from
@@ -16,7 +18,7 @@ def pick(request: PickRequest, diagnostics: Diagnostics) -> tuple[Environment, l
     assets = require_assets(request.sources, diagnostics)
     files = load_files(request.wheels, assets, diagnostics)
     tags = sorted({asset.release.tag for asset in assets})
-    if (tag := request.tag) is not None and tag not in tags:
+    if (tag := request.sources.tag) is not None and tag not in tags:
         raise ToolError(f"no wheels in release '{tag}'{did_you_mean(tag, tags)}")
     found = candidates(assets, {address: file.needs for address, file in files.items()}, tag)
     if request.requirement:
@@ -26,8 +28,6 @@ def pick(request: PickRequest, diagnostics: Diagnostics) -> tuple[Environment, l
 
 
 def _matching(found: list[Candidate], text: str) -> list[Candidate]:
-    from packaging.requirements import InvalidRequirement, Requirement
-
     try:
         requirement = Requirement(text)
     except InvalidRequirement:

@@ -29,20 +29,22 @@ _RUNTIME_PACKAGES = {"torch-npu": Accelerator.CANN, "rocm": Accelerator.ROCM}
 _DAMAGE = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError, OSError)
 
 
-def inspect_wheels(
-    folder: Path, assets: Sequence[Asset], diagnostics: Diagnostics
+def load_files(
+    folder: Path | None, assets: Sequence[Asset], diagnostics: Diagnostics
 ) -> dict[str, WheelFile]:
-    """The assets that are in `folder`, or in a folder of it named by their tag; by address."""
-    present = {path.name for path in folder.iterdir()}
+    """By address: those of `--dist`, and those in `folder` or in a folder of it for their tag."""
     claims: dict[Path, list[Asset]] = defaultdict(list)
-    for asset, *_ in uploads_by_build(assets):
-        own = folder / asset.release.tag.replace("/", "_") / asset.wheel.name
-        if own.parent.name in present and own.exists():
-            claims[own].append(asset)
-        elif asset.wheel.name in present:
-            claims[folder / asset.wheel.name].append(asset)
-    if not claims:
+    if folder:
+        present = {path.name for path in folder.iterdir()}
+        for asset, *_ in uploads_by_build(asset for asset in assets if not asset.path):
+            own = folder / asset.release.tag.replace("/", "_") / asset.wheel.name
+            if own.parent.name in present and own.exists():
+                claims[own].append(asset)
+            elif asset.wheel.name in present:
+                claims[folder / asset.wheel.name].append(asset)
+    if folder and not claims:
         diagnostics.error("holds none of the listed wheels", Location(str(folder)))
+    claims.update({asset.path: [asset] for asset in assets if asset.path})
     files = {}
     for path, claimants in progress(list(claims.items()), "reading"):
         try:
@@ -50,6 +52,7 @@ def inspect_wheels(
             files.update({asset.address: file for asset in _owners(file, claimants)})
         except (*_DAMAGE, ValueError) as error:
             diagnostics.error(f"not a usable wheel: {error}", Location(str(path)))
+    diagnostics.raise_errors()
     return files
 
 

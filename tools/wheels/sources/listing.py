@@ -130,7 +130,7 @@ def _release(fields: dict[str, Any]) -> Release:
     page = _text(fields, "html_url") or (_text(fields, "url") if "tagName" in fields else "")
     return Release(
         tag=_text(fields, "tag_name") or _text(fields, "tagName"),
-        page=_encode(page) if _ADDRESS.fullmatch(page) else "",
+        page=encoded(page) if _ADDRESS.fullmatch(page) else "",
         draft=fields.get("draft") is True or fields.get("isDraft") is True,
         prerelease=fields.get("prerelease") is True or fields.get("isPrerelease") is True,
         published=_time(fields, "published_at", "publishedAt", "created_at", "createdAt"),
@@ -144,7 +144,7 @@ def _asset(fields: dict[str, Any], release: Release) -> Asset:
     address = _text(fields, "browser_download_url") or _text(fields, "url")
     if not _ADDRESS.fullmatch(address) or _API_ASSET.search(address):
         raise _NoAddressError("no http(s) download address in 'browser_download_url' or 'url'")
-    address = _encode(address)
+    address = encoded(address)
     if match := _DOWNLOAD.fullmatch(address):
         release = replace(
             release,
@@ -188,7 +188,7 @@ def _text(fields: dict[str, Any], key: str) -> str:
     return value.encode(errors="replace").decode() if isinstance(value, str) else ""
 
 
-def _encode(address: str) -> str:
+def encoded(address: str) -> str:
     """Leaves no character that would end a Markdown link, a table cell or an attribute."""
     if _PLAIN_ADDRESS.fullmatch(address):
         return address

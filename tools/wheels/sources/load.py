@@ -3,12 +3,12 @@
 import os
 import re
 from collections.abc import Sequence
-from pathlib import Path
 
-from ...common.diagnostics import Diagnostic, Diagnostics, Location, ToolError
+from ...common.diagnostics import Diagnostic, Diagnostics, Location, ToolError, UsageError
 from ...common.text import read_text
-from ..model.assets import Asset, WheelFile, with_context
+from ..model.assets import Asset, with_context
 from ..requests import Sources
+from .dist import list_folder
 from .listing import collect_assets, read_assets
 
 DEFAULT_ASSETS = "assets.json"
@@ -22,14 +22,15 @@ _SECRET = re.compile(
 
 def load_assets(sources: Sources, diagnostics: Diagnostics, tag: str | None = None) -> list[Asset]:
     """Reads every source. Of a repository, it asks only for release `tag`, if that is given."""
-    assets = []
-    for name in dict.fromkeys(sources.assets or ([] if sources.repo else [DEFAULT_ASSETS])):
+    assets = list_folder(sources, diagnostics) if sources.dist else []
+    default = [] if sources.repo or sources.dist else [DEFAULT_ASSETS]
+    for name in dict.fromkeys(sources.assets or default):
         try:
             assets += read_assets(read_text(name), diagnostics)
         except ToolError as error:
             diagnostics.extend(error.diagnostics)
             if not sources.assets and not os.path.lexists(DEFAULT_ASSETS):
-                hint = "name the assets with --assets FILE or --repo OWNER/NAME"
+                hint = "name the assets with --assets FILE or --repo OWNER/NAME, or give --dist"
                 diagnostics.extend([Diagnostic(hint, Location(DEFAULT_ASSETS), "note")])
     diagnostics.raise_errors()
     if repo := sources.repo:
@@ -40,25 +41,19 @@ def load_assets(sources: Sources, diagnostics: Diagnostics, tag: str | None = No
     return with_context(assets)
 
 
-def load_files(
-    folder: Path | None, assets: Sequence[Asset], diagnostics: Diagnostics
-) -> dict[str, WheelFile]:
-    """The assets that were downloaded into `folder`, by address."""
-    if folder is None:
-        return {}
-    from .downloads import inspect_wheels
-
-    files = inspect_wheels(folder, assets, diagnostics)
-    diagnostics.raise_errors()
-    return files
-
-
 def require_assets(
     sources: Sources, diagnostics: Diagnostics, tag: str | None = None
 ) -> list[Asset]:
     if not (assets := load_assets(sources, diagnostics, tag)):
         raise ToolError("found no wheels among the assets")
     return assets
+
+
+def require_addresses(assets: Sequence[Asset]) -> None:
+    """For the commands that write links."""
+    if any(asset.is_unpublished for asset in assets):
+        raise UsageError("a link needs the address where the wheels will be; give --base-url")
+    refuse_secrets(assets)
 
 
 def refuse_secrets(assets: Sequence[Asset]) -> None:

@@ -11,7 +11,6 @@ import pytest
 
 from tools.common.command import Parser, make_request
 from tools.common.diagnostics import Diagnostics
-from tools.wheels.flags import add_pick
 from tools.wheels.model.rules import Fit
 from tools.wheels.pick.candidates import candidates
 from tools.wheels.pick.choice import choose
@@ -112,12 +111,11 @@ def parsed(wheels, names):
 
 def test_pick_decides_for_the_user_of_every_asset(wheels, all_assets):
     """Through the functions under the command, which would read the list again for each user."""
-    found = candidates(load_assets(Sources((), None, None), Diagnostics()), {}, None)
+    found = candidates(load_assets(Sources(None, ()), Diagnostics()), {}, None)
     by_version = defaultdict(list)
     for each in found:
         by_version[str(each.asset.wheel.version)].append(each)
-    parser = Parser()
-    add_pick(parser)
+    parser = Parser().add_command("pick", None, "", StatedFacts)
     names = parsed(wheels, {name for files in all_assets.values() for name in files})
     for wheel in names:
         stated = make_request(StatedFacts, parser.parse_args(its_user(wheel)))

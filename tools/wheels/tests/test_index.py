@@ -387,3 +387,56 @@ def test_markup_stays_text(wheels):
     text = Path("site/cu128-torch2.9/attn/index.html").read_text()
     assert "<script" not in text
     assert "x_&#34;|]&lt;script&gt;.whl</a>" in text
+
+
+def dist(version_inside="1.0+{}"):
+    """The two wheels of `publish`, as a build leaves them."""
+    Path("dist").mkdir()
+    for wheel in publish("http://unused.invalid", version_inside).iterdir():
+        wheel.rename(Path("dist", wheel.name))
+    shutil.rmtree("site")
+    Path("assets.json").unlink()
+    Path("dist/notes.txt").write_text("no wheel")
+
+
+@pytest.mark.parametrize("version_inside", ["1.0+{}", "1.0"])
+def test_a_folder_of_wheels_becomes_a_site_that_serves_them(wheels, host, version_inside, tmp_path):
+    dist(version_inside)
+    if version_inside == "1.0":
+        variant = name("", "py3-none", "any-avx2", "my_attn-1.0")
+        shutil.copy(next(Path("dist").glob("*cpu*")), Path("dist", variant))
+    assert wheels("index", "--dist", "dist", "--output", "site").status == 0
+    assert not any(str(tmp_path).encode() in data for data in site_files().values())
+    shutil.rmtree("dist")
+    assert pip_install(host).status == 0
+    assert Path("installed/my_attn.py").read_text() == "# cu128torch2.9"
+
+
+def test_with_a_base_address_the_files_are_linked_with_their_hashes(wheels, host):
+    dist()
+    done = wheels("index", "--dist", "dist", "--base-url", f"{host}/v1/", "--output", "site")
+    assert (done.status, list(Path("site").rglob("*.whl"))) == (0, [])
+    shutil.copytree("dist", "site/v1")
+    assert pip_install(host, "cpu").status == 0
+    assert Path("installed/my_attn.py").read_text() == "# cpu"
+    assert "#sha256=" in Path("site/cpu/my-attn/index.html").read_text()
+
+
+@pytest.mark.parametrize("change", [Path.unlink, lambda p: p.write_bytes(p.read_bytes() + b" ")])
+def test_the_only_copy_of_a_wheel_is_not_lost_to_a_later_folder(wheels, change):
+    dist()
+    command = "index", "--dist", "dist", "--output", "site"
+    assert wheels(*command).status == wheels(*command, "--check").status == 0
+    before = site_files()
+    change(next(Path("dist").glob("*cpu*")))
+    assert ("--prune" in wheels(*command).err, site_files()) == (True, before)
+    assert (wheels(*command, "--prune").status, site_files() != before) == (0, True)
+
+
+def test_pick_takes_a_file_of_the_folder_before_an_upload_of_its_name(wheels):
+    dist()
+    file = next(Path("dist").absolute().glob("*cu128*"))
+    save(release("v9", file.name, published_at="2099-01-01T00:00:00Z"))
+    user = "--python-version", "3.12", "--platform", "linux_x86_64", "--torch", "2.9+cu128"
+    done = wheels("pick", "--dist", "dist", "--assets", "assets.json", *user)
+    assert done.out == f"pip install {file.as_uri()}\n"
