@@ -66,7 +66,7 @@ class BazelHook(BuildHookInterface):  # type: ignore[misc]
             "//kernels/ops/attention:triton_instances": "native/kernels/ops/attention/triton",
             "@kernelworks_dlpack//:header": "native/dlpack",
         }
-        config = ["--config=nocuda"]
+        config = ["--config=cpu"]
         if _switch("KERNELWORKS_CUDA"):
             folders["//kernels:cuda_backend"], config = "native", []
         self._scratch = tempfile.TemporaryDirectory()
@@ -100,6 +100,11 @@ class BazelHook(BuildHookInterface):  # type: ignore[misc]
                 cwd=self.root,
                 check=False,
             )
+        for file in Path(self.root, "kernels/install").iterdir():
+            filled = Path(self._scratch.name, file.name)
+            filled.write_text(file.read_text().replace("@VERSION@", self.metadata.version))
+            folder = "pkgconfig" if file.suffix == ".pc" else "cmake"
+            build_data["force_include"][str(filled)] = f"kernelworks/native/{folder}/{file.name}"
         platform = sysconfig.get_platform().replace("-", "_").replace(".", "_")
         if travels:
             binaries = [Path(path) for path in build_data["force_include"]]

@@ -1,6 +1,7 @@
 """Generators, benchmarks and audits for teams that ship kernel libraries."""
 
 import importlib
+import re
 import sys
 from collections.abc import Sequence
 
@@ -26,13 +27,17 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
 
 def _without_a_tool(words: Sequence[str]) -> None:
-    """Help, the version, or a mistake."""
+    """The installed library and benchmarks, help, the version, or a mistake."""
     from .common.command import Parser, run
+    from .installed import ConfigRequest, config, run_benchmark
 
     parser = Parser(prog="kernelworks", description=__doc__)
+    if words and re.fullmatch(r"\w+_bench", words[0]):
+        parser.set_defaults(handler=lambda _: run_benchmark(words[0], words[1:]))
+        run(parser, ())
     parser.add_argument("--version", action="version", version=f"kernelworks {__version__}")
-    tools = parser.add_subparsers(metavar="TOOL", required=True)
-    for name, summary in TOOLS.items():
-        tools.add_parser(name, help=summary)
-    parser.set_defaults(handler=lambda _: parser.error("the tool's name must come first"))
+    benchmark = {"kernel_bench": "time one of our operations; NAME_bench times that one"}
+    for name, summary in (TOOLS | benchmark).items():
+        parser.add_command(name, lambda _: parser.error("the name must come first"), summary)
+    parser.add_command("config", config, "print how to build against the C library", ConfigRequest)
     run(parser, words)

@@ -23,11 +23,18 @@ jobs:
   bcr:
     runs-on: ubuntu-24.04
     timeout-minutes: 60
+    strategy:
+      fail-fast: false
+      matrix:
+        bazel: [7.x, 8.x, 9.x]
+    env:
+      # ./bazelw hands over to the runner's Bazelisk, which reads this.
+      USE_BAZEL_VERSION: ${{ matrix.bazel }}
     steps:
       - uses: actions/checkout@v7
         with:
           persist-credentials: false
-      - run: ./bazelw test --config=bcr --config=nocuda //...
+      - run: ./bazelw test --config=bcr --config=cpu //...
       - name: A root module whose default Python is not ours
         working-directory: .ci/dependent
         run: |
@@ -35,7 +42,7 @@ jobs:
           ../../bazelw test --config=bcr //...
       - name: The example
         working-directory: examples
-        run: ../bazelw test --config=bcr --config=nocuda //...
+        run: ../bazelw test --config=bcr --config=cpu //...
 
   # The team's cache, if the repository names one. Pull requests read; only main writes.
   shared-cache:

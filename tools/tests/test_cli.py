@@ -15,6 +15,19 @@ def test_a_misspelt_tool_gets_a_suggestion(invoke):
     assert "did you mean 'wheels'?" in result.err
 
 
+@pytest.mark.parametrize(
+    ("words", "status", "message"),
+    [
+        ("config", 2, "--cflags"),
+        ("config --libs", 3, "pip"),
+        ("absent_bench", 3, "no absent_bench"),
+    ],
+)
+def test_what_is_not_installed_is_named(invoke, words, status, message):
+    result = invoke(main, *words.split())
+    assert (result.status, result.out, message in result.err) == (status, "", True)
+
+
 @pytest.mark.parametrize("tool", TOOLS)
 def test_help_needs_no_heavy_package(tool):
     result = run_python("-X", "importtime", "-m", main.__module__.split(".")[0], tool, "--help")
