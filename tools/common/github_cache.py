@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -22,8 +23,9 @@ class Reply:
 class ReplyCache:
     """One file a reply: a line of JSON, then the body. A damaged file counts as absent."""
 
-    def __init__(self, folder: Path):
-        self._folder = folder
+    def __init__(self, folder: Path | None):
+        users = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"))
+        self._folder = folder or users / "kernelworks" / "github"
         self._writable = True
 
     def load(self, key: str) -> Reply | None:
@@ -45,13 +47,17 @@ class ReplyCache:
             write_file(self._path(key), head.encode() + b"\n" + reply.body)
         except (OSError, ToolError):
             self._writable = False
-            message = "cannot write to this cache folder; going on without it"
-            warnings = Diagnostics()
-            warnings.warning(message, Location(str(self._folder)))
-            warnings.flush()
+            warn("cannot write to this cache folder; going on without it", self._folder)
 
     def _path(self, key: str) -> Path:
         return self._folder / _digest(key.encode())
+
+
+def warn(message: str, path: Path | None = None) -> None:
+    """At once, since a wait may follow."""
+    warnings = Diagnostics()
+    warnings.warning(message, Location(str(path)) if path else None)
+    warnings.flush()
 
 
 def _digest(data: bytes) -> str:

@@ -2,7 +2,8 @@
 
 import argparse
 import math
-import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -24,54 +25,26 @@ class GitHubSettings:
     retries: int
     max_wait: float
 
-    def connect(self) -> "GitHub":
-        """The client, for a `with` statement."""
+    @contextmanager
+    def connect(self) -> Iterator["GitHub"]:
         from .github import GitHub
-        from .github_cache import ReplyCache
 
-        user_cache = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"))
-        return GitHub(
-            self.api_url,
-            self.token or os.environ.get("GITHUB_TOKEN"),
-            cache=ReplyCache(self.cache_dir or user_cache / "kernelworks" / "github"),
-            timeout=self.timeout,
-            retries=self.retries,
-            max_wait=self.max_wait,
-        )
+        with (client := GitHub(self)).http:
+            yield client
 
 
 def add_github_flags(parser: argparse.ArgumentParser, *token_aliases: str) -> None:
     add = parser.add_argument_group("GitHub").add_argument
     add(*token_aliases, "--token", help="optional; prefer GITHUB_TOKEN, which `ps` does not show")
     add("--api-url", default=PUBLIC_API, metavar="URL", help="default: %(default)s")
-    add(
-        "--cache-dir",
-        type=Path,
-        metavar="DIR",
-        help="where replies are kept (default: kernelworks/github in the user's cache folder)",
-    )
-    add(
-        "--timeout",
-        type=_timeout,
-        default=30,
-        metavar="SECONDS",
-        help="how long the server may stay silent (default: %(default)s)",
-    )
-    add(
-        "--retries",
-        type=int,
-        choices=range(11),
-        default=3,
-        metavar="N",
-        help="further attempts after a failure, 0 to 10 (default: %(default)s)",
-    )
-    add(
-        "--max-wait",
-        type=_seconds,
-        default=300,
-        metavar="SECONDS",
-        help="how long one request may wait for retries and rate limits (default: %(default)s)",
-    )
+    cache = "where replies are kept (default: kernelworks/github in the user's cache folder)"
+    add("--cache-dir", type=Path, metavar="DIR", help=cache)
+    silence = "how long the server may stay silent (default: %(default)s)"
+    add("--timeout", type=_timeout, default=30, metavar="SECONDS", help=silence)
+    attempts = "further attempts after a failure, 0 to 10 (default: %(default)s)"
+    add("--retries", type=int, choices=range(11), default=3, metavar="N", help=attempts)
+    wait = "how long one request may wait for retries and rate limits (default: %(default)s)"
+    add("--max-wait", type=_seconds, default=300, metavar="SECONDS", help=wait)
 
 
 def _seconds(text: str) -> float:

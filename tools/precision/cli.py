@@ -1,19 +1,28 @@
-"""`kernelworks precision`. Each command imports docutils and httpx only if it needs them."""
+"""`kernelworks precision`. Docutils and httpx are imported only where they are needed."""
 
 import sys
+import tempfile
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, NoReturn
+from typing import NoReturn
 
 from ..common.command import Parser, note, reported, run
 from ..common.diagnostics import Diagnostic
 from ..common.output import Format, print_rows
 from . import flags, requests
-
-if TYPE_CHECKING:
-    from .check.audit import Audit
-    from .model.catalog import Catalog
+from .check import report
+from .check.audit import Audit
+from .check.command import check, check_snapshot
+from .check.patch import make_patch
+from .fetch.command import download
+from .fetch.snapshot import Status
+from .fetch.stand_ins import stand_ins
+from .fetch.writing import write_snapshot
+from .markdown import render
+from .matrix.command import tables_of
+from .matrix.grid import changes, grid
+from .model.catalog import Catalog, load_catalog
 
 _EXIT_STATUS = "Exit status: 0 clean, 1 findings or bad input, 2 bad usage, 3 incomplete."
 
@@ -30,27 +39,22 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     )
     add = parser.add_command
     summary = "download the table and the sources"
-    flags.add_fetch(add("fetch", _fetch, summary, requests.FetchRequest))
+    flags.add_fetch(add("fetch", _fetch, summary, requests.Scope))
     summary = "compare a checkout, a fetched folder or one source with the table, offline"
     flags.add_check(add("check", _check, summary, requests.CheckRequest, epilog=_EXIT_STATUS))
     summary = "fetch, then check"
     flags.add_audit(add("audit", _audit, summary, requests.AuditRequest, epilog=_EXIT_STATUS))
     summary = "show the table, or what changed between two versions"
     flags.add_matrix(add("matrix", _matrix, summary, requests.MatrixRequest))
+    for command in parser.commands.values():
+        command.add_argument("--config", metavar="FILE", help="more libraries, places and aliases")
     run(parser, words)
 
 
-def _fetch(request: requests.FetchRequest) -> int:
-    import tempfile
-
-    from .fetch.command import download
-    from .fetch.snapshot import Status
-    from .fetch.stand_ins import stand_ins
-    from .fetch.writing import write_snapshot
-
-    snapshot, table = download(request.scope, _catalog(request.config))
-    folder = request.scope.output_dir or Path(tempfile.mkdtemp(prefix="precision-"))
-    write_snapshot(folder, snapshot, table, [request.config], request.scope.force)
+def _fetch(scope: requests.Scope) -> int:
+    snapshot, table = download(scope, load_catalog(scope.config))
+    folder = scope.output_dir or Path(tempfile.mkdtemp(prefix="precision-"))
+    write_snapshot(folder, snapshot, table, [scope.config], scope.force)
     others = dict.fromkeys(stand_ins(snapshot).values())
     for reason in others:
         note(str(Diagnostic(reason)))
@@ -68,63 +72,47 @@ def _fetch(request: requests.FetchRequest) -> int:
 
 
 def _check(request: requests.CheckRequest) -> int:
-    from .check.command import check
-
-    catalog = _catalog(request.reporting.config)
-    return _report(check(request, catalog), request.reporting, catalog)
+    catalog = load_catalog(request.config)
+    return _report(check(request, catalog), request, catalog)
 
 
 def _audit(request: requests.AuditRequest) -> int:
-    from .check.command import check_snapshot
-    from .fetch.command import download
-    from .fetch.writing import write_snapshot
-
-    scope, reporting = request.scope, request.reporting
-    catalog = _catalog(reporting.config)
+    scope, wanted, catalog = request.scope, request.check, load_catalog(request.scope.config)
     snapshot, table = download(scope, catalog)
     if scope.output_dir:
-        inputs = [reporting.yaml, reporting.exceptions, reporting.config]
+        inputs = [wanted.yaml, wanted.exceptions, wanted.config]
         write_snapshot(scope.output_dir, snapshot, table, inputs, scope.force)
-    return _report(check_snapshot(snapshot, reporting, catalog), reporting, catalog)
+    return _report(check_snapshot(snapshot, wanted, catalog), wanted, catalog)
 
 
 def _matrix(request: requests.MatrixRequest) -> int:
-    from .markdown import render
-    from .matrix.command import matrix
-
-    result = matrix(request, _catalog(request.config))
-    for reason in result.stand_ins:
-        note(str(Diagnostic(reason)))
-    for tag, reason in result.unread.items():
-        note(str(Diagnostic(f"{tag} is left out: {reason}")))
-    if result.is_comparison and not result.rows:
-        note("nothing changed" + " in the others" * bool(result.unread))
+    catalog = load_catalog(request.config)
+    first, *later = sides = tables_of(request, catalog)
+    unread = {tag: reason for side in sides for tag, reason in side.unread.items()}
+    problems = sorted({reason for side in sides for reason in side.stand_ins if reason})
+    problems += [f"{tag} is left out: {reason}" for tag, reason in unread.items()]
+    for problem in problems:
+        note(str(Diagnostic(problem)))
+    if not later:
+        rows = grid(first.table, catalog.names)
+    elif not (rows := changes(first.table, later[0].table, catalog.names, unread)):
+        note("nothing changed" + " in the others" * bool(unread))
     if request.format is Format.MARKDOWN:
-        sys.stdout.write(render("table.md.j2", rows=result.rows))
+        sys.stdout.write(render("table.md.j2", rows=rows))
     else:
-        print_rows(result.rows, request.format)
-    return 3 if result.unread or result.stand_ins else 0
+        print_rows(rows, request.format)
+    return 3 if problems else 0
 
 
-def _catalog(config: str | None) -> "Catalog":
-    from .model.catalog import load_catalog
-
-    return load_catalog(config)
-
-
-def _report(audit: "Audit", reporting: requests.Reporting, catalog: "Catalog") -> int:
-    from .check import report
-
+def _report(audit: Audit, request: requests.CheckRequest, catalog: Catalog) -> int:
     warnings = audit.warnings
-    if reporting.patch:
-        from .check.patch import make_patch
-
+    if request.patch:
         diff, left = make_patch(audit.table, audit.outcomes, catalog.names, audit.patch_paths)
         warnings = warnings + left
         sys.stdout.buffer.write(diff)
-    elif reporting.format is Format.JSON:
-        print_rows(report.json_rows(audit), reporting.format)
-    elif reporting.format is Format.MARKDOWN:
+    elif request.format is Format.JSON:
+        print_rows(report.json_rows(audit), request.format)
+    elif request.format is Format.MARKDOWN:
         sys.stdout.write(report.markdown_report(audit))
     else:
         sys.stdout.write(report.terminal_report(audit))
@@ -133,6 +121,6 @@ def _report(audit: "Audit", reporting: requests.Reporting, catalog: "Catalog") -
     # These decide the exit status, so no --verbosity hides them.
     for stale in audit.stale:
         note(str(stale))
-    if reporting.patch or reporting.format is not Format.TABLE:
+    if request.patch or request.format is not Format.TABLE:
         note(report.summary(audit))
     return audit.exit_status

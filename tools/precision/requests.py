@@ -31,6 +31,7 @@ class Origin:
 @dataclass(frozen=True)
 class Scope:
     origin: Origin
+    config: str | None
     libs: str | None
     sha_filter: bool
     output_dir: Path | None
@@ -51,12 +52,14 @@ class Scope:
 
 
 @dataclass(frozen=True)
-class Reporting:
+class CheckRequest:
     yaml: str | None
     exceptions: str | None
     config: str | None
     patch: bool
     format: Format
+    folder: Path | None = None
+    library: str | None = None
     source: str | None = None
 
     def __post_init__(self) -> None:
@@ -67,22 +70,9 @@ class Reporting:
 
 
 @dataclass(frozen=True)
-class FetchRequest:
-    scope: Scope
-    config: str | None
-
-
-@dataclass(frozen=True)
-class CheckRequest:
-    folder: Path | None
-    library: str | None
-    reporting: Reporting
-
-
-@dataclass(frozen=True)
 class AuditRequest:
     scope: Scope
-    reporting: Reporting
+    check: CheckRequest
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,10 @@
 import argparse
+import time
 
 import pytest
 
 from ..command import make_request
 from ..diagnostics import UsageError
-from ..github import GitHub
-from ..github_cache import ReplyCache
 from ..github_flags import GitHubSettings, add_github_flags
 from ..github_results import AccessError, GitHubError, NotFoundError
 from . import github_server
@@ -19,14 +18,19 @@ SPENT = {**NOON, "x-ratelimit-remaining": "0", "x-ratelimit-reset": "1767268840"
 
 
 @pytest.fixture
-def waits():
-    return []
+def waits(monkeypatch):
+    monkeypatch.setattr(time, "sleep", (seconds := []).append)
+    return seconds
+
+
+def connect(url, token=None, cache=None, timeout=30, retries=3):
+    return GitHubSettings(token, url, cache, timeout, retries, max_wait=300).connect()
 
 
 @pytest.fixture
 def client(github, tmp_path, waits):
     github.add_file("o/r", "v1", "docs/a b.txt", "hello")
-    with GitHub(github.url, TOKEN, cache=ReplyCache(tmp_path), sleep=waits.append) as opened:
+    with connect(github.url, TOKEN, tmp_path) as opened:
         yield opened
 
 
@@ -56,10 +60,10 @@ def test_a_changed_file_or_a_damaged_cache_is_downloaded_again(client, github, t
 
 
 def test_an_unusable_cache_is_only_a_warning(github, tmp_path, capsys):
-    github.documents["/a"] = {"b": 1}
+    github.documents["/repos/o/r/releases/tags/a"] = {"b": 1}
     (tmp_path / "file").touch()
-    with GitHub(github.url, cache=ReplyCache(tmp_path / "file")) as client:
-        assert client.get("/a") == client.get("/a") == {"b": 1}
+    with connect(github.url, cache=tmp_path / "file") as client:
+        assert client.release("o/r", "a") == client.release("o/r", "a") == {"b": 1}
     assert capsys.readouterr().err.count("warning") == 1
 
 
@@ -161,9 +165,9 @@ def test_failures_are_named_and_bounded(client, github, answer, error, words, at
 
 def test_a_silent_server_times_out(github):
     github.fail(Answer(hang=True))
-    client = GitHub(github.url, timeout=0.05, retries=0)
-    with client, pytest.raises(GitHubError, match="timed out"):
-        client.get("/a")
+    impatient = connect(github.url, timeout=0.05, retries=0)
+    with impatient as client, pytest.raises(GitHubError, match="timed out"):
+        client.release("o/r", "a")
 
 
 def test_a_short_large_file_is_not_accepted(client, github):
@@ -198,20 +202,20 @@ def test_the_token_does_not_follow_a_link(client, github, other_host):
     ],
 )
 def test_bad_settings_are_refused_before_any_request(url, token):
-    with pytest.raises(UsageError) as raised:
-        GitHub(url, token)
+    with pytest.raises(UsageError) as raised, connect(url, token):
+        pass
     assert "secret" not in str(raised.value)
 
 
 def test_flags_take_the_token_from_the_environment(github, monkeypatch):
-    github.documents["/api/v3/a"] = {}
+    github.documents["/api/v3/repos/o/r/releases/tags/a"] = {}
     parser = argparse.ArgumentParser()
     add_github_flags(parser, "-t")
     monkeypatch.setenv("GITHUB_TOKEN", "environment\n")
     for flags in ([], ["-t", "flag"]):
         options = parser.parse_args(["--api-url", f"{github.url}/api/v3/", *flags])
         with make_request(GitHubSettings, options).connect() as client:
-            client.get("/a")
+            client.release("o/r", "a")
     assert [(r.headers["authorization"], r.status) for r in github.requests] == [
         ("Bearer environment", 200),
         ("Bearer flag", 304),

@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from ...common.diagnostics import Diagnostic, Location, ToolError
+from ...common.diagnostics import Diagnostic, ToolError
 from ...common.output import progress
 from ...common.text import TextFile, read_text
 from ..fetch.layout import assemble
 from ..fetch.snapshot import Download, LibraryFiles, Status
 from ..model.catalog import Catalog
-from ..model.claims import Basis, Outcome, Reading, Verdict
+from ..model.claims import Basis, Outcome, Reading, Verdict, without_severity
 from ..model.support_table import SupportTable
 from ..model.type_names import TypeNames
 from ..readers.source import (
@@ -24,7 +24,9 @@ from ..readers.source import (
 )
 from .checkout import short_path
 from .compare import compare, not_checked
-from .exceptions import Accepted, apply_exceptions
+
+_REFUSED = "is not read: it is not a YAML file inside the library's docs folder"
+_MISSING = "is not in the library's docs folder"
 
 
 @dataclass(frozen=True)
@@ -60,10 +62,6 @@ class Audit:
     def open(self, file: Download) -> TextFile:
         return self.add_document(file.as_text(), file.url)
 
-    def settle(self, exceptions: Sequence[Accepted]) -> None:
-        outcomes, self.stale = apply_exceptions(self.outcomes, exceptions)
-        self.outcomes = [o for o in outcomes if o.library not in self.unchanged or o.is_finding]
-
     @property
     def exit_status(self) -> int:
         if any(outcome.is_undecided for outcome in self.outcomes):
@@ -73,9 +71,8 @@ class Audit:
 
 def start_audit(table: SupportTable, patch_path: str, url: str = "", version: str = "") -> Audit:
     """For a table that is one file."""
-    source = next(iter(table.libraries.values())).source
-    audit = Audit(table, version, patch_paths={source.name: patch_path})
-    audit.add_document(source, url)
+    audit = Audit(table, version, patch_paths={table.source.name: patch_path})
+    audit.add_document(table.source, url)
     return audit
 
 
@@ -90,13 +87,13 @@ def check_file(audit: Audit, tag: str, path: str, catalog: Catalog) -> None:
     for template in templates:
         files = [(Path(docs) / each).resolve() for each in template.paths(page_in_docs)]
         if not files or (docs and not all(file.is_relative_to(docs) for file in files)):
-            reading += _refused(template)
+            reading += _gap(template, _REFUSED)
         elif not docs:
             # A page copied out of its repository is checked for what it says itself.
             message = f"'{template.argument}' is not read, since the page is not in a docs folder"
             audit.warnings.append(Diagnostic(message, template.location, "warning"))
         elif not (file := next(filter(Path.is_file, files), None)):
-            reading += _missing(template)
+            reading += _gap(template, _MISSING)
         elif file not in table_files:
             data = replace(read_text(file, MAX_SOURCE_BYTES), name=short_path(file))
             reading += read_library_yaml(audit.add_document(data), tag, names)
@@ -131,9 +128,8 @@ def audit_assembled(
         if library.tag in problems:
             library = replace(library, status=Status.FAILED, reason=problems[library.tag])
         elif library.own:
-            audit.patch_paths[audit.open(library.own).name] = library.own.path_among_clones.lstrip(
-                "/"
-            )
+            own = audit.open(library.own)
+            audit.patch_paths[own.name] = library.own.path_among_clones.lstrip("/")
             if library.status is Status.FETCHED and library.reason:
                 audit.outcomes.append(not_checked(library.tag, library.reason))
         elif library.source:
@@ -154,11 +150,10 @@ def _check_library(
             main, is_rendered = _read_main(audit, library, names)
             others = [*_read_related(audit, library, names), *_read_copy(audit, tag, copy, names)]
             speaks = library.own and any(each.claims for each in (main, *others))
-            outcomes = compare(
-                tag, [main, *others], audit.table, names, is_rendered or bool(speaks)
-            )
+            is_rendered = is_rendered or bool(speaks)
+            outcomes = compare(tag, [main, *others], audit.table, names, is_rendered)
         except ToolError as error:
-            outcomes = [not_checked(tag, f"{d.location}: {d.message}") for d in error.diagnostics]
+            outcomes = [not_checked(tag, without_severity(d)) for d in error.diagnostics]
     silence = library.reason or "no page or header states support that can be read"
     if source := library.source:
         silence = f"{source.url or source.name} states no support that can be read"
@@ -189,9 +184,9 @@ def _read_main(audit: Audit, library: LibraryFiles, names: TypeNames) -> tuple[R
         elif data := library.data.get(template.argument):
             reading += read_library_yaml(audit.open(data), library.tag, names)
         elif library.own and not page.repository:
-            reading += _gap(f"'{template.argument}' is not read", template.location)
+            reading += _gap(template, "is not read")
         else:
-            reading += _missing(template) if allowed else _refused(template)
+            reading += _gap(template, _MISSING if allowed else _REFUSED)
     return reading, is_rendered
 
 
@@ -222,14 +217,5 @@ def _read_copy(
     yield Reading(tuple(replace(c, basis=Basis.BUILT_COPY, is_exhaustive=False) for c in claims))
 
 
-def _refused(template: Template) -> Reading:
-    problem = "is not read: it is not a YAML file inside the library's docs folder"
-    return _gap(f"'{template.argument}' {problem}", template.location)
-
-
-def _missing(template: Template) -> Reading:
-    return _gap(f"'{template.argument}' is not in the library's docs folder", template.location)
-
-
-def _gap(message: str, location: Location) -> Reading:
-    return Reading(gaps=(Diagnostic(message, location),))
+def _gap(template: Template, problem: str) -> Reading:
+    return Reading(gaps=(Diagnostic(f"'{template.argument}' {problem}", template.location),))

@@ -24,9 +24,8 @@ def tags_of(own_files: Sequence[Path], names: TypeNames) -> dict[str, Path]:
             raise ToolError(problem, Location(str(path)))
         (tag,) = table.libraries
         if (first := found.setdefault(tag, path)) != path:
-            raise ToolError(
-                f"{first} describes {tag} too; choose one with --yaml", Location(str(path))
-            )
+            problem = f"{first} describes {tag} too; choose one with --yaml"
+            raise ToolError(problem, Location(str(path)))
     return found
 
 
@@ -56,4 +55,4 @@ def _list(folder: Path) -> dict[str, bool]:
 
 
 def _download(path: Path) -> Download:
-    return Download("", short_path(path), "", "", "", read_bytes(path, MAX_SOURCE_BYTES))
+    return Download.local(short_path(path), read_bytes(path, MAX_SOURCE_BYTES))

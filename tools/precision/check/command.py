@@ -11,42 +11,37 @@ from ..fetch.snapshot import RECORD, Snapshot, is_fetched_folder, read_snapshot
 from ..fetch.stand_ins import stand_ins
 from ..model.catalog import Catalog
 from ..model.support_table import read_support_table
-from ..requests import CheckRequest, Reporting
+from ..requests import CheckRequest
 from .audit import Audit, audit_assembled, check_file, check_libraries, start_audit
 from .checkout import gather, short_path, tags_of
 from .compare import not_checked
-from .exceptions import read_exceptions
+from .exceptions import apply_exceptions, read_exceptions
 
 
 def check(request: CheckRequest, catalog: Catalog) -> Audit:
-    folder, tag, reporting = request.folder, request.library, request.reporting
-    if reporting.source:
-        if folder or not (tag and reporting.yaml):
+    folder, tag = request.folder, request.library
+    if request.source:
+        if folder or not (tag and request.yaml):
             raise UsageError("name a folder, or else give --library, --source and --yaml")
-        audit = _start_with_file(reporting.yaml, catalog)
-        _require_tag(
-            tag, [*audit.table.libraries, *(catalog.libraries if audit.table.is_central else ())]
-        )
-        check_file(audit, tag, reporting.source, catalog)
-        return _settled(audit, reporting, catalog)
+        audit = _start_with_file(request.yaml, catalog)
+        others = catalog.libraries if audit.table.is_central else ()
+        _require_tag(tag, [*audit.table.libraries, *others])
+        check_file(audit, tag, request.source, catalog)
+        return _settled(audit, request, catalog)
     if not is_fetched_folder(folder or Path()):
         return _check_checkout(request, catalog)
     snapshot = read_snapshot(folder or Path())
-    if tag:
-        fetched = {library.tag: library for library in snapshot.libraries}
-        _require_tag(tag, fetched)
-        snapshot = replace(snapshot, libraries=(replace(fetched[tag], in_scope=True),))
-    return check_snapshot(snapshot, reporting, catalog)
+    return check_snapshot(_only(snapshot, tag) if tag else snapshot, request, catalog)
 
 
-def check_snapshot(snapshot: Snapshot, reporting: Reporting, catalog: Catalog) -> Audit:
-    audit = _compare_snapshot(snapshot, reporting.yaml, catalog)
+def check_snapshot(snapshot: Snapshot, request: CheckRequest, catalog: Catalog) -> Audit:
+    audit = _compare_snapshot(snapshot, request.yaml, catalog)
     checked = {outcome.library for outcome in audit.outcomes}
     for tag, reason in stand_ins(snapshot).items():
         if tag in checked:
             audit.outcomes.append(not_checked(tag, reason))
             audit.unchanged.discard(tag)
-    return _settled(audit, reporting, catalog)
+    return _settled(audit, request, catalog)
 
 
 def _compare_snapshot(snapshot: Snapshot, yaml: str | None, catalog: Catalog) -> Audit:
@@ -55,10 +50,7 @@ def _compare_snapshot(snapshot: Snapshot, yaml: str | None, catalog: Catalog) ->
         audit = replace(_start_with_file(yaml, catalog), version=snapshot.version)
         if snapshot.is_assembled and not audit.table.is_central:
             # One library's YAML file, as it is being edited, against its fetched sources.
-            (tag,) = audit.table.libraries
-            fetched = {library.tag: library for library in libraries}
-            _require_tag(tag, fetched)
-            libraries = (replace(fetched[tag], in_scope=True),)
+            libraries = _only(snapshot, *audit.table.libraries).libraries
         else:
             # Beside a central table, a library's own file is one more source.
             libraries = tuple(
@@ -74,7 +66,7 @@ def _compare_snapshot(snapshot: Snapshot, yaml: str | None, catalog: Catalog) ->
 
 
 def _check_checkout(request: CheckRequest, catalog: Catalog) -> Audit:
-    folder, named = request.folder or Path(), request.reporting.yaml
+    folder, named = request.folder or Path(), request.yaml
     if named == "-":
         raise UsageError("a checkout's --yaml must be a file")
     if not (own_files := [Path(named)] if named else find_own_files(folder)):
@@ -90,7 +82,7 @@ def _check_checkout(request: CheckRequest, catalog: Catalog) -> Audit:
         libraries = {tag: libraries[tag]}
     root = request.folder if named else None
     audit = audit_assembled([gather(tag, own, root) for tag, own in libraries.items()], catalog)
-    return _settled(audit, request.reporting, catalog)
+    return _settled(audit, request, catalog)
 
 
 def _start_with_file(path: str, catalog: Catalog) -> Audit:
@@ -98,17 +90,21 @@ def _start_with_file(path: str, catalog: Catalog) -> Audit:
     return start_audit(table, short_path(Path(path)).lstrip("/"))
 
 
+def _only(snapshot: Snapshot, tag: str) -> Snapshot:
+    fetched = {library.tag: library for library in snapshot.libraries}
+    _require_tag(tag, fetched)
+    return replace(snapshot, libraries=(replace(fetched[tag], in_scope=True),))
+
+
 def _require_tag(tag: str, known: Iterable[str]) -> None:
     if tag not in (tags := dict.fromkeys(known)):
         raise UsageError(f"no library '{tag}' here{did_you_mean(tag, tags)}")
 
 
-def _settled(audit: Audit, reporting: Reporting, catalog: Catalog) -> Audit:
-    exceptions = []
-    if reporting.exceptions:
-        tags = sorted(
-            {*catalog.libraries, *audit.table.libraries, *(o.library for o in audit.outcomes)}
-        )
-        exceptions = read_exceptions(read_text(reporting.exceptions), tags, catalog.names)
-    audit.settle(exceptions)
+def _settled(audit: Audit, request: CheckRequest, catalog: Catalog) -> Audit:
+    if request.exceptions:
+        tags = {*catalog.libraries, *audit.table.libraries, *(o.library for o in audit.outcomes)}
+        exceptions = read_exceptions(read_text(request.exceptions), sorted(tags), catalog.names)
+        audit.outcomes, audit.stale = apply_exceptions(audit.outcomes, exceptions)
+    audit.outcomes = [o for o in audit.outcomes if o.library not in audit.unchanged or o.is_finding]
     return audit

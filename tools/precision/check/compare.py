@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import PurePath
 
 from ..model.claims import (
@@ -17,6 +17,7 @@ from ..model.claims import (
     Reading,
     Role,
     Verdict,
+    without_severity,
 )
 from ..model.support_table import SupportTable
 from ..model.type_names import TypeNames, is_complex, spelling_key
@@ -26,6 +27,7 @@ from ..readers.wording import is_storage_only
 NOT_A_WHOLE_LIST = "the source does not name it, but is not a whole list of the supported types"
 
 _ONE_SIDED = (Level.INPUT_ONLY, Level.OUTPUT_ONLY)
+_REFINEMENTS = [{Level.PARTIAL, side} for side in _ONE_SIDED]
 _NO_LEVEL = (Level.LISTED, Level.COMPUTE_ONLY)
 _TRACKED_BY_LIBRARIES = ("cfloat32", "cfloat64")
 _WHY_NOT_PATCHED = {
@@ -39,12 +41,6 @@ _WHY_NOT_PATCHED = {
     Basis.PROSE: "it comes only from prose",
     Basis.TYPEDEF: "it comes only from a typedef",
 }
-
-
-@dataclass(frozen=True)
-class _Statement:
-    level: Level
-    evidence: Claim
 
 
 def compare(
@@ -104,12 +100,9 @@ def compare(
         ]
         if not any(o.is_undecided for o in outcomes):
             outcomes.append(Outcome(tag, None, Verdict.NO_EVIDENCE))
-    gaps = (gap for reading in readings for gap in reading.gaps)
-    for gap in gaps:
+    for gap in (gap for reading in readings for gap in reading.gaps):
         file = PurePath(gap.location.file).name if gap.location else ""
-        outcomes.append(
-            replace(not_checked(tag, f"{gap.location}: {gap.message}"), unread_file=file)
-        )
+        outcomes.append(replace(not_checked(tag, without_severity(gap)), unread_file=file))
     return [_with_action(outcome) for outcome in outcomes]
 
 
@@ -127,32 +120,24 @@ def _judge(outcome: Outcome, claims: list[Claim], tracked: bool, table: SupportT
     entry = outcome.entry
     statement, doubt = _state(claims), ""
     details = [claim for claim in claims if claim.basis is not Basis.LIBRARY_YAML]
-    if details and statement.evidence.basis is Basis.LIBRARY_YAML:
+    if details and statement.basis is Basis.LIBRARY_YAML:
         detail = _state(details)
         if _conflict(statement.level, detail):
             doubt = f"the library's own YAML says {statement.level}, and its page {detail.level}"
             # Two YAML files that agree must not hide a page that does not.
             if entry and entry.level is statement.level:
                 statement = detail
-    level, evidence = statement.level, statement.evidence
-    verdict = _verdict(level, entry, table)
-    if not entry and not evidence.mention.mapped:
+    verdict = _verdict(statement.level, entry, table)
+    if not entry and not statement.mention.mapped:
         verdict = Verdict.UNMAPPED
     elif verdict is Verdict.MISSING_IN_YAML and not tracked:
         verdict = Verdict.UNTRACKED_TYPE
-    if verdict is Verdict.MISSING_IN_YAML:
-        absent = "" if outcome.library in table.libraries else "the YAML lacks this library"
-        doubt = (
-            doubt
-            or absent
-            or _WHY_NOT_PATCHED.get(evidence.basis, "")
-            or _objection(claims, statement)
-        )
-    safe = verdict is Verdict.MISSING_IN_YAML and not doubt
-    action = Action.ADD if safe else Action.NONE
-    return replace(
-        outcome, source_says=level, evidence=evidence, verdict=verdict, action=action, reason=doubt
-    )
+    if verdict is Verdict.MISSING_IN_YAML and not doubt:
+        is_listed = outcome.library in table.libraries
+        doubt = _objection(claims, statement) if is_listed else "the YAML lacks this library"
+    action = Action.ADD if verdict is Verdict.MISSING_IN_YAML and not doubt else Action.NONE
+    judged = replace(outcome, source_says=statement.level, evidence=statement, verdict=verdict)
+    return replace(judged, action=action, reason=doubt)
 
 
 def _conditioned(outcome: Outcome, condition: Claim | None, table: SupportTable) -> Outcome:
@@ -186,8 +171,10 @@ def _weightiest(judged: list[Outcome]) -> Outcome:
     return chosen
 
 
-def _objection(claims: Iterable[Claim], statement: _Statement) -> str:
-    """Why a level that a table states is still not safe to write; empty if it is."""
+def _objection(claims: Iterable[Claim], statement: Claim) -> str:
+    """Why a level is not safe to write; empty if it is."""
+    if statement.basis in _WHY_NOT_PATCHED:
+        return _WHY_NOT_PATCHED[statement.basis]
     for claim in claims:
         is_weaker = claim.basis > Basis.SUPPORT_TABLE and claim.role is not Role.COMPUTE
         if is_weaker and claim.level not in (Level.LISTED, statement.level):
@@ -206,8 +193,7 @@ def _verdict(level: Level, entry: Entry | None, table: SupportTable) -> Verdict:
     if entry is None:
         return Verdict.MISSING_IN_YAML
     # The pages that go with a library's own YAML define partial as "input or output".
-    pair = {level, entry.level}
-    refined = not table.is_central and Level.PARTIAL in pair and bool(pair & {*_ONE_SIDED})
+    refined = not table.is_central and {level, entry.level} in _REFINEMENTS
     agrees = level is entry.level or (level is Level.LISTED and supported) or refined
     return Verdict.MATCH if agrees else Verdict.LEVEL_MISMATCH
 
@@ -218,22 +204,20 @@ def _with_action(outcome: Outcome) -> Outcome:
     return outcome
 
 
-def _conflict(summary: Level, detail: _Statement) -> bool:
-    if detail.evidence.basis > Basis.STATED_LEVEL or detail.level is Level.COMPUTE_ONLY:
+def _conflict(summary: Level, detail: Claim) -> bool:
+    if detail.basis > Basis.STATED_LEVEL or detail.level is Level.COMPUTE_ONLY:
         return False
-    levels = {summary, detail.level}
-    return len(levels) > 1 and not (Level.PARTIAL in levels and levels & {*_ONE_SIDED})
+    return summary is not detail.level and {summary, detail.level} not in _REFINEMENTS
 
 
-def _state(claims: Sequence[Claim]) -> _Statement:
-    """One level from all that a source says of a type."""
+def _state(claims: Sequence[Claim]) -> Claim:
+    """The deciding claim, with the level that all of a source's claims on a type come to."""
     data = [claim for claim in claims if claim.role is not Role.COMPUTE]
     if not data:
-        return _Statement(Level.COMPUTE_ONLY, _plainest(claims))
+        return replace(_plainest(claims), level=Level.COMPUTE_ONLY)
     strongest = min(claim.basis for claim in data)
     deciding = [claim for claim in data if claim.basis is strongest]
-    if caveats := _overriding(deciding, data):
-        deciding = caveats
+    deciding = _overriding(deciding, data) or deciding
     takes, gives = (_merge(_on_side(deciding, side)) for side in (Role.INPUT, Role.OUTPUT))
     if takes is Level.UNSUPPORTED and gives is not Level.UNSUPPORTED:
         level = Level.OUTPUT_ONLY
@@ -245,7 +229,7 @@ def _state(claims: Sequence[Claim]) -> _Statement:
     if len({claim.level for claim in deciding}) > 1:
         limit = next(c for c in deciding if c.level is not evidence.level)
         evidence = replace(evidence, context=f"{evidence.context}; {limit.context}")
-    return _Statement(level, evidence)
+    return replace(evidence, level=level)
 
 
 def _overriding(deciding: Sequence[Claim], claims: Sequence[Claim]) -> list[Claim]:

@@ -56,21 +56,14 @@ def apply_exceptions(
         if subject and outcome.action is not Action.NONE and key in by_key:
             unused.pop(key, None)
             outcome = replace(outcome, action=Action.ACCEPTED, reason=by_key[key].reason)
+        elif outcome.verdict is Verdict.UNCONFIRMED:
+            unused.pop(key, None)
         marked.append(outcome)
     # Only a library that was read in full can show that a difference is gone.
     unread = {
         o.library for o in outcomes if o.verdict in (Verdict.NO_EVIDENCE, Verdict.NOT_CHECKED)
     }
     read = {outcome.library for outcome in outcomes} - unread
-    for outcome in outcomes:
-        if outcome.verdict is Verdict.UNCONFIRMED:
-            unused.pop((outcome.library, spelling_key(outcome.type or "")), None)
-    return marked, [
-        Diagnostic(
-            f"stale exception: {accepted.library} has no difference in {accepted.type}; remove it",
-            accepted.location,
-            "warning",
-        )
-        for accepted in unused.values()
-        if accepted.library in read
-    ]
+    stale = "stale exception: {0.library} has no difference in {0.type}; remove it"
+    gone = (accepted for accepted in unused.values() if accepted.library in read)
+    return marked, [Diagnostic(stale.format(each), each.location, "warning") for each in gone]

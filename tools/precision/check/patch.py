@@ -3,29 +3,15 @@
 import difflib
 import json
 import re
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from ...common import yaml_input
 from ...common.diagnostics import Diagnostic, Location, ToolError
 from ...common.text import TextFile
-from ..model.claims import Action, Level, Outcome
-from ..model.support_table import (
-    SYMBOLS,
-    LibraryEntries,
-    SupportTable,
-    read_own_table,
-    read_support_table,
-)
+from ..model.claims import Action, Outcome
+from ..model.support_table import SYMBOLS, SupportTable, read_own_table, read_support_table
 from ..model.type_names import TypeNames
-
-
-@dataclass(frozen=True)
-class _Addition:
-    library: str
-    type: str
-    level: Level
 
 
 def make_patch(
@@ -35,35 +21,21 @@ def make_patch(
 
     `paths` gives the path that the diff uses for each of the table's files.
     """
-    files: dict[str, dict[str, LibraryEntries]] = defaultdict(dict)
-    for tag, library in table.libraries.items():
-        files[library.source.name][tag] = library
     diffs, warnings = [], []
-    for name, libraries in files.items():
+    for name in dict.fromkeys(library.source.name for library in table.libraries.values()):
+        libraries = {tag: each for tag, each in table.libraries.items() if each.source.name == name}
         original = patched = replace(table, libraries=libraries)
-        if _source(original).encoding != "utf-8":
+        if original.source.encoding != "utf-8":
             raise ToolError("a diff cannot edit this encoding; save it as UTF-8", Location(name))
-        for outcome in outcomes:
-            if (
-                outcome.action is not Action.ADD
-                or not outcome.type
-                or outcome.library not in libraries
-            ):
-                continue
-            addition = _Addition(outcome.library, outcome.type, outcome.source_says)
-            if result := _try(patched, addition, names):
+        for outcome in (o for o in outcomes if o.action is Action.ADD and o.library in libraries):
+            if result := _try(patched, outcome, names):
                 patched = result
             else:
                 message = f"add {outcome.type} to {outcome.library} by hand: this list is shared"
                 place = libraries[outcome.library].node.keys["data_types"].location
                 warnings.append(Diagnostic(f"{message} or unusually laid out", place, "warning"))
-        diffs.append(_diff(_source(original), _source(patched), paths[name]))
+        diffs.append(_diff(original.source, patched.source, paths[name]))
     return "".join(diffs).encode(errors="surrogateescape"), warnings
-
-
-def _source(table: SupportTable) -> TextFile:
-    """The file of a table that has only one."""
-    return next(iter(table.libraries.values())).source
 
 
 def _diff(original: TextFile, patched: TextFile, path: str) -> str:
@@ -79,10 +51,10 @@ def _diff(original: TextFile, patched: TextFile, path: str) -> str:
     )
 
 
-def _try(table: SupportTable, addition: _Addition, names: TypeNames) -> SupportTable | None:
+def _try(table: SupportTable, addition: Outcome, names: TypeNames) -> SupportTable | None:
     """The edited table, if reading it back shows this addition and no other change."""
     try:
-        edited = replace(_source(table), raw=_insert(table, addition, names))
+        edited = replace(table.source, raw=_insert(table, addition, names))
         if table.is_central:
             result = read_support_table(edited, names)
         else:
@@ -90,31 +62,29 @@ def _try(table: SupportTable, addition: _Addition, names: TypeNames) -> SupportT
             result = replace(table, libraries={addition.library: own})
     except ToolError:
         return None
-    return result if set(_facts(result)) == {*_facts(table), addition} else None
+    expected = {tag: table.levels(tag) for tag in table.libraries}
+    expected[addition.library][str(addition.type)] = addition.source_says
+    return result if {tag: result.levels(tag) for tag in result.libraries} == expected else None
 
 
-def _facts(table: SupportTable) -> Iterator[_Addition]:
-    for tag, library in table.libraries.items():
-        yield from (_Addition(tag, entry.type, entry.level) for entry in library.entries.values())
-
-
-def _insert(table: SupportTable, addition: _Addition, names: TypeNames) -> str:
-    raw = _source(table).raw
+def _insert(table: SupportTable, addition: Outcome, names: TypeNames) -> str:
+    raw = table.source.raw
     newline = match[0] if (match := re.search(r"\r\n?|\n", raw)) else "\n"
     lines = re.findall(r"[^\r\n]*(?:\r\n?|\n)", raw + newline)
     library = table.libraries[addition.library].node
     types = library.values["data_types"]
     items = types.items if isinstance(types, yaml_input.Sequence) else []
     records = [item for item in items if isinstance(item, yaml_input.Mapping)]
+    name = str(addition.type)
     # Libraries' own files spell this type out.
-    spelling = "float4 (E2M1)" if addition.type == "float4" and not table.is_central else None
-    values = {"type": spelling or addition.type, "support": SYMBOLS[addition.level]}
+    spelling = "float4 (E2M1)" if name == "float4" and not table.is_central else name
+    values = {"type": spelling, "support": SYMBOLS[addition.source_says]}
     as_json = json.dumps(values, ensure_ascii=False)
 
     def rank(record: yaml_input.Mapping) -> tuple[int, str]:
         return names.sort_key(names.canonical(str(yaml_input.to_plain(record.values["type"]))))
 
-    following = next((r for r in records if rank(r) > names.sort_key(addition.type)), None)
+    following = next((r for r in records if rank(r) > names.sort_key(name)), None)
     row, column = types.location.line - 1, types.location.column - 1
     if not records:
         key = library.keys["data_types"].location
@@ -124,11 +94,8 @@ def _insert(table: SupportTable, addition: _Addition, names: TypeNames) -> str:
         else:
             lines[row] = head.rstrip() + rest
             indent = " " * (key.column + 1)
-            entry = [
-                f'{indent}- type: "{values["type"]}"',
-                f'{indent}  support: "{values["support"]}"',
-            ]
-            lines[row + 1 : row + 1] = [line + newline for line in entry]
+            entry = [f'- type: "{spelling}"', f'  support: "{values["support"]}"']
+            lines[row + 1 : row + 1] = [indent + line + newline for line in entry]
     elif lines[row][column:].startswith("["):
         place = (following or records[-1]).location
         line, column = lines[place.line - 1], place.column - 1

@@ -45,9 +45,7 @@ class Clone:
         environment.update(GIT_NO_LAZY_FETCH="1", GIT_ALLOW_PROTOCOL="", GIT_LITERAL_PATHSPECS="1")
         command = ["git", f"--git-dir={self._git_dir}", *arguments]
         try:
-            done = subprocess.run(
-                command, input=stdin, env=environment, capture_output=True, check=False
-            )
+            done = subprocess.run(command, input=stdin, env=environment, capture_output=True)
         except OSError as error:
             raise UnavailableError(f"reading a clone needs git: {error.strerror}") from None
         if done.returncode:
@@ -74,9 +72,6 @@ class Checkouts:
         self.location = folder
         self._resolve = cache(self._find_commit)
 
-    def has_clone(self, repository: str) -> bool:
-        return self._clone(repository) is not None
-
     def has_ref(self, repository: str, ref: str) -> bool:
         return self._resolve(repository, ref) is not None
 
@@ -88,25 +83,24 @@ class Checkouts:
         found = self._resolve(repository, ref)
         return found[0].folder(path, found[1]) if found else {}
 
-    def commit_time(self, repository: str, ref: str) -> str | None:
+    def commit(self, repository: str, ref: str, until: str = "") -> tuple[str, str] | None:
         if not (found := self._resolve(repository, ref)):
             return None
-        return found[0].git("rev-list", "-1", "--format=%cI", found[1]).decode().split()[-1]
-
-    def commit_before(self, repository: str, branch: str, time: str) -> str | None:
-        if not (found := self._resolve(repository, branch)):
-            return None
-        arguments = ("rev-list", "-1", "--first-parent", f"--before={time}", found[1])
-        return found[0].git(*arguments).decode().strip() or None
+        before = [f"--before={until}"] if until else []
+        said = found[0].git(
+            "rev-list", "-1", "--first-parent", "--format=%H %cI", *before, found[1]
+        )
+        words = said.decode().split()
+        return (words[-2], words[-1]) if words else None
 
     def _find_commit(self, repository: str, ref: str) -> tuple[Clone, str] | None:
-        if not (clone := self._clone(repository)):
+        if not (clone := self.clone(repository)):
             return None
         names = (f"refs/{kind}/{ref}" for kind in ("tags", "remotes/origin", "heads"))
         commit = clone.commit(*names, ref)
         return (clone, commit) if commit else None
 
-    def _clone(self, repository: str) -> Clone | None:
+    def clone(self, repository: str) -> Clone | None:
         name = repository.partition("/")[2]
         for folder in (self.location / each for each in (repository, name, f"{name}.git")):
             if (folder / ".git").exists():

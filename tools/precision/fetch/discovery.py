@@ -26,12 +26,8 @@ def related_paths(list_folder: Lister, root: str, tag: str, only_likely: bool) -
     top = list_folder(root)
 
     def below(folder: str) -> Iterator[str]:
-        first = folder.partition("/")[0]
-        return (
-            _walk(list_folder, posixpath.join(root, folder), only_likely)
-            if top.get(first)
-            else iter(())
-        )
+        if top.get(folder.partition("/")[0]):
+            yield from _walk(list_folder, posixpath.join(root, folder), only_likely)
 
     def stem(path: str) -> str:
         return posixpath.basename(path).partition(".")[0].lower()
@@ -44,11 +40,8 @@ def related_paths(list_folder: Lister, root: str, tag: str, only_likely: bool) -
     headers += [f"{source_folder}/{name}" for name in sorted(made) if name.endswith(".h.in")]
     if only_likely:
         pages = [path for path in pages if _LIKELY_PAGE.search(stem(path))]
-        headers = [
-            path
-            for path in headers
-            if stem(path) in (word, "nccl") or re.search(r"(^|[-_])(data_?)?types?$", stem(path))
-        ]
+        likely = re.compile(rf"{re.escape(word)}|nccl|(.*[-_])?(data_?)?types?")
+        headers = [path for path in headers if likely.fullmatch(stem(path))]
     if len(found := pages + headers) > MAX_FILES:
         problem = f"more than the limit of {MAX_FILES:,} pages and headers"
         raise ToolError(problem, Location(root or "."))

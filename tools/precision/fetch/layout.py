@@ -6,10 +6,13 @@ from dataclasses import replace
 
 from ...common.diagnostics import ToolError
 from ..model.catalog import Catalog, Library, Place
+from ..model.claims import without_severity
 from ..model.meta import META_NAME, Meta, read_meta
 from ..model.support_table import SupportTable, read_own_table, read_support_table
 from ..model.type_names import TypeNames
+from ..readers.source import may_name_types, read_source, split_at_docs
 from .checkouts import Checkouts
+from .discovery import related_paths
 from .release import Release
 from .snapshot import Download, LibraryFiles, Status
 
@@ -40,24 +43,19 @@ def assemble(
             if library.own:
                 entries[library.tag] = read_own_table(library.own.as_text(), names, library.tag)
         except ToolError as error:
-            problems[library.tag] = "; ".join(
-                f"{d.location}: {d.message}" for d in error.diagnostics
-            )
+            problems[library.tag] = "; ".join(map(without_severity, error.diagnostics))
     return SupportTable(entries, is_central=False), problems
 
 
 class Layout:
     """One release's table. It has a `meta` file, or else a `central` one."""
 
-    def __init__(self, release: Release, catalog: Catalog, file: Download):
-        self.release, self.file, self._catalog = release, file, catalog
-        text = file.as_text()
+    def __init__(self, release: Release, file: Download | None = None):
+        self.release, self._catalog = release, release.catalog
+        self.file = file or release.require(table_places(release.catalog), "the precision table")
+        text = self.file.as_text()
         self.meta: Meta | None = read_meta(text) if "source" in text.raw else None
-        self.central = None if self.meta else read_support_table(text, catalog.names)
-
-    @classmethod
-    def of(cls, release: Release, catalog: Catalog) -> "Layout":
-        return cls(release, catalog, release.require(table_places(catalog), "the precision table"))
+        self.central = None if self.meta else read_support_table(text, release.catalog.names)
 
     @property
     def libraries(self) -> dict[str, Library]:
@@ -66,7 +64,7 @@ class Layout:
         if not self.meta:
             listed = self.central.libraries if self.central else ()
             return known | {tag: Library(tag, tag) for tag in listed if tag not in known}
-        return {tag: known.get(tag, Library(tag, self.meta[tag].name)) for tag in sorted(self.meta)}
+        return {tag: known.get(tag, Library(tag, tag)) for tag in sorted(self.meta)}
 
     def built_copy(self) -> Download | None:
         if not self.meta:
@@ -103,9 +101,6 @@ class Layout:
         return LibraryFiles(tag, Status.FETCHED, source=page, data=data, own=own)
 
     def all_files(self, library: Library) -> LibraryFiles:
-        from ..readers.source import may_name_types, split_at_docs
-        from .discovery import related_paths
-
         files = self.main_files(library)
         if not (own := files.own):
             return files
@@ -122,8 +117,6 @@ class Layout:
 
     def _data_files(self, tag: str, page: Download) -> dict[str, Download]:
         """The page's `datatemplate:yaml` files. `check` reports those that are left out here."""
-        from ..readers.source import read_source, split_at_docs
-
         try:
             text = page.as_text()
             if "datatemplate" not in text.raw.lower():

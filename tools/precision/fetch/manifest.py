@@ -35,7 +35,7 @@ def read_manifest(source: TextFile) -> Manifest:
 
 
 def changed_libraries(
-    libraries: Iterable[Library], manifests: dict[Version, Manifest]
+    libraries: Iterable[Library], manifests: dict[Version | None, Manifest]
 ) -> list[Library]:
     """Those added, removed or changed: as a project, or with the repository that holds them."""
 
@@ -43,16 +43,11 @@ def changed_libraries(
         key = _project_key(project)
         return len({frozenset(manifest.get(key, ())) for manifest in manifests.values()}) > 1
 
-    return [
-        library
-        for library in libraries
-        if differs(library.component)
-        or any(
-            differs(p.repository)
-            for v in manifests
-            for p in likeliest_first(library.sources, v)[:1]
-        )
-    ]
+    def projects(library: Library) -> list[str]:
+        homes = (place for v in manifests for place in likeliest_first(library.sources, v)[:1])
+        return [library.component, *(place.repository for place in homes)]
+
+    return [library for library in libraries if any(map(differs, projects(library)))]
 
 
 def _project_key(name: str) -> str:

@@ -22,10 +22,10 @@ class Release:
     """A `ref` that names nothing stands for each repository's default branch."""
 
     def __init__(self, ref: Ref, store: "GitHub | Checkouts", web_url: str, catalog: Catalog):
-        self.ref, self.store = ref, store
-        self._web_url, self._catalog = web_url, catalog
+        self.ref, self.store, self.catalog, self._web_url = ref, store, catalog, web_url
         self._has_ref: dict[tuple[str, str], bool] = {}
         self._stand_in = cache(self._find_stand_in)
+        self._commit = cache(store.commit)
         self.read = cache(self._read)
 
     def find(self, places: Sequence[Place]) -> Download | None:
@@ -73,9 +73,7 @@ class Release:
         """Each place and ref to try."""
         if (version := self.ref.version) is None:
             # A repository that has the ref itself goes before one that needs a stand-in.
-            for place in places:
-                if self.ref.name:
-                    yield place, self.ref.name
+            yield from ((place, self.ref.name) for place in places if self.ref.name)
             for place in places:
                 if ref := self._stand_in(place.repository, DEFAULT_BRANCH):
                     yield place, ref
@@ -94,23 +92,18 @@ class Release:
             return name
         if name and not self._home:
             return None
-        time = self._commit_time
-        if time and (commit := self.store.commit_before(repository, branch, time)):
-            return commit
+        asked = self._home and self.ref.is_commit and self._commit(self._home, name)
+        if asked and (then := self._commit(repository, branch, asked[1])):
+            return then[0]
         refs = (branch, "HEAD") if isinstance(self.store, Checkouts) else (branch,)
         return next((ref for ref in refs if self._exists(repository, ref)), None)
 
     @cached_property
     def _home(self) -> str | None:
         """The repository that the branch or commit belongs to."""
-        firsts = [p for library in self._catalog.libraries.values() for p in library.sources[:1]]
-        repositories = dict.fromkeys(place.repository for place in (*self._catalog.table, *firsts))
+        firsts = [p for library in self.catalog.libraries.values() for p in library.sources[:1]]
+        repositories = dict.fromkeys(place.repository for place in (*self.catalog.table, *firsts))
         return next((each for each in repositories if self._exists(each, self.ref.name)), None)
-
-    @cached_property
-    def _commit_time(self) -> str | None:
-        home = self.ref.is_commit and self._home
-        return self.store.commit_time(home, self.ref.name) if home else None
 
     def _exists(self, repository: str, ref: str) -> bool:
         if (repository, ref) not in self._has_ref:
@@ -121,12 +114,12 @@ class Release:
         if (version := self.ref.version) is None:
             return []
         branches = [f"release/rocm-rel-{version.series}"]
-        if repository in (ROCM, *(place.repository for place in self._catalog.table)):
+        if repository in (ROCM, *(place.repository for place in self.catalog.table)):
             return [f"docs/{version}", *branches, f"roc-{version.series}.x"]
         return branches
 
     def _require_clone(self, repository: str) -> None:
-        if isinstance(self.store, Checkouts) and not self.store.has_clone(repository):
+        if isinstance(self.store, Checkouts) and not self.store.clone(repository):
             raise UnavailableError(f"there is no clone of {repository} in {self.store.location}")
 
     def _stale_clone(self, places: Sequence[Place]) -> str:
@@ -137,11 +130,8 @@ class Release:
         repositories = [place.repository for place in likeliest_first(places, version)]
         if version:
             refs = (name or version.tag, version.tag, f"docs/{version}")
-            has_it = any(
-                self._exists(each, ref)
-                for each in repositories
-                for ref in (*refs, *self._branches(each))
-            )
+            tried = ((each, ref) for each in repositories for ref in (*refs, *self._branches(each)))
+            has_it = any(self._exists(*pair) for pair in tried)
         else:
             has_it = not name or self._home is not None
         wanted = f"tag {version.tag}" if version else f"branch or commit {name}"

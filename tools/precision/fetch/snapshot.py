@@ -28,6 +28,10 @@ class Download:
     url: str
     content: bytes = field(repr=False)
 
+    @classmethod
+    def local(cls, path: str, content: bytes) -> "Download":
+        return cls("", path, "", "", "", content)
+
     @property
     def name(self) -> str:
         return f"{self.repository}/{self.path}" if self.repository else self.path

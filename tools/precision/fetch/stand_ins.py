@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from ..model.meta import Meta, read_meta
 from ..model.version import DEFAULT_BRANCH, Ref
-from .snapshot import Download, LibraryFiles, Snapshot
+from .snapshot import Download, Snapshot
 
 
 def stand_in(asked: Ref, files: Iterable[Download | None], meta: Meta | None) -> str:
@@ -17,11 +17,6 @@ def stand_in(asked: Ref, files: Iterable[Download | None], meta: Meta | None) ->
             wanted = str(asked) if asked.name or asked.version else "its default branch"
             return f"{file.repository} was read from {file.ref}, since it lacks {wanted}"
     return ""
-
-
-def library_stand_in(asked: Ref, table: Download, files: LibraryFiles, meta: Meta | None) -> str:
-    """A library's other files come from the ref of these."""
-    return stand_in(asked, (files.own, files.source, table), meta)
 
 
 def _refs(asked: Ref, repository: str, meta: Meta | None) -> set[str]:
@@ -36,10 +31,11 @@ def _refs(asked: Ref, repository: str, meta: Meta | None) -> set[str]:
 
 
 def stand_ins(snapshot: Snapshot) -> dict[str, str]:
-    """By library, for those that have one."""
+    """By library, for those that have one. Its other files come from the ref of these."""
     asked = Ref.parse(snapshot.version)
     meta = read_meta(snapshot.table.as_text()) if snapshot.is_assembled else None
     found = {
-        each.tag: library_stand_in(asked, snapshot.table, each, meta) for each in snapshot.libraries
+        each.tag: stand_in(asked, (each.own, each.source, snapshot.table), meta)
+        for each in snapshot.libraries
     }
     return {tag: reason for tag, reason in found.items() if reason}

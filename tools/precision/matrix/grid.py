@@ -1,6 +1,7 @@
 """The precision table as a grid of libraries and types, and the changes between two of them."""
 
-from ..model.claims import Entry
+from collections.abc import Collection
+
 from ..model.support_table import SYMBOLS, SupportTable
 from ..model.type_names import TypeNames
 
@@ -8,33 +9,25 @@ Rows = list[dict[str, str | None]]
 
 
 def grid(table: SupportTable, names: TypeNames) -> Rows:
-    used = {name for library in table.libraries.values() for name in library.entries}
-    types = sorted(used, key=names.sort_key)
-    return [
-        {"library": tag, **{name: _symbol(library.entries.get(name)) for name in types}}
-        for tag, library in table.libraries.items()
-    ]
+    rows = {tag: _symbols(table, tag) for tag in table.libraries}
+    types = sorted({name for row in rows.values() for name in row}, key=names.sort_key)
+    return [{"library": tag, **dict.fromkeys(types), **row} for tag, row in rows.items()]
 
 
-def changes(previous: SupportTable, current: SupportTable, names: TypeNames) -> Rows:
+def changes(
+    previous: SupportTable, current: SupportTable, names: TypeNames, unread: Collection[str]
+) -> Rows:
+    """A library that one side lacks only because it could not be read has lost nothing."""
     rows: Rows = []
-    for tag in sorted({*previous.libraries, *current.libraries}):
-        before, after = previous.entries(tag), current.entries(tag)
+    for tag in sorted({*previous.libraries, *current.libraries}.difference(unread)):
+        before, after = _symbols(previous, tag), _symbols(current, tag)
         for name in sorted({*before, *after}, key=names.sort_key):
-            old, new = _symbol(before.get(name)), _symbol(after.get(name))
-            if old != new:
+            if (old := before.get(name)) != (new := after.get(name)):
                 change = "changed" if old and new else "added" if new else "removed"
-                rows.append(
-                    {
-                        "library": tag,
-                        "type": name,
-                        "change": change,
-                        "previous": old,
-                        "current": new,
-                    }
-                )
+                subject = {"library": tag, "type": name}
+                rows.append({**subject, "change": change, "previous": old, "current": new})
     return rows
 
 
-def _symbol(entry: Entry | None) -> str | None:
-    return SYMBOLS[entry.level] if entry else None
+def _symbols(table: SupportTable, tag: str) -> dict[str, str]:
+    return {name: SYMBOLS[level] for name, level in table.levels(tag).items()}

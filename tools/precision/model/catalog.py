@@ -1,10 +1,12 @@
 """The libraries, where their sources are in each version, and the spellings of types."""
 
+import json
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from ...common.diagnostics import Diagnostics, did_you_mean
 from ...common.fields import Reader, open_versioned
@@ -15,8 +17,9 @@ from .version import Version
 
 TAG = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
 
+_MONOREPO = "ROCm/rocm-libraries"
 _DATA = Path(__file__).parent / "data"
-REPOSITORY = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
+_REPOSITORY = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -65,27 +68,34 @@ def load_catalog(config: str | None = None) -> Catalog:
 
 @cache
 def _built_in() -> Catalog:
-    return extend(Catalog((), {}, _built_in_names()), read_text(_DATA / "libraries.yaml"))
-
-
-def _built_in_names() -> TypeNames:
-    data = to_plain(parse_yaml(read_text(_DATA / "types.yaml"), Diagnostics()))
-    aliases: dict[str, tuple[str, ...]] = {spelling_key(name): () for name in data["ignored"]}
-    for name, spellings in {**data["tracked"], **data["untracked"]}.items():
+    types, config = (
+        to_plain(parse_yaml(read_text(_DATA / name), Diagnostics()))
+        for name in ("types.yaml", "libraries.yaml")
+    )
+    aliases: dict[str, tuple[str, ...]] = {spelling_key(name): () for name in types["ignored"]}
+    for name, spellings in {**types["tracked"], **types["untracked"]}.items():
         aliases.update({spelling_key(spelling): (name,) for spelling in (name, *spellings)})
-    return TypeNames(tuple(data["tracked"]), aliases)
+    for tag, library in config["libraries"].items():
+        library["sources"] = [*_usual_sources(tag, library), *library.get("sources", ())]
+    empty = Catalog((), {}, TypeNames(tuple(types["tracked"]), aliases))
+    return extend(empty, TextFile("libraries.yaml", json.dumps(config)))
+
+
+def _usual_sources(tag: str, library: dict[str, Any]) -> Iterator[dict[str, str]]:
+    page, newer, moved = (library.pop(key, None) for key in ("page", "newer_page", "moved"))
+    for path, since in ((newer, "7.3"), (page, moved)):
+        if path:
+            yield {"repository": _MONOREPO, "path": f"projects/{tag}/{path}", "since": since}
+    if page:
+        yield {"repository": f"ROCm/{library['component']}", "path": page}
 
 
 def extend(base: Catalog, source: TextFile) -> Catalog:
     diagnostics = Diagnostics()
     fields = open_versioned(source, diagnostics, "table", "libraries", "types", "aliases")
     top = fields.own.values
-    added = [
-        name
-        for name in fields.texts(top.get("types"), "types")
-        if base.names.canonical(name) not in base.names.tracked
-    ]
-    added = [base.names.canonical(name) for name in added]
+    types = map(base.names.canonical, fields.texts(top.get("types"), "types"))
+    added = [name for name in types if name not in base.names.tracked]
     known = {**base.names.aliases, **{spelling_key(name): (name,) for name in added}}
     names = TypeNames((*base.names.tracked, *added), known)
     names = TypeNames(names.tracked, {**known, **_aliases(top.get("aliases"), names, fields)})
@@ -93,9 +103,7 @@ def extend(base: Catalog, source: TextFile) -> Catalog:
     libraries = dict(base.libraries)
     for tag, node in fields.entries(top.get("libraries"), "a mapping of tags to libraries").items():
         if not TAG.fullmatch(tag) or not isinstance(node, Mapping):
-            diagnostics.error(
-                f"'{tag}' must be a tag of letters, digits and '-', with a mapping", node.location
-            )
+            fields.error(f"'{tag}' must be a tag of letters, digits and '-', with a mapping", node)
             continue
         node.reject_unknown_keys(("component", "sources", "aliases"), diagnostics)
         old = libraries.get(tag, Library(tag, tag))
@@ -128,25 +136,26 @@ def _aliases(node: Node | None, names: TypeNames, fields: Reader) -> Aliases:
     return aliases
 
 
+def place_of(record: Mapping, repository_key: str, fields: Reader, root: str = "") -> Place:
+    """`root` is what a path may start with."""
+    repository = fields.required_text(record, repository_key)
+    if repository and not _REPOSITORY.fullmatch(repository):
+        fields.error(f"'{repository_key}' must look like OWNER/NAME", record.values[repository_key])
+    path = fields.required_text(record, "path")
+    if path and not is_plain_path(path.lstrip(root)):
+        fields.error("'path' must lead from the repository's root, with '/'", record.values["path"])
+    return Place(repository, path.lstrip(root))
+
+
 def _places(node: Node | None, fields: Reader) -> tuple[Place, ...]:
     places = []
     for record in fields.records(node, "places"):
-        error, values = fields.diagnostics.error, record.values
         record.reject_unknown_keys(("repository", "path", "since"), fields.diagnostics)
-        repository = fields.required_text(record, "repository")
-        if repository and not REPOSITORY.fullmatch(repository):
-            error("'repository' must look like OWNER/NAME", values["repository"].location)
-        path = fields.required_text(record, "path")
-        if path and not is_plain_path(path):
-            error("'path' must lead from the repository's root, with '/'", values["path"].location)
+        place = place_of(record, "repository", fields)
+        since = fields.text(record.values.get("since"), "a version")
         try:
-            since = (
-                Version.parse(fields.text(values["since"], "a version"))
-                if "since" in values
-                else None
-            )
+            places.append(replace(place, since=Version.parse(since)) if since else place)
         except ValueError as problem:
-            error(str(problem), values["since"].location)
-            since = None
-        places.append(Place(repository, path, since))
+            fields.error(str(problem), record.values["since"])
+            places.append(place)
     return tuple(places)

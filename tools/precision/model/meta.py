@@ -7,7 +7,7 @@ from ...common.diagnostics import Diagnostics, Location
 from ...common.fields import Reader
 from ...common.text import TextFile
 from ...common.yaml_input import Mapping, Scalar, is_null
-from .catalog import REPOSITORY, Place, is_plain_path
+from .catalog import Place, is_plain_path, place_of
 from .support_table import is_meta, library_records, library_tag, parse_table
 from .version import is_ref_name
 
@@ -18,8 +18,6 @@ META_NAME = "precision-support-meta.yaml"
 class MetaLibrary:
     """`own` is the library's YAML file, and `page` the one that its `doc_link` names."""
 
-    tag: str
-    name: str
     own: Place
     page: Place | None
     default_branch: str
@@ -43,36 +41,24 @@ def read_meta(source: TextFile) -> Meta | None:
         tag = library_tag(record, tags, fields)
         block = fields.mapping(fields.required(record, "source"), "a mapping with repo and path")
         if tag and block:
-            meta[tag] = _library(tag, record, block, fields)
+            meta[tag] = _library(record, block, fields)
     diagnostics.raise_errors()
     return meta
 
 
-def _library(tag: str, record: Mapping, block: Mapping, fields: Reader) -> MetaLibrary:
-    repository = fields.required_text(block, "repo")
-    if repository and not REPOSITORY.fullmatch(repository):
-        fields.error("'repo' must look like OWNER/NAME", block.values["repo"])
-    path = fields.required_text(block, "path").lstrip("/")
-    if "path" in block.keys and not is_plain_path(path):
-        fields.error("'path' must lead from the repository's root, with '/'", block.values["path"])
+def _library(record: Mapping, block: Mapping, fields: Reader) -> MetaLibrary:
+    own = place_of(block, "repo", fields, root="/")
     branch, prefix = (_optional(block, key) for key in ("default_branch", "tag_prefix"))
     for key, text in (("default_branch", branch), ("tag_prefix", prefix)):
         if text and not is_ref_name(text):
             fields.error(f"'{text}' cannot be part of a git ref", block.values[key])
 
     # A link is `project:page`, and its page is relative to the library's docs folder.
-    head, docs, _ = f"/{path}".rpartition("/docs/")
+    head, docs, _ = f"/{own.path}".rpartition("/docs/")
     name = _optional(record, "doc_link").rpartition(":")[2].partition("#")[0].lstrip("/")
     page = posixpath.join(head, "docs", f"{name}.rst").lstrip("/")
-    has_page = docs and name and is_plain_path(page)
-    return MetaLibrary(
-        tag,
-        _optional(record, "name") or tag,
-        Place(repository, path),
-        Place(repository, page) if has_page else None,
-        branch,
-        prefix,
-    )
+    linked = Place(own.repository, page) if docs and name and is_plain_path(page) else None
+    return MetaLibrary(own, linked, branch, prefix)
 
 
 def _optional(mapping: Mapping, key: str) -> str:

@@ -40,6 +40,14 @@ class SupportTable:
     def entries(self, tag: str) -> dict[str, Entry]:
         return self.libraries[tag].entries if tag in self.libraries else {}
 
+    def levels(self, tag: str) -> dict[str, Level]:
+        return {name: entry.level for name, entry in self.entries(tag).items()}
+
+    @property
+    def source(self) -> TextFile:
+        """The file of a table that has only one."""
+        return next(iter(self.libraries.values())).source
+
 
 def read_own_table(source: TextFile, names: TypeNames, tag: str) -> LibraryEntries:
     """ROCm's docs build takes only the `data_types` of a library's file, whatever its tag."""
@@ -54,10 +62,8 @@ def read_support_table(source: TextFile, names: TypeNames, own_tag: str = "") ->
     fields = Reader(diagnostics := Diagnostics())
     root = parse_table(source, diagnostics)
     if not isinstance(root, Mapping) or not {"library_groups", "data_types"} & root.keys.keys():
-        raise ToolError(
-            "not a precision table: expected 'library_groups', or 'tag' and 'data_types'",
-            root.location,
-        )
+        problem = "not a precision table: expected 'library_groups', or 'tag' and 'data_types'"
+        raise ToolError(problem, root.location)
     is_central = "library_groups" in root.keys
     records = library_records(root, fields) if is_central else [root]
     if is_meta(records):
@@ -118,22 +124,17 @@ def _entries(node: Node | None, names: TypeNames, fields: Reader) -> dict[str, E
     entries: dict[str, Entry] = {}
     for record in fields.records(node, "data types"):
         name, support = (fields.required_text(record, key) for key in ("type", "support"))
-        if not name or not support:
-            continue
-        if _plain(support) not in levels:
-            fields.diagnostics.error(
-                f"unknown support level '{support}'{did_you_mean(support, SYMBOLS.values())}",
-                record.values["support"].location,
-            )
-            continue
-        place = record.values["type"].location
-        entry = Entry(names.canonical(name), name, levels[_plain(support)], place)
-        first = entries.setdefault(entry.type, entry)
-        # Variants of a type, such as FNUZ, may each have an entry as long as they agree.
-        if first is not entry and (first.name == name or first.level != entry.level):
-            fields.diagnostics.error(
-                f"repeated type '{entry.type}' (first on line {first.location.line})", place
-            )
+        if name and support and _plain(support) not in levels:
+            hint = did_you_mean(support, SYMBOLS.values())
+            fields.error(f"unknown support level '{support}'{hint}", record.values["support"])
+        elif name and support:
+            place = record.values["type"].location
+            entry = Entry(names.canonical(name), name, levels[_plain(support)], place)
+            first = entries.setdefault(entry.type, entry)
+            # Variants of a type, such as FNUZ, may each have an entry as long as they agree.
+            if first is not entry and (first.name == name or first.level != entry.level):
+                line = first.location.line
+                fields.error(f"repeated type '{entry.type}' (first on line {line})", place)
     return entries
 
 

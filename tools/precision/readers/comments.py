@@ -31,14 +31,8 @@ def read_comments(comments: str, place: Callable[[int], Location], names: TypeNa
         width = max(map(len, rows), default=0)
         if (count := count + width * len(rows)) > MAX_CELLS:
             raise ToolError(f"tables in comments may have {MAX_CELLS:,} cells at most", place(0))
-        cells = [
-            tuple(
-                Cell(_plain(cell), place(at))
-                for cell, at in row + [("", row[0][1])] * (width - len(row))
-            )
-            for row in rows
-            if row
-        ]
+        padded = (row + [("", row[0][1])] * (width - len(row)) for row in rows if row)
+        cells = [tuple(Cell(_plain(text), place(at)) for text, at in row) for row in padded]
         table = Table(tuple(cells[:1]), tuple(cells[1:]), Context(caption=_plain(caption)))
         reading = read_table(table, names)
         found = [c for c in reading.claims if c.mention.mapped and c.level is not Level.UNSUPPORTED]
@@ -75,13 +69,8 @@ def _markdown_tables(text: str) -> Iterator[tuple[str, _Rows]]:
     for has_bars, group in groupby(re.finditer(r".*\n?", text), lambda line: "|" in line[0]):
         lines = list(group)
         if has_bars and len(lines) > 2 and _RULE.fullmatch(lines.pop(1)[0]):
-            yield (
-                "",
-                [
-                    [(c, line.start()) for c in line[0].strip().strip("|").split("|")]
-                    for line in lines
-                ],
-            )
+            rows = ((line[0].strip().strip("|").split("|"), line.start()) for line in lines)
+            yield "", [[(cell, at) for cell in cells] for cells, at in rows]
 
 
 def _plain(cell: str) -> str:

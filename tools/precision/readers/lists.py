@@ -34,16 +34,11 @@ def read_list(block: Items, names: TypeNames) -> Iterator[Claim]:
 
 def _claims(block: Items, names: TypeNames) -> Iterator[Claim]:
     context = block.context
-    if wording.is_about_nvidia(context) or wording.is_about_other_values(
-        *context.nearest_first[:3]
-    ):
+    is_about_others = wording.is_about_other_values(*context.nearest_first[:3])
+    if is_about_others or wording.is_about_nvidia(context) or wording.is_about_the_past(context):
         return
-    if wording.is_about_the_past(context):
-        return
-    role, introduced = (
-        wording.stated_role(*context.nearest_first),
-        wording.introduced_level(context.title),
-    )
+    role = wording.stated_role(*context.nearest_first)
+    introduced = wording.introduced_level(context.title)
     if any(map(wording.is_future, context.outer_leads)):
         introduced = Level.UNSUPPORTED
     if wording.is_about_types(context):
@@ -67,11 +62,7 @@ def _claims(block: Items, names: TypeNames) -> Iterator[Claim]:
     one_word = all(" " not in mention.name for mentions, _ in entries for mention in mentions)
     # A list of bare names under "data types" is read even if most of them are unknown.
     bare = "data type" in context.lead.lower() and one_word
-    if (
-        not mapped
-        or (2 * mapped < len(entries) and not bare)
-        or not wording.is_about_types(context)
-    ):
+    if not (mapped and (bare or 2 * mapped >= len(entries)) and wording.is_about_types(context)):
         return
     whole = introduced is Level.LISTED and not wording.is_a_sample(context.lead)
     for item, (mentions, description) in zip(block.items, entries, strict=True):

@@ -170,8 +170,8 @@ class _Sentence:
                 if not _CONDITION.search(text, match.end()):
                     levels[match.end() - 1] = Level.UNSUPPORTED
         if wording.is_storage_only(text) and not wording.is_future(text):
-            limited = self._stored_only() if self._runs else []
-            levels.update({at: Level.PARTIAL for at in limited if at not in self._denied(levels)})
+            limited = (at for at in self._stored_only() if levels.get(at) is not Level.UNSUPPORTED)
+            levels.update(dict.fromkeys(limited, Level.PARTIAL))
             if not self._runs and re.search(r"\b(it|they|them|these|this type|both)\b", text, re.I):
                 yield from ((mention, Level.PARTIAL) for mention in earlier)
         for at, level in levels.items():
@@ -198,10 +198,6 @@ class _Sentence:
                 text[max(start, at - _NEAR) : min(end, at + _NEAR)]
             ):
                 yield from self._runs[at]
-
-    @staticmethod
-    def _denied(levels: dict[int, Level]) -> set[int]:
-        return {at for at, level in levels.items() if level is Level.UNSUPPORTED}
 
     def _stored_only(self) -> list[int]:
         """The run nearest before the word, so that "computed in FP32" is not limited too."""

@@ -3,10 +3,7 @@
 import posixpath
 import re
 from dataclasses import dataclass, replace
-from enum import Enum, auto
 from pathlib import PurePath
-
-from typing_extensions import assert_never
 
 from ...common.diagnostics import Location, ToolError
 from ...common.text import TextFile
@@ -14,7 +11,7 @@ from ..model.catalog import is_plain_path
 from ..model.claims import Basis, Claim, Level, Mention, Reading
 from ..model.support_table import read_support_table
 from ..model.type_names import TypeNames
-from .blocks import Page, read_blocks
+from .blocks import Page
 from .header import read_enums, read_header
 from .lists import read_list
 from .prose import excludes_the_rest, read_paragraph
@@ -25,19 +22,8 @@ MAX_PAGE_CHARACTERS = 2 << 20
 # Docutils spends its time by the paragraph and the cell, and these are what part them.
 MAX_PAGE_PARTS = 60_000
 
-
-class _Kind(Enum):
-    PAGE = auto()
-    HEADER = auto()
-    YAML = auto()
-
-
-_KINDS = {
-    ".rst": _Kind.PAGE,
-    ".yaml": _Kind.YAML,
-    ".yml": _Kind.YAML,
-    **dict.fromkeys((".h", ".hh", ".hpp", ".hxx", ".cuh", ".c", ".cc", ".cpp"), _Kind.HEADER),
-}
+_HEADER_SUFFIXES = (".h", ".hh", ".hpp", ".hxx", ".cuh", ".c", ".cc", ".cpp")
+_YAML_SUFFIXES = (".yaml", ".yml")
 
 
 @dataclass(frozen=True)
@@ -52,28 +38,27 @@ class Template:
         folders = [""] if self.argument.startswith("/") else [posixpath.dirname(page_in_docs), ""]
         joined = (posixpath.join(folder, self.argument.removeprefix("/")) for folder in folders)
         paths = dict.fromkeys(map(posixpath.normpath, joined))
-        return [path for path in paths if is_plain_path(path) and path.endswith((".yaml", ".yml"))]
+        return [path for path in paths if is_plain_path(path) and path.endswith(_YAML_SUFFIXES)]
 
 
 def read_source(source: TextFile, tag: str, names: TypeNames) -> tuple[Reading, list[Template]]:
     """What a source says itself, and the YAML files that it leaves the rest to."""
-    place, kind = Location(source.name), _kind(source)
+    place, suffix = Location(source.name), _suffix(source)
     if len(source.raw) > MAX_SOURCE_BYTES:
         raise ToolError(f"larger than the limit of {MAX_SOURCE_BYTES >> 20} MiB", place)
-    match kind:
-        case _Kind.YAML:
-            return read_library_yaml(source, tag, names), []
-        case _Kind.HEADER:
-            return read_header(source.text, Location(source.name, 1), names), []
-        case _Kind.PAGE:
-            if len(source.raw) > MAX_PAGE_CHARACTERS:
-                raise ToolError(f"a page may have {MAX_PAGE_CHARACTERS >> 20} MiB at most", place)
-            if sum(map(source.text.count, "\n,|")) > MAX_PAGE_PARTS:
-                limit = f"{MAX_PAGE_PARTS:,} line ends, commas and bars"
-                raise ToolError(f"a page may have {limit} at most", place)
-            page = read_blocks(source)
-            return _read_page(page, names), [Template(c.text, c.location) for c in page.templates]
-    assert_never(kind)
+    if suffix in _YAML_SUFFIXES:
+        return read_library_yaml(source, tag, names), []
+    if suffix in _HEADER_SUFFIXES:
+        return read_header(source.text, Location(source.name, 1), names), []
+    if len(source.raw) > MAX_PAGE_CHARACTERS:
+        raise ToolError(f"a page may have {MAX_PAGE_CHARACTERS >> 20} MiB at most", place)
+    if sum(map(source.text.count, "\n,|")) > MAX_PAGE_PARTS:
+        limit = f"{MAX_PAGE_PARTS:,} line ends, commas and bars"
+        raise ToolError(f"a page may have {limit} at most", place)
+    from .flatten import read_blocks
+
+    page = read_blocks(source)
+    return _read_page(page, names), [Template(c.text, c.location) for c in page.templates]
 
 
 def read_library_yaml(source: TextFile, tag: str, names: TypeNames) -> Reading:
@@ -90,7 +75,7 @@ def read_library_yaml(source: TextFile, tag: str, names: TypeNames) -> Reading:
 
 
 def is_header(name: str) -> bool:
-    return _KINDS.get(PurePath(name.lower().removesuffix(".in")).suffix) is _Kind.HEADER
+    return name.lower().removesuffix(".in").endswith(_HEADER_SUFFIXES)
 
 
 def may_name_types(content: bytes) -> bool:
@@ -106,13 +91,15 @@ def split_at_docs(path: str) -> tuple[str, str]:
     return (f"{head}/docs"[1:] if docs else ""), rest
 
 
-def _kind(source: TextFile) -> _Kind:
-    if kind := _KINDS.get(PurePath(source.name.lower().removesuffix(".in")).suffix):
-        return kind
+def _suffix(source: TextFile) -> str:
+    """Its own, if that is known; else the one that its content suggests."""
+    suffix = PurePath(source.name.lower().removesuffix(".in")).suffix
+    if suffix in (".rst", *_YAML_SUFFIXES, *_HEADER_SUFFIXES):
+        return suffix
     if re.search(r"^(data_types|library_groups):", source.text, re.MULTILINE):
-        return _Kind.YAML
+        return ".yaml"
     code = r"^(# *(include|define|ifn?def|pragma)\b|typedef |enum [^\n.]*\n?\{)"
-    return _Kind.HEADER if re.search(code, source.text, re.MULTILINE) else _Kind.PAGE
+    return ".h" if re.search(code, source.text, re.MULTILINE) else ".rst"
 
 
 def _read_page(page: Page, names: TypeNames) -> Reading:

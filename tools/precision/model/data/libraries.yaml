@@ -1,6 +1,10 @@
 # Where the precision table is, and where each library states its own support.
 # A release that has `precision-support-meta.yaml` beside the table's place names them itself.
 # Sources are tried in order; one whose `since` is after the audited version is tried last.
+#
+# Most libraries need no `sources`, because they follow one pattern: their `page` was in the
+# repository of their component, `moved` to projects/TAG of rocm-libraries in that release, and may
+# have a `newer_page` there since 7.3. Only this file has those three keys.
 format_version: 1
 
 table:
@@ -23,53 +27,32 @@ libraries:
 
   hipblas:
     component: hipBLAS
-    sources:
-      - repository: ROCm/rocm-libraries
-        path: projects/hipblas/docs/reference/data-type-support.rst
-        since: "7.0"
-      - repository: ROCm/hipBLAS
-        path: docs/reference/data-type-support.rst
+    moved: "7.0"
+    page: docs/reference/data-type-support.rst
 
   hipblaslt:
     component: hipBLASLt
-    sources:
-      - repository: ROCm/rocm-libraries
-        path: projects/hipblaslt/docs/reference/data-type-support.rst
-        since: "7.0"
-      - repository: ROCm/hipBLASLt
-        path: docs/reference/data-type-support.rst
+    moved: "7.0"
+    page: docs/reference/data-type-support.rst
 
   hipcub:
     component: hipCUB
-    sources:
-      - repository: ROCm/rocm-libraries
-        path: projects/hipcub/docs/api-reference/data-type-support.rst
-        since: "7.0"
-      - repository: ROCm/hipCUB
-        path: docs/api-reference/data-type-support.rst
+    moved: "7.0"
+    page: docs/api-reference/data-type-support.rst
 
   hipfft:
     component: hipFFT
+    moved: "7.0"
+    page: docs/reference/hipfft-api-usage.rst
+    newer_page: docs/reference/data-type-support.rst
     sources:
-      - repository: ROCm/rocm-libraries
-        path: projects/hipfft/docs/reference/data-type-support.rst
-        since: "7.3"
-      - repository: ROCm/rocm-libraries
-        path: projects/hipfft/docs/reference/hipfft-api-usage.rst
-        since: "7.0"
-      - repository: ROCm/hipFFT
-        path: docs/reference/hipfft-api-usage.rst
       - repository: ROCm/hipFFT
         path: docs/reference/fft-api-usage.rst
 
   hiprand:
     component: hipRAND
-    sources:
-      - repository: ROCm/rocm-libraries
-        path: projects/hiprand/docs/api-reference/data-type-support.rst
-        since: "7.0"
-      - repository: ROCm/hipRAND
-        path: docs/api-reference/data-type-support.rst
+    moved: "7.0"
+    page: docs/api-reference/data-type-support.rst
     # The table files random bits under the signed types, and float4 is a vector here.
     aliases: &random_numbers
       unsigned char: int8
@@ -81,48 +64,26 @@ libraries:
 
   hipsolver:
     component: hipSOLVER
-    sources:
-      - repository: ROCm/rocm-libraries
-        path: projects/hipsolver/docs/reference/data-type-support.rst
-        since: "7.3"
-      - repository: ROCm/rocm-libraries
-        path: projects/hipsolver/docs/reference/precision.rst
-        since: "7.2"
-      - repository: ROCm/hipSOLVER
-        path: docs/reference/precision.rst
+    moved: "7.2"
+    page: docs/reference/precision.rst
+    newer_page: docs/reference/data-type-support.rst
 
   hipsparse:
     component: hipSPARSE
-    sources:
-      - repository: ROCm/rocm-libraries
-        path: projects/hipsparse/docs/reference/data-type-support.rst
-        since: "7.3"
-      - repository: ROCm/rocm-libraries
-        path: projects/hipsparse/docs/reference/precision.rst
-        since: "7.0"
-      - repository: ROCm/hipSPARSE
-        path: docs/reference/precision.rst
+    moved: "7.0"
+    page: docs/reference/precision.rst
+    newer_page: docs/reference/data-type-support.rst
 
   hipsparselt:
     component: hipSPARSELt
-    sources:
-      - repository: ROCm/rocm-libraries
-        path: projects/hipsparselt/docs/reference/data-type-support.rst
-        since: "7.0"
-      - repository: ROCm/hipSPARSELt
-        path: docs/reference/data-type-support.rst
+    moved: "7.0"
+    page: docs/reference/data-type-support.rst
 
   hiptensor:
     component: hipTensor
-    sources:
-      - repository: ROCm/rocm-libraries
-        path: projects/hiptensor/docs/api-reference/data-type-support.rst
-        since: "7.3"
-      - repository: ROCm/rocm-libraries
-        path: projects/hiptensor/docs/api-reference/api-reference.rst
-        since: "7.2"
-      - repository: ROCm/hipTensor
-        path: docs/api-reference/api-reference.rst
+    moved: "7.2"
+    page: docs/api-reference/api-reference.rst
+    newer_page: docs/api-reference/data-type-support.rst
 
   migraphx:
     component: AMDMIGraphX
@@ -135,15 +96,9 @@ libraries:
 
   miopen:
     component: MIOpen
-    sources:
-      - repository: ROCm/rocm-libraries
-        path: projects/miopen/docs/reference/data_type_support.rst
-        since: "7.3"
-      - repository: ROCm/rocm-libraries
-        path: projects/miopen/docs/reference/datatypes.rst
-        since: "7.1"
-      - repository: ROCm/MIOpen
-        path: docs/reference/datatypes.rst
+    moved: "7.1"
+    page: docs/reference/datatypes.rst
+    newer_page: docs/reference/data_type_support.rst
 
   rccl:
     component: rccl
@@ -158,91 +113,49 @@ libraries:
 
   rocblas:
     component: rocBLAS
-    sources:
-      - repository: ROCm/rocm-libraries
-        path: projects/rocblas/docs/reference/data-type-support.rst
-        since: "7.0"
-      - repository: ROCm/rocBLAS
-        path: docs/reference/data-type-support.rst
+    moved: "7.0"
+    page: docs/reference/data-type-support.rst
 
   rocfft:
     component: rocFFT
-    sources:
-      - repository: ROCm/rocm-libraries
-        path: projects/rocfft/docs/reference/data-type-support.rst
-        since: "7.3"
-      - repository: ROCm/rocm-libraries
-        path: projects/rocfft/library/include/rocfft/rocfft.h
-        since: "7.0"
-      - repository: ROCm/rocFFT
-        path: library/include/rocfft/rocfft.h
+    moved: "7.0"
+    page: library/include/rocfft/rocfft.h
+    newer_page: docs/reference/data-type-support.rst
 
   rocprim:
     component: rocPRIM
-    sources:
-      - repository: ROCm/rocm-libraries
-        path: projects/rocprim/docs/reference/data-type-support.rst
-        since: "7.0"
-      - repository: ROCm/rocPRIM
-        path: docs/reference/data-type-support.rst
+    moved: "7.0"
+    page: docs/reference/data-type-support.rst
 
   rocrand:
     component: rocRAND
-    sources:
-      - repository: ROCm/rocm-libraries
-        path: projects/rocrand/docs/api-reference/data-type-support.rst
-        since: "7.0"
-      - repository: ROCm/rocRAND
-        path: docs/api-reference/data-type-support.rst
+    moved: "7.0"
+    page: docs/api-reference/data-type-support.rst
     aliases: *random_numbers
 
   rocsolver:
     component: rocSOLVER
-    sources:
-      - repository: ROCm/rocm-libraries
-        path: projects/rocsolver/docs/reference/data_type_support.rst
-        since: "7.3"
-      - repository: ROCm/rocm-libraries
-        path: projects/rocsolver/docs/reference/precision.rst
-        since: "7.2"
-      - repository: ROCm/rocSOLVER
-        path: docs/reference/precision.rst
+    moved: "7.2"
+    page: docs/reference/precision.rst
+    newer_page: docs/reference/data_type_support.rst
 
   rocsparse:
     component: rocSPARSE
-    sources:
-      - repository: ROCm/rocm-libraries
-        path: projects/rocsparse/docs/reference/data_type_support.rst
-        since: "7.3"
-      - repository: ROCm/rocm-libraries
-        path: projects/rocsparse/docs/reference/precision.rst
-        since: "7.0"
-      - repository: ROCm/rocSPARSE
-        path: docs/reference/precision.rst
+    moved: "7.0"
+    page: docs/reference/precision.rst
+    newer_page: docs/reference/data_type_support.rst
 
   rocthrust:
     component: rocThrust
-    sources:
-      - repository: ROCm/rocm-libraries
-        path: projects/rocthrust/docs/reference/rocThrust-data-type-support.rst
-        since: "7.3"
-      - repository: ROCm/rocm-libraries
-        path: projects/rocthrust/docs/data-type-support.rst
-        since: "7.0"
-      - repository: ROCm/rocThrust
-        path: docs/data-type-support.rst
+    moved: "7.0"
+    page: docs/data-type-support.rst
+    newer_page: docs/reference/rocThrust-data-type-support.rst
 
   rocwmma:
     component: rocWMMA
-    sources:
-      - repository: ROCm/rocm-libraries
-        path: projects/rocwmma/docs/reference/data-type-support.rst
-        since: "7.3"
-      - repository: ROCm/rocm-libraries
-        path: projects/rocwmma/docs/api-reference/api-reference-guide.rst
-        since: "7.2"
-      - repository: ROCm/rocWMMA
-        path: docs/api-reference/api-reference-guide.rst
+    moved: "7.2"
+    page: docs/api-reference/api-reference-guide.rst
+    newer_page: docs/reference/data-type-support.rst
 
   tensile:
     component: Tensile
