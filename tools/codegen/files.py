@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
-from ..common.diagnostics import Diagnostics, ToolError, UsageError
+from ..common.diagnostics import Diagnostics, UsageError
 from ..common.text import TextFile, read_text
 from ..common.writer import Changes, write_files
 from .ownership import is_generated, is_outputs_list, marked
@@ -38,13 +38,10 @@ def load(
     diagnostics: Diagnostics,
 ) -> Content | None:
     """Reads a file, if there is one. An unreadable file does not hide the others' errors."""
-    if path is None:
-        return None
-    try:
-        return read(read_text(path, MAX_INPUT_BYTES), diagnostics)
-    except ToolError as error:
-        diagnostics.extend(error.diagnostics)
-        return None
+    if path is not None:
+        with diagnostics.collecting():
+            return read(read_text(path, MAX_INPUT_BYTES), diagnostics)
+    return None
 
 
 def write_generated(generated: Generated, output: Output) -> Changes:

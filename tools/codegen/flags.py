@@ -35,23 +35,9 @@ def add_version(command: Parser, *flags: str) -> None:
     )
 
 
-def add_optional_version(command: Parser, what: str) -> None:
-    command.add_argument("--torch-version", dest="tag", metavar="V", type=tag, help=what)
-
-
 def add_output(command: Parser, *flags: str) -> None:
     command.add_argument(
         *flags, dest="output_dir", metavar="DIR", type=Path, required=True, help="made if missing"
-    )
-    mode = command.add_mutually_exclusive_group()
-    mode.add_argument(
-        "--check", action="store_true", help="write nothing; exit 1 if a file is out of date"
-    )
-    mode.add_argument("--dry-run", action="store_true", help="write nothing; print the paths")
-    command.add_argument("--force", action="store_true", help="replace files that a person changed")
-    command.add_argument("--quiet", action="store_true", help="leave out the summary line")
-    command.add_argument(
-        "--outputs-list", metavar="FILE", help="list the outputs for CMake, in FILE or on '-'"
     )
 
 

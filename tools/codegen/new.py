@@ -7,7 +7,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..common.command import note
+from ..common.command import flag, note
 from ..common.diagnostics import UsageError
 from ..common.operators.rules import name_fault
 from ..common.templates import template_environment
@@ -15,23 +15,15 @@ from ..common.writer import write_files
 from .flags import module_name
 
 _TEMPLATES = Path(__file__).parent / "templates"
-_TAKEN = {
-    *sys.stdlib_module_names,
-    "kernelworks",
-    "kw",
-    "numpy",
-    "reference",
-    "std",
-    "tools",
-    "torch",
-}
+_USED = ("kernelworks", "kw", "numpy", "reference", "std", "tools", "torch")
+_TAKEN = {*sys.stdlib_module_names, *_USED}
 
 
 @dataclass(frozen=True)
 class NewRequest:
-    folder: Path
-    name: str | None
-    checkout: Path | None
+    folder: Path = flag("where to write it", "FOLDER", "folder")
+    name: str | None = flag("the Python module (default: the folder's name)", type=module_name)
+    checkout: Path | None = flag("the Kernelworks to build with (default: this one)", "DIR")
 
 
 def new_project(request: NewRequest) -> None:

@@ -3,8 +3,10 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from ..common.command import flag, format_flag
 from ..common.diagnostics import UsageError
 from ..common.output import Format
+from . import flags
 from .op_plugin.releases import Release, TargetChoice
 
 
@@ -33,11 +35,15 @@ class Inputs:
 @dataclass(frozen=True)
 class Output:
     output_dir: Path
-    check: bool
-    dry_run: bool
-    force: bool
-    quiet: bool
-    outputs_list: str | None
+    check: bool = flag("write nothing; exit 1 if a file is out of date")
+    dry_run: bool = flag("write nothing; print the paths")
+    force: bool = flag("replace files that a person changed")
+    quiet: bool = flag("leave out the summary line")
+    outputs_list: str | None = flag("list the outputs for CMake, in FILE or on '-'", "FILE")
+
+    def __post_init__(self) -> None:
+        if self.check and self.dry_run:
+            raise UsageError("give --check or --dry-run, not both")
 
     @property
     def writes(self) -> bool:
@@ -63,36 +69,43 @@ class Generate:
 
 
 @dataclass(frozen=True)
-class Lint:
-    tag: str | None
+class Report:
     inputs: Inputs
     target: TargetChoice
-    sources: tuple[Path, ...]
-    format: Format
+    format: Format = format_flag()
 
 
 @dataclass(frozen=True)
-class Describe:
+class Lint(Report):
+    tag: str | None = flag("check this version only", "V", "--torch-version", type=flags.tag)
+    sources: tuple[Path, ...] = flag(
+        "report kernels that no C++ file below DIR defines as declared; may be repeated", "DIR"
+    )
+
+
+@dataclass(frozen=True)
+class Describe(Report):
     """`list`, or `explain` of one operator."""
 
-    tag: str | None
-    inputs: Inputs
-    target: TargetChoice
-    format: Format
+    tag: str | None = flag(
+        "such as 2.7.1 (default: newest)", "V", "--torch-version", type=flags.tag
+    )
     operator: str = ""
 
 
 @dataclass(frozen=True)
-class Diff:
-    old: str
-    new: str
-    inputs: Inputs
-    target: TargetChoice
-    format: Format
+class Diff(Report):
+    old: str = flag("the old version", "V", "--from", type=flags.tag)
+    new: str = flag("the new version", "V", "--to", type=flags.tag)
 
 
 @dataclass(frozen=True)
 class Dlpack:
-    ops: tuple[str, ...]
-    name: str
     output: Output
+    ops: tuple[str, ...] = flag("the lists, of one namespace", "FILE", nargs="+", required=True)
+    name: str = flag("the module's name, and its files' stem", type=flags.module_name)
+
+
+@dataclass(frozen=True)
+class NoFlags:
+    pass

@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from ...common import cpp
-from ...common.diagnostics import Diagnostics
+from ...common.diagnostics import Diagnostics, UnavailableError
+from ...common.native import BINARIES, IS_INSTALLED
 from ...common.operators import calls
 from ...common.operators.entries import load_library
 from ...common.operators.model import DEVICES, Library
@@ -32,6 +33,21 @@ def generate(request: Dlpack, diagnostics: Diagnostics) -> Generated:
     count = len(library.operators)
     summary = f"{library.namespace}: {count} operator{'s' if count > 1 else ''}"
     return Generated(_render(library, request.name), summary, request.ops)
+
+
+def include_dir() -> Path:
+    """Where the headers that generated code includes are."""
+    if not IS_INSTALLED:
+        raise UnavailableError(
+            "only an installed Kernelworks has the headers in one folder; "
+            "in Bazel, use dlpack_library"
+        )
+    if not (BINARIES / "dlpack/dlpack.h").is_file():
+        raise UnavailableError(
+            f"{BINARIES} lacks dlpack/dlpack.h; install Kernelworks again, with build isolation or "
+            "beside apache-tvm-ffi, which carries that header"
+        )
+    return BINARIES
 
 
 def _render(library: Library, name: str) -> dict[Path, str]:

@@ -13,7 +13,7 @@ from . import placement
 from .inputs.catalog import Section, read_catalog
 from .inputs.derivatives import Derivatives, read_derivatives
 from .inputs.filtered import filter_catalog
-from .loading import load_filtered_plan, load_plan
+from .loading import load_plan
 from .placement import DERIVATIVES_FILE, FUSION_HEADER, OPERATORS_FILE
 from .plan.adapters import plan_adapters
 from .plan.library import plan_library
@@ -21,12 +21,7 @@ from .plan.project import Plan, warn_of_torchgen
 from .releases import check_destination
 from .render import Renderer, render_yaml
 
-_OPTIONAL_FILES = (
-    DERIVATIVES_FILE,
-    FUSION_HEADER,
-    placement.LIBRARY_FILE,
-    placement.NPU_LIBRARY_FILE,
-)
+_OPTIONAL_FILES = (DERIVATIVES_FILE, FUSION_HEADER, *placement.LIBRARY_FILES)
 
 
 def generate(request: Generate, diagnostics: Diagnostics) -> Generated:
@@ -69,7 +64,7 @@ def derivatives_stage(request: Generate, diagnostics: Diagnostics) -> Generated:
 
 
 def dispatch_stage(request: Generate, diagnostics: Diagnostics) -> Generated:
-    plan = load_filtered_plan(request.inputs, request.target, request.tag, diagnostics)
+    _, plan = load_plan(request.inputs, request.target, request.tag, diagnostics)
     files = _renderer(request, plan).dispatch_files(plan.operators)
     summary = _for_release(f"{len(plan.operators)} operators", plan)
     return _placed(files, request, summary, FUSION_HEADER)
@@ -78,7 +73,7 @@ def dispatch_stage(request: Generate, diagnostics: Diagnostics) -> Generated:
 def adapter_stage(request: Generate, diagnostics: Diagnostics) -> Generated:
     tag, inputs = request.tag, request.inputs
     catalog = load(inputs.ops, partial(read_catalog, target=tag), diagnostics)
-    plan = load_filtered_plan(inputs, request.target, tag, diagnostics)
+    _, plan = load_plan(inputs, request.target, tag, diagnostics)
     if not catalog or not catalog.versions.require(tag, diagnostics):
         raise ToolError(diagnostics.found)
     filtered = {operator.schema for operator in plan.operators if operator.op_api}

@@ -15,25 +15,11 @@ from .releases import TargetChoice, choose_target
 def load_plan(
     inputs: Inputs, choice: TargetChoice, tag: str | None, diagnostics: Diagnostics
 ) -> tuple[Catalog, Plan]:
-    """Reads the operator list for one version, by default the newest. Errors raise."""
-    catalog = load(inputs.ops, partial(read_catalog, target=tag), diagnostics)
-    return _plan(catalog, inputs, choice, tag, diagnostics)
-
-
-def load_filtered_plan(
-    inputs: Inputs, choice: TargetChoice, tag: str, diagnostics: Diagnostics
-) -> Plan:
-    catalog = load(inputs.filtered, partial(read_filtered, tag=tag), diagnostics)
-    return _plan(catalog, inputs, choice, tag, diagnostics)[1]
-
-
-def _plan(
-    catalog: Catalog | None,
-    inputs: Inputs,
-    choice: TargetChoice,
-    tag: str | None,
-    diagnostics: Diagnostics,
-) -> tuple[Catalog, Plan]:
+    """Reads the list, filtered or else whole, for one version or the newest. Errors raise."""
+    if inputs.filtered and tag:
+        catalog = load(inputs.filtered, partial(read_filtered, tag=tag), diagnostics)
+    else:
+        catalog = load(inputs.ops, partial(read_catalog, target=tag), diagnostics)
     target = choose_target(choice, inputs.in_checkout)
     deprecations = load(inputs.deprecated, read_deprecations, diagnostics) or {}
     if not catalog:

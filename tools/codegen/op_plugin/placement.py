@@ -11,6 +11,7 @@ DERIVATIVES_FILE = "derivatives.yaml"
 FUSION_HEADER = "DvmOpsInterface.h"
 LIBRARY_FILE = "OpLibrary.cpp"
 NPU_LIBRARY_FILE = "OpLibraryNpu.cpp"
+LIBRARY_FILES = (LIBRARY_FILE, NPU_LIBRARY_FILE)
 DISPATCHERS = "OpInterface"
 ADAPTERS = "StructKernelNpuOpApi"
 FOR_READING = "Everything.cpp"
@@ -19,7 +20,7 @@ _SOURCE = re.compile(rf"({DISPATCHERS}|{ADAPTERS})(?:_[0-9]+|Everything)?\.cpp")
 
 
 def is_generated_source(name: str) -> bool:
-    return bool(_SOURCE.fullmatch(name)) or name in (LIBRARY_FILE, NPU_LIBRARY_FILE)
+    return bool(_SOURCE.fullmatch(name)) or name in LIBRARY_FILES
 
 
 def place_in_tree(name: str, tag: str) -> Path:

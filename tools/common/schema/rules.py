@@ -22,34 +22,38 @@ from .model import (
 from .parser import SchemaError
 
 _TRUTH_VALUES = ("True", "False")
-_INTEGER_TYPES = (
-    "byte",
-    "char",
-    "short",
-    "int",
-    "long",
-    "uint8",
-    "int8",
-    "int16",
-    "int32",
-    "int64",
-)
-_FLOAT_TYPES = ("half", "float", "double", "bfloat16", "float16", "float32", "float64")
-_COMPLEX_TYPES = ("complex", "cfloat", "cdouble", "complex64", "complex128")
+
+# ATen's own names for the values that a schema can name.
+SCALAR_TYPES = {
+    "Bool": ("bool",),
+    "Byte": ("byte", "uint8"),
+    "Char": ("char", "int8"),
+    "Short": ("short", "int16"),
+    "Int": ("int", "int32"),
+    "Long": ("long", "int64"),
+    "Half": ("half", "float16"),
+    "Float": ("float", "float32"),
+    "Double": ("double", "float64"),
+    "BFloat16": ("bfloat16",),
+    "ComplexFloat": ("complex", "cfloat", "complex64"),
+    "ComplexDouble": ("cdouble", "complex128"),
+}
+LAYOUTS = {"strided": "Strided", "sparse_coo": "Sparse", "sparse_csr": "SparseCsr"}
+MEMORY_FORMATS = {
+    "contiguous_format": "Contiguous",
+    "preserve_format": "Preserve",
+    "channels_last": "ChannelsLast",
+    "channels_last_3d": "ChannelsLast3d",
+}
 
 CONSTANTS = {
     Base.BOOL: _TRUTH_VALUES,
     Base.SYM_BOOL: _TRUTH_VALUES,
     Base.SCALAR: _TRUTH_VALUES,
     Base.INT: ("Mean",),
-    Base.SCALAR_TYPE: ("bool", *_INTEGER_TYPES, *_FLOAT_TYPES, *_COMPLEX_TYPES),
-    Base.LAYOUT: ("strided", "sparse_coo", "sparse_csr"),
-    Base.MEMORY_FORMAT: (
-        "contiguous_format",
-        "preserve_format",
-        "channels_last",
-        "channels_last_3d",
-    ),
+    Base.SCALAR_TYPE: tuple(name for names in SCALAR_TYPES.values() for name in names),
+    Base.LAYOUT: tuple(LAYOUTS),
+    Base.MEMORY_FORMAT: tuple(MEMORY_FORMATS),
 }
 _INTEGERS = (Base.INT, Base.SYM_INT, Base.DEVICE_INDEX)
 _REALS = (Base.FLOAT, Base.SCALAR)

@@ -1,13 +1,14 @@
 """The `lint` command: every problem of every version, in one run."""
 
-from dataclasses import replace
+from dataclasses import asdict, replace
 
-from ....common.diagnostics import Diagnostic, Diagnostics, Location, ToolError
+from ....common.diagnostics import Diagnostic, Diagnostics, Location
 from ...files import load
 from ...requests import Lint
-from ..inputs.catalog import GENERATED_SECTIONS, Catalog, Entry, Section, read_catalog
+from ..inputs.catalog import GENERATED_SECTIONS, Catalog, Section, read_catalog
 from ..inputs.deprecations import Deprecation, read_deprecations
 from ..inputs.derivatives import Derivatives, read_derivatives
+from ..plan.operators import each_once
 from ..plan.project import Plan, make_plans, refuse_unused, require_operators, warn_of_torchgen
 from ..releases import Target, choose_target
 from .definitions import Definitions, find_definitions
@@ -24,10 +25,8 @@ def lint(request: Lint, diagnostics: Diagnostics) -> str:
     derivatives = load(inputs.derivatives, read_derivatives, diagnostics)
     native = load(inputs.native_functions, read_native_functions, diagnostics)
     definitions = None
-    try:
+    with diagnostics.collecting():
         definitions = find_definitions(request.sources) if request.sources else None
-    except ToolError as error:
-        diagnostics.extend(error.diagnostics)
     scope = ""
     if catalog and (not request.tag or catalog.versions.require(request.tag, diagnostics)):
         tags = (request.tag,) if request.tag else catalog.versions.tags
@@ -58,7 +57,7 @@ def _check_versions(
     for plan, found in make_plans(catalog, tags, deprecations, target):
         tag = plan.tag
         for section in (Section.SYMINT, Section.AUTOGRAD):
-            _check_repeats(catalog.kept(tag, section), found)
+            each_once(catalog.kept(tag, section), found.warning)
         _check_deprecations(deprecations, catalog, plan, found)
         if derivatives:
             _check_derivatives(derivatives, catalog, tag, found)
@@ -70,17 +69,6 @@ def _check_versions(
         suffix = "" if len(affected) == len(tags) else f" [{catalog.versions.describe(affected)}]"
         diagnostics.extend([replace(item, message=item.message + suffix)])
     require_operators(catalog, tags, diagnostics)
-
-
-def _check_repeats(entries: list[Entry], diagnostics: Diagnostics) -> None:
-    seen: dict[str, Entry] = {}
-    for entry in entries:
-        if (first := seen.setdefault(entry.schema.full_name, entry)) is not entry:
-            diagnostics.warning(
-                f"'{entry.schema.full_name}' is also listed at {first.func.location}, and their "
-                "versions overlap; remove one, or narrow its versions",
-                entry.func.location,
-            )
 
 
 def _check_deprecations(
@@ -124,13 +112,7 @@ def _check_derivatives(
 
 def finding_row(item: Diagnostic) -> dict[str, object]:
     place = item.location or Location("")
-    return {
-        "file": place.file,
-        "line": place.line,
-        "column": place.column,
-        "severity": item.severity,
-        "message": item.message,
-    }
+    return asdict(place) | {"severity": item.severity, "message": item.message}
 
 
 def _count(number: int, noun: str) -> str:

@@ -46,11 +46,10 @@ def read_derivatives(
     root = reader.own
     root.reject_unknown_keys(("all_version", "backward"), diagnostics)
     versions = read_versions(root, reader)
-    if "backward" not in root.values:
-        reader.error("'backward' is missing; add it, with a list of derivatives", root)
+    listed = reader.required(root, "backward", "a list of derivatives")
     entries = []
     first_in: dict[tuple[str, str], Derivative] = {}
-    for item in reader.sequence(root.values.get("backward"), "derivatives"):
+    for item in reader.sequence(listed, "derivatives"):
         if not (node := reader.mapping(item, "a derivative, as in '- name: <schema>'")):
             continue
         tags = versions.read_required(node, reader)

@@ -77,9 +77,8 @@ def read_recipe(key: Scalar, node: Node, reader: Reader) -> Recipe | None:
 
 
 def _new_params(node: Node | None, reader: Reader) -> tuple[tuple[Snippet, str], ...]:
-    if node is None or is_null(node):
-        return ()
-    if not (mapping := reader.mapping(node, "a mapping of names to C++ expressions")):
+    what = "a mapping of names to C++ expressions"
+    if node is None or is_null(node) or not (mapping := reader.mapping(node, what)):
         return ()
     pairs = [
         (_local_name(key, reader), _expression(mapping.values[name], reader))

@@ -57,10 +57,8 @@ class Versions:
 
     def read_required(self, item: Mapping, reader: Reader) -> frozenset[str]:
         """The set under an item's `version` key."""
-        if "version" in item.values:
-            return self.read_set(item.values["version"], reader)
-        reader.error(f"'version' is missing; add it, with {_FORMS}", item)
-        return frozenset()
+        node = reader.required(item, "version", _FORMS)
+        return self.read_set(node, reader) if node else frozenset()
 
     def read_set(self, node: Node, reader: Reader) -> frozenset[str]:
         if isinstance(node, Sequence):

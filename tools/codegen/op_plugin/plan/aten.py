@@ -28,6 +28,7 @@ from ....common.schema.model import (
     required,
 )
 from ....common.schema.parser import SchemaError
+from ....common.schema.rules import LAYOUTS, MEMORY_FORMATS, SCALAR_TYPES
 
 TENSOR_LIST_REF = "const at::ITensorListRef &"
 
@@ -50,33 +51,14 @@ _NAMED_OPTIONALS = {
     "at::IntArrayRef": "at::OptionalIntArrayRef",
     "c10::SymIntArrayRef": "at::OptionalSymIntArrayRef",
 }
-_SYNONYMS = {
-    "Byte": "byte uint8",
-    "Char": "char int8",
-    "Short": "short int16",
-    "Int": "int int32",
-    "Long": "long int64",
-    "Half": "half float16",
-    "Float": "float float32",
-    "Double": "double float64",
-    "BFloat16": "bfloat16",
-    "Bool": "bool",
-    "ComplexFloat": "complex cfloat complex64",
-    "ComplexDouble": "cdouble complex128",
-    "Strided": "strided",
-    "Sparse": "sparse_coo",
-    "SparseCsr": "sparse_csr",
-}
 _CONSTANTS = {
     "None": "c10::nullopt",
     "True": "true",
     "False": "false",
     "Mean": "at::Reduction::Mean",
-    "contiguous_format": "at::MemoryFormat::Contiguous",
-    "preserve_format": "at::MemoryFormat::Preserve",
-    "channels_last": "at::MemoryFormat::ChannelsLast",
-    "channels_last_3d": "at::MemoryFormat::ChannelsLast3d",
-    **{name: f"at::k{value}" for value, names in _SYNONYMS.items() for name in names.split()},
+    **{name: f"at::MemoryFormat::{value}" for name, value in MEMORY_FORMATS.items()},
+    **{name: f"at::k{value}" for name, value in LAYOUTS.items()},
+    **{name: f"at::k{value}" for value, names in SCALAR_TYPES.items() for name in names},
 }
 
 

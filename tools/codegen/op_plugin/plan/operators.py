@@ -130,15 +130,8 @@ def select_operators(
     symint = {entry.schema.full_name for entry in catalog.kept(tag, Section.SYMINT)}
     before_torch_2 = release(tag) < (2, 0)
     operators: dict[str, Operator] = {}
-    for entry in catalog.kept(tag, *GENERATED_SECTIONS):
-        name = entry.schema.full_name
-        if first := operators.get(name):
-            diagnostics.error(
-                f"'{name}' is also listed at {first.location}, and their versions overlap; "
-                "remove one, or narrow its versions",
-                entry.func.location,
-            )
-            continue
+    entries = each_once(catalog.kept(tag, *GENERATED_SECTIONS), diagnostics.error)
+    for name, entry in entries.items():
         active = tuple(key for key, tags in entry.availability.items() if tag in tags)
         operators[name], obstacles = plan(entry, active, name in symint, before_torch_2)
         diagnostics.extend(obstacles)
@@ -148,6 +141,19 @@ def select_operators(
         _disambiguate(item, functions, diagnostics) if overloads[item.signature.name] > 1 else item
         for item in operators.values()
     ]
+
+
+def each_once(entries: list[Entry], report: Callable[[str, Location], None]) -> dict[str, Entry]:
+    """By name. Reports those that repeat an earlier one."""
+    found: dict[str, Entry] = {}
+    for entry in entries:
+        if (first := found.setdefault(entry.schema.full_name, entry)) is not entry:
+            report(
+                f"'{entry.schema.full_name}' is also listed at {first.func.location}, and their "
+                "versions overlap; remove one, or narrow its versions",
+                entry.func.location,
+            )
+    return found
 
 
 def operator_planner(deprecations: Mapping[str, Deprecation], target: Target) -> OperatorPlanner:
