@@ -20,7 +20,7 @@ _OUTLYING = 3.5
 _MEDIAN_DEVIATION = 0.6745
 # Degrees of freedom. With less than the first, a test would pass plain slowdowns as noise. A case
 # borrows from the others until it has the second.
-_LEAST_FREEDOM, _ENOUGH_FREEDOM = 8, 24
+_LEAST_FREEDOM, _ENOUGH_FREEDOM = 8, 40
 
 
 class Past(NamedTuple):

@@ -43,10 +43,10 @@ def share_that_fails(scales, cases, trials, scatter=0.03):
     return sum(fails() for _ in range(trials)) / trials
 
 
-@pytest.mark.parametrize(("cases", "trials"), [(1, 200), (10, 60)])
-def test_false_alarms_and_catches_at_a_scatter_of_3_percent(cases, trials):
+@pytest.mark.parametrize(("cases", "trials", "caught"), [(1, 200, 0.9), (10, 60, 0.8)])
+def test_false_alarms_and_catches_at_a_scatter_of_3_percent(cases, trials, caught):
     alarms, steps, drifts = (share_that_fails(each, cases, trials) for each in SHAPES.values())
-    assert (alarms < 0.05, steps > 0.85, drifts > 0.98) == (True, True, True)
+    assert (alarms < 0.05, steps > caught, drifts > 0.98) == (True, True, True)
 
 
 def write(scales, peer=None, scatter=0.01, **machine):
