@@ -115,6 +115,10 @@ KW_API kw_status kw_plan_run(kw_operation operation, const void* args, const kw_
  * kernels that this machine cannot run; naming one of those gives KW_UNSUPPORTED. */
 KW_API const char* kw_kernel_name(kw_operation operation, size_t index);
 
+/* Later calls run the kernels that this file selects, as if KERNELWORKS_SELECTION named it. Null:
+ * no file. After an error the earlier selection stays. See docs/tuning.md. */
+KW_API kw_status kw_use_selection(const char* path);
+
 /* ---- Products ---- */
 
 /* Element (i, j) is data[i * row_stride + j * column_stride]. */

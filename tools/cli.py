@@ -13,8 +13,10 @@ TOOLS = {
     "catlass": "turn tile search spaces into kernel libraries",
     "codegen": "turn operator schemas into C++ dispatch",
     "precision": "audit ROCm's precision table",
+    "tune": "find the fastest kernels for a program's calls",
     "wheels": "publish and pick prebuilt wheels",
 }
+PACKAGES = {name: name for name in TOOLS} | {"tune": "bench.tuning"}
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -22,7 +24,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     # Imports take long enough for a Ctrl-C to land in them.
     with exit_on_interrupt():
         if words and words[0] in TOOLS:
-            importlib.import_module(f".{words[0]}.cli", __package__).main(words[1:])
+            importlib.import_module(f".{PACKAGES[words[0]]}.cli", __package__).main(words[1:])
         _without_a_tool(words)
 
 

@@ -31,6 +31,13 @@ FactSink SinkOf(Fields& fields) {
           &fields};
 }
 
+// Twice the last level, which keeps a part of what is only a little too large for it.
+int64_t HostCacheBytes() {
+  int64_t kib = 32 << 10;
+  std::ifstream("/sys/devices/system/cpu/cpu0/cache/index3/size") >> kib;
+  return 2 * Min(kib << 10, 256 << 20);
+}
+
 const Library& Find(const std::string& name) {
   if (name.empty()) return LinkedLibrary();
   if (name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789") != name.npos) {
@@ -116,42 +123,51 @@ Memory::Memory(const Device& device, int64_t bytes, int64_t bytes_of_all_inputs)
     host_ = buffer_.Reserve<char>(bytes);
   }
   std::memset(host_, 0xFF, bytes);
-  if (!device.services || bytes == 0) return;
+  const bool cold = bytes_of_all_inputs && device.purpose != Device::Purpose::kTesting &&
+                    (device.services || device.purpose == Device::Purpose::kTimingCold);
+  if (!(device.services || cold) || bytes == 0) return;
 
-  if (bytes_of_all_inputs && device.purpose == Device::Purpose::kTiming) {
+  if (cold) {
     // Between two uses of one copy, the others fill the cache twice over.
-    int64_t cache;
-    device.library.Check(device.services->cache_bytes(&cache));
-    copies_ += CeilDiv(2 * cache, Max(bytes_of_all_inputs, 1024));
+    int64_t cache = HostCacheBytes();
+    if (device.services) device.library.Check(device.services->cache_bytes(&cache));
+    copies_ = 1 + (2 * cache - 1) / Max(bytes_of_all_inputs, 1024);
+    copies_ += bool(device.services);
   }
   stride_ = RoundUp(bytes, 256);
-  void* memory;
-  device.library.Check(device.services->allocate(stride_ * (copies_ - 1) + bytes, &memory));
+  const int64_t total = stride_ * (copies_ - 1) + bytes;
+  void* memory = nullptr;
+  if (device.services) device.library.Check(device.services->allocate(total, &memory));
+  if (!device.services && copies_ > 1) memory = cold_copies_.Reserve<char>(total);
   placed_ = static_cast<char*>(memory);
-  Upload();
+  if (device.services) Upload();
 }
 
 Memory::~Memory() {
-  if (placed_) device_.services->release(placed_);
+  if (placed_ && device_.services) device_.services->release(placed_);
   if (mapping_) munmap(mapping_, mapped_bytes_);
 }
 
 char* Memory::At(Side side) const {
-  if (side == Side::kHost || !device_.services) return host_;
+  if (side == Side::kHost || !(placed_ || device_.services)) return host_;
   return placed_ + turn_++ % copies_ * stride_;
+}
+
+void Memory::Copy(char* to, const char* from, int64_t bytes) const {
+  if (!device_.services) return void(std::memcpy(to, from, bytes));
+  device_.library.Check(device_.services->copy(to, from, bytes));
 }
 
 void Memory::Upload() const {
   if (!placed_) return;
-  device_.library.Check(device_.services->copy(placed_, host_, bytes_));
+  Copy(placed_, host_, bytes_);
   for (int64_t done = 1; done < copies_; done *= 2) {
-    const int64_t bytes = (Min(done, copies_ - done) - 1) * stride_ + bytes_;
-    device_.library.Check(device_.services->copy(placed_ + done * stride_, placed_, bytes));
+    Copy(placed_ + done * stride_, placed_, (Min(done, copies_ - done) - 1) * stride_ + bytes_);
   }
 }
 
 void Memory::Download() const {
-  if (placed_) device_.library.Check(device_.services->copy(host_, placed_, bytes_));
+  if (placed_) Copy(host_, placed_, bytes_);
 }
 
 Fields HostMachine() {

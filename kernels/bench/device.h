@@ -15,8 +15,8 @@ namespace kw::bench {
 class Device {
  public:
   // What its memory is for. A test's arrays end at a page that cannot be touched; a benchmark's
-  // inputs come in copies that outgrow a device's cache.
-  enum class Purpose { kTiming, kTesting };
+  // inputs come in copies that outgrow a device's cache, and when cold the host's too.
+  enum class Purpose { kTiming, kTimingCold, kTesting };
 
   // An empty name is the linked library's. Throws KW_UNAVAILABLE when the library or its hardware
   // is absent.
@@ -59,9 +59,11 @@ class Memory {
   void Download() const;
 
  private:
+  void Copy(char* to, const char* from, int64_t bytes) const;
+
   const Device& device_;
   const int64_t bytes_;
-  Buffer buffer_;
+  Buffer buffer_, cold_copies_;
   void* mapping_ = nullptr;
   int64_t mapped_bytes_ = 0, stride_ = 0, copies_ = 1;
   char *host_, *placed_ = nullptr;

@@ -7,6 +7,7 @@
 #include <optional>
 #include <utility>
 
+#include "kernels/bench/replay.h"
 #include "kernels/bench/timing.h"
 #include "kernels/bench/workload.h"
 
@@ -23,10 +24,15 @@ std::vector<Flag> FlagsOf(const Workload& workload) {
   flags.insert(
       flags.end(),
       {{"kernels", workload.usual_kernels, "all, auto for the library's choice, or parts of names"},
+       {"kernel", "", "whole names or auto, in place of --kernels; any cache tile will do"},
+       {"list", nullptr, "print the kernels' names"},
+       {"trace", "", "take the cases from this file, which KERNELWORKS_TRACE wrote"},
        {"backend", "",
         "cpu, cuda, or another whose library lies beside this program (default: cpu)"},
        {"threads", "1", "CPU threads; a list sweeps"},
        {"repetitions", "", "timed samples (default: 9, or as few as 3 for slow cases)"},
+       {"sample_ms", "20", "the least length of a sample"},
+       {"cold", nullptr, "keep the inputs out of the CPU's caches, as a model's weights are"},
        {"json", "", "write results, with every sample and the machine's details, to this file"},
        {"limits", nullptr, "add the measured peaks of arithmetic and memory to those details"},
        {"format", "table", "table or json"},
@@ -42,11 +48,11 @@ class Runner {
         device_(device),
         timer_(flags),
         thread_counts_(flags.Integers("threads", 1, KW_MAX_THREADS)),
-        marks_choice_(flags.Given("kernels")) {
+        marks_choice_(flags.Given("kernels") || flags.Given("kernel")) {
     const std::vector<std::string> all = device.Kernels(workload.operation);
     if (flags.Given("kernel")) {
-      Matching(all, {flags.Text("kernel")});
-      kernels_ = {flags.Text("kernel")};
+      kernels_ = flags.List("kernel");
+      std::replace(kernels_.begin(), kernels_.end(), std::string("auto"), std::string());
     } else if (flags.Text("kernels") == "auto") {
       kernels_ = {""};
     } else {
@@ -143,23 +149,36 @@ class Runner {
   bool noted_ = false;
 };
 
-int Benchmark(const Workload& workload, const Flags& flags) {
+int Benchmark(const Workload& workload, const std::vector<std::string>& words) {
+  const Flags flags(FlagsOf(workload), words);
   const Report report(flags);
   const auto presenter =
       workload.presenter ? workload.presenter(flags) : std::make_unique<Presenter>();
   std::vector<std::function<void(std::vector<Result>&)>> steps;
   std::optional<Device> device;
-  std::optional<Runner> runner;
   const std::string backend = flags.Text("backend");
   if (const auto model = workload.models.find(backend); model != workload.models.end()) {
     for (const auto& run : model->second(flags)) {
       steps.push_back([run](std::vector<Result>& done) { done = run(); });
     }
   } else {
-    device.emplace(backend, Device::Purpose::kTiming);
-    runner.emplace(workload, flags, *device);
-    for (const Round& round : workload.rounds(flags, *device)) {
-      steps.push_back([&, round](std::vector<Result>& done) { runner->Run(round, done); });
+    using Purpose = Device::Purpose;
+    device.emplace(backend, flags.Given("cold") ? Purpose::kTimingCold : Purpose::kTiming);
+    if (flags.Given("list")) {
+      for (const std::string& name : device->Kernels(workload.operation)) Print(name);
+      return 0;
+    }
+    std::vector<std::vector<std::string>> calls(1);
+    if (flags.Given("trace")) {
+      calls = FlagsOfCalls(flags.Text("trace"), workload, device->backend.name);
+    }
+    for (std::vector<std::string> call : calls) {
+      call.insert(call.end(), words.begin(), words.end());
+      const Flags both(FlagsOf(workload), call);
+      const auto runner = std::make_shared<Runner>(workload, both, *device);
+      for (const Round& round : workload.rounds(both, *device)) {
+        steps.push_back([runner, round](std::vector<Result>& done) { runner->Run(round, done); });
+      }
     }
   }
   const Fields machine = device ? device->Machine(flags.Given("limits")) : HostMachine();
@@ -212,7 +231,7 @@ int RunDriver(int argc, char** argv, const char* operation) {
     if (!operation) words.erase(words.begin());
     const std::vector<Flag> known = FlagsOf(found->second);
     const Flags flags(known, words);
-    if (!flags.Given("help")) return Benchmark(found->second, flags);
+    if (!flags.Given("help")) return Benchmark(found->second, words);
     PrintHelp(operation ? program : program + " " + name, found->second.summary, known);
     return 0;
   });

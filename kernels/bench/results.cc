@@ -6,67 +6,37 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstdio>
-#include <cstdlib>
 #include <cstring>
-#include <ctime>
 
 namespace kw::bench {
 namespace {
 
 constexpr int kFormatVersion = 1;
 
-std::string Quoted(const std::string& text) {
-  std::string quoted = "\"";
-  for (const char letter : text) {
-    if (letter == '"' || letter == '\\') quoted += '\\';
-    quoted += static_cast<unsigned char>(letter) < ' ' ? ' ' : letter;
-  }
-  return quoted + '"';
-}
-
 std::string Json(const Result& result) {
   std::string samples;
   for (const double sample : result.samples_us) {
     samples += (samples.empty() ? "" : ", ") + Fixed(sample, 4);
   }
-  return bench::Json(Fields()
-                         .Text("operation", result.operation)
-                         .Text("backend", result.backend)
-                         .Text("implementation", result.implementation)
-                         .Flag("peer", result.implementation != kOurs)
-                         .Text("kernel", result.kernel)
-                         .Raw("case", bench::Json(result.problem))
-                         .Text("status", StatusName(result.status))
-                         .Text("reason", result.reason)
-                         .Number("operations", result.operations)
-                         .Raw("details", bench::Json(result.details))
-                         .Raw("samples_us", "[" + samples + "]"));
+  return Fields()
+      .Text("operation", result.operation)
+      .Text("backend", result.backend)
+      .Text("implementation", result.implementation)
+      .Flag("peer", result.implementation != kOurs)
+      .Text("kernel", result.kernel)
+      .Raw("case", result.problem.Json())
+      .Text("status", StatusName(result.status))
+      .Text("reason", result.reason)
+      .Number("operations", result.operations)
+      .Raw("details", result.details.Json())
+      .Raw("samples_us", "[" + samples + "]")
+      .Json();
 }
 
 std::string Json(const std::vector<Result>& results) {
   std::string text;
   for (const Result& result : results) text += (text.empty() ? "\n" : ",\n") + Json(result);
   return "[" + text + "\n]";
-}
-
-std::string Now() {
-  const std::time_t now = std::time(nullptr);
-  char text[32];
-  std::strftime(text, sizeof text, "%Y-%m-%dT%H:%M:%S+00:00", std::gmtime(&now));
-  return text;
-}
-
-// That of the checkout in which the user stands, or an empty string.
-std::string Commit() {
-  const char* const given = std::getenv("KERNELWORKS_COMMIT");
-  if (given && *given) return given;
-  // With no tag to choose from, this prints the whole hash.
-  std::FILE* const git =
-      popen("git describe --always --dirty --abbrev=40 --exclude='*' 2>/dev/null", "r");
-  if (!git) return "";
-  char text[80];
-  const bool answered = std::fscanf(git, "%79s", text) == 1;
-  return pclose(git) == 0 && answered ? text : "";
 }
 
 std::string FolderOf(const std::string& path) {
@@ -101,14 +71,6 @@ void PrintKernelRows(const std::vector<std::vector<std::string>>& rows) {
   }
 }
 
-std::string Json(const Fields& fields) {
-  std::string text;
-  for (const auto& [key, value, quoted] : fields.entries()) {
-    text += (text.empty() ? "" : ", ") + Quoted(key) + ": " + (quoted ? Quoted(value) : value);
-  }
-  return "{" + text + "}";
-}
-
 const char* StatusName(Status status) {
   constexpr const char* kNames[] = {"passed", "incorrect", "unsupported", "failed"};
   return kNames[static_cast<int>(status)];
@@ -124,19 +86,15 @@ Report::Report(const Flags& flags)
     : json_path_(flags.Text("json")),
       as_json_(flags.Choice("format", {"table", "json"})),
       interleaved_(flags.Given("interleave")) {
-  if (json_path_.empty()) return;
-  CheckWritable(json_path_);
-  origin_.Text("date", Now());
-  if (const std::string commit = Commit(); !commit.empty()) origin_.Text("commit", commit);
+  if (!json_path_.empty()) CheckWritable(json_path_);
 }
 
 void Report::Write(const std::vector<Result>& results, const Fields& machine) const {
   if (as_json_) Print(Json(results));
   if (!json_path_.empty()) {
-    Fields facts = origin_, document;
-    for (const Fields::Entry& entry : machine.entries()) facts.Set(entry);
-    document.Number("format_version", kFormatVersion).Raw("machine", Json(facts));
-    WriteFile(json_path_, Json(document.Raw("results", Json(results))) + "\n");
+    Fields document;
+    document.Number("format_version", kFormatVersion).Raw("machine", machine.Json());
+    WriteFile(json_path_, document.Raw("results", Json(results)).Json() + "\n");
   }
 }
 

@@ -13,9 +13,6 @@ namespace kw::bench {
 
 constexpr char kOurs[] = "kernelworks";
 
-// A flat object, with its keys in order.
-std::string Json(const Fields& fields);
-
 enum class Status { kPassed, kIncorrect, kUnsupported, kFailed };
 const char* StatusName(Status status);
 
@@ -48,7 +45,6 @@ class Report {
  private:
   const std::string json_path_;
   const bool as_json_, interleaved_;
-  Fields origin_;  // The date and the commit at which the run began.
 };
 
 // Throws if any result is wrong or failed, or if none passed.

@@ -12,10 +12,8 @@
 namespace kw::bench {
 namespace {
 
-// Shorter calls are timed in batches, each after a call that warms the caches.
-constexpr double kSampleMicroseconds = 20e3;
 constexpr double kBudgetMicroseconds = 30e6;
-constexpr double kNeedsNoWarmUpMicroseconds = 0.5e6;
+constexpr double kSamplesThatNeedNoWarmUp = 25;
 
 double TimeBatch(const Device& device, const Contender& contender, int64_t calls) {
   kw_status status = KW_OK;
@@ -50,9 +48,9 @@ class OnOneCore {
 
 void WaitForTurn(const Result& result, const std::optional<OnOneCore>& core) {
   Fields turn;
-  turn.Text("implementation", result.implementation).Raw("case", Json(result.problem));
+  turn.Text("implementation", result.implementation).Raw("case", result.problem.Json());
   turn.Raw("core", core ? core->Json() : "null");
-  Print(Json(turn));
+  Print(turn.Json());
   if (std::string line; !std::getline(std::cin, line) && !Interruption()) {
     throw std::runtime_error("--interleave: standard input has ended");
   }
@@ -78,6 +76,7 @@ double Verify(const Device& device, const Contender& contender,
 
 Timer::Timer(const Flags& flags)
     : repetitions_(flags.Given("repetitions") ? flags.Integer("repetitions", 1, 100000) : 0),
+      sample_us_(1e3 * flags.Real("sample_ms", 1e4)),
       interleaved_(flags.Given("interleave")) {}
 
 void Timer::Measure(const Device& device, const std::vector<Contender>& contenders,
@@ -95,10 +94,10 @@ void Timer::Measure(const Device& device, const std::vector<Contender>& contende
       if (Interruption()) break;
       // A call that already fills a sample is its own warm-up; the verifying call came before it.
       const bool slow = result.samples_us.empty()
-                            ? round_us / contenders.size() > kNeedsNoWarmUpMicroseconds
-                            : result.samples_us.back() > kSampleMicroseconds;
-      const double warm_up = slow ? kSampleMicroseconds : TimeBatch(device, contender, 1);
-      const double calls = std::ceil(kSampleMicroseconds / std::max(warm_up, 0.1));
+                            ? round_us / contenders.size() > kSamplesThatNeedNoWarmUp * sample_us_
+                            : result.samples_us.back() > sample_us_;
+      const double warm_up = slow ? sample_us_ : TimeBatch(device, contender, 1);
+      const double calls = std::ceil(sample_us_ / std::max(warm_up, 0.1));
       const double sample = TimeBatch(device, contender, calls);
       if (result.status == Status::kPassed) result.samples_us.push_back(sample);
     }

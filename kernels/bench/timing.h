@@ -26,6 +26,8 @@ class Timer {
 
  private:
   const int64_t repetitions_;
+  // Shorter calls are timed in batches, each after a call that warms the caches.
+  const double sample_us_;
   const bool interleaved_;
 };
 

@@ -44,6 +44,8 @@ struct Workload {
   const char* usual_kernels = "auto";
   std::unique_ptr<Presenter> (*presenter)(const Flags& flags) = nullptr;
   std::map<std::string, Model> models = {};
+  // Turns the fields of a traced call's case into flags, where they are not named alike.
+  Fields (*flags_of)(const Fields& call) = nullptr;
 };
 
 // A static one of these adds a workload to the driver.
@@ -54,12 +56,7 @@ struct AddWorkload {
 // The fields that the library gives a problem's case, without those that it leaves open.
 template <class Op>
 Fields CaseOf(Problem& problem) {
-  Fields fields;
-  const Fields all = Op::CaseOf(Op::Validated(problem.Args(Side::kHost)));
-  for (const Fields::Entry& entry : all.entries()) {
-    if (entry.value != std::string{kAnything}) fields.Set(entry);
-  }
-  return fields;
+  return Op::CaseOf(Op::Validated(problem.Args(Side::kHost))).Decided();
 }
 
 kw_dtype ParseDtype(const std::string& flag, const std::string& text, DtypeSet allowed);

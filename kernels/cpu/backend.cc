@@ -51,9 +51,12 @@ kw_status MeasureLimits(FactSink sink) {
   });
 }
 
-constexpr Backend kBackend = {
-    "cpu",         KW_FP32, WhyMissing, [](FactSink) { return kw_status{KW_OK}; },
-    MeasureLimits, nullptr, nullptr};
+kw_status Describe(FactSink sink) {
+  return Guarded([&] { sink.Text("kind", KindOfCpu().c_str()); });
+}
+
+constexpr Backend kBackend = {"cpu",         KW_FP32, WhyMissing, Describe,
+                              MeasureLimits, nullptr, nullptr,    ThreadsAllowed};
 
 }  // namespace
 }  // namespace kw::cpu

@@ -19,16 +19,17 @@
 namespace kw::cpu {
 namespace {
 
-// A value of KERNELWORKS_MAX_ISA, and the features that it leaves.
+// A value of KERNELWORKS_MAX_ISA, the feature that it stands for, and those that it leaves.
 struct Ceiling {
   std::string_view name;
-  Features features;
+  Features needs, features;
 };
 
 #if defined(__x86_64__)
 
-constexpr Ceiling kCeilings[] = {
-    {"portable", 0}, {"avx2", feature::avx2}, {"avx512", ~Features{0}}};
+constexpr Ceiling kCeilings[] = {{"portable", 0, 0},
+                                 {"avx2", feature::avx2, feature::avx2},
+                                 {"avx512", feature::avx512f, ~Features{0}}};
 
 Features Probe() {
   unsigned eax, ebx, ecx, edx;
@@ -40,6 +41,14 @@ Features Probe() {
 #undef KW_PROBE
 }
 
+std::string Design() {
+  unsigned eax, ebx, ecx, edx, maker[4] = {};
+  __cpuid(0, eax, maker[0], maker[2], maker[1]);
+  __cpuid(1, eax, ebx, ecx, edx);
+  return Join(reinterpret_cast<char*>(maker), " family ", (eax >> 8 & 15) + (eax >> 20 & 255),
+              " model ", (eax >> 4 & 15) + (eax >> 12 & 240));
+}
+
 // Denormals-are-zero, the rounding mode, and flush-to-zero.
 constexpr uint32_t kModeBits = 1 << 6 | 3 << 13 | 1 << 15;
 uint32_t Control() { return __builtin_ia32_stmxcsr(); }
@@ -47,11 +56,18 @@ void SetControl(uint32_t bits) { __builtin_ia32_ldmxcsr(bits); }
 
 #else
 
-constexpr Ceiling kCeilings[] = {{"portable", 0}, {"neon", ~Features{0}}};
+constexpr Ceiling kCeilings[] = {{"portable", 0, 0}, {"neon", feature::asimd, ~Features{0}}};
 
 Features Probe() {
   return feature::asimd | (getauxval(AT_HWCAP) & HWCAP_ASIMDDP ? Features{feature::asimddp} : 0) |
          (getauxval(AT_HWCAP2) & HWCAP2_BF16 ? Features{feature::bf16} : 0);
+}
+
+// The register that names the core's maker and part, without its variant and revision.
+std::string Design() {
+  uint64_t id = 0;
+  std::ifstream("/sys/devices/system/cpu/cpu0/regs/identification/midr_el1") >> std::hex >> id;
+  return Join("Arm maker ", id >> 24 & 255, " part ", id >> 4 & 4095);
 }
 
 // Flush-to-zero for fp16, the rounding mode, and flush-to-zero.
@@ -123,6 +139,14 @@ const char* WhyMissing(Features needs) {
   if (needs & ~present) return "this CPU lacks its instruction set";
   if (needs & ~allowed) return "KERNELWORKS_MAX_ISA rules out its instruction set";
   return nullptr;
+}
+
+std::string KindOfCpu() {
+  std::string_view widest;
+  for (const Ceiling& ceiling : kCeilings) {
+    if (!WhyMissing(ceiling.needs)) widest = ceiling.name;
+  }
+  return Join(Design(), ", ", widest);
 }
 
 int64_t L2CacheBytes() {

@@ -2,12 +2,17 @@
 #ifndef KERNELS_CPU_MACHINE_H_
 #define KERNELS_CPU_MACHINE_H_
 
+#include <string>
+
 #include "kernels/cpu/isa.h"
 
 namespace kw::cpu {
 
 // Why these features cannot be used, or null if they can. KERNELWORKS_MAX_ISA takes some away.
 const char* WhyMissing(Features needs);
+
+// Its design, and the widest instructions that may be used.
+std::string KindOfCpu();
 
 int64_t L2CacheBytes();
 

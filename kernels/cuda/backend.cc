@@ -29,6 +29,7 @@ void Describe(FactSink sink) {
   int driver;
   Check(cudaDriverGetVersion(&driver), "describing the driver");
   sink.Text("gpu", properties.name);
+  sink.Text("kind", properties.name);
   sink.Text("compute_capability",
             Join(device.capability / 10, ".", device.capability % 10).c_str());
   sink.Number("multiprocessors", device.multiprocessors);
@@ -110,7 +111,8 @@ constexpr Backend kBackend = {"cuda",
                               [](FactSink sink) { return Guarded([&] { Describe(sink); }); },
                               nullptr,
                               &kServices,
-                              [] { return newest_peer; }};
+                              [] { return newest_peer; },
+                              [](const kw_launch&) { return 1; }};
 
 }  // namespace
 }  // namespace kw::cuda

@@ -3,6 +3,8 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "kernels/runtime/selection.h"
+
 namespace kw::ops {
 namespace {
 
@@ -29,10 +31,12 @@ Settings& TheSettings() {
   return settings;
 }
 
+const Library& Named(const std::string& backend) {
+  return FindLibrary(backend, [] { return TheSettings().place; });
+}
+
 const Library& LibraryFor(Device device) {
-  const Settings& settings = TheSettings();
-  return FindLibrary(IsHost(device) ? settings.host_backend : BackendOf(device),
-                     [] { return TheSettings().place; });
+  return Named(IsHost(device) ? TheSettings().host_backend : BackendOf(device));
 }
 
 // Always the whole team: after a smaller one, OpenMP would end the threads that PyTorch wants next.
@@ -58,6 +62,11 @@ extern "C" KW_API void kw_look_for_libraries_at(const char* folder, const char* 
   TheSettings().place = {folder, stem};
 }
 
+// Null, or what is wrong with the file.
+extern "C" KW_API const char* kw_use_selection_everywhere(const char* path) {
+  return Guarded([&] { UseSelectionEverywhere(path); }) == KW_OK ? nullptr : LastError();
+}
+
 // Sends the host's tensors to another library, such as one of emulated kernels.
 extern "C" KW_API void kw_serve_host_from(const char* backend) {
   TheSettings().host_backend = backend;
@@ -67,12 +76,15 @@ extern "C" KW_API void kw_serve_host_from(const char* backend) {
 extern "C" KW_API const char* kw_kernel_of(const char* backend, const char* operation,
                                            size_t index) {
   const char* name = nullptr;
-  Guarded([&] {
-    name = FindLibrary(backend, [] {
-             return TheSettings().place;
-           }).kernel_name(NumberFor(operation), index);
-  });
+  Guarded([&] { name = Named(backend).kernel_name(NumberFor(operation), index); });
   return name;
+}
+
+// As a selection names it. Valid until the next call.
+extern "C" KW_API const char* kw_machine_of(const char* backend) {
+  static std::string kind;
+  Guarded([&] { kind = MachineKind(*Named(backend).backend); });
+  return kind.c_str();
 }
 
 // The kernel of the latest call that was made while `records` was set.

@@ -77,3 +77,7 @@ const char* kw_kernel_name(kw_operation operation, size_t index) {
   kw::Guarded([&] { name = kw::Registry::Get().Name(operation, index); });
   return name;
 }
+
+kw_status kw_use_selection(const char* path) {
+  return kw::Guarded([&] { kw::Registry::Get().UseSelection(path); });
+}

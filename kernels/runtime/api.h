@@ -4,6 +4,7 @@
 
 #include "kernels/runtime/operation.h"
 #include "kernels/runtime/registry.h"
+#include "kernels/runtime/trace.h"
 
 // Once, in the operation's own source. It comes before any other static, which may call kw_run.
 #define KW_ADD_OPERATION(Op) \
@@ -37,7 +38,13 @@ struct Served final : AnyOperation {
       Require(launch.workspace_bytes >= needed, "workspace: ", needed,
               " bytes are needed, and it has ", launch.workspace_bytes);
     }
-    kernel.Run(args, launch);
+    if (!IsTracing()) return kernel.Run(args, launch);
+    Fields form;
+    for (const auto& option : Op::kOptions) {
+      if (option.is_used(args)) form.Flag(option.name, true);
+    }
+    RunTraced(Op::kName, Op::CaseOf(args).Number("threads", kw_backend()->threads(launch)),
+              form.Add(Op::FormOf(args)), kernel.name, [&] { kernel.Run(args, launch); });
   }
 
   void Plan(const void* given, const kw_launch& launch, kw_plan& plan) const override {

@@ -49,12 +49,14 @@ struct Backend {
   kw_dtype usual_dtype;
   // Why this machine cannot run a kernel with these needs, or null. Only its own library calls it.
   const char* (*why_missing)(Features needs);
-  // Gives KW_UNAVAILABLE when the hardware is absent.
+  // Gives KW_UNAVAILABLE when the hardware is absent. Machines with one fact `kind` share their
+  // selections.
   kw_status (*describe)(FactSink sink);
   // Null, or measures the peak rates of arithmetic and memory.
   kw_status (*measure_limits)(FactSink sink);
-  const DeviceServices* device;  // Null: kernels work on the host's memory.
-  const Peer* (*first_peer)();   // Or null.
+  const DeviceServices* device;             // Null: kernels work on the host's memory.
+  const Peer* (*first_peer)();              // Or null.
+  int (*threads)(const kw_launch& launch);  // How many of the host's a call may use.
 };
 
 }  // namespace kw

@@ -3,7 +3,6 @@
 #define KERNELS_RUNTIME_FIELDS_H_
 
 #include <cmath>
-#include <cstdio>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -21,33 +20,20 @@ class Fields {
   };
 
   // Each of these replaces an earlier value of its key.
-  Fields& Text(const std::string& key, const std::string& value) { return Set({key, value, true}); }
-  Fields& Raw(const std::string& key, const std::string& json) { return Set({key, json, false}); }
-  Fields& Flag(const std::string& key, bool value) { return Raw(key, value ? "true" : "false"); }
-  Fields& Any(const std::string& key) { return Text(key, {kAnything}); }
-  Fields& Number(const std::string& key, double value) {
-    if (std::abs(value) < 1e15 && value == int64_t(value)) {
-      return Raw(key, std::to_string(int64_t(value)));
-    }
-    char text[32];
-    std::snprintf(text, sizeof text, "%.15g", value);
-    return Raw(key, std::isfinite(value) ? text : "null");
-  }
-  Fields& Set(Entry entry) {
-    for (Entry& known : entries_) {
-      if (known.key == entry.key) return known = std::move(entry), *this;
-    }
-    return entries_.push_back(std::move(entry)), *this;
-  }
+  Fields& Text(std::string_view key, std::string_view value) { return Set(key, value, true); }
+  Fields& Raw(std::string_view key, std::string_view json) { return Set(key, json, false); }
+  Fields& Flag(std::string_view key, bool value) { return Raw(key, value ? "true" : "false"); }
+  Fields& Any(std::string_view key) { return Text(key, {&kAnything, 1}); }
+  Fields& Number(std::string_view key, double value);
+  Fields& Set(std::string_view key, std::string_view value, bool is_text);
+  Fields& Add(const Fields& more);
 
   // The value, or an empty string.
-  const std::string& Get(std::string_view key) const {
-    static const std::string none;
-    for (const Entry& entry : entries_) {
-      if (entry.key == key) return entry.value;
-    }
-    return none;
-  }
+  const std::string& Get(std::string_view key) const;
+  // Without the fields that may be anything.
+  Fields Decided() const;
+  // A flat object, with its keys in order.
+  std::string Json() const;
   const std::vector<Entry>& entries() const { return entries_; }
 
  private:

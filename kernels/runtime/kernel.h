@@ -2,6 +2,8 @@
 #define KERNELS_RUNTIME_KERNEL_H_
 
 #include <climits>
+#include <functional>
+#include <string>
 
 #include "kernels/runtime/backend.h"
 #include "kernels/runtime/dtype.h"
@@ -24,6 +26,11 @@ struct Types {
 // One bit for each of an operation's kOptions.
 using OptionSet = uint32_t;
 
+struct AnyKernel;
+// Makes the kernel of a name, if that differs from one that was built only in what is data. Null
+// for any other name. Throws kw::Error if there can be no such kernel.
+using Retiler = std::function<AnyKernel*(const std::string& name)>;
+
 // What the registry knows of any kernel. It refuses by all of these on the kernel's behalf.
 struct AnyKernel {
   AnyKernel(const char* name, Types types, Features needs)
@@ -33,7 +40,10 @@ struct AnyKernel {
   const char* const name;
   const Types types;
   const Features needs;
-  OptionSet options = 0;  // Registry::Add sets it.
+  // The registry sets these. A spare kernel was built for a selection's rows, and is the default
+  // only where no other will do.
+  OptionSet options = 0;
+  bool is_spare = false;
 };
 
 // One generated instance of an operation. It is given only arguments that passed validation.

@@ -39,8 +39,8 @@ Library Open(const std::string& path) {
     throw Error(KW_UNAVAILABLE, Join(path, " has ABI version ", version, ", and version ",
                                      KW_ABI_VERSION, " is needed; build it again"));
   }
-  const Library library = {last_error, KW_FIND(kw_kernel_name), KW_FIND(kw_run),
-                           KW_FIND(kw_plan_run), KW_FIND(kw_backend)()};
+  const Library library = {last_error,           KW_FIND(kw_kernel_name),   KW_FIND(kw_run),
+                           KW_FIND(kw_plan_run), KW_FIND(kw_use_selection), KW_FIND(kw_backend)()};
 #undef KW_FIND
   handle.release();
   return library;
@@ -51,6 +51,9 @@ struct Loaded {
   Library library;
   const Loaded* next;
 };
+std::atomic<const Loaded*> newest{nullptr};
+// Null until one is chosen, and empty for no file.
+std::atomic<const char*> chosen_selection{nullptr};
 
 }  // namespace
 
@@ -59,20 +62,32 @@ void Library::Check(kw_status status) const {
 }
 
 const Library& LinkedLibrary() {
-  static const Library library = {kw_last_error, kw_kernel_name, kw_run, kw_plan_run, kw_backend()};
+  static const Library library = {kw_last_error, kw_kernel_name,   kw_run,
+                                  kw_plan_run,   kw_use_selection, kw_backend()};
   return library;
 }
 
 // Takes no lock, so that a fork cannot leave one held. A failure is tried again by the next call.
 const Library& FindLibrary(const std::string& name, LibraryPlace (*place)()) {
   if (name == LinkedLibrary().backend->name) return LinkedLibrary();
-  static std::atomic<const Loaded*> newest{nullptr};
   for (const Loaded* loaded = newest; loaded; loaded = loaded->next) {
     if (loaded->name == name) return loaded->library;
   }
-  auto* const loaded = new Loaded{name, Open(Locate(name, place())), newest};
+  const Library library = Open(Locate(name, place()));
+  if (const char* path = chosen_selection) {
+    library.Check(library.use_selection(*path ? path : nullptr));
+  }
+  auto* const loaded = new Loaded{name, library, newest};
   while (!newest.compare_exchange_weak(loaded->next, loaded)) continue;
   return loaded->library;
+}
+
+void UseSelectionEverywhere(const char* path) {
+  LinkedLibrary().Check(kw_use_selection(path));
+  for (const Loaded* loaded = newest; loaded; loaded = loaded->next) {
+    loaded->library.Check(loaded->library.use_selection(path));
+  }
+  chosen_selection = path ? realpath(path, nullptr) : "";
 }
 
 }  // namespace kw

@@ -15,6 +15,7 @@ struct Library {
   decltype(&kw_kernel_name) kernel_name;
   decltype(&kw_run) run;
   decltype(&kw_plan_run) plan_run;
+  decltype(&kw_use_selection) use_selection;
   const Backend* backend;
 
   // Throws kw::Error with the library's own message, unless the status is KW_OK.
@@ -34,6 +35,9 @@ struct LibraryPlace {
 // none, or if its ABI is too old. A library that was found stays loaded, and finding it again is
 // quick.
 const Library& FindLibrary(const std::string& name, LibraryPlace (*place)());
+
+// As kw_use_selection, in every library that is loaded, now or later.
+void UseSelectionEverywhere(const char* path);
 
 }  // namespace kw
 

@@ -33,6 +33,7 @@ constexpr kw_operation NumberFor(std::string_view name) {
 //   IsEmpty(args)       whether there is nothing to write
 //   TypesOf(args)       the types that a kernel must take
 //   CaseOf(args)        the fields that tell one case from another, in benchmarks and selections
+//   FormOf(args)        if its benchmark needs more than those and the options to repeat a call
 struct Operation {
   struct AnyArgs {
     template <class Args>
@@ -40,6 +41,7 @@ struct Operation {
   };
   static constexpr std::array<Option<AnyArgs>, 0> kOptions = {};
 
+  static Fields FormOf(AnyArgs) { return {}; }
   // The size of a result whose layout is the library's own.
   static size_t ResultBytes(AnyArgs) { return 0; }
 };

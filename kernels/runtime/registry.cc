@@ -4,20 +4,14 @@
 #include <cstdlib>
 
 #include "kernels/runtime/checks.h"
+#include "kernels/runtime/selection.h"
 
 namespace kw {
-namespace {
 
-bool Matches(const Fields& call, const Fields& row) {
-  for (const auto& [key, value, is_text] : call.entries()) {
-    const size_t decided = value.find(kAnything);
-    if (row.Get(key).compare(0, decided, value, 0, decided) != 0) return false;
-  }
-  return std::all_of(row.entries().begin(), row.entries().end(),
-                     [&](const Fields::Entry& entry) { return !call.Get(entry.key).empty(); });
-}
-
-}  // namespace
+struct Registry::InUse {
+  Selection selection;
+  const InUse* earlier;  // Another thread may still be reading it.
+};
 
 const Registry& Registry::Get() {
   // Never destroyed: other threads may still be calling while the process exits.
@@ -29,15 +23,51 @@ const Registry& Registry::Get() {
   return *registry;
 }
 
-void Registry::Prefer(const char* kernel, int threads,
-                      std::initializer_list<std::pair<const char*, const char*>> fields) {
+void Registry::Append(kw_operation operation, const char* name, AnyKernel* kernel,
+                      Retiler retiler) {
+  List& list = lists_[operation];
+  list.operation = name;
+  list.kernels.emplace_back(kernel);
+  list.retilers.push_back(std::move(retiler));
+}
+
+void Registry::BuildIn(const char* json, std::initializer_list<std::string_view> spare) {
+  built_in_.push_back(json);
   for (auto& [operation, list] : lists_) {
-    // A selection may name kernels of another architecture, which this build lacks.
-    if (const AnyKernel* found = Find(list, kernel)) {
-      Selected& row = list.selected.emplace_back(Selected{found, threads, {}});
-      for (const auto& [key, value] : fields) row.fields.Text(key, value);
+    for (auto& kernel : list.kernels) {
+      kernel->is_spare |= std::count(spare.begin(), spare.end(), kernel->name);
     }
   }
+}
+
+void Registry::UseSelection(const char* path) const {
+  const auto find = [&](const std::string& name, const std::string& kernel, kw_operation& number) {
+    const auto found = std::find_if(lists_.begin(), lists_.end(),
+                                    [&](auto& each) { return each.second.operation == name; });
+    return found == lists_.end() ? nullptr : (number = found->first, Find(found->second, kernel));
+  };
+  auto* const fresh = new InUse{ReadSelection(built_in_, path, find), in_use_};
+  while (!in_use_.compare_exchange_weak(fresh->earlier, fresh)) continue;
+}
+
+const SelectedRows* Registry::RowsOf(kw_operation operation) const {
+  if (!in_use_) {
+    const char* const path = std::getenv("KERNELWORKS_SELECTION");
+    try {
+      UseSelection(path && *path ? path : nullptr);
+    } catch (const Error& error) {
+      Reject("KERNELWORKS_SELECTION: ", error.what());
+    }
+  }
+  const Selection& selection = in_use_.load()->selection;
+  const auto found = selection.find(operation);
+  return found == selection.end() ? nullptr : &found->second;
+}
+
+const AnyKernel* Registry::Selected(const SelectedRows& rows, const Fields& call,
+                                    const kw_launch& launch,
+                                    const std::function<bool(const AnyKernel&)>& takes) {
+  return rows.For(call, kw_backend()->threads(launch), takes);
 }
 
 const char* Registry::Name(kw_operation operation, size_t index) const {
@@ -55,20 +85,19 @@ const AnyKernel* Registry::Find(const List& list, std::string_view name) {
   for (const auto& kernel : list.kernels) {
     if (name == kernel->name) return kernel.get();
   }
-  return nullptr;
-}
-
-std::vector<const AnyKernel*> Registry::SelectedFor(const List& list, const Fields& call,
-                                                    int threads) {
-  std::multimap<int, const AnyKernel*> by_distance;
-  for (const Selected& row : list.selected) {
-    if (!Matches(call, row.fields)) continue;
-    // Unless a count is asked for, every core is used: prefer the row with the most threads.
-    by_distance.emplace(threads ? std::abs(row.threads - threads) : -row.threads, row.kernel);
+  for (const Made* made = list.retiled; made; made = made->earlier) {
+    if (name == made->kernel->name) return made->kernel;
   }
-  std::vector<const AnyKernel*> kernels;
-  for (const auto& [distance, kernel] : by_distance) kernels.push_back(kernel);
-  return kernels;
+  for (size_t index = 0; index < list.kernels.size(); ++index) {
+    const Retiler& retiler = list.retilers[index];
+    if (AnyKernel* const kernel = retiler ? retiler(std::string(name)) : nullptr) {
+      kernel->options = list.kernels[index]->options;
+      auto* const made = new Made{kernel, list.retiled};
+      while (!list.retiled.compare_exchange_weak(made->earlier, made)) continue;
+      return kernel;
+    }
+  }
+  return nullptr;
 }
 
 std::string Registry::WhyNotAdmitted(const AnyKernel& kernel, const Types& call) {

@@ -2,6 +2,7 @@
 #define KERNELS_RUNTIME_REGISTRY_H_
 
 #include <algorithm>
+#include <atomic>
 #include <initializer_list>
 #include <map>
 #include <memory>
@@ -14,6 +15,8 @@
 
 namespace kw {
 
+class SelectedRows;
+
 using OptionNames = std::initializer_list<std::string_view>;
 
 // The kernels of a library, and the choice among them.
@@ -23,15 +26,17 @@ class Registry {
 
   // Takes ownership. The kernel gets no call that uses an option outside `options`.
   template <class Op>
-  void Add(Kernel<Op>* kernel, OptionNames options) {
+  void Add(Kernel<Op>* kernel, OptionNames options, Retiler retiler = {}) {
     kernel->options = OptionsWhere<Op>([&](const auto& option) {
       return std::find(options.begin(), options.end(), option.name) != options.end();
     });
-    lists_[Op::kId].kernels.emplace_back(kernel);
+    Append(Op::kId, Op::kName, kernel, std::move(retiler));
   }
-  // A row of a selection file, for a kernel that was added. 0 threads means unknown.
-  void Prefer(const char* kernel, int threads,
-              std::initializer_list<std::pair<const char*, const char*>> fields);
+  // For generated code: its operations' fields with its selections' rows, and its spare kernels.
+  void BuildIn(const char* json, std::initializer_list<std::string_view> spare);
+
+  // The rows of this file now come before those that are built in. Null: only those.
+  void UseSelection(const char* path) const;
 
   const char* Name(kw_operation operation, size_t index) const;
 
@@ -62,16 +67,16 @@ class Registry {
       if (!takes(*named)) throw Error(KW_UNSUPPORTED, Join(named->name, ": ", why_not(*named)));
       return typed(*named);
     }
-    if (!list.selected.empty()) {
-      for (const AnyKernel* kernel : SelectedFor(list, Op::CaseOf(args), launch.threads)) {
-        if (takes(*kernel)) return typed(*kernel);
-      }
+    if (const SelectedRows* const rows = RowsOf(Op::kId)) {
+      const AnyKernel* const selected = Selected(*rows, Op::CaseOf(args), launch, std::cref(takes));
+      if (selected) return typed(*selected);
     }
     const AnyKernel* best = nullptr;
     int best_fitness = kOnlyOnRequest;
     for (const auto& kernel : list.kernels) {
       if (!Admits(*kernel, types) || used & ~kernel->options) continue;
-      const int fitness = typed(*kernel).Fitness(args);
+      int fitness = typed(*kernel).Fitness(args);
+      if (kernel->is_spare && fitness != kOnlyOnRequest) fitness -= kSpareHandicap;
       if (fitness <= best_fitness || typed(*kernel).Refusal(args)) continue;
       best = kernel.get();
       best_fitness = fitness;
@@ -95,14 +100,20 @@ class Registry {
   }
 
  private:
-  struct Selected {
+  static constexpr int kSpareHandicap = 1 << 30;
+
+  // What is made after loading is never freed, and joins its list with no lock for a fork to leave
+  // held.
+  struct Made {
     const AnyKernel* kernel;
-    int threads;
-    Fields fields;
+    const Made* earlier;
   };
+  struct InUse;
   struct List {
-    std::vector<std::unique_ptr<const AnyKernel>> kernels;
-    std::vector<Selected> selected;
+    std::string operation;
+    std::vector<std::unique_ptr<AnyKernel>> kernels;
+    std::vector<Retiler> retilers;
+    mutable std::atomic<const Made*> retiled{nullptr};
   };
 
   template <class Op, class Holds>
@@ -114,9 +125,12 @@ class Registry {
   }
   const List& ListOf(kw_operation operation) const;
   static const AnyKernel* Find(const List& list, std::string_view name);
-  // Those of the rows that match a case, with the nearest thread count first.
-  static std::vector<const AnyKernel*> SelectedFor(const List& list, const Fields& call,
-                                                   int threads);
+  void Append(kw_operation operation, const char* name, AnyKernel* kernel, Retiler retiler);
+  // Null if there are none. The first call reads KERNELWORKS_SELECTION.
+  const SelectedRows* RowsOf(kw_operation operation) const;
+  static const AnyKernel* Selected(const SelectedRows& rows, const Fields& call,
+                                   const kw_launch& launch,
+                                   const std::function<bool(const AnyKernel&)>& takes);
   static bool Admits(const AnyKernel& kernel, const Types& call) {
     return !(call.a & ~kernel.types.a) && !(call.b & ~kernel.types.b) &&
            !(call.results & ~kernel.types.results) &&
@@ -125,6 +139,8 @@ class Registry {
   static std::string WhyNotAdmitted(const AnyKernel& kernel, const Types& call);
 
   std::map<kw_operation, List> lists_;
+  std::vector<const char*> built_in_;
+  mutable std::atomic<const InUse*> in_use_{nullptr};
 };
 
 // The one entry point of generated code.

@@ -114,7 +114,7 @@ def test_sparse_rows_are_verified_too(bench):
 @pytest.mark.parametrize(
     ("program", "flags", "status", "message"),
     [
-        ("gemm_bench", "--kernel=auto", 2, "did you mean --kernels?"),
+        ("gemm_bench", "--kernals=auto", 2, "did you mean --kernels?"),
         ("gemm_bench", "--m=-4", 2, "--m: expected a whole number"),
         ("gemm_bench", "--A=int8:row", 2, "expected one of fp32, fp16, bf16"),
         ("gemm_bench", "--kernels=nothing", 1, "no kernel's name holds 'nothing'"),

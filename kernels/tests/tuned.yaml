@@ -17,3 +17,8 @@ shapes:
     case: {b: 1, h: 2, kv_heads: 2, s_q: 40, s_kv: 50, d: 8, block_q: 32, block_kv: 32, dtype: fp32,
            causal: true, frame: "-", sparsity: 0.5, threads: 1}
     kernel: cpu_attention_portable_4x9_3x4
+  - case: {m: [60, 80], n: 8, k: 8, A: "fp32:row", B: "fp32:row", C: "fp32:row"}
+    kernel: cpu_gemm_dot_portable_3x4x6_2x2
+  - case: {m: 81, n: 8, k: 8, A: "fp32:row", B: "fp32:row", C: "fp32:row"}
+    kernel: cpu_gemm_dot_portable_3x4x6_2x2
+    machine: "another kind"

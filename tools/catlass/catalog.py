@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
+from ..common.cases import Operation, operation_of, read_operation
 from ..common.diagnostics import Diagnostics
 from ..common.fields import open_versioned
 from ..common.native import SOURCES
@@ -14,10 +15,9 @@ from ..common.operators.model import Library
 from ..common.text import read_text
 from ..common.yaml_input import Mapping, Node, Scalar
 from .backends import backends
-from .families.listed import entries_of, operation_of
+from .families.listed import entries_of
 from .families.reading import read_family
 from .model import Backend, Family, Kernel, SpaceEntry
-from .tuning.operations import Operation, read_operation
 
 _OUR_FILES = ("*/families.yaml", "ops/*/cases.yaml", "ops/*/*/families.yaml")
 # CUTLASS's spellings. As a mere substring, `f16` would select bf16.

@@ -15,6 +15,7 @@ from ..common.command import Parser, note, positive_int, run
 from ..common.diagnostics import Diagnostics, UsageError
 from ..common.output import Format, print_rows
 from ..common.seal import is_sealed, sealed
+from ..common.selection import TUNER_COLUMNS, Pick, render_selection
 from ..common.writer import write_file
 from .catalog import catalog
 from .generated import write_generated
@@ -26,7 +27,6 @@ from .spaces.scripts import convert, in_checkout
 from .spaces.sources import Sources, load_sources
 from .tuning.rank import rank
 from .tuning.selection import read_timings, select
-from .tuning.selection_file import render_selection
 
 
 def _sources(scope: Scope) -> Sources:
@@ -97,11 +97,12 @@ def _select(request: Select) -> None:
     rows = read_timings(request.files, request.peers, diagnostics)
     picks = select(rows, request.margin, catalog(request.families, request.ops), diagnostics)
     diagnostics.flush()
-    text = sealed(render_selection(picks, request.margin), "# {}")
+    about = "Written by `kernelworks catlass select`. Generate from it with --selection."
+    text = render_selection(picks, about, request.margin)
     if request.output:
         _save(request.output, text, request.files, request.force)
     if request.output or request.format is Format.JSON:
-        print_rows([pick.row() for pick in picks], request.format)
+        print_rows(list(map(_shown, picks)), request.format)
     else:
         print(text, end="")
     count = len({pick.kernel for pick in picks})
@@ -110,6 +111,14 @@ def _select(request: Select) -> None:
         f"kernels: {count}, within {request.margin * 100:g}% of the best on every shape; "
         f"shapes: {len(picks)}; failed or refused rows ignored: {failed}"
     )
+
+
+def _shown(pick: Pick) -> dict[str, object]:
+    fields: dict[str, object] = {"operation": pick.operation, **pick.case}
+    if pick.is_implied:
+        fields = {name.lower(): pick.case.get(name, 0) for name in TUNER_COLUMNS}
+    times = {"duration_us": pick.duration_us, "best_us": pick.best_us}
+    return fields | {"kernel": pick.kernel} | {key: round(us or 0, 3) for key, us in times.items()}
 
 
 def _convert(request: Convert) -> None:

@@ -11,8 +11,11 @@ from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Protocol, TypeVar
 
 from ..common.diagnostics import Diagnostics, Location
 from ..common.seal import sealed
+from ..common.selection import Row
 
 if TYPE_CHECKING:
+    from ..common.arithmetic import Expression
+    from ..common.cases import Operation
     from ..common.fields import Fields
     from ..common.operators.model import Library
 
@@ -40,6 +43,7 @@ class Rule(Generic[K]):
     needs: Callable[[K], int] | None = None
     capacity: int | None = None
     unit: str | None = None
+    formula: "Expression | None" = None  # The same as `holds`, in a declared family.
 
 
 def budget(
@@ -124,32 +128,19 @@ class SpaceEntry:
 
 
 @dataclass(frozen=True)
-class ShapeChoice:
-    """One row of a shape-to-kernel table. `threads` is 0 where the row names no count.
-
-    `case` has the operation's other fields as text that is safe in a C++ string: whole numbers
-    without a point, and booleans as `true` and `false`.
-    """
-
-    operation: str
-    case: tuple[tuple[str, str], ...]
-    threads: int
-    kernel: str
-
-    @property
-    def fields(self) -> dict[str, str]:
-        return dict(self.case)
-
-
-@dataclass(frozen=True)
 class Plan:
-    """All that a back end needs to write its sources."""
+    """All that a back end needs to write its sources.
+
+    `operations` are those of its kernels. `spare` names the kernels that only a selection asks for.
+    """
 
     arch: str
     kernels: tuple[Kernel, ...]
     shards: int
-    choices: tuple[ShapeChoice, ...] = ()
+    choices: tuple[Row, ...] = ()
     library: "Library | None" = None  # The operator lists, if any were given.
+    operations: Mapping[str, "Operation"] = field(default_factory=dict)
+    spare: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -197,6 +188,7 @@ class Backend:
     constants: Mapping[str, Any] = field(default_factory=dict)
     hardware: str = ""
     lists: str = ""
+    takes_ranges: bool = False
     families: tuple[Family[Any], ...] = ()
     files: tuple[Path, ...] = ()
     arch_aliases: Mapping[str, str] = field(default_factory=dict)

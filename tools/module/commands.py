@@ -1,4 +1,4 @@
-"""`NAME_test`, `NAME_bench` and `NAME_tune`: `bench op`, and for the last then `catlass select`."""
+"""`NAME_test` and `NAME_bench` are `bench op`. `NAME_tune` adds `catlass select`, or is `tune`."""
 
 import argparse
 import importlib.util
@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ..bench.cli import main as bench
+from ..bench.tuning.cli import main as tune
 from ..catlass.cli import main as catlass
 from ..common.native import SOURCES
 
@@ -21,10 +22,9 @@ def main(arguments: Sequence[str]) -> None:
     ops = [f"--ops={(_RUNFILES / path).resolve()}" for path in lists.split()]
     sys.dont_write_bytecode = True
     _move_to_pytorch(arguments)
-    command = ["op", module, *ops, *flags]
     if action == "tune":
-        _tune(command, ops, selection)
-    bench(command + ["--test"] * (action == "test"))
+        _tune(module, ops, flags, selection)
+    bench(["op", module, *ops, *flags] + ["--test"] * (action == "test"))
 
 
 def _move_to_pytorch(arguments: Sequence[str]) -> None:
@@ -45,13 +45,19 @@ def _move_to_pytorch(arguments: Sequence[str]) -> None:
         sys.exit(f"KERNELWORKS_TORCH_PYTHON: cannot run {python}: {error.strerror}")
 
 
-def _tune(command: list[str], ops: list[str], selection: str) -> None:
+def _tune(module: str, ops: list[str], flags: list[str], selection: str) -> None:
+    """On the entries' cases, unless a trace or `--` comes first."""
     if not (workspace := os.environ.get("BUILD_WORKSPACE_DIRECTORY")):
         sys.exit("it writes into the workspace, so start it with `bazel run`")
     parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--json")
-    given = parser.parse_known_args(command)[0]
+    end = flags.index("--") if "--" in flags else len(flags)
+    given, rest = parser.parse_known_args(flags[:end])
+    output = Path(workspace, selection.format(device=given.device))
+    if flags[end:] or (flags and not flags[0].startswith("-")):
+        tune([*rest, f"--module={module}", *ops, f"--output={output}", *flags[end:]])
+    command = ["op", module, *ops, *flags]
     with tempfile.TemporaryDirectory() as scratch:
         results = given.json or f"{scratch}/results.json"
         try:
@@ -59,5 +65,4 @@ def _tune(command: list[str], ops: list[str], selection: str) -> None:
         except SystemExit as end:
             if end.code or {"-h", "--help"} & set(command):
                 raise
-        output = Path(workspace, selection.format(device=given.device))
         catlass(["select", *ops, results, f"--output={output}"])

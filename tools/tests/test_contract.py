@@ -18,7 +18,7 @@ from unittest import mock
 
 import pytest
 
-from ..cli import TOOLS
+from ..cli import PACKAGES
 from ..common.command import Parser
 from .forked import run_forked
 from .support import copy_released
@@ -62,6 +62,7 @@ EXAMPLES = {
     "precision check": ("@record --config @config.yaml", 1),
     "precision audit": (f"{CLONES} --output-dir @out", 1),
     "precision matrix": ("@record/table.yaml --config @config.yaml", 0),
+    "tune": ("@calls.json -o @out.yaml", 0),
     "wheels readme": (f"{ASSETS} --readme @README.md --update", 0),
     "wheels parse": ("tile_attn-1.0-cp312-cp312-linux_x86_64.whl", 0),
     "wheels pick": (
@@ -91,6 +92,9 @@ each_writer = pytest.mark.parametrize("example", WRITERS, indirect=True)
 
 SCHEMA = "halve(Tensor self) -> Tensor"
 INPUTS = {
+    "calls.json": """{"format_version": 1, "calls": [
+{"count": 1, "ns": 9, "operation": "pack_weight", "backend": "cpu", "machine": "", "kernel": "",
+ "case": {"n": 512, "k": 512, "dtype": "fp32", "threads": 1}, "open": "", "form": {}}]}""",
     "README.md": "## Packages\n\n## History\n",
     "ops.yaml": f"""
 all_version: [v2.7, v2.8]
@@ -131,13 +135,16 @@ def register(manifest):
 def subcommands():
     """Each tool's parser is caught on its way to the arguments."""
     found = {}
-    for tool in TOOLS:
-        cli = importlib.import_module(f"..{tool}.cli", __package__)
+    for tool, package in PACKAGES.items():
+        cli = importlib.import_module(f"..{package}.cli", __package__)
         parse = mock.patch.object(Parser, "parse_args", autospec=True, side_effect=SystemExit)
         with parse as caught, suppress(SystemExit):
             cli.main(["--help"])
         commands = caught.call_args.args[0].commands
-        found |= {f"{tool} {name}": command for name, command in commands.items()}
+        found |= {
+            name if name == tool else f"{tool} {name}": command
+            for name, command in commands.items()
+        }
     return found
 
 
@@ -161,7 +168,7 @@ def template(tmp_path_factory):
     # Imported once here, and not in each of the children.
     for module in ("docutils.core", "jinja2", "markdown_it", "matplotlib.figure", "pandas"):
         importlib.import_module(module)
-    for tool in TOOLS:
+    for tool in PACKAGES.values():
         package = importlib.import_module(f"..{tool}", __package__)
         for found in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
             if not re.search(
@@ -191,7 +198,7 @@ class Example:
     def written(self):
         """The files that differ from the inputs. A benchmark's are timings, of its last run."""
         found = files_in(self.folder).items() - self.inputs.items()
-        if self.name in ("bench sweep", "bench op"):
+        if self.name in ("bench sweep", "bench op", "tune"):
             return {name: "timings" for name, _ in found if "/earlier/" not in name}
         return dict(found)
 

@@ -2,12 +2,15 @@
 
 import json
 import shutil
+from pathlib import Path
 
 import pytest
+import yaml
 
 from kernels.tests.abi import built
 from tools.bench.cli import main
 from tools.bench.sweeps import driver
+from tools.bench.tuning.cli import main as tune
 from tools.catlass.cli import main as catlass
 
 from .support import run
@@ -119,4 +122,23 @@ def test_results_become_a_selection(folder, invoke, tmp_path, flags, arch):
     done = invoke(catlass, "--workspace-dir=.", f"--arch={arch}", "--selection=picks.yaml")
     assert done.status == 0, done.err
     text = (tmp_path / f"generated/{arch}/register_kernels.cc").read_text()
-    assert f'Prefer("{pick["kernel"]}"' in text
+    assert pick["kernel"] in text.partition("BuildIn")[2]
+
+
+def test_a_program_is_traced_tuned_and_then_runs_the_selection(folder, invoke, monkeypatch):
+    monkeypatch.setattr(driver, "BINARIES", folder)
+    program = folder / "gemm_bench", *GEMM, "--kernels=auto", "--sample_ms=1"
+    done = invoke(tune, "-o", "tuned.yaml", "--seconds=2", "--keep-trace=t.json", "--", *program)
+    assert done.status == 0, done.err
+    (call,) = json.loads(Path("t.json").read_text())["calls"]
+    assert (call["backend"], call["ns"]) == ("cuda", 0)
+    selection = yaml.safe_load(Path("tuned.yaml").read_text())
+    assert selection["machine"] == call["machine"] != ""
+    # The emulator's times choose by chance, so this makes sure that the choice is no default.
+    passed = (r for r in results_of(folder / "gemm_bench", *GEMM) if r["status"] == "passed")
+    other = next(r["kernel"] for r in passed if r["kernel"] != call["kernel"] and not r["peer"])
+    for row in selection["shapes"]:
+        row["kernel"] = other
+    Path("other.yaml").write_text(yaml.safe_dump(selection))
+    monkeypatch.setenv("KERNELWORKS_SELECTION", "other.yaml")
+    assert results_of(*program, "--m=23")[0]["kernel"] == other

@@ -8,8 +8,14 @@ operations:
     recorded: &pattern
       {frame: text, sparsity: number, pattern: [shared], align: [top_left, bottom_right], window: text, softcap: number}
     input_dtype: dtype
+    lengths: [s_q, s_kv]
+    tiled: [s_q, s_kv]
+    fixed: &model [h, kv_heads, d, d_v, block_q, block_kv]
   attention_backward: *attention
   select_blocks:
     required: {<<: *heads, block_q: size, block_kv: size}
     optional: {d_v: size}
     recorded: {<<: *pattern, top_p: number}
+    lengths: [s_q, s_kv]
+    tiled: [s_q, s_kv]
+    fixed: *model

@@ -169,6 +169,15 @@ Fields Attention::CaseOf(const Args& args) {
   return fields;
 }
 
+Fields Attention::FormOf(const Args& args) {
+  Fields form;
+  if (args.align == KW_BOTTOM_RIGHT) form.Text("align", "bottom_right");
+  if (args.softcap) form.Number("softcap", args.softcap);
+  if (!args.window_left && !args.window_right) return form;
+  const auto beside = [](int64_t side) { return side ? side - 1 : 1 << 26; };
+  return form.Text("window", Join(beside(args.window_left), ",", beside(args.window_right)));
+}
+
 AttentionBackward::Args AttentionBackward::Validated(const void* pointer) {
   using Given = kw_attention_backward_args;
   const auto given = ReadSized<Given>("args", pointer, KW_END_OF(Given, d_v));

@@ -26,6 +26,7 @@ struct Attention : Operation {
     return {SetOf(args.dtype), SetOf(args.dtype), KW_FP32, SetOf(args.dtype)};
   }
   static Fields CaseOf(const Args& args);
+  static Fields FormOf(const Args& args);
 
   // The values in sabi and key_range, which must be in the host's memory.
   static void CheckContents(const Args& args);
@@ -47,6 +48,7 @@ struct AttentionBackward : Operation {
   static bool IsEmpty(const Args& args) { return !args.batch || !args.kv_heads; }
   static Types TypesOf(const Args& args) { return Attention::TypesOf(args); }
   static Fields CaseOf(const Args& args) { return Attention::CaseOf(args); }
+  static Fields FormOf(const Args& args) { return Attention::FormOf(args); }
 };
 
 struct SelectBlocks : Operation {

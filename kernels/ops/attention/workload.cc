@@ -30,7 +30,9 @@ const std::vector<Flag> kFlags = ShapeFlags(
      {"v_dim", "", "the head size of v, one number (default: as --dim)"},
      {"window", "", "LEFT,RIGHT: the keys seen before and after the diagonal"},
      {"softcap", "", "the bound of the scores"},
-     {"kernel", "", "a kernel's whole name, in place of --kernels"}});
+     {"dense", nullptr, "pass no sabi, in place of --sparsity"},
+     {"key_range", nullptr, "pass a causal mask as ranges of keys, as a model does"},
+     {"bias", nullptr, "add a bias that the heads share"}});
 
 std::vector<AttentionShape> ShapesOf(const Flags& flags, kw_dtype dtype) {
   const int64_t kv_heads = flags.Given("kv_heads") ? flags.Integer("kv_heads", 1, kMostHeads) : 0;
@@ -91,8 +93,9 @@ class Patterns {
   explicit Patterns(const Flags& flags)
       : shared_(flags.Given("shared_pattern")), insists_(flags.Given("frame")) {
     try {
-      for (const std::string& text : flags.List("sparsity"))
-        sparsities.push_back(Sparsity::Parse(text));
+      for (const std::string& text : flags.List("sparsity")) {
+        if (!flags.Given("dense")) sparsities.push_back(Sparsity::Parse(text));
+      }
     } catch (const Error& error) {
       throw UsageError("--", error.what());
     }
@@ -161,25 +164,65 @@ class Patterns {
   std::optional<Frame> frame_;
 };
 
-Fields Merged(Fields fields, const Fields& more) {
-  for (const Fields::Entry& entry : more.entries()) fields.Set(entry);
-  return fields;
+void AddMasks(const AttentionTensors& tensors, bool ranges, bool bias, AttentionOptions& options) {
+  const AttentionShape& s = tensors.shape;
+  const auto make = [&](kw_dtype dtype, int64_t columns) {
+    const std::vector<Axis> axes = {{s.batch, 0}, {s.heads, 0}, {s.s_q, columns}, {columns, 1}};
+    return std::make_shared<Operand>(tensors.device, dtype, axes);
+  };
+  if (bias) (options.bias = make(s.dtype, s.s_kv))->FillRandom(27);
+  if (!ranges) return;
+  options.key_range = make(KW_INT32, 2);
+  auto* bounds = reinterpret_cast<int32_t*>(options.key_range->At(Side::kHost));
+  for (int64_t query = 0; query < s.s_q; ++query) {
+    *bounds++ = 0, *bounds++ = Max(s.s_kv - s.s_q + query + 1, 1);
+  }
+  options.key_range->Upload();
+}
+
+// A trace does not hold sabi's values, so a call that has one is repeated with half its blocks.
+template <class Op>
+Fields FlagsOfCall(const Fields& call) {
+  Fields flags;
+  for (const auto& [field, flag] : {std::pair{"b", "batch"},
+                                    {"h", "heads"},
+                                    {"kv_heads", "kv_heads"},
+                                    {"s_q", "seq"},
+                                    {"s_kv", "seq_kv"},
+                                    {"d", "dim"},
+                                    {"d_v", "v_dim"},
+                                    {"dtype", "dtype"},
+                                    {"causal", "causal"},
+                                    {"threads", "threads"}}) {
+    if (!call.Get(field).empty()) flags.Text(flag, call.Get(field));
+  }
+  if (call.Get("block_q").empty()) return flags.Flag("dense", true);
+  flags.Text("block", call.Get("block_q") + "x" + call.Get("block_kv"));
+  if (Op::kId == KW_SELECT_BLOCKS) return flags;
+  const bool one_block = std::stoll(call.Get("s_kv")) <= std::stoll(call.Get("block_kv"));
+  return flags.Text("sparsity", one_block ? "0" : "0.5").Text("frame", "none");
 }
 
 // One entry for each sparsity, and before that of sparsity 0 the dense reference.
 template <class Op, class ProblemOfOp>
 std::vector<Round> SparseRounds(const Flags& flags, const Device& device) {
   const Patterns patterns(flags);
+  const bool ranges = flags.Given("key_range"), bias = flags.Given("bias");
   std::vector<Round> rounds;
   ForEachCase(flags, device, [&](AttentionShape shape, AttentionOptions options, Fields fields) {
     rounds.push_back([=, &device] {
       const auto tensors =
           std::make_shared<AttentionTensors>(device, shape, Op::kId != KW_ATTENTION);
-      const auto dense = std::make_shared<ProblemOfOp>(tensors, options);
+      AttentionOptions masked = options;
+      AddMasks(*tensors, ranges, bias, masked);
+      const auto dense = std::make_shared<ProblemOfOp>(tensors, masked);
+      const Fields all = CaseOf<Op>(*dense).Add(fields);
       std::vector<Entry> entries;
+      if (patterns.sparsities.empty())
+        entries.push_back({dense, Fields(all).Text("frame", "-").Number("sparsity", 0)});
       for (const Sparsity sparsity : patterns.sparsities) {
-        Entry entry = {nullptr, Merged(CaseOf<Op>(*dense), fields)};
-        if (AttentionOptions sparse = options; patterns.Draw(sparsity, *tensors, sparse, entry)) {
+        Entry entry = {nullptr, all};
+        if (AttentionOptions sparse = masked; patterns.Draw(sparsity, *tensors, sparse, entry)) {
           entry.problem = std::make_shared<ProblemOfOp>(tensors, sparse);
         }
         if (sparsity.numerator == 0) entries.push_back({dense, entry.fields, {}, kDense});
@@ -199,26 +242,43 @@ std::vector<Round> SelectionRounds(const Flags& flags, const Device& device) {
       const auto problem = std::make_shared<SelectionProblem>(
           std::make_shared<AttentionTensors>(device, shape, false), options, top_p);
       return std::vector<Entry>{
-          {problem, Merged(CaseOf<SelectBlocks>(*problem), fields).Number("top_p", top_p)}};
+          {problem, CaseOf<SelectBlocks>(*problem).Add(fields).Number("top_p", top_p)}};
     });
   });
   return rounds;
 }
 
 const AddWorkload kForward(
-    {Attention::kId, Attention::kName,
+    {Attention::kId,
+     Attention::kName,
      "Verifies block-sparse attention against double precision, then times it against the\n"
      "library's dense path. Every list sweeps.",
-     kFlags, SparseRounds<Attention, ForwardProblem>, "auto", AttentionTable});
+     kFlags,
+     SparseRounds<Attention, ForwardProblem>,
+     "auto",
+     AttentionTable,
+     {},
+     FlagsOfCall<Attention>});
 
-const AddWorkload kBackward({AttentionBackward::kId, AttentionBackward::kName,
+const AddWorkload kBackward({AttentionBackward::kId,
+                             AttentionBackward::kName,
                              "Verifies and times the gradients of attention. Every list sweeps.",
-                             kFlags, SparseRounds<AttentionBackward, BackwardProblem>});
+                             kFlags,
+                             SparseRounds<AttentionBackward, BackwardProblem>,
+                             "auto",
+                             nullptr,
+                             {},
+                             FlagsOfCall<AttentionBackward>});
 
-const AddWorkload kSelection({SelectBlocks::kId, SelectBlocks::kName,
+const AddWorkload kSelection({SelectBlocks::kId,
+                              SelectBlocks::kName,
                               "Verifies and times the choice of blocks. Every list sweeps.",
                               ShapeFlags({{"top_p", "0.98", "the share of each softmax to keep"}}),
-                              SelectionRounds});
+                              SelectionRounds,
+                              "auto",
+                              nullptr,
+                              {},
+                              FlagsOfCall<SelectBlocks>});
 
 }  // namespace
 }  // namespace kw::bench

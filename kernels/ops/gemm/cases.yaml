@@ -14,5 +14,9 @@ operations:
     optional: {group_count: size, stack: size}
     as_if_absent: {group_count: 0, stack: 1}
     input_dtype: A
+    lengths: [m]
+    tiled: [m, n, k]
   grouped_matmul:
     required: {<<: *product, groups: size}
+    lengths: [m]
+    fixed: [n, k, groups]

@@ -5,5 +5,9 @@ operations:
     required: {m: size, n: size, k: size, dtype: &weights [fp32, fp16, bf16, int8], weight: [plain, packed]}
     optional: {weight_dtype: *weights}
     recorded: {activation: [none, relu, gelu, gelu_tanh, silu]}
+    lengths: [m]
+    tiled: [m, n, k]
+    fixed: [n, k]
   pack_weight:
     required: {n: size, k: size, dtype: *weights}
+    fixed: [n, k]

@@ -59,6 +59,13 @@ Fields Linear::CaseOf(const Args& args) {
   return fields.Any("activation");
 }
 
+Fields Linear::FormOf(const Args& args) {
+  Fields form;
+  if (args.activation) form.Text("activation", kActivationNames[args.activation]);
+  const bool by_columns = !args.weight_is_packed && args.weight.column_stride != 1 && args.k > 1;
+  return by_columns ? form.Text("layout", "column") : form;
+}
+
 PackWeight::Args PackWeight::Validated(const void* given) {
   auto args = ReadSized<Args>("args", given, KW_END_OF(Args, packed_bytes));
   CheckSize("n", args.n);

@@ -28,6 +28,7 @@ struct Linear : Operation {
             SetOf(args.out.dtype)};
   }
   static Fields CaseOf(const Args& args);
+  static Fields FormOf(const Args& args);
 };
 
 struct PackWeight : Operation {

@@ -17,6 +17,17 @@ void Fill(const Operand& operand, const LinearCase& c, uint64_t seed, float size
   operand.Upload();
 }
 
+template <class Body>
+void WithMultiplicand(const kw_matrix& matrix, const Body& body) {
+  if (matrix.dtype == KW_INT8) return body(static_cast<const int8_t*>(matrix.data));
+  WithFloat(matrix.dtype, matrix.data, body);
+}
+
+template <class Element>
+double Exact(Element value) {
+  return ToFloat(value);
+}
+
 double Activated(double x, kw_activation activation) {
   switch (activation) {
     case KW_RELU:
@@ -35,14 +46,16 @@ double Activated(double x, kw_activation activation) {
 
 PackProblem::PackProblem(const Device& device, const LinearCase& c)
     : weight(device, c.weight_dtype.value_or(c.dtype),
-             MatrixAxes(c.n, c.k, c.weight_column_major, c.gap), InputBytes(c)),
+             MatrixAxes(c.n, c.k, c.weight_column_major, c.gap),
+             c.packed && c.m ? 0 : InputBytes(c)),
       args_{sizeof args_, c.n, c.k, weight.Matrix(Side::kHost), nullptr, 0} {
   Fill(weight, c, 32, 1 / std::sqrt(Max(c.k, 1)));
   if (!c.packed) return;
   kw_plan plan = {sizeof plan, nullptr, 0, 0};
   device.library.Check(device.library.plan_run(KW_PACK_WEIGHT, &args_, nullptr, &plan));
   args_.packed_bytes = plan.result_bytes;
-  packed.emplace(device, KW_INT8, std::vector<Axis>{{int64_t(plan.result_bytes), 1}});
+  packed.emplace(device, KW_INT8, std::vector<Axis>{{int64_t(plan.result_bytes), 1}},
+                 c.m ? InputBytes(c) : 0);
   outputs_ = {&*packed};
   bytes = 2 * plan.result_bytes;
 }
@@ -91,7 +104,8 @@ LinearProblem::LinearProblem(const Device& device, const LinearCase& c)
   weight_scale_.FillRandom(35, c.dtype == KW_INT8 ? 1 / (64 * std::sqrt(Max(c.k, 1))) : 1);
   const kw_launch launch = device.Launch();
   if (c.packed) {
-    device.library.Check(device.library.run(KW_PACK_WEIGHT, weight_.Args(Side::kDevice), &launch));
+    device.library.Check(device.library.run(KW_PACK_WEIGHT, weight_.Args(Side::kHost), &launch));
+    weight_.packed->Upload();
   }
 }
 
@@ -116,19 +130,24 @@ const void* LinearProblem::Args(Side side) {
   return &args_;
 }
 
-std::string LinearProblem::CheckElement(int64_t row, int64_t column) const {
-  const kw_matrix weight = weight_.weight.Matrix(Side::kHost);
+LinearProblem::Expected LinearProblem::ExpectedAt(int64_t row, int64_t column) const {
+  const kw_matrix x = From(args_.x, row, 0);
+  const kw_matrix weight = From(weight_.weight.Matrix(Side::kHost), column, 0);
   double sum = 0, squares = 0;
-  for (int64_t k = 0; k < args_.k; ++k) {
-    const double term = ValueAt(args_.x, row, k) * ValueAt(weight, column, k);
-    sum += term;
-    squares += term * term;
-  }
+  WithMultiplicand(x, [&](const auto* a) {
+    WithMultiplicand(weight, [&](const auto* b) {
+      for (int64_t k = 0; k < args_.k; ++k) {
+        const double term = Exact(a[k * x.column_stride]) * Exact(b[k * weight.column_stride]);
+        sum += term;
+        squares += term * term;
+      }
+    });
+  });
   const auto at = [](const kw_vector& vector, int64_t index, double otherwise) {
     return vector.data ? ValueAt(AsRow(vector), 0, index) : otherwise;
   };
   const double scale = at(args_.x_scale, row, 1) * at(args_.weight_scale, column, 1);
-  const double bias = at(args_.bias, column, 0), actual = ValueAt(args_.out, row, column);
+  const double bias = at(args_.bias, column, 0);
   double expected = Activated(sum * scale + bias, args_.activation);
   double tolerance = 1.01 * Epsilon(case_.out_dtype) * std::abs(expected) + kSmallestStep +
                      8 * Epsilon(KW_FP32) * (std::abs(sum * scale) + std::abs(bias));
@@ -137,8 +156,7 @@ std::string LinearProblem::CheckElement(int64_t row, int64_t column) const {
   } else if (!case_.scales && !case_.bias && !case_.activation && case_.out_dtype == KW_FP32) {
     expected = float(sum), tolerance = 0;
   }
-  if (std::abs(actual - expected) <= tolerance) return "";
-  return Join("out[", row, ", ", column, "] is ", actual, ", not ", expected);
+  return {row, column, expected, tolerance};
 }
 
 // A large one is sampled so that every row and every column has its share.
@@ -147,12 +165,16 @@ std::string LinearProblem::Check() {
   const int64_t m = args_.m, n = args_.n;
   const bool whole = double(m) * n * Max(args_.k, 16) <= kProductsCheckedWhole;
   Random random(3);
-  for (int64_t i = 0; i < (whole ? m * n : m + n + 1); ++i) {
-    const std::string fault = whole       ? CheckElement(i / n, i % n)
-                              : i < m     ? CheckElement(i, random.Below(n))
-                              : i < m + n ? CheckElement(random.Below(m), i - m)
-                                          : CheckElement(m - 1, n - 1);
-    if (!fault.empty()) return fault;
+  for (int64_t i = expected_.size(); i < (whole ? m * n : m + n + 1); ++i) {
+    expected_.push_back(whole       ? ExpectedAt(i / n, i % n)
+                        : i < m     ? ExpectedAt(i, random.Below(n))
+                        : i < m + n ? ExpectedAt(random.Below(m), i - m)
+                                    : ExpectedAt(m - 1, n - 1));
+  }
+  for (const auto& [row, column, value, tolerance] : expected_) {
+    const double actual = ValueAt(args_.out, row, column);
+    if (std::abs(actual - value) <= tolerance) continue;
+    return Join("out[", row, ", ", column, "] is ", actual, ", not ", value);
   }
   for (int64_t i = 0; !whole && i < m * n; ++i) {
     if (std::isnan(ValueAt(args_.out, i / n, i % n)))

@@ -43,13 +43,19 @@ class LinearProblem : public Problem {
   const void* Args(Side side) override;
 
  private:
+  struct Expected {
+    int64_t row, column;
+    double value, tolerance;
+  };
+
   std::string Check() override;
-  std::string CheckElement(int64_t row, int64_t column) const;
+  Expected ExpectedAt(int64_t row, int64_t column) const;
 
   const LinearCase case_;
   PackProblem weight_;
   const Operand x_, out_, bias_, x_scale_, weight_scale_;
   kw_linear_args args_;
+  std::vector<Expected> expected_;  // The first check fills it, for all the kernels.
 };
 
 }  // namespace kw::bench

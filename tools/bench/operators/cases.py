@@ -97,6 +97,12 @@ def listed_trials(operator: Operator, given: Sequence[Listing] = ()) -> list[Tri
     return list({repr((t.case(operator), t.fields)): t for t in trials}.values())
 
 
+def traced_trial(operator: Operator, case: Case) -> Trial:
+    """What a trace does not hold, such as a float, is that of the entry's first case."""
+    given = [Listing(name, (value,)) for name, value in case.items() if name != "threads"]
+    return listed_trials(operator, given)[0]
+
+
 def _scalars(operator: Operator) -> list[str]:
     return [item.name for item in operator.scalars]
 

@@ -37,7 +37,7 @@ class Library:
 
     def __init__(self, handle: ctypes.CDLL):
         self._c = handle
-        for function in (handle.kw_kernel_of, handle.kw_latest_kernel):
+        for function in (handle.kw_kernel_of, handle.kw_latest_kernel, handle.kw_machine_of):
             function.restype = ctypes.c_char_p
         handle.kw_kernel_of.argtypes = [ctypes.c_char_p, ctypes.c_char_p, ctypes.c_size_t]
 
@@ -49,6 +49,9 @@ class Library:
     def kernels(self, backend: str, operator: str) -> list[str]:
         ask = functools.partial(self._c.kw_kernel_of, backend.encode(), operator.encode())
         return [name.decode() for name in itertools.takewhile(bool, map(ask, itertools.count()))]
+
+    def machine(self, backend: str) -> str:
+        return str(self._c.kw_machine_of(backend.encode()).decode())
 
     def serve_host_from(self, backend: str) -> None:
         self._c.kw_serve_host_from(backend.encode())

@@ -148,6 +148,10 @@ class Problem:
             if is_real(dtypes[name]) or stated
         }
 
+    def prepare(self) -> None:
+        """Runs the reference now, so that no child process has to."""
+        _ = self._allowed
+
     def fault(self, results: Sequence[NDArray[Any]], after: Arrays, is_peer: bool) -> str:
         """What is wrong with a call's results, or with its written tensors `after` it."""
         if len(results) < len(self.results):

@@ -27,6 +27,7 @@ class OperatorRequest:
     test: bool
     sweep: tuple[Listing, ...]
     case: tuple[Listing, ...]
+    trace: tuple[str, ...]
     kernels: str
     device: str | None
     threads: tuple[int, ...]
@@ -58,6 +59,8 @@ def add_flags(command: Parser) -> None:
         add(
             flag, metavar="NAME=VALUE,...", type=_listing, action="append", default=[], help=summary
         )
+    summary = "time the cases in this file, which KERNELWORKS_TRACE wrote"
+    add("--trace", metavar="FILE", action="append", default=[], help=summary)
     summary = "of a module with families: all, auto for its own choice, or parts of names"
     add("--kernels", default="all", help=f"{summary} (default: all)")
     summary = "default: cpu; a test also takes a GPU that PyTorch sees, or else the emulator"

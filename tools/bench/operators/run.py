@@ -42,6 +42,8 @@ def run_operators(request: OperatorRequest, diagnostics: Diagnostics) -> Outcome
     results = [
         r for each in operators for r in time_operator(each, find(each.name), request, diagnostics)
     ]
+    if not results:
+        raise ToolError("the trace has no call of these operators")
     if request.json:
         run = Run(request.json.name, _machine(request.device or HOST), results)
         write_files({request.json: to_json(run)}, **guard)

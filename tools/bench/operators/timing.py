@@ -12,8 +12,9 @@ from ...common.output import progress
 from ...common.results import OURS, Case, Result, Status, describe, listed_operation
 from ..outcome import Table
 from ..sweeps.interleave import Interleaver, Prepared
+from ..trace import read_traces
 from . import contenders
-from .cases import listed_trials
+from .cases import listed_trials, traced_trial
 from .contenders import HOST, Contender
 from .problem import Problem
 from .request import OperatorRequest
@@ -50,7 +51,11 @@ def time_operator(
     operator: Operator, function: Any, request: OperatorRequest, diagnostics: Diagnostics
 ) -> Iterator[Result]:
     device, operation = request.device or HOST, listed_operation(operator.name)
-    if not (trials := listed_trials(operator, request.case)):
+    if request.trace:
+        calls = (c for c in read_traces(request.trace) if c.case and c.operation == operation)
+        traced = (traced_trial(operator, call.case) for call in calls)
+        trials = list({repr(trial): trial for trial in traced}.values())
+    elif not (trials := listed_trials(operator, request.case)):
         raise ToolError(
             f"{operator.name} has no 'cases'; add some, or give --case", operator.location
         )

@@ -47,10 +47,10 @@ def judged(
         except NoSuchCase:
             return None
 
-    def judge(step: tuple[int, int]) -> Judgement:
+    def judge_step(step: tuple[int, int]) -> Judgement:
         if step[1] in wrong or not (problem := problem_of(step[0])):
             return Verdict.NOT_ASKED, ""
-        return remembered(step, _judge(contenders[step[1]], problem))
+        return remembered(step, judge(contenders[step[1]], problem))
 
     def remembered(step: tuple[int, int], judgement: Judgement) -> Judgement:
         if judgement[0] in (Verdict.WRONG, Verdict.FAILED) and not goes_on:
@@ -60,15 +60,15 @@ def judged(
     steps = [(trial, each) for trial in range(len(trials)) for each in range(len(contenders))]
     # A device's runtime does not survive a fork.
     verdicts = (
-        isolated(steps, judge, lambda _, cause: (Verdict.FAILED, cause))
+        isolated(steps, judge_step, lambda _, cause: (Verdict.FAILED, cause))
         if all(each.device in (HOST, EMULATED) for each in contenders)
-        else ((step, judge(step)) for step in steps)
+        else ((step, judge_step(step)) for step in steps)
     )
     for step, judgement in verdicts:
         yield trials[step[0]], contenders[step[1]], *remembered(step, judgement)
 
 
-def _judge(contender: Contender, problem: Problem) -> Judgement:
+def judge(contender: Contender, problem: Problem) -> Judgement:
     try:
         if fault := contender.fault(problem):
             return Verdict.WRONG, fault
@@ -138,7 +138,9 @@ def tested_gradients(library: Library, operator: Operator, find: Callable[[str],
         return Verdict.WRONG if fault else Verdict.RIGHT, fault
 
     steps = gradient_trials(operator)
-    for trial, (verdict, reason) in isolated(steps, judge, lambda _, why: (Verdict.FAILED, why)):
+    for trial, (verdict, reason) in isolated(
+        steps, judge_step, lambda _, why: (Verdict.FAILED, why)
+    ):
         report.right += verdict is Verdict.RIGHT
         if verdict in (Verdict.WRONG, Verdict.FAILED):
             report.failure = report.failure or f"{trial.describe(operator)}: {reason}"

@@ -60,13 +60,16 @@ class Section:
 
 @dataclass(frozen=True)
 class Chapter:
-    """One run, or a history."""
+    """One run."""
 
     run: Run
-    headline: dict[str, str]
     sections: list[Section]
     cautions: list[str]
-    untimed: Sequence[tuple[str, Result]] = ()
+    untimed: list[tuple[str, Result]]
+
+    @property
+    def headline(self) -> dict[str, str]:
+        return provenance.headline(self.run.machine)
 
 
 def chapter(run: Run, diagnostics: Diagnostics, view: View | None = None) -> Chapter:
@@ -93,7 +96,7 @@ def chapter(run: Run, diagnostics: Diagnostics, view: View | None = None) -> Cha
         sections = _our_sections(baselines.pooled(run), diagnostics)
     cautions += findings.of_excess(result.details.get("share_of_limit") for result in run.results)
     cautions += [*findings.of_noise(spreads), *provenance.cautions(run.machine)]
-    return Chapter(run, provenance.headline(run.machine), sections, cautions, untimed)
+    return Chapter(run, sections, cautions, untimed)
 
 
 def _name(result: Result) -> str:

@@ -9,6 +9,7 @@ from ...common.arithmetic import Expression
 from ...common.operators import calls
 from ...common.operators.families import numbers_of
 from ...common.operators.model import DTYPES, Mark, Operand, Operator
+from ...common.results import listed_operation
 from ..families.instance import Instance
 from ..model import Plan
 
@@ -45,6 +46,10 @@ class Traits:
     """The parts of an operation's type."""
 
     operator: Operator
+
+    @property
+    def name(self) -> str:
+        return listed_operation(self.operator.name)
 
     @property
     def struct(self) -> str:

@@ -13,7 +13,7 @@ from ...common.diagnostics import Location
 from ...common.fields import Fields
 from ...common.native import SOURCES
 from ...common.operators.model import KernelFamily, Operator
-from ..model import Space
+from ..model import Rule, Space
 from .axes import Axis
 
 
@@ -56,6 +56,7 @@ class Declaration:
     values: Mapping[str, Expression]
     options: tuple[str, ...]
     texts: Mapping[str, Text]
+    rules: tuple[Rule["Instance"], ...] = ()
     listed: tuple[Operator, KernelFamily] | None = None
 
     @functools.cached_property

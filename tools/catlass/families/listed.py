@@ -4,27 +4,14 @@ from collections.abc import Iterator, Sequence
 
 from ...common.arithmetic import Expression, parse_expression
 from ...common.instruction_sets import INSTRUCTION_SETS
-from ...common.operators.calls import case_fields
 from ...common.operators.model import DTYPES, KernelFamily, Operator
 from ...common.results import listed_operation
 from ..model import Backend, Family, Rule, SpaceEntry
-from ..tuning.operations import Kind, Operation
 from .axes import Axis, number_axis, word_axis
 from .instance import Declaration, Instance
 
 _BYTES = {dtype.short: dtype.bytes for dtype in DTYPES.values()}
 _LANES = {name: row["vectors"][1] for name, row in INSTRUCTION_SETS.items()}
-
-
-def operation_of(operator: Operator) -> Operation:
-    words: dict[str, Kind] = {"size": "size", "flag": "flag", "int": "text", "dtype": list(_BYTES)}
-    kinds = {
-        name: list(operator.choices[name]) if kind == "word" else words[kind]
-        for name, kind in case_fields(operator).items()
-    }
-    may_lack = [name for name, item in operator.open_dtypes.items() if item.is_optional]
-    required = {name: kind for name, kind in kinds.items() if name not in may_lack}
-    return Operation(required, {name: kinds[name] for name in may_lack}, input_dtype="dtype")
 
 
 def entries_of(operator: Operator, backends: Sequence[Backend]) -> Iterator[SpaceEntry]:

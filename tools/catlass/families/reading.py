@@ -3,9 +3,10 @@
 import graphlib
 import re
 from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
 
 from ...common import yaml_input
-from ...common.arithmetic import Expression, read_expression
+from ...common.arithmetic import Expression, parse_expression, read_expression
 from ...common.diagnostics import Diagnostics, ToolError, did_you_mean
 from ...common.fields import IDENTIFIER, Fields
 from ...common.yaml_input import Node
@@ -52,6 +53,8 @@ def read_family(
     for needed in backend.needed_values:
         if needed not in known:
             fields.error(f"a family for {arch} needs an axis or a value named '{needed}'")
+    listed, fixed = sections["rules"], Scope(backend.constants, {} if fields.failed else values)
+    rules = tuple(_rule(key, listed.section(key), known, fixed) for key in listed.names())
     declaration = Declaration(
         name=name,
         axes=axes,
@@ -60,9 +63,8 @@ def read_family(
         values=values,
         options=_options(fields),
         texts=_texts(sections["generate"], backend.generate_keys, known),
+        rules=rules,
     )
-    listed, fixed = sections["rules"], Scope(backend.constants, {} if fields.failed else values)
-    rules = tuple(_rule(key, listed.section(key), known, fixed) for key in listed.names())
     costs = _costs(sections["estimate"], known)
     dtype = read_expression(fields, fields.get("input_dtype"), known)
     ranked = fields.flag(fields.get("ranked"))
@@ -175,10 +177,13 @@ def _rule(key: str, fields: Fields, known: Collection[str], fixed: Scope) -> Rul
     )
     amount = (lambda kernel: int(needs.number(kernel.scope))) if needs else None
     if holds:
-        return Rule(key, says, lambda k: bool(holds(k.scope)), amount, unit=unit if needs else None)
-    if amount and capacity and not fields.failed:
+        shown = unit if needs else None
+        return Rule(key, says, lambda k: bool(holds(k.scope)), amount, unit=shown, formula=holds)
+    if amount and needs and capacity and not fields.failed:
         try:
-            return budget(key, says, amount, int(capacity.number(fixed)), unit)
+            most = int(capacity.number(fixed))
+            formula = parse_expression(f"({needs.text}) <= {most}", needs.location)
+            return replace(budget(key, says, amount, most, unit), formula=formula)
         except ToolError:
             fields.error("a capacity is a number, the same for every kernel", capacity.location)
     elif not fields.failed:

@@ -4,9 +4,10 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 from ...common.diagnostics import Diagnostics, Location, ToolError, UsageError
+from ...common.selection import Row
 from ...common.text import read_text
 from ..catalog import Catalog
-from ..model import Backend, Kernel, Plan, ShapeChoice, SpaceEntry
+from ..model import Backend, Kernel, Plan, SpaceEntry
 from ..requests import Scope
 from ..tuning.selection_file import read_selection
 from . import manifest
@@ -23,7 +24,7 @@ class Sources:
     entries: tuple[SpaceEntry, ...]
     user_entries: tuple[SpaceEntry, ...]
     pinned: tuple[Kernel, ...]
-    choices: tuple[ShapeChoice, ...]
+    choices: tuple[Row, ...]
 
     @property
     def backend(self) -> Backend:
@@ -65,7 +66,14 @@ class Sources:
         if self.choices and not choices:
             raise ToolError("--kernels leaves out every kernel of the selection")
         shards = shards or self.backend.default_shards
-        return Plan(self.arch, tuple(kernels), shards, choices, self.catalog.library)
+        families = {family.name: family for family in map(self.catalog.family_of, kernels)}
+        served = (name for f in families.values() for name in (f.operation, *f.also_serves))
+        operations = {name: self.catalog.operations[name] for name in served}
+        spare = {kernel.name for kernel in self.pinned} & names
+        if spare:
+            spare -= manifest.enumerate_kernels(self.user_entries, self.name_filter(None)).keys()
+        rest = choices, self.catalog.library, operations, tuple(sorted(spare))
+        return Plan(self.arch, tuple(kernels), shards, *rest)
 
     def kernels(self, filter_text: str | None, *, users_only: bool = False) -> list[Kernel]:
         """The valid kernels that pass the filter. Finding none is an error."""

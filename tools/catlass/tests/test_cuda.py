@@ -126,5 +126,6 @@ def test_a_selection_may_mix_architectures_and_fills_each_table(catlass):
     for arch, m, name in (("sm80", 64, SM80), ("sm90", 4096, SM90)):
         catlass("--workspace-dir=.", f"--arch={arch}", "--selection=s.yaml")
         text = Path(f"generated/{arch}/register_kernels.cc").read_text()
-        assert text.count("Prefer") == 1
-        assert f'Prefer("{name}", 0, {{{{"m", "{m}"}}, {{"n", "512"}}, {{"k", "512"}}' in text
+        built_in = json.loads(json.loads(text.partition("BuildIn(")[2].partition('", {')[0] + '"'))
+        (row,) = built_in["selection"]["shapes"]
+        assert (row["kernel"], row["case"]["m"], row["case"]["k"]) == (name, str(m), "512")

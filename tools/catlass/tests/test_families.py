@@ -59,7 +59,7 @@ def test_it_is_listed_explained_selected_and_generated(catlass):
         'new Scale<4, true>({"cpu_scale_avx2_u4_up", avx2::kIsa, KW_FP32, {}}), {"in_place"}'
         in source
     )
-    assert 'Prefer("cpu_scale_avx2_u4_up"' in source
+    assert "cpu_scale_avx2_u4_up" in source.partition("BuildIn")[2]
 
 
 @pytest.mark.parametrize(

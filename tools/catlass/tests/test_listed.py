@@ -93,4 +93,4 @@ def test_results_become_the_librarys_choice(catlass, tmp_path, name, recorded):
     assert f"operation: {recorded}" in (tmp_path / "tuned.yaml").read_text()
     catlass("generate", "--workspace-dir=.", "--selection=tuned.yaml", ops=ops)
     text = (tmp_path / "generated/cpu/register_all_kernels.cc").read_text()
-    assert f'Prefer("{kernels[1]}"' in text
+    assert kernels[1] in text.partition("BuildIn")[2]

@@ -8,11 +8,12 @@ from collections.abc import Collection, Sequence
 from ...common import cutlass_csv
 from ...common.diagnostics import Diagnostics
 from ...common.results import DENSE, Result, Value, describe, looks_like_json, read_json, with_peers
+from ...common.selection import Pick
 from ...common.text import read_text
 from ...common.tuner_csv import REFUSED_OR_FAILED, read_tuner_csv
 from ..catalog import Catalog
 from .cover import smallest_cover
-from .selection_file import Pick, why_no_row
+from .selection_file import why_no_row
 
 # An operation, its fields and a task.
 _Contest = tuple[str, frozenset[tuple[str, Value]], str]

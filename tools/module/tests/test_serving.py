@@ -1,5 +1,6 @@
 """What a module's own test does not try: its errors, and its wheel."""
 
+import json
 import os
 import subprocess
 import sys
@@ -10,6 +11,8 @@ import ml_dtypes
 import numpy as np
 import pytest
 
+from tools.bench.tuning.cli import main as tune
+from tools.common.tests.plugin import run_python
 from tools.module.tests import serving
 
 KEYS, SLOTS = np.ones((2, 3, 4), "float32"), np.array([4, 1])
@@ -69,3 +72,18 @@ def test_a_written_tensor_that_overlaps_an_input_is_refused(first):
     cache = np.zeros((5, 12), "f")
     with pytest.raises(ValueError, match="cannot share memory with keys"):
         serving.write_cache(cache[first : first + 2].reshape(2, 3, 4), cache, SLOTS)
+
+
+def test_a_trace_of_it_is_tuned(invoke, tmp_path):
+    program = f"import numpy; from {serving.__name__} import top_k\n"
+    program += "for n in (9, 40, 100): top_k(numpy.ones((3, n), 'f'), 1)"
+    assert run_python("-c", program, env={"KERNELWORKS_TRACE": "t.json"}).status == 0
+    own = f"--module={serving.__name__}", f"--ops={Path(__file__).with_name('ops.yaml')}"
+    done = invoke(tune, "t.json", *own, "-o", "tuned.yaml", "--seconds=2")
+    assert done.status == 0, done.err
+    loud = {"KERNELWORKS_SELECTION": "tuned.yaml", "KERNELWORKS_TRACE": "other.json"}
+    assert run_python("-c", program.replace("40", "57"), env=loud).status == 0
+    done = invoke(tune, "other.json", *own, "--coverage=tuned.yaml", "--format=json")
+    assert "covered: 3 of 3 calls" in done.err
+    ran = {call["kernel"] for call in json.loads((tmp_path / "other.json").read_text())["calls"]}
+    assert ran == {row["kernel"] for row in json.loads(done.out)}

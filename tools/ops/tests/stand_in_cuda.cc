@@ -31,3 +31,5 @@ kw_status kw_run(kw_operation operation, const void* args, const kw_launch* laun
                 launch->workspace_bytes, launch->no_wait ? ", and no wait" : "");
   return KW_UNAVAILABLE;
 }
+
+kw_status kw_use_selection(const char*) { return KW_OK; }

@@ -24,7 +24,7 @@ spaces:
   - family: cpu_gemm_stream
     isa: avx512
     register_tiles: [8x32]
-    cache_tiles: [32x4224x16]
+    cache_tiles: [32x12288x16]
   - family: cpu_gemm_stream
     isa: avx512
     register_tiles: [1x128]
@@ -40,11 +40,11 @@ spaces:
   - family: cpu_gemm_stream
     isa: avx2
     register_tiles: [4x24]
-    cache_tiles: [32x4224x16, 4x12288x8]
+    cache_tiles: [32x12288x16, 4x12288x8]
   - family: cpu_gemm_stream
     isa: neon
     register_tiles: [4x16]
-    cache_tiles: [16x4224x16]
+    cache_tiles: [16x12288x16]
   - family: cpu_gemm_stream
     isa: portable
     register_tiles: [4x8]

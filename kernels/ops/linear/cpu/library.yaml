@@ -50,7 +50,7 @@ spaces:
   - {family: cpu_linear_dot, isa: [avx512, neon], register_tiles: 4x6, cache_tiles: 8x4224x4096}
   - {family: cpu_linear_dot, isa: avx2, register_tiles: 3x4, cache_tiles: 8x4224x4096}
   - {family: cpu_linear_stream, isa: avx512, register_tiles: 1x128, cache_tiles: 1x12288x12}
-  - {family: cpu_linear_stream, isa: avx512, register_tiles: 8x32, cache_tiles: 16x4224x16}
+  - {family: cpu_linear_stream, isa: avx512, register_tiles: 8x32, cache_tiles: 16x12288x16}
   - {family: cpu_linear_stream, isa: avx2, register_tiles: 1x16, cache_tiles: 1x12288x8}
-  - {family: cpu_linear_stream, isa: avx2, register_tiles: 4x24, cache_tiles: 16x4224x16}
-  - {family: cpu_linear_stream, isa: neon, register_tiles: 4x16, cache_tiles: 16x4224x16}
+  - {family: cpu_linear_stream, isa: avx2, register_tiles: 4x24, cache_tiles: 16x12288x16}
+  - {family: cpu_linear_stream, isa: neon, register_tiles: 4x16, cache_tiles: 16x12288x16}

@@ -3,18 +3,19 @@
 from pathlib import Path
 from typing import cast
 
+from ....common.selection import Row
 from ....common.templates import template_environment
-from ...model import Plan, ShapeChoice, shard_of
+from ...model import Plan, shard_of
 from .families import task
 from .kernel import AscendKernel
 from .vocabulary import BYTES, CPP_TYPES, FRACTAL_LAYOUTS, PLAIN_KINDS, RECIPES, headers_for
 
 
-def _keyword(kernel: AscendKernel, choice: ShapeChoice) -> str:
+def _keyword(kernel: AscendKernel, choice: Row) -> str:
     """The word by which a caller asks for more than a product. A group count asks for groups."""
     kind = RECIPES[kernel.family].kind
     if kind in ("slice_m", "grouped"):
-        return "" if "group_count" in choice.fields else "grouped"
+        return "" if "group_count" in choice.case else "grouped"
     return "" if kind in PLAIN_KINDS else kind
 
 

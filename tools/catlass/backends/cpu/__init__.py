@@ -18,6 +18,7 @@ BACKENDS = (
         generate_keys={"source": True, "kernel": True}
         | dict.fromkeys(("leaves", "tile", "tile_source"), False),
         lists="cpu",
+        takes_ranges=True,
         needed_values=("isa", "operand"),
         constants={"instruction_sets": INSTRUCTION_SETS},
     ),

@@ -12,6 +12,7 @@ from ...families.instance import Instance
 from ...model import Plan, shard_of
 from ..listed import split, template_values
 from ..preferences import preferences
+from .retiling import rules_of_cache
 
 
 class Tile(NamedTuple):
@@ -73,7 +74,7 @@ def render(plan: Plan) -> dict[str, str]:
         instruction_sets={name: row for name, row in INSTRUCTION_SETS.items() if name in used},
         leaves=sorted({(k["isa"], k.text("leaves")) for k in kernels if k.text("leaves")}),
         tiles=tiles,
-        instances=[(kernel, _tile(kernel)) for kernel in kernels],
+        instances=[(kernel, _tile(kernel), rules_of_cache(kernel)) for kernel in kernels],
         preferences=preferences(plan),
     )
     return files

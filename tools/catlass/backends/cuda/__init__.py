@@ -52,6 +52,7 @@ BACKENDS = tuple(
         generate_keys=dict.fromkeys(("source", "kernel", "host_source", "description"), True),
         needed_values=("shared_bytes",),
         hardware="cuda",
+        takes_ranges=True,
         lists="cuda" if arch == "sm80" else "",
     )
     for arch, multiprocessors in (("sm80", 108), ("sm90", 132))

@@ -16,7 +16,7 @@ def render(plan: Plan) -> dict[str, str]:
         | {axis: kernel[axis] for axis in kernel.declaration.axes}
         for kernel in cast(tuple[Instance, ...], plan.kernels)
     ]
-    selected = [{"case": choice.fields, "kernel": choice.kernel} for choice in plan.choices]
+    selected = [{"case": choice.case, "kernel": choice.kernel} for choice in plan.choices]
     text = json.dumps({"kernels": kernels, "selected": selected}, indent=2)
     return {f"{plan.arch}.json": text + "\n"}
 
