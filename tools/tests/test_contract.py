@@ -168,6 +168,8 @@ def template(tmp_path_factory):
     # Imported once here, and not in each of the children.
     for module in ("docutils.core", "jinja2", "markdown_it", "matplotlib.figure", "pandas"):
         importlib.import_module(module)
+    for backend in ("agg", "svg"):
+        importlib.import_module(f"matplotlib.backends.backend_{backend}")
     for tool in PACKAGES.values():
         package = importlib.import_module(f"..{tool}", __package__)
         for found in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
@@ -176,6 +178,17 @@ def template(tmp_path_factory):
             ):
                 importlib.import_module(found.name)
     return folder
+
+
+@pytest.fixture(autouse=True)
+def without_machine_limits(monkeypatch):
+    """Measuring the machine's peak takes seconds in every sweep, and is no part of the contract."""
+    start = subprocess.Popen.__init__
+
+    def quickly(process, words, *more, **options):
+        start(process, [word for word in words if word != "--limits"], *more, **options)
+
+    monkeypatch.setattr(subprocess.Popen, "__init__", quickly)
 
 
 class Example:
