@@ -20,7 +20,7 @@ from .placement import (
     LIBRARY_FILE,
     NPU_LIBRARY_FILE,
 )
-from .plan.adapter_model import Adapter, Forwarder
+from .plan.adapters import Adapter, Forwarder
 from .plan.aten import Signature
 from .plan.library import Library, Registered
 from .plan.operators import Namespace, Operator, Route
@@ -67,17 +67,6 @@ class _Definition:
     undeclared: tuple[tuple[Namespace, str], ...] = ()
 
 
-@dataclass(frozen=True)
-class _NpuKernel:
-    """What PyTorch calls for `item`: it checks devices, and then calls `callee`."""
-
-    item: Registered
-    name: str
-    callee: Signature
-    common_device: str
-    guard: str
-
-
 def render_yaml(data: Any) -> str:
     dumper: Any = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
     text: str = yaml.dump(data, Dumper=dumper, sort_keys=False, width=2**30)
@@ -113,7 +102,6 @@ class Renderer:
         headers = {
             name: self._render(
                 "header.h",
-                banner=BANNER,
                 guard=f"KERNELWORKS_GENERATED_{namespace.upper()}_H_",
                 namespace=namespace,
                 declarations=[signature.declaration() for signature in signatures[namespace]],
@@ -132,32 +120,23 @@ class Renderer:
 
     def library_files(self, library: Library) -> dict[str, str]:
         kernels = [item for item in library.defined if item.meta]
-        blocks: dict[tuple[str, str], list[_NpuKernel]] = {}
-        for namespace, items in (
-            (library.namespace, library.defined),
-            ("aten", library.implemented),
-        ):
+        blocks: dict[tuple[str, str], list[tuple[Registered, Signature]]] = {}
+        for space, items in {
+            library.namespace: library.defined,
+            "aten": library.implemented,
+        }.items():
             for item in items:
                 for key, callee in _entry_points(item.operator):
-                    scope = cpp.Scope(callee.names)
-                    locals_ = scope.fresh("common_device"), scope.fresh("device_guard")
-                    kernel = _NpuKernel(item, f"{item.signature.name}_on_{key}", callee, *locals_)
-                    blocks.setdefault((namespace, key), []).append(kernel)
+                    blocks.setdefault((space, key), []).append((item, callee))
         return {
             LIBRARY_FILE: self._render(
                 "library.cpp",
-                banner=BANNER,
                 library=library,
                 kernels=kernels,
                 portable=all(item.meta.is_portable for item in kernels if item.meta),
                 factories=[item for item in library.defined if not item.has_tensors],
             ),
-            NPU_LIBRARY_FILE: self._render(
-                "library_npu.cpp",
-                banner=BANNER,
-                kernels=[kernel for group in blocks.values() for kernel in group],
-                blocks=blocks,
-            ),
+            NPU_LIBRARY_FILE: self._render("library_npu.cpp", blocks=blocks, Scope=cpp.Scope),
         }
 
     def _dispatcher(
@@ -170,12 +149,8 @@ class Renderer:
         jit_disabled = [scope.fresh("jit_disabled")] if two_kernels else []
         checked = [] if sparse else operator.format_checked
         layouts = [(scope.fresh(f"{tensor}_is_base"), tensor) for tensor in checked]
-        if sparse:
-            last_resort = Namespace.SPARSE
-        else:
-            last_resort = (
-                Namespace.ACL_OP if two_kernels or route is Route.ACL_OP else Namespace.OP_API
-            )
+        called = [pair for pair in operator.kernels() if (pair[0] is Namespace.SPARSE) == sparse]
+        last_resort = [space for space, _ in called if space is not Namespace.LAZY_FUSION][-1]
         may_refuse = last_resort is Namespace.ACL_OP or layouts
         refusal = _REFUSALS.get(route, "").format(operator.name) if may_refuse else ""
         # torch_npu's macro does not compile without an argument.
@@ -195,7 +170,6 @@ class Renderer:
             refusal=refusal,
             last_resort=last_resort,
         )
-        called = [pair for pair in operator.kernels() if (pair[0] is Namespace.SPARSE) == sparse]
         uses = {
             _JIT: two_kernels,
             _ROUTE_LOG: two_kernels,
@@ -250,7 +224,6 @@ class Renderer:
         includes = {include for item in group for include in item.includes}
         return self._render(
             "source.cpp",
-            banner=BANNER,
             for_reading=name.endswith(FOR_READING),
             includes=sorted(includes, key=_INCLUDE_ORDER.index),
             undeclared=dict.fromkeys(pair for item in group for pair in item.undeclared),
@@ -261,7 +234,7 @@ class Renderer:
         )
 
     def _render(self, template: str, **values: object) -> str:
-        return self._templates.get_template(f"{template}.j2").render(values)
+        return self._templates.get_template(f"{template}.j2").render(values, banner=BANNER)
 
 
 def _entry_points(operator: Operator) -> list[tuple[str, Signature]]:

@@ -3,15 +3,13 @@
 from collections.abc import Iterator
 from typing import Any
 
-from typing_extensions import assert_never
-
 from ...common.diagnostics import Diagnostics, ToolError, did_you_mean
 from ...common.output import Format
 from ..files import load
 from ..requests import Describe, Diff
 from .inputs.catalog import GENERATED_SECTIONS, Catalog, read_catalog
 from .loading import load_plan
-from .plan.adapter_model import Adapter, Forwarder
+from .plan.adapters import Adapter, Forwarder
 from .plan.operators import Operator, Route
 from .plan.project import Plan, make_plan
 from .releases import choose_target
@@ -92,7 +90,7 @@ def _spellings(operator: Operator) -> tuple[str, ...]:
 def _callee(adapter: Adapter) -> str:
     if isinstance(adapter, Forwarder):
         return f"op_api::{adapter.target.signature.name}"
-    return adapter.function
+    return adapter.recipe.function
 
 
 def _facts(operator: Operator, adapter: Adapter | None) -> dict[str, Any]:
@@ -145,12 +143,12 @@ def _explanation(operator: Operator, adapter: Adapter | None, tag: str) -> Itera
         yield f"  adapter  the op_api kernel is generated, and calls {_callee(adapter)}"
     if adapter and not isinstance(adapter, Forwarder):
         fallback = f"acl_op::{operator.signature.name}"
-        if adapter.integral_identity:
-            yield f"    if {adapter.integral_identity} has an integer dtype: {fallback} instead"
+        if tensor := adapter.recipe.integral_identity:
+            yield f"    if {tensor.text} has an integer dtype: {fallback} instead"
         if adapter.compatibility:
             yield f"    if CANN lacks {' or '.join(adapter.compatibility)}: {fallback} instead"
         for branch in adapter.branches:
-            yield f"    if {branch.tensor} is a CPU scalar: {branch.function} instead"
+            yield f"    if {branch.tensor} is a CPU scalar: {branch.call[0]} instead"
 
 
 def _calls(operator: Operator) -> Iterator[tuple[str, str]]:
@@ -161,31 +159,21 @@ def _calls(operator: Operator) -> Iterator[tuple[str, str]]:
         op_api += f", or lazy_fusion::{name} while lazy fusion is on"
     acl_op = f"calls acl_op::{name}"
     base = f"{', '.join(tensors)} {'has' if len(tensors) == 1 else 'all have'} a base layout"
-    match operator.route:
-        case Route.BOTH_CHECKED:
-            yield f"if JIT is off and {base}" if tensors else "if JIT is off", op_api
+    conditions = " and ".join(["JIT is off"] * operator.falls_back + [base] * bool(tensors))
+    if operator.route is Route.SKIPPED and (delegate := operator.entry.delegate):
+        yield "always", f"PyTorch calls {delegate.text}; nothing is generated"
+    elif operator.route is Route.NONE:
+        yield "for dense tensors", "nothing is defined"
+    elif operator.route is Route.ACL_OP:
+        yield "on an aclnn-only device", "fails, as there is no aclnn kernel"
+        yield "else", acl_op
+    else:
+        any_layout = ", with any layout" * (operator.route is Route.BOTH_ANY_FORMAT)
+        yield f"if {conditions}{any_layout}" if conditions else "always", op_api
+        if operator.route is Route.BOTH_CHECKED:
             yield "else, on an aclnn-only device", "fails"
-            yield "else", acl_op
-        case Route.BOTH_ANY_FORMAT:
-            yield "if JIT is off, with any layout", op_api
-            yield "else", acl_op
-        case Route.OP_API_CHECKED if tensors:
-            yield f"if {base}", op_api
-            yield "else", "fails, as the kernel supports no private layout"
-        case Route.OP_API_CHECKED | Route.OP_API_ANY_FORMAT:
-            yield "always", op_api
-        case Route.ACL_OP:
-            yield "on an aclnn-only device", "fails, as there is no aclnn kernel"
-            yield "else", acl_op
-        case Route.NONE:
-            yield "for dense tensors", "nothing is defined"
-        case Route.SKIPPED:
-            delegate = operator.entry.delegate
-            yield (
-                "always",
-                f"PyTorch calls {delegate.text if delegate else ''}; nothing is generated",
-            )
-        case _:
-            assert_never(operator.route)
+        if conditions:
+            refusal = "fails, as the kernel supports no private layout"
+            yield "else", acl_op if operator.falls_back else refusal
     if operator.sparse and operator.is_declared:
         yield f"through {operator.signature.name}_sparse", f"calls sparse::{name}_sparse"

@@ -6,8 +6,8 @@ from functools import cache
 
 from ....common.diagnostics import Diagnostics, nearest
 from ....common.schema.model import Base
-from ..plan.adapter_model import Launcher
 from ..plan.aten import Signature
+from ..plan.launcher import Launcher
 from ..plan.operators import Namespace, Operator
 from ..plan.project import Plan
 from .definitions import Definition, Definitions
@@ -59,7 +59,8 @@ def _hand_written(plan: Plan) -> dict[tuple[str, str], list[Operator]]:
     calls += [
         (adapter.operator, Namespace.ACL_OP, adapter.operator.signature.name)
         for adapter in plan.adapters
-        if isinstance(adapter, Launcher) and (adapter.integral_identity or adapter.compatibility)
+        if isinstance(adapter, Launcher)
+        and (adapter.recipe.integral_identity or adapter.compatibility)
     ]
     overloads: dict[tuple[str, str], dict[tuple[str, ...], Operator]] = {}
     for operator, namespace, name in calls:

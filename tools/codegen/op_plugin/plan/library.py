@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import partial
 
 from ....common import cpp
 from ....common.diagnostics import Diagnostics
@@ -18,7 +19,8 @@ from ....common.schema.model import (
 from ..inputs.catalog import Section
 from ..inputs.derivatives import Derivatives
 from . import aten
-from .adapter_model import Adapter, Forwarder, Launcher, Local, Output
+from .adapters import Adapter, Forwarder
+from .launcher import Launcher, Output
 from .operators import Operator
 from .project import Plan
 
@@ -27,7 +29,7 @@ _BUILT_IN_TYPES = re.compile(r"u?int(8|16|32|64)_t|size_t")
 # Sizes made of these alone can be computed from symbolic sizes too.
 _SIZE_QUERY = re.compile(r"\.\s*(?=(?:size|numel)\s*\()")
 _ARITHMETIC = re.compile(r"\{(?:\w+\s*\.\s*(?:size|numel)\s*\(|\w+\b(?!\s*\()|[-+*/%,()\s])*\}")
-_SIZES_OF = re.compile(r"(\w+(?:\[0\]|\.front\(\))?)\.sizes\(\)")
+_SIZES_OF = re.compile(r"((\w+)(?:\[0\]|\.front\(\))?)\.sizes\(\)")
 _INTEGERS = (Base.INT, Base.SYM_INT)
 
 
@@ -35,9 +37,10 @@ _INTEGERS = (Base.INT, Base.SYM_INT)
 class MetaKernel:
     """Gives results their sizes and dtypes. `is_portable` says that it needs only PyTorch."""
 
-    locals: tuple[Local, ...]
-    outputs: tuple[Output, ...]
+    locals: dict[str, str]
+    outputs: list[Output]
     returned: str
+    allocates: bool = False
     is_portable: bool = True
 
 
@@ -97,14 +100,12 @@ def plan_library(
 def _register(operator: Operator, adapter: Adapter | None, scope: cpp.Scope) -> Registered:
     schema = operator.schema
     signature = aten.boxed_signature(schema, operator.dialect)
-    recipe = operator.entry.recipe
+    recipes = operator.entry.recipe, adapter.recipe if isinstance(adapter, Launcher) else None
     may_be_on_cpu = {
-        *(name.text for name in (recipe.copied_to_device if recipe else ())),
-        *(name.text for name, _ in (recipe.scalar_functions if recipe else ())),
+        name.text
+        for recipe in filter(None, recipes)
+        for name in (*recipe.copied_to_device, *dict(recipe.scalar_functions))
     }
-    if isinstance(adapter, Launcher):
-        may_be_on_cpu |= {copy.parameter for copy in adapter.copies}
-        may_be_on_cpu |= {branch.tensor for branch in adapter.branches}
     tensors = [item for item in schema.arguments if _holds_tensors(item)]
     tensors.sort(key=lambda item: (item.name in may_be_on_cpu, item.type is not Base.TENSOR))
     # As in PyTorch, keyword-only inputs may be anywhere.
@@ -131,45 +132,32 @@ def _holds_tensors(value: Value) -> bool:
 
 def _meta_kernel(adapter: Adapter) -> MetaKernel:
     if isinstance(adapter, Forwarder):
-        return MetaKernel((), (), "self")
+        return MetaKernel({}, [], "self")
     arguments = adapter.operator.schema.arguments
-    originals = {copy.name: copy.parameter for copy in adapter.copies}
-
-    def uncopied(local: Local) -> Local:
-        return Local(local.name, cpp.rename_variables(local.expression, originals))
-
-    sizes = [_symbolic(uncopied(size), arguments) for size in adapter.sizes]
-    locals_ = [*sizes, *map(uncopied, adapter.dtypes)]
-    # The other new_params serve the launch, and may call the device.
-    used = {name for local in locals_ for name in cpp.free_names(local.expression)}
-    for local in reversed(adapter.new_params):
-        if local.name in used:
-            locals_.insert(0, local)
-            used.update(cpp.free_names(local.expression))
-    used -= {item.name for item in arguments} | {local.name for local in locals_}
-    outputs = tuple(
-        replace(output, options=output.options and cpp.rename_variables(output.options, originals))
-        for output in adapter.outputs
+    uncopied = partial(
+        cpp.rename_variables, names={new: old for old, new in adapter.copies.items()}
     )
-    return MetaKernel(tuple(locals_), outputs, adapter.returned, all(map(_is_pytorchs, used)))
+    locals_ = {name: _symbolic(uncopied(size), arguments) for size, name in adapter.sizes.items()}
+    locals_ |= {name: uncopied(dtype) for dtype, name in adapter.dtypes.items()}
+    # The other new_params serve the launch, and may call the device.
+    used = {name for expression in locals_.values() for name in cpp.free_names(expression)}
+    for name, expression in reversed(adapter.new_params.items()):
+        if name in used:
+            locals_ = {name: expression} | locals_
+            used.update(cpp.free_names(expression))
+    portable = all(map(_is_pytorchs, used - {item.name for item in arguments} - locals_.keys()))
+    return MetaKernel(locals_, adapter.outputs, adapter.returned, adapter.allocates, portable)
 
 
-def _symbolic(size: Local, arguments: Iterable[Value]) -> Local:
+def _symbolic(size: str, arguments: Iterable[Value]) -> str:
     """The same size over SymInt where that is certain to compile, for dynamic shapes."""
-    if whole := _SIZES_OF.fullmatch(size.expression):
-        if any(
-            _holds_tensors(a) and whole[1].partition(".")[0].removesuffix("[0]") == a.name
-            for a in arguments
-        ):
-            return Local(size.name, f"{whole[1]}.sym_sizes()")
-        return size
-    if _ARITHMETIC.fullmatch(size.expression):
-        plain = {item.name for item in arguments if item.type in (Base.TENSOR, *_INTEGERS)}
-        if plain.issuperset(cpp.free_names(size.expression)):
-            items = _SIZE_QUERY.sub(".sym_", size.expression)
-            return Local(
-                size.name, f"std::vector<c10::SymInt>(std::initializer_list<c10::SymInt>{items})"
-            )
+    tensors = [item.name for item in arguments if _holds_tensors(item)]
+    if (whole := _SIZES_OF.fullmatch(size)) and whole[2] in tensors:
+        return f"{whole[1]}.sym_sizes()"
+    plain = {item.name for item in arguments if item.type in (Base.TENSOR, *_INTEGERS)}
+    if _ARITHMETIC.fullmatch(size) and plain.issuperset(cpp.free_names(size)):
+        items = _SIZE_QUERY.sub(".sym_", size)
+        return f"std::vector<c10::SymInt>(std::initializer_list<c10::SymInt>{items})"
     return size
 
 

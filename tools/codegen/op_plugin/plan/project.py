@@ -9,8 +9,8 @@ from ..inputs import passed_on
 from ..inputs.catalog import GENERATED_SECTIONS, KERNEL_KEYS, Catalog, Entry, Section
 from ..inputs.deprecations import Deprecation
 from ..releases import Target
-from .adapter_model import Adapter
-from .adapters import plan_adapters, plan_launcher
+from .adapters import Adapter, plan_adapters
+from .launcher import Launcher
 from .operators import Operator, operator_planner, select_operators
 
 
@@ -31,7 +31,7 @@ def make_plans(
     target: Target,
 ) -> Iterator[tuple[Plan, Diagnostics]]:
     """Each version's plan and problems. Work that versions share is done once."""
-    operator_of, launcher_of = operator_planner(deprecations, target), cache(plan_launcher)
+    operator_of, launcher_of = operator_planner(deprecations, target), cache(Launcher)
     for tag in tags:
         found = Diagnostics()
         known = catalog.versions.require(tag, found)
