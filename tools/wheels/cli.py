@@ -56,16 +56,15 @@ def _pick(request: requests.PickRequest) -> int:
     with reported() as diagnostics:
         environment, choices = pick(request, diagnostics)
     system = environment.platform.system if environment.platform else ""
-    found = answer(choices, request.stated.python, system)
     as_json = request.format is Format.JSON
-    details = [] if as_json else found.details
-    for line in (f"picking for {environment}", *found.problems, *details, *found.hints):
+    rows, messages, is_decided = answer(choices, request.stated.python, system, not as_json)
+    for line in (f"picking for {environment}", *messages):
         note(printable(line))
     if as_json:
-        print_rows(found.rows, request.format)
+        print_rows(rows, request.format)
     else:
-        sys.stdout.writelines(f"{row['command']}\n" for row in found.rows if row["command"])
-    return 0 if found.is_decided else 1
+        sys.stdout.writelines(f"{row['command']}\n" for row in rows if row["command"])
+    return 0 if is_decided else 1
 
 
 def _index(request: requests.IndexRequest) -> None:

@@ -59,9 +59,7 @@ def _render(library: Library, name: str) -> dict[Path, str]:
         "name": name,
         "namespace": library.namespace,
         "operators": library.operators,
-        "cpp_operators": [
-            CppOperator.of(library.namespace, operator) for operator in library.operators
-        ],
+        "cpp_operators": [CppOperator(library.namespace, item) for item in library.operators],
         "python": python_text,
         "shape_function": shape_function,
         "struct_text": calls.struct_text,

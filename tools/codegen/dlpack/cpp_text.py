@@ -1,7 +1,5 @@
 """How an operator is spelt in C++."""
 
-from dataclasses import dataclass
-
 from ...common import cpp
 from ...common.operators.calls import in_cpp
 from ...common.operators.model import (
@@ -50,25 +48,14 @@ def _choice(kind: str, argument: str, values: dict[str, str]) -> str:
     return f'::kw::ops::Choose<::kw::ops::{kind}>("{argument}", {argument}, {{{rows}}})'
 
 
-@dataclass(frozen=True)
 class CppOperator:
-    """The parts of one dispatcher. The last five fields name its locals."""
+    """The parts of one dispatcher."""
 
-    namespace: str
-    operator: Operator
-    caller: str
-    launch: str
-    shapes: str
-    axes: str
-    args: str
-
-    @classmethod
-    def of(cls, namespace: str, operator: Operator) -> "CppOperator":
-        values = (*operator.schema.arguments, *operator.schema.returns)
-        scope = cpp.Scope(value.name for value in values)
-        return cls(
-            namespace, operator, *map(scope.fresh, ("caller", "launch", "shapes", "axes", "args"))
-        )
+    def __init__(self, namespace: str, operator: Operator):
+        self.namespace, self.operator = namespace, operator
+        self._names = [item.name for item in (*operator.schema.arguments, *operator.schema.returns)]
+        locals_ = map(cpp.Scope(self._names).fresh, ("caller", "launch", "shapes", "axes", "args"))
+        self.caller, self.launch, self.shapes, self.axes, self.args = locals_
 
     @property
     def parameters(self) -> list[str]:
@@ -95,8 +82,7 @@ class CppOperator:
 
     @property
     def kernel_arguments(self) -> str:
-        values = (*self.operator.schema.arguments, *self.operator.schema.returns)
-        names = ", ".join(value.name for value in values)
+        names = ", ".join(self._names)
         if self.operator.takes_struct:
             names = f"::{self.namespace}::kernels::{self.operator.name}_call{{{names}}}"
         return f"{self.launch}, {names}"

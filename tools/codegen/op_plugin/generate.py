@@ -33,7 +33,7 @@ def generate(request: Generate, diagnostics: Diagnostics) -> Generated:
         OPERATORS_FILE: render_yaml(filter_catalog(catalog, tag)),
         **({DERIVATIVES_FILE: render_yaml(derivatives.filter(tag))} if derivatives else {}),
         **renderer.dispatch_files(plan.operators),
-        **renderer.adapter_files(plan.adapters),
+        **renderer.adapter_files(plan.adapters.values()),
     }
     summary = f"{len(plan.operators)} operators and {len(plan.adapters)} adapters"
     if request.register:
@@ -86,7 +86,7 @@ def adapter_stage(request: Generate, diagnostics: Diagnostics) -> Generated:
             )
     plan = replace(plan, adapters=plan_adapters(catalog, tag, plan.operators, diagnostics))
     diagnostics.raise_errors()
-    files = _renderer(request, plan).adapter_files(plan.adapters)
+    files = _renderer(request, plan).adapter_files(plan.adapters.values())
     return _placed(files, request, _for_release(f"{len(plan.adapters)} adapters", plan))
 
 

@@ -1,7 +1,7 @@
 """Operators and adapters to the text of files, keyed by file name."""
 
 import hashlib
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -115,7 +115,7 @@ class Renderer:
         definitions.sort(key=lambda definition: definition.text)
         return headers | self._sources(DISPATCHERS, Namespace.OP_PLUGIN, definitions)
 
-    def adapter_files(self, adapters: Sequence[Adapter]) -> dict[str, str]:
+    def adapter_files(self, adapters: Iterable[Adapter]) -> dict[str, str]:
         return self._sources(ADAPTERS, Namespace.OP_API, list(map(self._adapter, adapters)))
 
     def library_files(self, library: Library) -> dict[str, str]:

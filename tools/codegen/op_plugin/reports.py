@@ -79,8 +79,7 @@ def diff_lines(rows: list[Row]) -> Iterator[str]:
 
 
 def _with_adapters(plan: Plan) -> list[tuple[Operator, Adapter | None]]:
-    adapters = {adapter.operator: adapter for adapter in plan.adapters}
-    return [(operator, adapters.get(operator)) for operator in plan.operators]
+    return [(operator, plan.adapters.get(operator)) for operator in plan.operators]
 
 
 def _spellings(operator: Operator) -> tuple[str, ...]:

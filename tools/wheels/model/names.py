@@ -68,10 +68,8 @@ class Wheel:
         """A word for a machine, a system or a Python counts only where the tags allow any."""
         if not said.hosts:
             return said
-        any_platform, any_python = (
-            self.platform_tags == ("any",),
-            "py3" in self.python_tag.split("."),
-        )
+        any_platform = self.platform_tags == ("any",)
+        any_python = "py3" in self.python_tag.split(".")
         hosts = (h for h in said.hosts if (any_platform if h in MACHINES | SYSTEMS else any_python))
         return replace(said, hosts=tuple(hosts))
 

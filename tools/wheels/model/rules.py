@@ -220,10 +220,8 @@ def _abi(candidate: Candidate, environment: Environment) -> Differences:
     # The flag belongs to libstdc++, so it means nothing outside Linux.
     if wanted is None or (platform and platform.system != "linux"):
         return
-    text, is_stated = (
-        f"cxx11abi {str(wanted).upper()}",
-        needs.source("cxx11abi") is not Source.ASSUMED,
-    )
+    text = f"cxx11abi {str(wanted).upper()}"
+    is_stated = needs.source("cxx11abi") is not Source.ASSUMED
     if present is None:
         if is_stated:
             yield Difference(Fit.OPEN, f"built for {text}", flag="--cxx11abi true|false")

@@ -2,7 +2,6 @@
 
 import shlex
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from ..model.assets import Asset, pinned
@@ -14,38 +13,29 @@ from .choice import NEAREST_WHEELS, Choice, Verdict
 _SUITING = (Fit.EXACT, Fit.NEAR)
 
 
-@dataclass(frozen=True)
-class Answer:
-    """`details` say to a reader what `rows` say in JSON."""
-
-    rows: list[dict[str, Any]]
-    problems: list[str]
-    details: list[str]
-    hints: list[str]
-    is_decided: bool
-
-
-def answer(choices: Sequence[Choice], python: str | None, system: str) -> Answer:
+def answer(
+    choices: Sequence[Choice], python: str | None, system: str, with_details: bool
+) -> tuple[list[dict[str, Any]], list[str], bool]:
+    """The rows, the messages, and whether all is decided. Details say in words what rows say."""
     chosen = [choice.verdicts[0] for choice in choices if choice.fit in _SUITING]
     undecided = [choice for choice in choices if choice.fit is Fit.OPEN]
     refused = [choice for choice in choices if choice.fit is Fit.REFUSED]
     shown = chosen + [verdict for choice in undecided for verdict in choice.verdicts]
-    problems = [_question(choice) for choice in undecided]
+    messages = [_question(choice) for choice in undecided]
     if shown:
-        problems += [
+        messages += [
             f"note: no wheel of {c.project} suits; the nearest {_obstacles(c.verdicts[0])}"
             for c in refused
         ]
     else:
         verdicts = (verdict for choice in refused for verdict in choice.verdicts)
         shown = sorted(verdicts, key=lambda verdict: verdict.cost)[:NEAREST_WHEELS]
-        problems.append("error: no wheel suits; these are the nearest")
+        messages.append("error: no wheel suits; these are the nearest")
     pip = [python, "-m", "pip", "install"] if python else ["pip", "install"]
     rows = [_row(v, _command(pip, v.asset, system) if v in chosen else None) for v in shown]
-    hints = [hint for choice in choices for hint in _hints(choice)]
-    return Answer(
-        rows, problems, list(_details(shown, chosen)), hints, bool(chosen and not undecided)
-    )
+    messages += _details(shown, chosen) if with_details else ()
+    messages += [hint for choice in choices for hint in _hints(choice)]
+    return rows, messages, bool(chosen and not undecided)
 
 
 def _hints(choice: Choice) -> Iterator[str]:

@@ -1,7 +1,7 @@
 """Weighs wheels against an environment, and chooses one where the facts decide."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from math import inf
 from shlex import quote
@@ -74,7 +74,9 @@ def choose(candidates: Sequence[Candidate], environment: Environment) -> list[Ch
             for verdict in verdicts[len(usable) :]
             if all(difference.flag for difference in verdict.differences(Fit.REFUSED))
         )
-        shortlist = _shortlist(usable) if usable else _one_of_each_build(verdicts)
+        shortlist = (
+            _shortlist(usable) if usable else _one_of_each(verdicts, lambda v: v.asset.build)
+        )
         choices.append(Choice(project, shortlist, next(a_flag_away, None)))
     return choices
 
@@ -101,6 +103,7 @@ def _preference(verdict: Verdict, environment: Environment) -> tuple[object, ...
     wheel, python, host = asset.wheel, environment.python, environment.platform
     near = verdict.differences(Fit.NEAR)
     levels = [p.level or () for p in wheel.platforms if host and p.runs_on(host)]
+    oldest_first = tuple(-number for number in min(levels, default=()))
     return (
         -verdict.cost,
         verdict.fit is not Fit.OPEN,
@@ -120,7 +123,7 @@ def _preference(verdict: Verdict, environment: Environment) -> tuple[object, ...
         asset.needs.cxx11abi is not None,
         -((python and python_rank(wheel.python_tag, wheel.abi_tag, python)) or 0),
         # The newest C library that the host has; or if that is not known, the oldest.
-        max(levels, default=()) if host and host.level else _oldest_first(levels),
+        max(levels, default=()) if host and host.level else oldest_first,
         wheel.build,
         asset.recency,
         # Of two rebuilds, such as `.post2` and `.post4`, the later.
@@ -129,19 +132,13 @@ def _preference(verdict: Verdict, environment: Environment) -> tuple[object, ...
     )
 
 
-def _oldest_first(levels: list[tuple[int, ...]]) -> tuple[int, ...]:
-    return tuple(-number for number in min(levels, default=()))
-
-
 def _shortlist(usable: list[Verdict]) -> list[Verdict]:
     """The best wheel with its notes; or, if the facts do not decide, the best of each kind."""
     best = usable[0]
     if best.fit is Fit.OPEN:
-        kinds: dict[object, Verdict] = {}
-        for verdict in usable:
-            kind = replace(verdict.asset.needs, torch=None), *verdict.candidate.doubts
-            kinds.setdefault(kind, verdict)
-        return list(kinds.values())
+        return _one_of_each(
+            usable, lambda v: (replace(v.asset.needs, torch=None), *v.candidate.doubts)
+        )
     uploads = [v for v in usable if v.fit is best.fit and v.asset.build == best.asset.build]
     others = [each.asset for each in uploads if not each.asset.is_same_file(best.asset)]
     if any(other.recency == best.asset.recency for other in others):
@@ -172,8 +169,8 @@ def _is_prerelease(asset: Asset) -> bool:
     return asset.release.prerelease or asset.wheel.version.is_prerelease
 
 
-def _one_of_each_build(verdicts: list[Verdict]) -> list[Verdict]:
-    builds: dict[object, Verdict] = {}
+def _one_of_each(verdicts: list[Verdict], kind: Callable[[Verdict], object]) -> list[Verdict]:
+    firsts: dict[object, Verdict] = {}
     for verdict in verdicts:
-        builds.setdefault(verdict.asset.build, verdict)
-    return list(builds.values())
+        firsts.setdefault(kind(verdict), verdict)
+    return list(firsts.values())

@@ -21,7 +21,7 @@ _PLAIN_ADDRESS = re.compile(r"\w+://[\w.:-]+/[\w./%+-]*", re.ASCII)
 _DOWNLOAD = re.compile(r"(?P<releases>.+?/releases)/download/(?P<tag>.+)/[^/]+")
 _API_ASSET = re.compile(r"/repos/[^/]+/[^/]+/releases/assets/\d+$")
 _SHA256 = re.compile(r"sha256:([0-9a-fA-F]{64})")
-_SPACE = re.compile(r"\s*")
+_NEXT_VALUE = re.compile(r"\S")
 _NAME_FIELD = re.compile(r'"name"\s*:\s*("(?:[^"\\]|\\.)*")')
 _EXPECTED = "expected the output of `gh release view TAG --json assets`, or of GitHub's release API"
 
@@ -37,12 +37,11 @@ def read_assets(source: TextFile, diagnostics: Diagnostics) -> list[Asset]:
         problem = f"more than the limit of {MAX_CONTAINERS:,} JSON objects and arrays"
         raise ToolError(problem, Location(source.name))
     values: list[Any] = []
-    position = _skip_space(text, 0)
+    position = 0
     try:
-        while position < len(text) and len(values) <= MAX_ASSETS:
-            value, position = json.JSONDecoder().raw_decode(text, position)
+        while (start := _NEXT_VALUE.search(text, position)) and len(values) <= MAX_ASSETS:
+            value, position = json.JSONDecoder().raw_decode(text, start.start())
             values.append(value)
-            position = _skip_space(text, position)
     except json.JSONDecodeError as error:
         place = Location(source.name, error.lineno, error.colno)
         raise ToolError(f"invalid JSON: {_cause(error)}", place) from None
@@ -195,11 +194,6 @@ def encoded(address: str) -> str:
     scheme, _, rest = address.partition("://")
     host, slash, path = rest.partition("/")
     return f"{scheme}://{quote(host, safe=':[]@%')}{slash}{quote(path, safe='/%+=&?:@!,')}"
-
-
-def _skip_space(text: str, position: int) -> int:
-    match = _SPACE.match(text, position)
-    return match.end() if match else position
 
 
 def _name_lines(text: str) -> dict[str, int]:

@@ -25,13 +25,11 @@ def load_assets(sources: Sources, diagnostics: Diagnostics, tag: str | None = No
     assets = list_folder(sources, diagnostics) if sources.dist else []
     default = [] if sources.repo or sources.dist else [DEFAULT_ASSETS]
     for name in dict.fromkeys(sources.assets or default):
-        try:
+        with diagnostics.collecting():
             assets += read_assets(read_text(name), diagnostics)
-        except ToolError as error:
-            diagnostics.extend(error.diagnostics)
-            if not sources.assets and not os.path.lexists(DEFAULT_ASSETS):
-                hint = "name the assets with --assets FILE or --repo OWNER/NAME, or give --dist"
-                diagnostics.extend([Diagnostic(hint, Location(DEFAULT_ASSETS), "note")])
+        if not sources.assets and not os.path.lexists(DEFAULT_ASSETS):
+            hint = "name the assets with --assets FILE or --repo OWNER/NAME, or give --dist"
+            diagnostics.extend([Diagnostic(hint, Location(DEFAULT_ASSETS), "note")])
     diagnostics.raise_errors()
     if repo := sources.repo:
         with sources.github.connect() as github:

@@ -54,11 +54,11 @@ def check_kernels(plan: Plan, definitions: Definitions, diagnostics: Diagnostics
 
 
 def _hand_written(plan: Plan) -> dict[tuple[str, str], list[Operator]]:
-    generated = {(a.operator.signature.name, a.operator.signature.types) for a in plan.adapters}
+    generated = {(item.signature.name, item.signature.types) for item in plan.adapters}
     calls = [(operator, *kernel) for operator in plan.operators for kernel in operator.kernels()]
     calls += [
-        (adapter.operator, Namespace.ACL_OP, adapter.operator.signature.name)
-        for adapter in plan.adapters
+        (operator, Namespace.ACL_OP, operator.signature.name)
+        for operator, adapter in plan.adapters.items()
         if isinstance(adapter, Launcher)
         and (adapter.recipe.integral_identity or adapter.compatibility)
     ]

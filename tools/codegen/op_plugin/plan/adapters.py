@@ -31,10 +31,10 @@ def plan_adapters(
     operators: Sequence[Operator],
     diagnostics: Diagnostics,
     launcher_of: Callable[[Operator, Recipe, Location | None], Launcher] = Launcher,
-) -> list[Adapter]:
+) -> dict[Operator, Adapter]:
     """The adapters that the recipes of `catalog` ask for, in input order."""
     recipes = _active_recipes(catalog, tag, operators, diagnostics)
-    adapters: list[Adapter] = []
+    adapters: dict[Operator, Adapter] = {}
     for operator, recipe in recipes.values():
         chain = [(operator, recipe)]
         while inherit := chain[-1][1].inherit:
@@ -52,10 +52,10 @@ def plan_adapters(
             break
         else:
             if operator.schema.kind is Kind.INPLACE and len(chain) > 1:
-                adapters.append(_forward(operator, recipe, chain[1][0], diagnostics))
+                adapters[operator] = _forward(operator, recipe, chain[1][0], diagnostics)
             else:
                 inherited_at = recipe.inherit.scalar.location if recipe.inherit else None
-                adapters.append(launcher := launcher_of(operator, chain[-1][1], inherited_at))
+                adapters[operator] = launcher = launcher_of(operator, chain[-1][1], inherited_at)
                 diagnostics.extend(launcher.problems.found)
     return adapters
 

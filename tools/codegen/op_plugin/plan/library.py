@@ -44,19 +44,33 @@ class MetaKernel:
     is_portable: bool = True
 
 
-@dataclass(frozen=True)
 class Registered:
     """`signature` has the types that PyTorch's dispatcher passes, and a name of its own."""
 
-    operator: Operator
-    signature: aten.Signature
-    same_device: tuple[str, ...]
-    device: str | None
-    meta: MetaKernel | None
-
-    @property
-    def has_tensors(self) -> bool:
-        return any(base_of(item.type) is Base.TENSOR for item in self.operator.schema.arguments)
+    def __init__(self, operator: Operator, adapter: Adapter | None, scope: cpp.Scope):
+        self.operator, arguments = operator, operator.schema.arguments
+        name = scope.fresh(f"run_{operator.name.replace('.', '_')}")
+        self.signature = replace(aten.boxed_signature(operator.schema, operator.dialect), name=name)
+        self.meta = _meta_kernel(adapter) if adapter else None
+        self.has_tensors = any(base_of(item.type) is Base.TENSOR for item in arguments)
+        recipes = operator.entry.recipe, adapter.recipe if isinstance(adapter, Launcher) else None
+        may_be_on_cpu = {
+            name.text
+            for recipe in filter(None, recipes)
+            for name in (*recipe.copied_to_device, *dict(recipe.scalar_functions))
+        }
+        tensors = [item for item in arguments if _holds_tensors(item)]
+        tensors.sort(key=lambda item: (item.name in may_be_on_cpu, item.type is not Base.TENSOR))
+        # As in PyTorch, keyword-only inputs may be anywhere.
+        checked = [
+            t for t in tensors if t.name not in may_be_on_cpu and (t.is_out or not t.keyword_only)
+        ]
+        devices = [item.name for item in arguments if required(item.type) is Base.DEVICE]
+        guarded = next(
+            (t.name for t in tensors if t.type is Base.TENSOR or is_tensor_list(t.type)), None
+        )
+        self.same_device = [item.name for item in checked if operator.entry.checks_devices]
+        self.device = f"at::device_of({guarded})" if guarded else next(iter(devices), None)
 
 
 @dataclass(frozen=True)
@@ -71,7 +85,6 @@ class Library:
 def plan_library(
     namespace: str, plan: Plan, derivatives: Derivatives | None, diagnostics: Diagnostics
 ) -> Library:
-    adapters = {adapter.operator: adapter for adapter in plan.adapters}
     scope = cpp.Scope(())
     defined, implemented = [], []
     for operator in plan.operators:
@@ -82,9 +95,9 @@ def plan_library(
                 operator.location,
             )
         elif operator.entry.section is Section.CUSTOM:
-            defined.append(_register(operator, adapters.get(operator), scope))
+            defined.append(Registered(operator, plan.adapters.get(operator), scope))
         else:
-            implemented.append(_register(operator, None, scope))
+            implemented.append(Registered(operator, None, scope))
     names = {item.operator.name for item in defined}
     for entry in derivatives.entries if derivatives else ():
         if plan.tag in entry.tags and entry.schema.full_name in names:
@@ -95,34 +108,6 @@ def plan_library(
             )
     diagnostics.raise_errors()
     return Library(namespace, tuple(defined), tuple(implemented))
-
-
-def _register(operator: Operator, adapter: Adapter | None, scope: cpp.Scope) -> Registered:
-    schema = operator.schema
-    signature = aten.boxed_signature(schema, operator.dialect)
-    recipes = operator.entry.recipe, adapter.recipe if isinstance(adapter, Launcher) else None
-    may_be_on_cpu = {
-        name.text
-        for recipe in filter(None, recipes)
-        for name in (*recipe.copied_to_device, *dict(recipe.scalar_functions))
-    }
-    tensors = [item for item in schema.arguments if _holds_tensors(item)]
-    tensors.sort(key=lambda item: (item.name in may_be_on_cpu, item.type is not Base.TENSOR))
-    # As in PyTorch, keyword-only inputs may be anywhere.
-    checked = [
-        t for t in tensors if t.name not in may_be_on_cpu and (t.is_out or not t.keyword_only)
-    ]
-    devices = [item.name for item in schema.arguments if required(item.type) is Base.DEVICE]
-    guarded = next(
-        (t.name for t in tensors if t.type is Base.TENSOR or is_tensor_list(t.type)), None
-    )
-    return Registered(
-        operator,
-        replace(signature, name=scope.fresh(f"run_{schema.full_name.replace('.', '_')}")),
-        tuple(item.name for item in checked) if operator.entry.checks_devices else (),
-        f"at::device_of({guarded})" if guarded else next(iter(devices), None),
-        _meta_kernel(adapter) if adapter else None,
-    )
 
 
 def _holds_tensors(value: Value) -> bool:

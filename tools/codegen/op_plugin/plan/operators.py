@@ -1,13 +1,13 @@
 """The operators of one version: their C++ signatures, and where their calls go."""
 
+import copy
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
-from functools import cache
+from dataclasses import replace
 
-from ....common.diagnostics import Diagnostic, Diagnostics, Location
+from ....common.diagnostics import Diagnostics, Location
 from ....common.enums import TextEnum
-from ....common.schema.model import Base, Schema, base_of
+from ....common.schema.model import Base, base_of
 from ..inputs.catalog import GENERATED_SECTIONS, Catalog, Entry, Section
 from ..inputs.deprecations import Deprecation
 from ..inputs.versions import release
@@ -35,54 +35,52 @@ class Route(TextEnum):
     SKIPPED = "skipped"
 
 
-@dataclass(frozen=True, eq=False)
 class Operator:
-    """`dvm` says that a lazy-fusion kernel is declared, and `fuses` that calls can reach it."""
+    """An entry in the versions where its keys `active` are, and no others.
 
-    entry: Entry
-    dialect: aten.Dialect
-    signature: aten.Signature
-    route: Route
-    op_api: bool
-    acl_op: bool
-    sparse: bool
-    dvm: bool
-    fuses: bool
-    exposed: bool
-    deprecation: Deprecation | None
+    `dvm` says that a lazy-fusion kernel is declared, and `fuses` that calls can reach it.
+    """
 
-    @property
-    def schema(self) -> Schema:
-        return self.entry.schema
-
-    @property
-    def name(self) -> str:
-        return self.entry.schema.full_name
+    def __init__(
+        self,
+        entry: Entry,
+        active: tuple[str, ...],
+        symint: bool,
+        before_torch_2: bool,
+        target: Target,
+        deprecations: Mapping[str, Deprecation],
+    ):
+        self.entry, self.schema, self.name = entry, entry.schema, entry.schema.full_name
+        list_ref = entry.structured or bool(entry.delegate)
+        list_ref = list_ref or self.schema.name in target.release.tensor_list_ref_operators
+        self.dialect = aten.Dialect(
+            symint=symint,
+            tensor_list_ref=list_ref and not before_torch_2,
+            const_mutable_tensors=entry.const_mutable_tensors,
+            before_torch_2=before_torch_2,
+        )
+        self.signature = aten.signature(self.schema, self.dialect)
+        self.obstacles = list(aten.obstacles(self.schema, self.dialect))
+        self.impl_name = entry.impl_name or self.signature.name
+        self.deprecation = deprecations.get(self.name)
+        self.op_api = "op_api" in active
+        self.sparse = "sparse" in active
+        self.exposed = "exposed" in active
+        self.dvm = "dvm" in active and target.declares_fusion
+        self.fuses = "dvm" in active and self.op_api and target.fuses and not target.extension
+        self.route = _route(entry, active, target)
+        self.is_declared = self.route is not Route.SKIPPED
+        self.is_dispatched = self.route not in (Route.SKIPPED, Route.NONE)
+        # Whether `acl_op` stands in for `op_api` at times. In an extension it never does.
+        self.falls_back = self.route in (Route.BOTH_CHECKED, Route.BOTH_ANY_FORMAT)
 
     @property
     def location(self) -> Location:
         return self.entry.func.location
 
     @property
-    def impl_name(self) -> str:
-        return self.entry.impl_name or self.signature.name
-
-    @property
     def sparse_signature(self) -> aten.Signature:
         return replace(self.signature, name=f"{self.signature.name}_sparse")
-
-    @property
-    def is_declared(self) -> bool:
-        return self.route is not Route.SKIPPED
-
-    @property
-    def is_dispatched(self) -> bool:
-        return self.route not in (Route.SKIPPED, Route.NONE)
-
-    @property
-    def falls_back(self) -> bool:
-        """Whether `acl_op` stands in for `op_api` at times. In an extension it never does."""
-        return self.route in (Route.BOTH_CHECKED, Route.BOTH_ANY_FORMAT)
 
     @property
     def format_checked(self) -> list[str]:
@@ -114,16 +112,13 @@ class Operator:
             yield Namespace.SPARSE, f"{self.impl_name}_sparse"
 
 
-OperatorPlanner = Callable[
-    [Entry, tuple[str, ...], bool, bool], tuple[Operator, tuple[Diagnostic, ...]]
-]
 _Functions = dict[tuple[str, tuple[str, ...]], Operator]
 
 
 def select_operators(
     catalog: Catalog,
     tag: str,
-    plan: OperatorPlanner,
+    operator_of: Callable[[Entry, tuple[str, ...], bool, bool], Operator],
     diagnostics: Diagnostics,
 ) -> list[Operator]:
     """The operators that `tag` keeps, in input order."""
@@ -133,8 +128,9 @@ def select_operators(
     entries = each_once(catalog.kept(tag, *GENERATED_SECTIONS), diagnostics.error)
     for name, entry in entries.items():
         active = tuple(key for key, tags in entry.availability.items() if tag in tags)
-        operators[name], obstacles = plan(entry, active, name in symint, before_torch_2)
-        diagnostics.extend(obstacles)
+        operators[name] = operator_of(entry, active, name in symint, before_torch_2)
+        for obstacle in operators[name].obstacles:
+            diagnostics.error(str(obstacle), entry.func.at(obstacle.offset))
     functions = _index_functions(operators.values(), diagnostics)
     overloads = Counter(name for name, _ in functions)
     return [
@@ -154,41 +150,6 @@ def each_once(entries: list[Entry], report: Callable[[str, Location], None]) -> 
                 entry.func.location,
             )
     return found
-
-
-def operator_planner(deprecations: Mapping[str, Deprecation], target: Target) -> OperatorPlanner:
-    """Most entries are alike in most versions, so the planner remembers its answers."""
-
-    @cache
-    def plan(
-        entry: Entry, active: tuple[str, ...], symint: bool, before_torch_2: bool
-    ) -> tuple[Operator, tuple[Diagnostic, ...]]:
-        schema = entry.schema
-        list_ref = entry.structured or bool(entry.delegate)
-        list_ref = list_ref or schema.name in target.release.tensor_list_ref_operators
-        dialect = aten.Dialect(
-            symint=symint,
-            tensor_list_ref=list_ref and not before_torch_2,
-            const_mutable_tensors=entry.const_mutable_tensors,
-            before_torch_2=before_torch_2,
-        )
-        operator = Operator(
-            entry=entry,
-            dialect=dialect,
-            signature=aten.signature(schema, dialect),
-            route=_route(entry, active, target),
-            op_api="op_api" in active,
-            acl_op="acl_op" in active,
-            sparse="sparse" in active,
-            dvm="dvm" in active and target.declares_fusion,
-            fuses="dvm" in active and "op_api" in active and target.fuses and not target.extension,
-            exposed="exposed" in active,
-            deprecation=deprecations.get(schema.full_name),
-        )
-        obstacles = aten.obstacles(schema, dialect)
-        return operator, tuple(Diagnostic(str(o), entry.func.at(o.offset)) for o in obstacles)
-
-    return plan
 
 
 def _route(entry: Entry, active: tuple[str, ...], target: Target) -> Route:
@@ -236,6 +197,8 @@ def _disambiguate(operator: Operator, functions: _Functions, diagnostics: Diagno
                 operator.location,
             )
             leading = (replace(item, default=None) for item in parameters[: count + 1])
-            signature = replace(signature, parameters=(*leading, *parameters[count + 1 :]))
-            return replace(operator, signature=signature)
+            # Other versions may share the operator.
+            operator = copy.copy(operator)
+            operator.signature = replace(signature, parameters=(*leading, *parameters[count + 1 :]))
+            break
     return operator

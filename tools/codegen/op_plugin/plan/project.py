@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 
 from ....common.diagnostics import Diagnostics, did_you_mean
 from ..inputs import passed_on
@@ -11,7 +11,7 @@ from ..inputs.deprecations import Deprecation
 from ..releases import Target
 from .adapters import Adapter, plan_adapters
 from .launcher import Launcher
-from .operators import Operator, operator_planner, select_operators
+from .operators import Operator, select_operators
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class Plan:
     tag: str
     target: Target
     operators: list[Operator]
-    adapters: list[Adapter]
+    adapters: dict[Operator, Adapter]
 
 
 def make_plans(
@@ -31,7 +31,8 @@ def make_plans(
     target: Target,
 ) -> Iterator[tuple[Plan, Diagnostics]]:
     """Each version's plan and problems. Work that versions share is done once."""
-    operator_of, launcher_of = operator_planner(deprecations, target), cache(Launcher)
+    operator_of = cache(partial(Operator, target=target, deprecations=deprecations))
+    launcher_of = cache(Launcher)
     for tag in tags:
         found = Diagnostics()
         known = catalog.versions.require(tag, found)
