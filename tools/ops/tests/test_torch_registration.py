@@ -140,3 +140,26 @@ print(torch.ops.kernelworks.matmul(torch.ones(3), torch.ones(3)))
 """
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert (done.stdout, done.stderr) == ("tensor(3.)\n", "")
+
+
+@pytest.mark.parametrize(
+    ("grid", "shared", "options"),
+    [
+        ((5, 6), (6,), {}),
+        ((5, 6), (6, 1), {"order": "cr", "block": [6, 1], "kind": "int64"}),
+        ((1, 7, 6), (), {}),
+        ((5, 6), (5,), {}),
+        ((5,), (), {}),
+        ((5, 6), (), {"order": "r"}),
+        ((5, 6), (), {"block": [0, 1]}),
+    ],
+)
+def test_tensors_without_memory_get_the_dispatcher_s_verdict(grid, shared, options):
+    def verdict(device):
+        tensors = (torch.ones(s, dtype=torch.float64, device=device) for s in (grid, shared))
+        try:
+            return [(t.shape, t.dtype) for t in torch.ops.fixture.shapes(*tensors, **options)]
+        except ValueError:
+            return "refused"
+
+    assert verdict("meta") == verdict("cpu")
