@@ -1,3 +1,4 @@
+import sys
 from pathlib import Path
 
 import pytest
@@ -129,10 +130,11 @@ def test_another_process_writes_the_same_bytes(bench):
     assert Path("1.svg").read_bytes() == Path("2.svg").read_bytes()
 
 
-def test_model_says_what_it_needs(tmp_path):
-    program = f"import sys; sys.modules['torch'] = None; from {main.__module__} import main; main()"
-    result = run_python("-c", program, "model", "gpt2", cwd=tmp_path)
-    assert (result.status, "needs PyTorch" in result.err, list(tmp_path.iterdir())) == (3, True, [])
+def test_model_says_what_it_needs(bench, monkeypatch):
+    monkeypatch.setitem(sys.modules, "torch", None)
+    monkeypatch.delitem(sys.modules, main.__module__.replace("cli", "model.measure"), raising=False)
+    result = bench("model", "gpt2")
+    assert (result.status, "needs PyTorch" in result.err, list(Path().iterdir())) == (3, True, [])
 
 
 def test_help_needs_no_heavy_package():

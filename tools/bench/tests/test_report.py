@@ -4,8 +4,18 @@ import re
 from pathlib import Path
 
 import pytest
+from matplotlib.figure import Figure
 
+from ..report import figures
 from .support import attention, column, document, gemm, line, log, row, tuner_csv
+
+
+@pytest.fixture(autouse=True)
+def small_pictures(monkeypatch, request):
+    """Laying a plot out takes most of a page's time, so only the first test does it."""
+    if request.function is not test_the_page_holds_everything_and_escapes_it:
+        picture = figures.picture
+        monkeypatch.setattr(figures, "picture", lambda _, *rest: picture(Figure((1, 1)), *rest))
 
 
 def test_the_page_holds_everything_and_escapes_it(bench):
@@ -137,5 +147,5 @@ def test_an_output_replaces_only_an_earlier_unedited_one(bench, command, output)
     assert path.read_text() == text
     assert bench(command, "-o", output, "--force", stdin=text).status == 0
     assert bench(command, "-o", output, "--title=Again", stdin=text).status == 0
-    path.write_text(path.read_text().replace("Again", "Mine"))
+    path.write_text(path.read_text().replace(">", "> ", 1))
     assert bench(command, "-o", output, stdin=text).status == 1

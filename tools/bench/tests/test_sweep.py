@@ -11,7 +11,7 @@ import pytest
 from ...common.tests.plugin import run_python
 from ..cli import main
 from ..report import figures
-from ..sweeps import driver, interleave, peers
+from ..sweeps import driver, interleave, peers, run
 from .support import document, gemm
 
 GEMM = ("--gemm", "8x24x16", "33x7x5", "--repetitions=2")
@@ -41,12 +41,15 @@ def stored():
 
 
 @pytest.fixture
-def sweep(bench, monkeypatch):
+def sweep(bench, monkeypatch, request):
     if "TEST_SRCDIR" not in os.environ:
         monkeypatch.setattr(driver, "BINARIES", driver.BINARIES.parent / "bazel-bin/kernels")
     if not (driver.BINARIES / "kernel_bench").exists():
         pytest.skip("the benchmark binaries are not built")
     monkeypatch.setattr(figures, "picture", lambda *_: b"picture")
+    # Measuring the machine's limits takes longer than these tiny cases.
+    if request.function is not test_each_case_is_a_share_of_the_limit_that_binds_it:
+        monkeypatch.setattr(run, "has_limits", lambda _: True)
     return lambda *flags: bench("sweep", "--threads=1", *flags)
 
 
@@ -201,6 +204,7 @@ def test_openblas_chooses_its_own_kernels(sweep):
         f"import pathlib; from {main.__module__} import main; "
         f"import {driver.__name__} as driver, {figures.__name__} as figures; "
         f"driver.BINARIES = pathlib.Path({str(driver.BINARIES)!r});"
+        f"import {run.__name__} as run; run.has_limits = lambda _: True; "
         "figures.picture = lambda *_: b''; main()"
     )
     chosen = []

@@ -54,7 +54,7 @@ class GitHubServer:
         self.url = f"http://127.0.0.1:{self._server.server_port}"
 
     def __enter__(self):
-        threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
+        threading.Thread(target=self._server.serve_forever, args=(0.002,), daemon=True).start()
         return self
 
     def __exit__(self, *_):
@@ -141,11 +141,16 @@ class GitHubServer:
 
 
 class _Handler(BaseHTTPRequestHandler):
+    # One connection then serves all of a client's requests, which is much quicker.
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
     def do_GET(self):
         github = self.server.github
         headers = {name.lower(): value for name, value in self.headers.items()}
         answer = github.answer(self.path, headers)
         github.requests.append(Request(self.path, headers, answer.status))
+        self.close_connection = answer.cut or answer.hang
         if answer.hang:
             github._closing.wait()
             return
