@@ -6,7 +6,9 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstdio>
+#include <cstdlib>
 #include <cstring>
+#include <ctime>
 
 namespace kw::bench {
 namespace {
@@ -37,6 +39,26 @@ std::string Json(const std::vector<Result>& results) {
   std::string text;
   for (const Result& result : results) text += (text.empty() ? "\n" : ",\n") + Json(result);
   return "[" + text + "\n]";
+}
+
+std::string Now() {
+  const std::time_t now = std::time(nullptr);
+  char text[32];
+  std::strftime(text, sizeof text, "%Y-%m-%dT%H:%M:%S+00:00", std::gmtime(&now));
+  return text;
+}
+
+// That of the checkout in which the user stands, or an empty string.
+std::string Commit() {
+  const char* const given = std::getenv("KERNELWORKS_COMMIT");
+  if (given && *given) return given;
+  // With no tag to choose from, this prints the whole hash.
+  std::FILE* const git =
+      popen("git describe --always --dirty --abbrev=40 --exclude='*' 2>/dev/null", "r");
+  if (!git) return "";
+  char text[80];
+  const bool answered = std::fscanf(git, "%79s", text) == 1;
+  return pclose(git) == 0 && answered ? text : "";
 }
 
 std::string FolderOf(const std::string& path) {
@@ -86,14 +108,18 @@ Report::Report(const Flags& flags)
     : json_path_(flags.Text("json")),
       as_json_(flags.Choice("format", {"table", "json"})),
       interleaved_(flags.Given("interleave")) {
-  if (!json_path_.empty()) CheckWritable(json_path_);
+  if (json_path_.empty()) return;
+  CheckWritable(json_path_);
+  origin_.Text("date", Now());
+  if (const std::string commit = Commit(); !commit.empty()) origin_.Text("commit", commit);
 }
 
 void Report::Write(const std::vector<Result>& results, const Fields& machine) const {
   if (as_json_) Print(Json(results));
   if (!json_path_.empty()) {
-    Fields document;
-    document.Number("format_version", kFormatVersion).Raw("machine", machine.Json());
+    Fields facts = origin_, document;
+    for (const Fields::Entry& entry : machine.entries()) facts.Set(entry);
+    document.Number("format_version", kFormatVersion).Raw("machine", facts.Json());
     WriteFile(json_path_, document.Raw("results", Json(results)).Json() + "\n");
   }
 }

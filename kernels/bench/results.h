@@ -45,6 +45,7 @@ class Report {
  private:
   const std::string json_path_;
   const bool as_json_, interleaved_;
+  Fields origin_;  // The date and the commit at which the run began.
 };
 
 // Throws if any result is wrong or failed, or if none passed.

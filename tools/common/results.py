@@ -163,6 +163,11 @@ class Run:
     def tool(self) -> str:
         return self.results[0].tool if self.results else ""
 
+    @property
+    def commit(self) -> str:
+        """The file's name, if it records none."""
+        return str(self.machine.get("commit") or self.name)
+
 
 def first_few(problems: Sequence[Diagnostic]) -> list[Diagnostic]:
     """Of one file's problems. A wrong column gives an error in every row, and a few show it."""

@@ -3,11 +3,12 @@
 import bisect
 import enum
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 
 from ...common.diagnostics import ToolError
-from ...common.results import Result, Run, Value
+from ...common.results import OURS, Result, Run, Value
 from .estimates import MIN_SAMPLES, Estimate, Ratio, cost_ratio, estimate, like_with_like, quantile
 from .grouping import grouped
 from .rank_test import probability_of_larger
@@ -36,6 +37,8 @@ class Evidence(enum.Enum):
     RANGES = "ranges"
     FEW_SAMPLES = "few samples"
     NONE = "none"
+    RUNS = "runs"
+    FEW_RUNS = "few runs"
 
 
 class Allowance(enum.Enum):
@@ -48,9 +51,22 @@ class Allowance(enum.Enum):
 
 @dataclass(frozen=True)
 class Criteria:
-    threshold: float
-    alpha: float
+    threshold: float = 0.1
+    alpha: float = 0.05
     allow: tuple[Allowance, ...] = ()
+
+
+@dataclass(frozen=True)
+class Onset:
+    """The first run of a slowdown."""
+
+    place: int
+    commit: str
+    is_drift: bool
+
+    def __str__(self) -> str:
+        short = re.sub("(?<=^[0-9a-f]{12})[0-9a-f]{28}", "", self.commit)
+        return f"{'drift since' if self.is_drift else 'step at'} {short}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,6 +83,9 @@ class Comparison:
     evidence: Evidence | None = None
     # The scatter, or a lack of digits, neither confirms a slowdown nor rules one out.
     unjudged: bool = False
+    # With a history: the case in each run that timed it, by the run's place.
+    course: Mapping[int, Estimate] = field(default_factory=dict)
+    onset: Onset | None = None
 
     @property
     def is_regression(self) -> bool:
@@ -84,6 +103,15 @@ class Comparison:
     def is_within_noise(self) -> bool:
         unchanged = self.verdict is Verdict.SAME and self.ratio and self.ratio.is_within_noise
         return bool(unchanged) or self.verdict is Verdict.NOISY
+
+    @property
+    def name(self) -> str:
+        result = self.result
+        who = result.implementation if result.implementation != OURS else ""
+        operation = "" if result.tool else result.operation
+        return ", ".join(
+            filter(None, (f"{operation} {result.case_name}".strip(), who, self.kernel))
+        )
 
     def row(self) -> dict[str, object]:
         old, new = self.old, self.new
@@ -108,6 +136,9 @@ class Comparison:
             "ratio_spread": self.ratio and self.ratio.spread,
             "evidence": self.evidence and self.evidence.value,
             "reason": self.result.reason or None,
+            "runs": len(self.course) or None,
+            "began": self.onset and self.onset.commit,
+            "change": self.onset and ("drift" if self.onset.is_drift else "step"),
         }
 
 
@@ -115,14 +146,20 @@ _Kernels = dict[str, list[Result]]
 
 
 def compare_runs(old: Run, new: Run, criteria: Criteria) -> list[Comparison]:
-    """Results that repeat a case within a run are repetitions of it."""
+    return [judge(was, now, criteria) for was, now in pairs_of(old, new)]
+
+
+def pairs_of(old: Run, new: Run) -> Iterator[tuple[list[Result], list[Result]]]:
+    """Each case's results in both. Those that repeat a case within a run are repetitions of it."""
     ignored = set() if old.tool or new.tool else _one_sided_settings(old.results, new.results)
     before, after = _by_case(old.results, ignored), _by_case(new.results, ignored)
-    return [
-        _judge(was, now, criteria)
-        for key in {**before, **after}
-        for was, now in _pairs(before.get(key, {}), after.get(key, {}))
-    ]
+    for key in {**before, **after}:
+        was, now = before.get(key, {}), after.get(key, {})
+        # Our library may choose another kernel for a case; it is still the same case.
+        if len(was) == len(now) == 1 and not new.tool:
+            yield next(iter(was.values())), next(iter(now.values()))
+        else:
+            yield from ((was.get(name, []), now.get(name, [])) for name in {**was, **now})
 
 
 def mismatch(old: Run, new: Run) -> str:
@@ -180,15 +217,7 @@ def _by_case(results: Sequence[Result], ignored: set[tuple[str, str]]) -> dict[o
     return {key: grouped(same, lambda result: result.kernel) for key, same in cases.items()}
 
 
-def _pairs(old: _Kernels, new: _Kernels) -> Iterator[tuple[list[Result], list[Result]]]:
-    # Our library may choose another kernel for a case; it is still the same case.
-    if len(old) == len(new) == 1 and not next(iter(old.values()))[0].tool:
-        yield next(iter(old.values())), next(iter(new.values()))
-    else:
-        yield from ((old.get(name, []), new.get(name, [])) for name in {**old, **new})
-
-
-def _judge(old: Sequence[Result], new: Sequence[Result], criteria: Criteria) -> Comparison:
+def judge(old: Sequence[Result], new: Sequence[Result], criteria: Criteria) -> Comparison:
     before, after = estimate(old), estimate(new)
     kernel = " -> ".join(dict.fromkeys(r.kernel for r in (*old[:1], *new[:1]) if r.kernel))
     lapses = [result for result in new if not result.is_timed]

@@ -5,24 +5,32 @@ from dataclasses import dataclass
 
 from ...common.diagnostics import Diagnostic, Diagnostics, Location, UsageError
 from ...common.output import Format
-from ...common.results import Run, first_few
-from ..analysis.comparison import Comparison, Criteria, Verdict, compare_runs, mismatch
-from ..formats.inputs import Inputs
+from ...common.results import Run, first_few, joined
+from ..analysis.comparison import Comparison, Verdict, compare_runs, mismatch
+from ..analysis.history import compare_history, latest
 from ..outcome import Outcome, Table
 from ..report import provenance, verdicts
+from .history import History
 
 
 @dataclass(frozen=True)
 class CompareRequest:
-    inputs: Inputs
-    criteria: Criteria
+    source: History
+    baseline: str | None
     format: Format
 
 
 def compare(request: CompareRequest, diagnostics: Diagnostics) -> Outcome:
-    criteria = request.criteria
-    old, new = runs = request.inputs.read(diagnostics)
-    comparisons = compare_runs(old, new, criteria)
+    source, criteria = request.source, request.source.criteria
+    if source.history:
+        past, runs = source.read(diagnostics)
+        old, new = latest(past), joined(runs)
+        comparisons = compare_history(past, runs, criteria, request.baseline, diagnostics)
+    elif len(source.inputs.files) != 2 or request.baseline:
+        raise UsageError("give OLD and NEW; or --history FOLDER, for several runs or a --baseline")
+    else:
+        old, new = runs = source.inputs.read(diagnostics)
+        comparisons = compare_runs(old, new, criteria)
     for run in runs:
         advice = "cannot judge this row: {}; mend it, or run the benchmark again"
         damage = [Diagnostic(advice.format(each.problem), each.location) for each in run.damage]

@@ -8,7 +8,7 @@ from pathlib import Path
 from ...common.command import Parser, positive_int
 from ...common.diagnostics import did_you_mean
 from ...common.results import LONGEST_US, SHORTEST_US
-from ..analysis.comparison import Allowance
+from ..analysis.comparison import Allowance, Criteria
 from ..analysis.curves import AGGREGATES
 from ..analysis.entries import Measure
 from ..analysis.units import rate_of
@@ -23,6 +23,7 @@ _FORMATS = (
 
 def add_plot(command: Parser) -> None:
     _add_points(command)
+    _add_history(command, "draw each case over these runs, and then over the FILEs")
     _add_output(command, "benchmark.png", "the suffix picks the format")
     add = command.add_argument
     add("--title", help="the plot's title")
@@ -39,17 +40,14 @@ def add_speedups(command: Parser) -> None:
 
 def add_compare(command: Parser) -> None:
     add = command.add_argument
-    add("files", action="append", metavar="OLD", help=_FORMATS)
-    add("files", action="append", metavar="NEW", help="likewise")
-    add(
-        "--threshold",
-        type=_percentage,
-        default="10",
-        metavar="PERCENT",
-        help="the slowdown of a median that is tolerated (default: %(default)s%%)",
-    )
+    add("files", action="append", metavar="OLD", help=f"{_FORMATS}; with --history, a new run")
+    # With `*`, a flag between the two files would leave the second unclaimed.
+    add("files", nargs="+", action="extend", metavar="NEW", help="likewise").required = False
+    command.usage = "%(prog)s [FLAG...] OLD NEW\n       %(prog)s [FLAG...] --history FOLDER NEW..."
+    add("--baseline", metavar="PEER", help="with --history: judge the ratio to this peer")
+    _add_history(command, "judge the new runs against these")
     level = "the significance level (default: %(default)s)"
-    add("--alpha", type=_number(1e-12, 0.5), default=0.05, help=level)
+    add("--alpha", type=_number(1e-12, 0.5), default=Criteria.alpha, help=level)
     add(
         "--allow",
         type=_words(*(each.value for each in Allowance)),
@@ -66,6 +64,7 @@ def add_compare(command: Parser) -> None:
 
 def add_report(command: Parser) -> None:
     _add_view(command)
+    _add_history(command, "show each case over these runs, and then over the FILEs")
     _add_output(command, "report.html", "the page")
     add = command.add_argument
     add("--title", default=page.DEFAULT_TITLE, help="the page's title")
@@ -74,6 +73,19 @@ def add_report(command: Parser) -> None:
     peak = "the machine's peak, such as 756TFLOPS or 3000GB/s, if the file has none"
     add("--peak", dest="peaks", type=_peak, action="append", metavar="RATE", help=peak)
     add("--baseline", metavar="NAME", help=f"adds speedups over {_BASELINE}")
+
+
+def _add_history(command: Parser, purpose: str) -> None:
+    add = command.add_argument
+    add("--history", type=Path, metavar="FOLDER", help=f"earlier results: {purpose}")
+    add("--since", metavar="COMMIT", help="start the history here, to accept a slowdown")
+    add(
+        "--threshold",
+        type=_percentage,
+        default=Criteria.threshold,
+        metavar="PERCENT",
+        help="the slowdown of a median that is tolerated (default: 10%%)",
+    )
 
 
 def _add_output(command: Parser, default: str, text: str) -> None:

@@ -18,16 +18,18 @@ from ..analysis.limits import with_shares
 from ..analysis.notation import operation_name
 from ..analysis.panels import Panel
 from ..analysis.series import panels_of
-from ..formats.inputs import Inputs, warn_of_wrong_results
+from ..analysis.timeline import timeline
+from ..formats.inputs import warn_of_wrong_results
 from ..outcome import Outcome, Table
 from ..report import drawing, figures
+from .history import History
 
 
 @dataclass(frozen=True)
 class PlotRequest:
     """Each of `baselines` is a name, or an attention shape and its dense time."""
 
-    inputs: Inputs
+    source: History
     operation: str | None
     view: View
     baselines: tuple[str | tuple[tuple[int, ...], float], ...]
@@ -46,22 +48,29 @@ class PlotRequest:
 
 def plot(request: PlotRequest, diagnostics: Diagnostics) -> Outcome:
     path = _image_path(Path(request.output or ""))
-    runs = request.inputs.read(diagnostics)
-    wrong = warn_of_wrong_results(runs, diagnostics)
-    panels, notes = _panels(runs, request, diagnostics)
+    source, notes = request.source, list[str]()
+    if source.history:
+        view = replace(request.view, baseline=next(reversed(request.names), None))
+        courses, past, runs = source.courses(view, request.operation, diagnostics)
+        panels = [timeline(each, past + runs, source.criteria.threshold) for each in courses]
+        wrong = warn_of_wrong_results(runs, diagnostics)
+    else:
+        runs = source.inputs.read(diagnostics)
+        wrong = warn_of_wrong_results(runs, diagnostics)
+        panels, notes = _panels(runs, request, diagnostics)
     diagnostics.raise_errors()
     panels = drawing.fitting(panels, diagnostics)
     # Attention's panel has the title in it, above its shape.
     figure = drawing.draw(panels, None if panels[0].legend else request.style.title)
-    picture, inputs = figures.picture(figure, path.suffix[1:].lower(), request.dpi), request.inputs
-    write_file(path, picture, inputs=inputs.paths, replaceable=figures.is_plot, force=request.force)
+    picture = figures.picture(figure, path.suffix[1:].lower(), request.dpi)
+    write_file(path, picture, inputs=source.paths, replaceable=figures.is_plot, force=request.force)
     lines = [line for panel in panels for line in panel.lines.values() if line[0].is_measured]
     counts = f"{len(lines)} lines, {sum(map(len, lines))} rows"
     return Outcome(notes=[*notes, f"wrote {path} ({counts})"], failed=wrong)
 
 
 def speedups(request: PlotRequest, diagnostics: Diagnostics) -> Outcome:
-    runs = request.inputs.read(diagnostics)
+    runs = request.source.inputs.read(diagnostics)
     wrong = warn_of_wrong_results(runs, diagnostics)
     panels, notes = _panels(runs, request, diagnostics)
     diagnostics.raise_errors()

@@ -9,15 +9,17 @@ from ...common.seal import is_sealed
 from ...common.writer import write_file
 from ..analysis.entries import View
 from ..analysis.limits import with_share_of, with_traffic
-from ..formats.inputs import Inputs, warn_of_wrong_results
+from ..formats.inputs import warn_of_wrong_results
 from ..outcome import Outcome
 from ..report import page
+from ..report.over_time import history_chapter
+from .history import History
 from .plot import check_folder
 
 
 @dataclass(frozen=True)
 class ReportRequest:
-    inputs: Inputs
+    source: History
     view: View
     facts: tuple[tuple[str, str], ...]
     # Each as it was typed, what it limits, and its operations or bytes a microsecond.
@@ -29,14 +31,19 @@ class ReportRequest:
 
 def report(request: ReportRequest, diagnostics: Diagnostics) -> Outcome:
     check_folder(request.output)
-    runs = request.inputs.read(diagnostics)
+    source, over_time = request.source, []
+    if source.history:
+        courses, past, runs = source.courses(request.view, None, diagnostics)
+        over_time = [history_chapter(str(source.history), courses, past + runs, source.criteria)]
+    else:
+        runs = source.inputs.read(diagnostics)
     wrong = warn_of_wrong_results(runs, diagnostics)
     described = (_described(run, request, diagnostics) for run in runs)
-    chapters = [page.chapter(run, diagnostics, request.view) for run in described]
+    chapters = over_time + [page.chapter(run, diagnostics, request.view) for run in described]
     if not any(chapter.sections or chapter.untimed for chapter in chapters):
         diagnostics.error("there is nothing to report")
     diagnostics.raise_errors()
-    text, inputs = page.render(chapters, request.title), request.inputs.paths
+    text, inputs = page.render(chapters, request.title), source.paths
     write_file(request.output, text, inputs=inputs, replaceable=is_sealed, force=request.force)
     return Outcome(notes=[f"wrote {request.output}"], failed=wrong)
 

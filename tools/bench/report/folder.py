@@ -31,7 +31,8 @@ def collect(runs: Iterable[Run], folder: Path, diagnostics: Diagnostics) -> Outc
 
     The run before, with its plots, moves aside, so that the folder tells one story.
     """
-    machine: dict[str, Any] = provenance.record()
+    machine: dict[str, Any] = {}
+    start = provenance.record()
     results: list[Result] = []
     interruption = None
     try:
@@ -52,7 +53,7 @@ def collect(runs: Iterable[Run], folder: Path, diagnostics: Diagnostics) -> Outc
         return Outcome(failed=True)
     baselines.warn_of_drift(results, diagnostics)
     machine["load_average"] = round(os.getloadavg()[0], 1)
-    outcome = _publish(Run(RESULTS, machine, results), folder)
+    outcome = _publish(Run(RESULTS, machine | start, results), folder)
     return replace(outcome, interruption=interruption)
 
 

@@ -59,7 +59,7 @@ def of_our_rows(rows: Sequence[Row], hidden: Collection[str]) -> Grid:
             "kernel": Cell(row["kernel"] or "", "name"),
         }
 
-    return _columns(list(map(cells, rows)))
+    return columns(list(map(cells, rows)))
 
 
 def of_entries(entries: Sequence[Entry], baseline: str | None) -> Grid:
@@ -85,7 +85,7 @@ def of_entries(entries: Sequence[Entry], baseline: str | None) -> Grid:
             found[f"{who}vs {baseline}"] = _ratio(entry.speedup)
         return found
 
-    return _columns(list(map(cells, rows)))
+    return columns(list(map(cells, rows)))
 
 
 def _plain(value: object) -> Cell:
@@ -124,7 +124,7 @@ def _ratio(ratio: Ratio | None, note: str = "") -> Cell:
     return Cell(factor(ratio), kind, ratio.spread, note.strip())
 
 
-def _columns(rows: Sequence[Mapping[str, Cell]]) -> Grid:
+def columns(rows: Sequence[Mapping[str, Cell]]) -> Grid:
     """A note that a whole column shares moves into its heading, but for a peer's time."""
     tidy = {}
     for name in dict.fromkeys(name for row in rows for name in row):

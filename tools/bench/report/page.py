@@ -60,16 +60,13 @@ class Section:
 
 @dataclass(frozen=True)
 class Chapter:
-    """One run."""
+    """One run, or a history."""
 
     run: Run
+    headline: dict[str, str]
     sections: list[Section]
     cautions: list[str]
-    untimed: list[tuple[str, Result]]
-
-    @property
-    def headline(self) -> dict[str, str]:
-        return provenance.headline(self.run.machine)
+    untimed: Sequence[tuple[str, Result]] = ()
 
 
 def chapter(run: Run, diagnostics: Diagnostics, view: View | None = None) -> Chapter:
@@ -96,7 +93,7 @@ def chapter(run: Run, diagnostics: Diagnostics, view: View | None = None) -> Cha
         sections = _our_sections(baselines.pooled(run), diagnostics)
     cautions += findings.of_excess(result.details.get("share_of_limit") for result in run.results)
     cautions += [*findings.of_noise(spreads), *provenance.cautions(run.machine)]
-    return Chapter(run, sections, cautions, untimed)
+    return Chapter(run, provenance.headline(run.machine), sections, cautions, untimed)
 
 
 def _name(result: Result) -> str:

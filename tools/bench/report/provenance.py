@@ -1,5 +1,6 @@
 """When, where and on what code a run was measured: recording it, and reading it back."""
 
+import contextlib
 import os
 import platform
 import subprocess
@@ -33,28 +34,21 @@ def record() -> dict[str, Any]:
         "date": datetime.now(timezone.utc).isoformat(timespec="seconds"),
         "host": platform.node(),
         "kernelworks": __version__,
-        "commit": _commit(),
+        "commit": os.environ.get("KERNELWORKS_COMMIT") or _commit(),
     }
     return {name: value for name, value in found.items() if value}
 
 
 def _commit() -> str:
-    """That of the checkout which this file is part of. An installed copy has only a version."""
-    source = Path(__file__).resolve()
-    # In a hook, these would point git at the user's repository.
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
-
-    def git(*words: str) -> str:
-        command = ["git", "--no-optional-locks", "-C", str(source.parent), *words]
-        done = subprocess.run(command, capture_output=True, check=True, env=environment)
-        return done.stdout.decode(errors="replace").strip()
-
-    try:
-        git("ls-files", "--error-unmatch", source.name)
-        changed = git("status", "--porcelain", "--untracked-files=no")
-        return git("rev-parse", "HEAD") + ("-dirty" if changed else "")
-    except (OSError, subprocess.CalledProcessError):
-        return ""
+    """That of the checkout in which the user stands. Outside one, that of Kernelworks' own."""
+    # With no tag to choose from, this prints the whole hash.
+    describe = ["git", "describe", "--always", "--dirty", "--abbrev=40", "--exclude=*"]
+    root = Path(__file__).resolve().parents[3]
+    for folder in (None, root) if (root / ".git").exists() else (None,):
+        with contextlib.suppress(OSError, subprocess.CalledProcessError):
+            done = subprocess.run(describe, cwd=folder, capture_output=True, check=True, text=True)
+            return done.stdout.strip()
+    return ""
 
 
 def headline(machine: Mapping[str, Any]) -> dict[str, str]:

@@ -28,12 +28,18 @@ def cautions(comparisons: Sequence[Comparison], criteria: Criteria) -> list[str]
         Evidence.FEW_SAMPLES: f"{few}; {alone}",
         Evidence.RANGES: f"{few}; judged by the threshold, and by whether their samples overlap",
         Evidence.NONE: f"had neither repetitions nor a stated noise; {alone}",
+        Evidence.FEW_RUNS: f"had too few earlier runs to show their noise; {alone}",
     }
     lines = [
         f"note: {evidence[kind]:,} of {count(evidence.total(), 'case')} {text}"
         for kind, text in texts.items()
         if evidence[kind]
     ]
+    if hidden := [c for c in ours if c.course and c.verdict is Verdict.NOISY and not c.unjudged]:
+        lines.append(
+            f"warning: in {count(len(hidden), 'case')} the noise is as wide as the threshold, so "
+            "a slowdown shows only after some more runs"
+        )
     if failing := sum(c.verdict is Verdict.UNTIMED and c.result.is_wrong for c in ours):
         lines.append(f"warning: {count(failing, 'case')} gave an error, and had no time before")
     return lines
@@ -54,6 +60,8 @@ def objections(
         remedy = "as the times scatter too widely; take more samples"
         if any(c.new and c.new.rounding and c.new.spread is None for c in unjudged):
             remedy = "as the values have too few digits; raise save_precision in Triton"
+        elif unjudged[0].course:
+            remedy = "as the runs scatter too widely; give more new runs, or a peer as --baseline"
         lines.append(f"{count(len(unjudged), 'case')} could not be judged, {remedy}")
     if hardware and Allowance.OTHER_MACHINE not in criteria.allow:
         lines.append(
@@ -83,7 +91,9 @@ def table(comparisons: Sequence[Comparison]) -> list[dict[str, str]]:
         columns[name.rjust(left)] = lined_up
     if any(comparison.p_value is not None for comparison in comparisons):
         columns["p_value"] = ["-" if c.p_value is None else f"{c.p_value:.4f}" for c in comparisons]
-    columns["verdict"] = [_verdict(comparison) for comparison in comparisons]
+    columns["verdict"] = [verdict_of(comparison) for comparison in comparisons]
+    if any(comparison.onset for comparison in comparisons):
+        columns["began"] = [str(comparison.onset or "") for comparison in comparisons]
     columns |= {name: cells for name, cells in names.items() if name == "kernel"}
     if any(comparison.result.reason for comparison in comparisons):
         columns["reason"] = [comparison.result.reason for comparison in comparisons]
@@ -98,7 +108,7 @@ def markdown(
     objected: Sequence[str],
 ) -> str:
     """`changes` are those of the machine. Users' text is code, so it mentions and links nothing."""
-    ordered = sorted(comparisons, key=_badness)
+    ordered = sorted(comparisons, key=badness)
     unchanged = [c for c in ordered if c.verdict is Verdict.SAME]
     hidden = set(map(id, unchanged[_MOST_UNCHANGED:]))
     shown = [comparison for comparison in ordered if id(comparison) not in hidden]
@@ -108,10 +118,13 @@ def markdown(
     rows, size = [headings, rules], 0
     for index, comparison in enumerate(shown):
         verdict = (
-            f"**{_verdict(comparison)}**" if comparison.fails(criteria) else _verdict(comparison)
+            f"**{verdict_of(comparison)}**"
+            if comparison.fails(criteria)
+            else verdict_of(comparison)
         )
         if comparison.verdict is Verdict.BROKEN and comparison.result.reason:
             verdict += ": " + _code(comparison.result.reason[:200])
+        verdict += f": {_code(str(comparison.onset))}" if comparison.onset else ""
         cells = [verdict, *(_code(column[index]) for column in names.values())]
         # Two tildes in a line would strike out the text between them.
         cells += [" ".join(column[index]).strip() for column in figures.values()]
@@ -119,7 +132,7 @@ def markdown(
         if (size := size + len(" | ".join(cells)) + 5) > _MOST_CHARACTERS:
             break
         rows.append(cells)
-    old, new = (_code(str(run.machine.get("commit") or run.name)) for run in runs)
+    old, new = (_code(run.commit) for run in runs)
     if old == new:
         old, new = (_code(run.name) for run in runs)
     notes = [f"{line}." for line in objected]
@@ -130,11 +143,14 @@ def markdown(
     ):
         notes.append(f"Not shown: {', '.join(f'{n:,} {v.value}' for v, n in left_out.items())}.")
     headline = _headline(comparisons, criteria, bool(objected))
+    has_history = any(comparison.course for comparison in comparisons)
+    old = f"the history up to {old}" if has_history else old
     parts = [
         f"**{headline}** from {old} to {new}: {total(comparisons)}.",
         "\n".join(f"| {' | '.join(cells)} |" for cells in rows),
         "\n".join(f"- {note}" for note in notes),
-        f"The threshold is {criteria.threshold * 100:g}%. ± is the spread of the samples, "
+        f"The threshold is {criteria.threshold * 100:g}%. "
+        f"± is the spread of the {'runs' if has_history else 'samples'}, "
         "and \\~ marks a difference that may be noise.",
     ]
     return "\n\n".join(filter(None, parts))
@@ -150,14 +166,14 @@ def _headline(comparisons: Sequence[Comparison], criteria: Criteria, objected: b
     return "Not judged" if objected else "No regression"
 
 
-def _badness(comparison: Comparison) -> tuple[object, ...]:
+def badness(comparison: Comparison) -> tuple[object, ...]:
     rank = _ORDER[comparison.verdict]
     if comparison.verdict is Verdict.NOISY and not comparison.unjudged:
         rank = _ORDER[Verdict.SAME]
     return not comparison.counts, rank, -(comparison.ratio.value if comparison.ratio else 0)
 
 
-def _verdict(comparison: Comparison) -> str:
+def verdict_of(comparison: Comparison) -> str:
     text = "noisy, not judged" if comparison.unjudged else comparison.verdict.value
     return text if comparison.counts else f"{text} (peer)"
 

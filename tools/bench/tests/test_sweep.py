@@ -3,6 +3,9 @@
 import json
 import os
 import statistics
+import subprocess
+import time
+from datetime import datetime
 from pathlib import Path
 
 import numpy as np
@@ -262,3 +265,12 @@ def test_what_an_npu_sweep_refuses(bench, flags, status, said):
     result = bench("sweep", *flags)
     assert (result.status, said in result.err) == (status, True), result.err
     assert not Path("sweep-results/results.json").exists()
+
+
+def test_the_driver_records_its_date_and_commit(sweep):
+    flags = "gemm", "--m=4", "--n=4", "--k=4", "--kernels=auto", "--repetitions=1", "--json=a.json"
+    environment = {**os.environ, "KERNELWORKS_COMMIT": 'build "7"'}
+    subprocess.run([driver.BINARIES / "kernel_bench", *flags], env=environment, check=True)
+    machine = json.loads(Path("a.json").read_text())["machine"]
+    assert machine["commit"] == 'build "7"'
+    assert abs(datetime.fromisoformat(machine["date"]).timestamp() - time.time()) < 600

@@ -1,0 +1,62 @@
+"""The page's chapter on a history: what became slower, and each case over time."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from ...common.results import Run
+from ..analysis.comparison import Comparison, Criteria
+from ..analysis.grouping import grouped
+from ..analysis.notation import count, factor, operation_name, quantity
+from ..analysis.timeline import timeline
+from . import provenance, verdicts
+from .drawing import MAX_PANELS, draw
+from .grids import Cell, columns
+from .page import Chapter, Section
+
+_MOST_FINDINGS = 6
+
+
+def history_chapter(
+    name: str, comparisons: Sequence[Comparison], runs: Sequence[Run], criteria: Criteria
+) -> Chapter:
+    """`comparisons` have the worst first."""
+    sections = []
+    for title, group in grouped(comparisons, _title).items():
+        tally = Counter(map(verdicts.verdict_of, group))
+        findings = [
+            f"{c.name} takes {c.ratio.value - 1:.0%} longer than at its best level: a {c.onset}."
+            for c in group[:_MOST_FINDINGS]
+            if c.ratio and c.onset
+        ]
+        findings.append(", ".join(f"{n:,} {verdict}" for verdict, n in tally.items()) + ".")
+        figure = draw([timeline(c, runs, criteria.threshold) for c in group[:MAX_PANELS]])
+        drawn = f"the plot has the worst {MAX_PANELS}" if group[MAX_PANELS:] else ""
+        grid = columns(list(map(_cells, group)))
+        sections.append(Section(f"{title} over time", drawn, findings, grid, figure, ""))
+    first, last = (provenance.headline(run.machine) for run in (runs[0], runs[-1]))
+    headline = {
+        key: f"{first[key] or 'not recorded'} to {last[key]}" if last[key] else ""
+        for key in ("When", "Commit")
+    }
+    cautions = [line.partition(": ")[2] + "." for line in verdicts.cautions(comparisons, criteria)]
+    return Chapter(Run(f"{name}: {count(len(runs), 'run')}", {}, []), headline, sections, cautions)
+
+
+def _title(comparison: Comparison) -> str:
+    return comparison.result.tool or operation_name(comparison.result.operation)
+
+
+def _cells(comparison: Comparison) -> dict[str, Cell]:
+    verdict = verdicts.verdict_of(comparison)
+    sides = {"best level": comparison.old, "now": comparison.new}
+    cells = {
+        "case": Cell(comparison.name, "name"),
+        "runs": Cell(str(len(comparison.course)), "number"),
+    }
+    cells |= {name: Cell(quantity(e), "number", e.spread) for name, e in sides.items() if e}
+    if ratio := comparison.ratio:
+        kind = verdict if verdict in ("slower", "faster") else "number"
+        cells["time, now / best"] = Cell(
+            factor(ratio, comparison.is_within_noise), kind, ratio.spread
+        )
+    return cells | {"verdict": Cell(verdict), "began": Cell(str(comparison.onset or ""))}
