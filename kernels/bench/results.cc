@@ -118,7 +118,7 @@ void Report::Write(const std::vector<Result>& results, const Fields& machine) co
   if (as_json_) Print(Json(results));
   if (!json_path_.empty()) {
     Fields facts = origin_, document;
-    for (const Fields::Entry& entry : machine.entries()) facts.Set(entry);
+    for (const auto& [key, value, is_text] : machine.entries()) facts.Set(key, value, is_text);
     document.Number("format_version", kFormatVersion).Raw("machine", facts.Json());
     WriteFile(json_path_, document.Raw("results", Json(results)).Json() + "\n");
   }
