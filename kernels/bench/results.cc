@@ -117,9 +117,9 @@ Report::Report(const Flags& flags)
 void Report::Write(const std::vector<Result>& results, const Fields& machine) const {
   if (as_json_) Print(Json(results));
   if (!json_path_.empty()) {
-    Fields facts = origin_, document;
-    for (const auto& [key, value, is_text] : machine.entries()) facts.Set(key, value, is_text);
-    document.Number("format_version", kFormatVersion).Raw("machine", facts.Json());
+    const std::string facts = Fields(origin_).Add(machine).Json();
+    Fields document;
+    document.Number("format_version", kFormatVersion).Raw("machine", facts);
     WriteFile(json_path_, document.Raw("results", Json(results)).Json() + "\n");
   }
 }

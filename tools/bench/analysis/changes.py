@@ -105,7 +105,10 @@ def change_of(history: Past, new: Sequence[float], noise: Noise) -> Change:
     if steady.stop <= last.start < len(past) and abs(present - pooled) <= 2 * deviation:
         present, count = pooled, len(last)
     size, error = present - levels[steady], deviation * math.sqrt(1 / count + 1 / len(steady))
-    p_value = _tail(abs(size) / error, noise.freedom) if noise.freedom >= _LEAST_FREEDOM else None
+    # The best of many short stretches is this good by luck alone.
+    luck = deviation * math.sqrt(2 * math.log(len(past) / len(steady)) / len(steady))
+    t = max(0, abs(size) - luck) / error
+    p_value = _tail(t, noise.freedom) if noise.freedom >= _LEAST_FREEDOM else None
     return Change(steady, levels[steady], size, error, p_value)
 
 

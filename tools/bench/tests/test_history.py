@@ -107,6 +107,11 @@ def test_what_is_no_slower_than_its_best_level_passes(gate, scales, verdict):
     assert (result.status, rows[0]["verdict"], rows[0]["began"]) == (0, verdict, None)
 
 
+def test_a_lucky_spell_in_a_long_history_is_no_level_to_keep(gate):
+    write([*LEVEL * 5, *[0.92] * 4, *LEVEL * 5], scatter=0.03)
+    assert gate("--threshold=7%")[0].status == 0
+
+
 def test_a_creep_below_the_noise_adds_up(gate):
     write([1.004**n for n in range(60)], scatter=0.03)
     assert gate()[1][0]["verdict"] == "slower"
