@@ -108,8 +108,9 @@ def test_what_is_no_slower_than_its_best_level_passes(gate, scales, verdict):
 
 
 def test_a_lucky_spell_in_a_long_history_is_no_level_to_keep(gate):
-    write([*LEVEL * 5, *[0.92] * 4, *LEVEL * 5], scatter=0.03)
-    assert gate("--threshold=7%")[0].status == 0
+    write([*LEVEL * 5, *[0.91] * 3, *LEVEL * 5], scatter=0.03)
+    # As strict as the test of one case among 50.
+    assert gate("--alpha=0.001")[0].status == 0
 
 
 def test_a_creep_below_the_noise_adds_up(gate):
