@@ -42,7 +42,11 @@ enum {
   KW_INT32 = 4,
   KW_INT64 = 5,
   KW_UINT16 = 6,
-  KW_BOOL = 7 /* One byte. */
+  KW_BOOL = 7, /* One byte. */
+  /* Only of a packed weight that is quantised: codes of 4 or 8 bits, with a scale for each group.
+   */
+  KW_Q4 = 8,
+  KW_Q8 = 9
 };
 
 enum {
@@ -155,7 +159,8 @@ typedef int32_t kw_activation;
 enum { KW_IDENTITY = 0, KW_RELU = 1, KW_GELU = 2, KW_GELU_TANH = 3, KW_SILU = 4 };
 
 /* out = activation(x * weight^T * x_scale * weight_scale + bias). x is m x k and weight n x k. Only
- * some kernels take two types. Floating types are summed in fp32, and int8 exactly in int32. */
+ * some kernels take two types. Floating types are summed in fp32, and int8 exactly in int32. With a
+ * weight of KW_Q4 or KW_Q8, a floating x is first rounded to int8 in groups of 32. */
 typedef struct {
   size_t size;
   int64_t m, n, k;
@@ -176,6 +181,16 @@ typedef struct {
   kw_matrix weight;
   void* packed; /* Aligned to 4 bytes; 64 is faster. */
   size_t packed_bytes;
+
+  /* 4 or 8: the result is a KW_Q4 or KW_Q8. It states its own version and shape, and every later
+   * release reads it. A value is scale * (code - zero_point), in groups along k. */
+  int32_t bits;
+  /* The bytes of `weight` are from 0 to 2^bits - 1. Absent zero points are then 2^(bits - 1). */
+  int32_t codes_are_unsigned;
+  int64_t group_size; /* A multiple of 32, or at least k. */
+  /* fp16 or fp32, n x ceil(k / group_size). With scales, `weight` has the codes, as KW_INT8.
+   * Without, it has floating values, and the library chooses their scales. */
+  kw_matrix scales, zero_points;
 } kw_pack_weight_args;
 
 /* Rows group_ends[g - 1] to group_ends[g] of C are those rows of A times matrix g of B. */

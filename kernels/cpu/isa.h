@@ -78,6 +78,8 @@ struct Isa {
       case Dtype::kInt64:
       case Dtype::kUint16:
       case Dtype::kBool:
+      case Dtype::kQ4:
+      case Dtype::kQ8:
         break;
     }
     return nullptr;

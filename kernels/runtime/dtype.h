@@ -8,7 +8,7 @@
 #include "kernels/kernelworks.h"
 #include "kernels/runtime/numbers.h"
 
-// Enumerator, value in the C ABI, element, name.
+// Enumerator, value in the C ABI, element, name. A quantised weight counts as its bytes.
 #define KW_DTYPES(ROW)                        \
   ROW(kFp32, KW_FP32, float, "fp32")          \
   ROW(kFp16, KW_FP16, Float16, "fp16")        \
@@ -17,7 +17,9 @@
   ROW(kInt32, KW_INT32, int32_t, "int32")     \
   ROW(kInt64, KW_INT64, int64_t, "int64")     \
   ROW(kUint16, KW_UINT16, uint16_t, "uint16") \
-  ROW(kBool, KW_BOOL, bool, "bool")
+  ROW(kBool, KW_BOOL, bool, "bool")           \
+  ROW(kQ4, KW_Q4, char, "q4")                 \
+  ROW(kQ8, KW_Q8, char, "q8")
 
 // The functions are static for the reason that numbers.h gives.
 namespace kw {
@@ -58,6 +60,7 @@ using DtypeSet = uint32_t;
 static constexpr DtypeSet SetOf(kw_dtype dtype) { return DtypeSet{1} << dtype; }
 constexpr DtypeSet kFloats = SetOf(KW_FP32) | SetOf(KW_FP16) | SetOf(KW_BF16);
 constexpr DtypeSet kMultiplicands = kFloats | SetOf(KW_INT8);
+constexpr DtypeSet kQuantized = SetOf(KW_Q4) | SetOf(KW_Q8);
 
 // The type in which products of `operand` are summed.
 static constexpr kw_dtype AccumulatorOf(kw_dtype operand) {
@@ -65,6 +68,8 @@ static constexpr kw_dtype AccumulatorOf(kw_dtype operand) {
     case Dtype::kFp32:
     case Dtype::kFp16:
     case Dtype::kBf16:
+    case Dtype::kQ4:
+    case Dtype::kQ8:
       return KW_FP32;
     case Dtype::kInt8:
     case Dtype::kInt32:
@@ -130,6 +135,8 @@ static inline __attribute__((always_inline)) auto WithFloat(kw_dtype dtype, cons
     case Dtype::kInt64:
     case Dtype::kUint16:
     case Dtype::kBool:
+    case Dtype::kQ4:
+    case Dtype::kQ8:
       break;
   }
   __builtin_trap();
@@ -151,6 +158,8 @@ static inline int64_t IntegerAt(kw_dtype dtype, const void* data, int64_t index)
     case Dtype::kFp32:
     case Dtype::kFp16:
     case Dtype::kBf16:
+    case Dtype::kQ4:
+    case Dtype::kQ8:
       break;
   }
   __builtin_trap();

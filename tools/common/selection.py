@@ -86,14 +86,14 @@ def render_selection(picks: Iterable[Pick], about: str, margin: float | None = N
     for pick in picks:
         case = ", ".join(f"{name}: {_in_yaml(value)}" for name, value in pick.case.items())
         times = {"duration_us": pick.duration_us, "best_us": pick.best_us}
-        first, *rest = [
+        keys = [
             *([] if pick.is_implied else [f"operation: {pick.operation}"]),
             f"case: {{{case}}}",
             f"kernel: {_quoted(pick.kernel)}",
             *([f"machine: {_quoted(pick.machine)}"] if len(machines) > 1 else []),
             *(f"{name}: {us:.3f}" for name, us in times.items() if us is not None),
         ]
-        lines += [f"  - {first}", *(f"    {line}" for line in rest)]
+        lines += [f"  - {keys[0]}", *(f"    {line}" for line in keys[1:])]
     return sealed("\n".join(lines) + "\n", "# {}")
 
 

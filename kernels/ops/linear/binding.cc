@@ -1,8 +1,8 @@
-// linear, quant_linear, and the packed weight that both take.
+// linear, quant_linear, and the packed and quantised weights that they take.
 #include <cstring>
 
+#include "kernels/ops/linear/quantized.h"
 #include "kernels/python/library.h"
-#include "kernels/runtime/weight_formats.h"
 #include "tools/ops/_operators.h"
 
 namespace kernelworks::kernels {
@@ -55,9 +55,45 @@ bool IsWholeLayout1(const char* bytes, size_t total, size_t offset, size_t size)
          std::all_of(bytes + end, bytes + std::min(end + 256, room), is_zero);
 }
 
+kw::QuantizedHeader HeaderOf(const Tensor& weight, int64_t k) {
+  kw::Require(weight.contiguous() && BytesOf(weight) >= sizeof(kw::QuantizedHeader),
+              "weight: expected what quantize_weight gave, with its shape unchanged");
+  const auto header = kw::ReadQuantizedHeader(weight.data, weight.size(1) - 16, k);
+  kw::Require(k / 2 <= weight.size(2) && size_t(LayoutOf(header).total_bytes) <= BytesOf(weight),
+              "weight: it was cut short");
+  return header;
+}
+
+void Quantize(const Launch& launch, int64_t bits, int64_t group_size, int64_t threads,
+              const Tensor& weight, const Tensor& packed, kw_pack_weight_args& args) {
+  args.n = weight.size(0);
+  args.k = weight.size(1);
+  args.bits = bits;
+  args.group_size = group_size;
+  args.packed = packed.data;
+  args.packed_bytes = BytesOf(packed);
+  const std::optional<std::string> any_kernel;
+  const Runner runner(launch, any_kernel, threads);
+  runner.Run(KW_PACK_WEIGHT, args, "n=", args.n, " k=", args.k);
+  const size_t size = runner.Plan(KW_PACK_WEIGHT, args).result_bytes;
+  std::memset(static_cast<char*>(packed.data) + size, 0, args.packed_bytes - size);
+}
+
 void SetWeight(const Tensor& weight, kw_linear_args& args) {
   args.weight = MatrixOf(weight);
+  const bool is_quantized = args.weight.dtype != args.x.dtype;
+  if (weight.rank() == 2 && is_quantized) {
+    throw kw::ops::TypeError("weight: expected the dtype of x, or what quantize_weight gave");
+  }
   if (weight.rank() == 2) return;
+  if (!IsHost(weight.device))
+    throw kw::Error(KW_UNSUPPORTED, "weight: only the CPU takes a packed one");
+  args.weight_is_packed = 1;
+  if (is_quantized)
+    return void(args.weight.dtype = HeaderOf(weight, args.k).bits == 4 ? KW_Q4 : KW_Q8);
+  kw::Require(weight.size(2) == args.k + 4,
+              "weight: expected shape (n, k), or packed as (1, n+16, k+4), not ", weight.shape,
+              ": k is ", args.k, " in x");
   constexpr char kAdvice[] =
       "weight: expected two axes, or what pack_weight gave, with its dtype, shape and elements "
       "unchanged; cut or join the plain weight, and pack that";
@@ -75,7 +111,6 @@ void SetWeight(const Tensor& weight, kw_linear_args& args) {
                   : !stamp.offset && stamp.seal == SealOf(bytes, size, args.n, args.k),
               kAdvice);
   args.weight.data = bytes + stamp.offset;
-  args.weight_is_packed = 1;
 }
 
 kw_vector VectorOf(const std::optional<Tensor>& values) {
@@ -142,6 +177,32 @@ void PackWeight(const Launch& launch, const Tensor& weight,
   stamp.dtype = args.weight.dtype;
   std::memset(bytes + size, 0, args.packed_bytes - size);
   std::memcpy(bytes + args.packed_bytes, &stamp, sizeof stamp);
+}
+
+void QuantizeWeight(const Launch& launch, const Tensor& weight, int64_t bits, int64_t group_size,
+                    int64_t /*width*/, int64_t threads, const Tensor& packed) {
+  kw_pack_weight_args args{};
+  args.weight = MatrixOf(weight);
+  Quantize(launch, bits, group_size, threads, weight, packed, args);
+}
+
+void PackQuantized(const Launch& launch, const Tensor& codes, const Tensor& scales,
+                   const std::optional<Tensor>& zero_points, int64_t bits, int64_t group_size,
+                   int64_t /*width*/, const Tensor& packed) {
+  const int64_t groups = kw::CeilDiv(codes.size(1), kw::Max(group_size, 1));
+  kw::Require(scales.size(1) == groups, "scales: expected one for each of the ", groups,
+              " groups of a row, not ", scales.size(1));
+  kw_pack_weight_args args{};
+  args.weight = {codes.data, KW_INT8, codes.stride(0), codes.stride(1)};
+  args.codes_are_unsigned = codes.dtype == kw::ops::DType::kUint8;
+  args.scales = MatrixOf(scales);
+  if (scales.empty()) args.scales.data = packed.data;  // A null pointer would mean absent.
+  if (zero_points) args.zero_points = MatrixOf(*zero_points);
+  Quantize(launch, bits, group_size, 0, codes, packed, args);
+}
+
+void DequantizeWeight(const Launch&, const Tensor& weight, int64_t k, const Tensor& values) {
+  kw::Dequantize(weight.data, HeaderOf(weight, k), static_cast<float*>(values.data));
 }
 
 }  // namespace kernelworks::kernels

@@ -3,11 +3,12 @@ format_version: 1
 operations:
   linear:
     required: {m: size, n: size, k: size, dtype: &weights [fp32, fp16, bf16, int8], weight: [plain, packed]}
-    optional: {weight_dtype: *weights}
+    optional: {weight_dtype: [fp32, fp16, bf16, int8, q4, q8]}
     recorded: {activation: [none, relu, gelu, gelu_tanh, silu]}
     lengths: [m]
     tiled: [m, n, k]
     fixed: [n, k]
   pack_weight:
     required: {n: size, k: size, dtype: *weights}
-    fixed: [n, k]
+    optional: {bits: size}
+    fixed: [n, k, bits]

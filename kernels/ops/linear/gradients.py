@@ -16,7 +16,8 @@ def linear(
 ) -> tuple[torch.Tensor | None, ...]:
     if weight.ndim != 2:
         raise NotImplementedError(
-            "linear: weight: a packed weight is for inference; pass the plain one"
+            "linear: weight: a packed or quantised weight is for inference, and nothing can be "
+            "trained through it; pass the plain one"
         )
     ours = torch.ops.kernelworks
     if activation:

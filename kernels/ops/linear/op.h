@@ -2,6 +2,7 @@
 #ifndef KERNELS_OPS_LINEAR_OP_H_
 #define KERNELS_OPS_LINEAR_OP_H_
 
+#include "kernels/ops/linear/quantized.h"
 #include "kernels/runtime/operation.h"
 
 namespace kw {
@@ -35,15 +36,19 @@ struct PackWeight : Operation {
   static constexpr kw_operation kId = KW_PACK_WEIGHT;
   static constexpr char kName[] = "pack_weight";
   using Args = kw_pack_weight_args;
-  static_assert(KW_ENDS_WITH(Args, packed_bytes), "declare the new field in kOptions");
+  static constexpr Option<Args> kOptions[] = {
+      {"bits", [](const Args& args) { return args.bits != 0; }},
+  };
+  static_assert(KW_ENDS_WITH(Args, zero_points), "declare the new field in kOptions");
 
   static Args Validated(const void* given);
-  static bool IsEmpty(const Args& args) { return args.n == 0 || args.k == 0; }
+  static bool IsEmpty(const Args& args) { return !args.bits && (args.n == 0 || args.k == 0); }
   static Types TypesOf(const Args& args) {
     return {0, SetOf(args.weight.dtype), kNoAccumulator, 0};
   }
   static Fields CaseOf(const Args& args);
   static size_t ResultBytes(const Args& args);
+  static QuantizedHeader HeaderOf(const Args& args);
 };
 
 }  // namespace kw

@@ -9,7 +9,8 @@ operators:
       `activation(x @ weight.T + bias)`, accumulated in float32.
 
       `activation` is "relu", "gelu", "gelu_tanh" or "silu", and is applied before rounding.
-      `weight` may come from `pack_weight`; there are then no gradients.
+      `weight` may come from `pack_weight`, `quantize_weight` or `pack_quantized`; there are then no
+      gradients.
       `kernel_name` and `threads` are as in `matmul`.
     tensors:
       x:
@@ -18,8 +19,8 @@ operators:
         contiguous: all
       weight:
         shape: (n, k)
-        packed: &packed (1, n+16, k+4)
-        dtype: x
+        packed: &any_packed (1, n+16, width)
+        dtype: [x, int8]
       bias:
         shape: (n)
         dtype: [x, float32]
@@ -41,7 +42,7 @@ operators:
         shape: (n, k)
         dtype: [float32, float16, bfloat16, int8]
       packed:
-        shape: *packed
+        shape: &packed (1, n+16, k+4)
         dtype: weight
         aligned: true
     dispatch: {cpu: PackWeight}
@@ -77,3 +78,30 @@ operators:
         shape: (m, n)
         dtype: {out_dtype: *floats}
     dispatch: {cpu: QuantLinear}
+
+  # These three are not public. tools/ops/_quantized.py has their public forms, which work out `width` and `k`.
+  - func: >-
+      round_to_codes(Tensor weight, int bits, int group_size, int width, int threads) -> Tensor packed
+    tensors:
+      weight: {shape: "(n, k)", dtype: *floats}
+      packed: &quantized {shape: *any_packed, dtype: int8, aligned: true}
+    dispatch: {cpu: QuantizeWeight}
+    backward: none
+
+  - func: >-
+      pack_codes(Tensor codes, Tensor scales, Tensor? zero_points, int bits, int group_size,
+      int width) -> Tensor packed
+    tensors:
+      codes: {shape: "(n, k)", dtype: [int8, uint8]}
+      scales: &of_groups {shape: "(n, groups)", dtype: [float16, float32]}
+      zero_points: *of_groups
+      packed: *quantized
+    dispatch: {cpu: PackQuantized}
+    backward: none
+
+  - func: unpack_codes(Tensor weight, int k) -> Tensor values
+    tensors:
+      weight: {shape: *any_packed, dtype: int8, contiguous: all}
+      values: {shape: "(n, k)", dtype: float32}
+    dispatch: {cpu: DequantizeWeight}
+    backward: none

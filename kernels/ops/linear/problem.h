@@ -16,8 +16,13 @@ struct LinearCase {
   bool bias = false, scales = false;
   bool x_column_major = false, weight_column_major = false;
   int64_t gap = 0;
-  bool extreme = false;                       // Every int8 is -128.
+  bool extreme = false;                       // Every int8 is -128, and every code at an end.
   std::optional<kw_dtype> weight_dtype = {};  // Of a plain weight, if it is not that of x.
+  // With 4 or 8, the weight is quantised: from codes if there is a `scale_dtype`, else from values.
+  int bits = 0;
+  int64_t group_size = kBlock;
+  std::optional<kw_dtype> scale_dtype = {}, zero_point_dtype = {};
+  bool codes_are_unsigned = false;
 };
 
 // Only the weight of a case matters.
@@ -27,11 +32,16 @@ class PackProblem : public Problem {
 
   const void* Args(Side side) override;
 
+  // Of a weight that is given as codes.
+  double ValueOfCode(int64_t row, int64_t k) const;
+
   const Operand weight;
-  std::optional<Operand> packed;
+  std::optional<Operand> packed, scales, zero_points;
 
  private:
   std::string Check() override;
+  std::string CheckQuantized() const;
+  void DrawCodes(const Device& device, const LinearCase& c);
 
   kw_pack_weight_args args_;
 };
@@ -55,6 +65,7 @@ class LinearProblem : public Problem {
   PackProblem weight_;
   const Operand x_, out_, bias_, x_scale_, weight_scale_;
   kw_linear_args args_;
+  std::vector<float> steps_;        // To which each block of x is rounded, for a quantised weight.
   std::vector<Expected> expected_;  // The first check fills it, for all the kernels.
 };
 

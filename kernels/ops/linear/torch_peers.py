@@ -1,8 +1,9 @@
-"""PyTorch's linear layers."""
+"""PyTorch's linear layers, and ONNX Runtime's for quantised weights."""
 
 from __future__ import annotations
 
 import functools
+import itertools
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +13,10 @@ if TYPE_CHECKING:
     from tools.bench.sweeps.worker import Candidate, Kit
 
 Case = dict[str, Any]
+
+_GROUP = 32
+# Copies of a weight take turns, and this many bytes of them outgrow the cache.
+_COLD_BYTES = 128 << 20
 
 
 def linear(kit: Kit, case: Case) -> Candidate:
@@ -34,6 +39,48 @@ def onednn(kit: Kit, case: Case) -> Candidate:
     run = torch.ops.mkldnn._linear_pointwise.default
     call = functools.partial(run, x, packed, None, "none", [], "")
     return _checked(kit, case, kernel, call, x, weight)
+
+
+def onnxruntime(kit: Kit, case: Case) -> Candidate:
+    """One MatMulNBits node, which at this accuracy level also rounds x to int8 in groups."""
+    try:
+        import onnxruntime as runtime
+        from onnx import TensorProto, helper, numpy_helper
+    except ImportError as error:
+        raise NotImplementedError(f"{error}; install onnx and onnxruntime") from None
+
+    (m, n, k), bits = (case[name] for name in "mnk"), int(case["weight_dtype"][1])
+    torch.manual_seed(11)
+    x, groups = torch.randn(m, k), -(-k // _GROUP)
+    codes = torch.randint(1 << bits, (n, groups, _GROUP), dtype=torch.uint8)
+    scales = torch.rand(n, groups, 1)
+    weight = (scales * (codes.float() - (1 << bits - 1))).flatten(1)[:, :k]
+    packed = codes if bits == 8 else codes[..., ::2] | codes[..., 1::2] << 4
+    sizes = {"K": k, "N": n, "bits": bits, "block_size": _GROUP, "accuracy_level": 4}
+    graph = helper.make_graph(
+        [helper.make_node("MatMulNBits", ["x", "w", "s"], ["y"], domain="com.microsoft", **sizes)],
+        "linear",
+        [helper.make_tensor_value_info("x", TensorProto.FLOAT, [m, k])],
+        [helper.make_tensor_value_info("y", TensorProto.FLOAT, [m, n])],
+        [
+            numpy_helper.from_array(v.numpy(), name)
+            for name, v in (("w", packed), ("s", scales.flatten()))
+        ],
+    )
+    sets = [helper.make_opsetid("", 17), helper.make_opsetid("com.microsoft", 1)]
+    model = helper.make_model(graph, opset_imports=sets, ir_version=9).SerializeToString()
+    options = runtime.SessionOptions()
+    options.intra_op_num_threads = case["threads"]
+    # Each copy has threads of its own, which must leave the cores to the next.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    copies = min(1 + _COLD_BYTES // packed.numel(), 64)
+    sessions = itertools.cycle([runtime.InferenceSession(model, options) for _ in range(copies)])
+    given = {"x": x.numpy()}
+
+    def call() -> Any:
+        return torch.from_numpy(next(sessions).run(None, given)[0])
+
+    return _checked(kit, case | {"dtype": "bf16"}, "MatMulNBits", call, x, weight)
 
 
 def _operands(kit: Kit, case: Case) -> list[Any]:

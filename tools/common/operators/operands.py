@@ -57,7 +57,7 @@ class OperandReader:
         if needs := fields.values.get("contiguous"):
             contiguous = Contiguous(reader.word(needs, "value", [c.value for c in Contiguous]))
         packed = shape_reader.layout(fields.values.get("packed"))
-        if shapes and packed and not _can_stand_in(packed, shapes):
+        if shapes and packed and not _can_stand_in(packed, shapes, self.inputs):
             message = "a packed shape has the plain one's axes, another rank, and no '...', ? or |1"
             reader.error(message, fields.values["packed"])
         if not shapes:
@@ -113,8 +113,13 @@ class OperandReader:
         return when.text
 
 
-def _can_stand_in(packed: Layout, shapes: Shapes) -> bool:
+def _can_stand_in(packed: Layout, shapes: Shapes, earlier: list[Operand]) -> bool:
+    """It may leave out an axis that an earlier tensor sets, which the kernel must then check."""
     plain = shapes.usual
+    known = {axis for item in earlier if not item.is_optional for axis in item.shapes.usual.axes()}
     if any(item.stacked or item.axes(Mark.OPTIONAL, Mark.OR_ONE) for item in (packed, plain)):
         return False
-    return len(packed.extents) != len(plain.extents) and set(plain.axes()) <= set(packed.axes())
+    return len(packed.extents) != len(plain.extents) and set(plain.axes()) <= {
+        *packed.axes(),
+        *known,
+    }

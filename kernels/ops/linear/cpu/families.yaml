@@ -19,9 +19,24 @@ families:
     uses: [skinny_linear, dot_tile, scratch]
   cpu_linear_stream:
     uses: [skinny_linear, stream_tile, scratch]
+  cpu_linear_quantized:
+    uses: [cpu_product, register_tile, scratch]
+    operation: linear
+    options: [bias, activation, scales, packed_weight]
+    axes:
+      dtype: {key: dtypes, words: [q4, q8]}
+    values: {operand: dtype}
+    rules:
+      operands: {says: the instruction set multiplies bytes, holds: "'int8' in offered"}
+      panels:
+        says: tiles meet whole panels of 16 columns, and the cache tile's K is whole blocks of 32
+        holds: >-
+          (columns % 16 == 0 or 16 % columns == 0) and cache[1] % 16 == 0 and cache[2] % 32 == 0
+    generate: {source: kernels.h, kernel: QuantizedLinear, leaves: Linear, tile: Quantized, tile_source: tiles.j2}
   cpu_pack_weight:
     uses: cpu
     operation: pack_weight
+    options: [bits]
     values: {operands: offered}
     generate: {source: kernels.h, kernel: WeightPacker}
 
@@ -48,3 +63,8 @@ spaces:
   - {family: cpu_linear_dot, isa: [avx2, portable], register_tiles: 3x4, cache_tiles: 8x4224x4096}
   - {family: cpu_linear_stream, isa: avx512, register_tiles: 4x64, cache_tiles: 8x12288x8}
   - {family: cpu_linear_stream, isa: [avx2, neon], register_tiles: 4x24, cache_tiles: 8x12288x8}
+  - family: cpu_linear_quantized
+    dtypes: [q4, q8]
+    isa: [avx512_vnni, avx2, neon_dot, portable]
+    register_tiles: [6x64, 4x64, 6x16, 4x16, 2x8]
+    cache_tiles: [256x64x512, 256x64x1024, 8x64x8192]

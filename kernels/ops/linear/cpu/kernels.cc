@@ -17,13 +17,6 @@ Layer LayerOf(const Linear::Args& args) {
           args.activation};
 }
 
-// Best when one cache tile holds every row, so that the weight is read once; and then the lower
-// the better. Otherwise the higher.
-int FitOfRows(const Instance& instance, int64_t rows) {
-  const int size = 64 - __builtin_clzl(instance.cache[0]);
-  return rows <= instance.cache[0] ? 99 - size : size;
-}
-
 void FillWithZeros(const WeightFormat& format, char* groups, int64_t bytes) {
   const std::vector<float> zeros(format.values);
   for (int64_t at = 0; at < bytes; at += format.bytes) format.pack(zeros.data(), groups + at);
@@ -90,12 +83,14 @@ void SkinnyLinear::Execute(const Args& args, const kw_launch& launch, Arena& are
 }
 
 const char* WeightPacker::Refusal(const Args& args) const {
-  return instance_.isa.StepsOf(args.weight.dtype) ? nullptr : "its instruction set lacks the type";
+  const bool has_type = args.bits || instance_.isa.StepsOf(args.weight.dtype);
+  return has_type ? nullptr : "its instruction set lacks the type";
 }
 
 void WeightPacker::Execute(const Args& args, const kw_launch& launch, Arena& arena) const {
   if (arena.counting()) return;
   Require(args.packed, "packed: the pointer is null");
+  if (args.bits) return Quantize(args, launch);
   const Steps& steps = *instance_.isa.StepsOf(args.weight.dtype);
   const int64_t panel_bytes = PanelBytes(steps.dtype, args.k);
   constexpr int64_t kColumns = 4 * kPanelColumns;

@@ -8,6 +8,13 @@
 
 namespace kw::cpu {
 
+// Best when one cache tile holds every row, so that the weight is read once; and then the lower
+// the better. Otherwise the higher.
+inline int FitOfRows(const Instance& instance, int64_t rows) {
+  const int size = 64 - __builtin_clzl(instance.cache[0]);
+  return rows <= instance.cache[0] ? 99 - size : size;
+}
+
 // A plain weight is packed block by block as it is used, and gives the bits of a packed one.
 class FusedLinear final : public CpuKernel<Linear> {
  public:
@@ -50,6 +57,23 @@ class SkinnyLinear final : public CpuKernel<Linear> {
   const LinearLeaves& leaves_;
 };
 
+// For a quantised weight. It rounds x to int8, and multiplies the codes where they lie.
+class QuantizedLinear final : public CpuKernel<Linear> {
+ public:
+  QuantizedLinear(const Instance& instance, const QuantizedTile& tile, const LinearLeaves& leaves)
+      : CpuKernel(instance, {kFloats, SetOf(instance.dtype), KW_FP32, kFloats}),
+        tile_(tile),
+        leaves_(leaves) {}
+
+  int Fitness(const Args& args) const override;
+
+ private:
+  void Execute(const Args& args, const kw_launch& launch, Arena& arena) const override;
+
+  const QuantizedTile& tile_;
+  const LinearLeaves& leaves_;
+};
+
 class WeightPacker final : public CpuKernel<PackWeight> {
  public:
   explicit WeightPacker(const Instance& instance)
@@ -59,6 +83,7 @@ class WeightPacker final : public CpuKernel<PackWeight> {
 
  private:
   void Execute(const Args& args, const kw_launch& launch, Arena& arena) const override;
+  void Quantize(const Args& args, const kw_launch& launch) const;
 };
 
 }  // namespace kw::cpu

@@ -54,3 +54,11 @@ spaces:
   - {family: cpu_linear_stream, isa: avx2, register_tiles: 1x16, cache_tiles: 1x12288x8}
   - {family: cpu_linear_stream, isa: avx2, register_tiles: 4x24, cache_tiles: 16x12288x16}
   - {family: cpu_linear_stream, isa: neon, register_tiles: 4x16, cache_tiles: 16x12288x16}
+
+  # As above, the default is the lowest cache tile that holds every row. Few rows wait for memory,
+  # which is quickest in address order: so they take one panel at a time, and all of its K.
+  - {family: cpu_linear_quantized, dtypes: &bits [q4, q8], isa: avx512_vnni, register_tiles: 4x16, cache_tiles: 4x16x16384}
+  - {family: cpu_linear_quantized, dtypes: *bits, isa: avx512_vnni, register_tiles: 6x64, cache_tiles: 258x64x1024}
+  - {family: cpu_linear_quantized, dtypes: *bits, isa: avx2, register_tiles: 4x16, cache_tiles: [4x16x16384, 256x16x1024]}
+  - {family: cpu_linear_quantized, dtypes: *bits, isa: neon_dot, register_tiles: 4x16, cache_tiles: 256x16x1024}
+  - {family: cpu_linear_quantized, dtypes: *bits, isa: portable, register_tiles: 2x8, cache_tiles: 256x16x1024}

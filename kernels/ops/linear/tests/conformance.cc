@@ -26,6 +26,37 @@ LinearCase Draw(Random& random, kw_dtype dtype, int64_t m, int64_t n, int64_t k)
   return c;
 }
 
+LinearCase WithCodes(Random& random, LinearCase c, int bits) {
+  c.packed = true, c.bits = bits, c.codes_are_unsigned = random.Below(2);
+  c.group_size = OneOf(random, {32, 32, 64, 96, Max(c.k, 1)});
+  c.scale_dtype = random.Below(2);
+  if (random.Below(2)) c.zero_point_dtype = random.Below(2);
+  return c;
+}
+
+std::vector<Case> QuantizedCases(const Subject& kernel) {
+  Random random = RandomFor(kernel);
+  const int bits = kernel.Has("q4") ? 4 : 8;
+  std::vector<Case> cases;
+  const auto add = [&](const std::string& name, int64_t m, int64_t n, int64_t k) {
+    const LinearCase c = Draw(random, random.Below(3), m, n, k);
+    cases.push_back(Making<LinearProblem>(name, WithCodes(random, c, bits)));
+  };
+  add("large", 67, 293, kernel.small ? 570 : 2309);
+  if (!kernel.small) add("tall", 600, 70, 90), add("one_row", 1, 777, 4500);
+  for (int i = 0; i < (kernel.small ? 12 : 40); ++i) {
+    const int64_t m = 1 + random.Below(i % 2 ? 8 : 60), n = 1 + random.Below(150);
+    add(Join("random_", i), m, n, OneOf(random, {0, 1, 3, 15, 32, 64, 67, 130}));
+  }
+  // Every value of x is 127 steps, and so is not moved: the sums are exact, and the largest.
+  LinearCase extreme = {3, 18, 1000, KW_FP32, KW_FP32};
+  extreme.extreme = true, extreme.bits = bits, extreme.scale_dtype = KW_FP16;
+  cases.push_back(Making<LinearProblem>("largest_sum", extreme));
+  cases.push_back(Failing<kw_linear_args>(cases[0], "other_shape", KW_INVALID_ARGUMENT,
+                                          "quantised from", [](auto& a, Problem&) { --a.k; }));
+  return cases;
+}
+
 std::vector<Case> CpuCases(const Subject& kernel) {
   const kw_dtype dtype = kernel.dtype().value_or(KW_FP32);
   Random random = RandomFor(kernel);
@@ -119,6 +150,12 @@ std::vector<Case> PackCases(const Subject& kernel) {
     c.packed = true;
     cases.push_back(Making<bench::PackProblem>(Join("random_", i), c));
   }
+  for (int i = 0; i < 16; ++i) {
+    const int64_t n = 1 + random.Below(40), k = 1 + random.Below(200);
+    LinearCase c = WithCodes(random, Draw(random, random.Below(3), 0, n, k), i % 2 ? 4 : 8);
+    if (i < 8) c.scale_dtype = c.zero_point_dtype = std::nullopt;
+    cases.push_back(Making<bench::PackProblem>(Join("quantized_", i), c));
+  }
   cases.push_back(
       Failing<kw_pack_weight_args>(cases[1], "too_little_room", KW_INVALID_ARGUMENT,
                                    "packed: ", [](auto& args, Problem&) { --args.packed_bytes; }));
@@ -126,6 +163,7 @@ std::vector<Case> PackCases(const Subject& kernel) {
 }
 
 const AddCases kLinear(KW_LINEAR, [](const Subject& kernel) {
+  if (kernel.Has("quantized")) return QuantizedCases(kernel);
   return kernel.on_device ? DeviceCases(kernel) : CpuCases(kernel);
 });
 const AddCases kPackWeight(KW_PACK_WEIGHT, PackCases);
