@@ -4,34 +4,44 @@ from typing import TypeVar
 
 import torch
 
-from . import _layers
+from . import _layers, _quantize
 from ._fallback import latest_obstacle, warn_once
 from ._summary import parts_of
 from ._versions import HAS_TRANSFORMERS
 
 if HAS_TRANSFORMERS:
-    from . import _transformers
+    from . import _decoder, _experts, _saving, _transformers
 
 Model = TypeVar("Model", bound=torch.nn.Module)
 
 
-def convert(model: Model, *, top_p: float | None = None) -> Model:
+def convert(model: Model, *, top_p: float | None = None, weights: str | None = None) -> Model:
     """Runs `model`'s linear layers, and a transformers model's attention, on our kernels.
 
     It changes `model` in place and returns it. The parameters stay the same objects, so tied
     weights, optimisers and checkpoints go on working. With `top_p`, a long causal prefill keeps
     only the key blocks that hold about that share of each softmax, and so is approximate.
+
+    With `weights` of "int4" or "int8", the weights are replaced by smaller, approximate ones. Such
+    a model is for inference on the CPU, and cannot be reverted.
     """
     modules = _modules_of(model, "convert")
     if top_p is not None and not 0 < top_p <= 1:
         raise ValueError(f"convert: top_p: must be above 0 and at most 1, and is {top_p}")
+    layers = _layers_to_quantize(model, weights) if weights is not None else {}
     for module in modules:
         for stock, ours in zip(_layers.STOCK, _layers.OURS, strict=True):
             if _layers.is_exactly(module, stock):
                 _layers.swap_class(module, stock, ours)
                 _align(module)
+        if HAS_TRANSFORMERS:
+            _experts.convert(module)
+    if layers:
+        _replace_weights(model, layers)
     if HAS_TRANSFORMERS:
         _transformers.convert_attention(model, top_p)
+        for module in modules:
+            _decoder.convert(module)
     parts = list(parts_of(model))
     for part in parts:
         if part.reason and part.kind != "other":
@@ -43,13 +53,55 @@ def convert(model: Model, *, top_p: float | None = None) -> Model:
 
 def revert(model: Model) -> Model:
     """Undoes `convert`, or `attn_implementation="kernelworks"`, in place, and returns `model`."""
-    for module in _modules_of(model, "revert"):
+    modules = _modules_of(model, "revert")
+    if any(map(_quantize.bits_of, modules)):
+        raise ValueError("revert: this model's weights are quantised for good; load it again")
+    for module in modules:
+        if HAS_TRANSFORMERS:
+            _decoder.revert(module)
+            vars(module).pop(_experts.MARK, None)
         for stock, ours in zip(_layers.STOCK, _layers.OURS, strict=True):
             if _layers.is_exactly(module, ours):
                 _layers.swap_class(module, ours, stock)
     if HAS_TRANSFORMERS:
         _transformers.revert_attention(model)
     return model
+
+
+def _layers_to_quantize(model: torch.nn.Module, weights: str) -> dict[str, int]:
+    if weights not in _quantize.BITS:
+        raise ValueError(f"convert: weights: expected 'int4' or 'int8', not {weights!r}")
+    bits = _quantize.BITS[weights]
+    if earlier := min(filter(None, map(_quantize.bits_of, model.modules())), default=None):
+        if earlier != bits:
+            raise ValueError(
+                f"convert: weights: they are int{earlier} already; load the model again"
+            )
+        return {}
+    if not (layers := _quantize.chosen_layers(model, bits)):
+        raise ValueError("convert: weights: this model has no layer that can be quantised")
+    return layers
+
+
+def _replace_weights(model: torch.nn.Module, layers: dict[str, int]) -> None:
+    if HAS_TRANSFORMERS:
+        _transformers.own_configs(model)
+        for module in model.modules():
+            _decoder.revert(module)  # It would keep the old weights alive.
+    modules = dict(model.named_modules())
+    unproven = (
+        name
+        for name in layers
+        if not isinstance(modules[name], _layers.OURS) and _experts.MARK not in vars(modules[name])
+    )
+    left_out = set(unproven)
+    _quantize.quantize(model, {name: bits for name, bits in layers.items() if name not in left_out})
+    # Any weight that is still mapped from the model's file would keep all of that in memory.
+    for parameter in model.parameters():
+        if type(parameter) is torch.nn.Parameter and parameter.dtype is not torch.int8:
+            parameter.data = parameter.data.clone()
+    if HAS_TRANSFORMERS:
+        _saving.describe(model)
 
 
 def _modules_of(model: torch.nn.Module, function: str) -> list[torch.nn.Module]:

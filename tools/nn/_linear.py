@@ -7,9 +7,13 @@ from ._devices import obstacle
 from ._fallback import record
 
 
+def is_quantized(weight: torch.Tensor | None) -> bool:
+    return weight is not None and weight.dtype is torch.int8 and weight.ndim == 3
+
+
 def linear(layer: torch.nn.Module, x: torch.Tensor, weight: torch.Tensor) -> torch.Tensor:
     bias = layer.bias
-    found = obstacle("linear", x, weight, bias=bias)
+    found = None if is_quantized(weight) else obstacle("linear", x, weight, bias=bias)
     record(layer, "linear", found)
     if found:
         return torch.nn.functional.linear(x, weight, bias)

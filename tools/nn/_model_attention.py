@@ -21,7 +21,7 @@ TOP_P = "_kernelworks_top_p"
 _SDPA_OPTIONS = ("dropout", "scaling", "is_causal", "position_bias")
 _EAGER_OPTIONS = (*_SDPA_OPTIONS, "softcap", "s_aux")
 # What else models hand to attention, and neither `sdpa` nor `eager` reads.
-_UNREAD_OPTIONS = (
+UNREAD_OPTIONS = (
     # For other implementations. The mask says the same.
     *("sliding_window", "indices", "position_ids", "deterministic", "seq_idx"),
     *("cu_seq_lens_q", "cu_seq_lens_k", "max_length_q", "max_length_k"),
@@ -96,7 +96,7 @@ def like_eager(
 
 def _option_obstacle(options: dict[str, Any], known: tuple[str, ...]) -> str | None:
     for name, value in options.items():
-        if value is not None and name not in known and name not in _UNREAD_OPTIONS:
+        if value is not None and name not in known and name not in UNREAD_OPTIONS:
             return f"the argument '{name}'"
     return "dropout" if options.get("dropout") else None
 

@@ -8,29 +8,35 @@ from typing import Literal
 
 import torch
 
+from ..ops._quantized import values_in
 from . import _layers
 from ._devices import obstacle
 from ._fallback import latest_obstacle
+from ._quantize import bits_of
 from ._source import names_in
 from ._versions import HAS_TRANSFORMERS
 
 if HAS_TRANSFORMERS:
-    from . import _transformers
+    from . import _decoder, _experts, _transformers
 
-Kind = Literal["linear", "attention", "experts", "other"]
+Kind = Literal["linear", "attention", "experts", "norm", "other"]
 
 _ATTENTION_NAME = re.compile(r"(Attention|Attn)(\d\w*|Layer|Block|Module|Head)?$")
 
 
 @dataclass(frozen=True)
 class Part:
-    """A module, and the count of its own weights. `reason` is None if it runs on our kernels."""
+    """A module, and the count of its own weights. `reason` is None if it runs on our kernels.
+
+    `bits` is None unless its weights are quantised.
+    """
 
     name: str
     layer: str
     kind: Kind
     reason: str | None
     weights: int = 0
+    bits: int | None = None
 
 
 @dataclass(frozen=True, repr=False)
@@ -48,11 +54,13 @@ class Summary:
     def __repr__(self) -> str:
         groups = defaultdict(list)
         for part in sorted(self.parts, key=lambda part: (bool(part.reason), part.kind)):
-            groups[part.kind, part.layer, part.reason].append(part)
+            groups[part.kind, part.layer, part.reason, part.bits].append(part)
         width = max(len(layer) for layer in ["Layer", *(part.layer for part in self.parts)])
         lines = [f"{'Kind':9}  {'Layer':{width}}  Count  Weights  Runs on"]
-        for (kind, layer, reason), parts in groups.items():
-            where = f"PyTorch: {reason}" if reason else "our kernels"
+        for (kind, layer, reason, bits), parts in groups.items():
+            where = (
+                f"PyTorch: {reason}" if reason else "our kernels" + f", in int{bits}" * bool(bits)
+            )
             share = self._share_of(parts)
             lines.append(f"{kind:9}  {layer:{width}}  {len(parts):5}  {share:7.1%}  {where}")
         return "\n".join([*lines, f"{self.share:.1%} of the weights run on our kernels."])
@@ -73,7 +81,8 @@ def summary(model: torch.nn.Module) -> Summary:
     for part in sorted(parts, key=lambda part: bool(part.reason)):
         own = set(modules[part.name].parameters(recurse=part.kind == "linear")) - counted
         counted |= own
-        weights[part.name] = sum(map(_count, own))
+        codes = {each for each in own if part.bits and each.dtype is torch.int8}
+        weights[part.name] = sum(map(_count, own - codes)) + sum(map(values_in, codes))
     return Summary(tuple(replace(part, weights=weights[part.name]) for part in parts))
 
 
@@ -82,7 +91,7 @@ def _count(parameter: torch.Tensor) -> int:
 
 
 def _call_obstacle(module: torch.nn.Module, kind: Kind) -> str | None:
-    if module in latest_obstacle or kind != "linear":
+    if module in latest_obstacle or kind != "linear" or bits_of(module):
         return latest_obstacle.get(module)
     weight = module.weight
     # An offloaded weight is on no device between calls.
@@ -92,9 +101,14 @@ def _call_obstacle(module: torch.nn.Module, kind: Kind) -> str | None:
 
 def parts_of(model: torch.nn.Module) -> Iterator[Part]:
     """As the model is built, whatever its calls will be."""
+    joined = filter(_decoder.is_ours, model.modules()) if HAS_TRANSFORMERS else ()
+    plans = filter(None, map(_decoder.plan_of, joined)) if HAS_TRANSFORMERS else ()
+    norms = {norm for plan in plans if not plan.is_watched() for norm in plan.norms}
     for name, module in model.named_modules():
-        if found := _classify(module):
-            yield Part(name, type(module).__name__, *found)
+        if module in norms:
+            yield Part(name, type(module).__name__, "norm", None)
+        elif found := _classify(module):
+            yield Part(name, type(module).__name__, *found, bits=bits_of(module))
 
 
 def _classify(module: torch.nn.Module) -> tuple[Kind, str | None] | None:
@@ -106,7 +120,9 @@ def _classify(module: torch.nn.Module) -> tuple[Kind, str | None] | None:
         return "attention", "it has its own attention"
     own = list(module.parameters(recurse=False))
     if "Expert" in type(module).__name__ and any(parameter.ndim > 1 for parameter in own):
-        return "experts", "the experts of a mixture are not converted"
+        if HAS_TRANSFORMERS and _experts.MARK in vars(module):
+            return "experts", None
+        return "experts", "not converted, or ours does not give its numbers"
     return ("other", "it is neither a linear layer nor attention") if own else None
 
 

@@ -5,7 +5,7 @@ import copy
 import torch
 from transformers import PreTrainedConfig, pytorch_utils
 
-from ._linear import EqualsItsBase, Linear, linear
+from ._linear import EqualsItsBase, Linear, is_quantized, linear
 from ._model_attention import TOP_P, weights_obstacle
 from ._source import names_in
 from ._stand_in import NAME, StandIn, nested_configs, stand_down
@@ -17,7 +17,7 @@ class Conv1D(pytorch_utils.Conv1D, metaclass=EqualsItsBase):  # type: ignore[mis
     __prepare_scriptable__ = Linear.__prepare_scriptable__
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
-        return linear(self, x, self.weight.T)
+        return linear(self, x, self.weight if is_quantized(self.weight) else self.weight.T)
 
 
 def is_swappable(module: torch.nn.Module) -> bool:
@@ -38,7 +38,7 @@ def convert_attention(model: torch.nn.Module, top_p: float | None) -> None:
     layers = set(filter(is_swappable, model.modules()))
     if not layers:
         return
-    _own_configs(model)
+    own_configs(model)
     for module in model.modules():
         config = vars(module).get("config")
         # The modules above a layer make its masks.
@@ -56,7 +56,7 @@ def revert_attention(model: torch.nn.Module) -> None:
         vars(module).pop(TOP_P, None)
     configs = (each for *_, config in _configs(model) for each in nested_configs(config))
     if any(config._attn_implementation == NAME for config in configs):
-        _own_configs(model)
+        own_configs(model)
         for *_, config in _configs(model):
             stand_down(config)
 
@@ -70,7 +70,7 @@ def _configs(model: torch.nn.Module) -> list[tuple[torch.nn.Module, str, PreTrai
     ]
 
 
-def _own_configs(model: torch.nn.Module) -> None:
+def own_configs(model: torch.nn.Module) -> None:
     """Another model may have been built from the same objects."""
     copies: dict[int, object] = {}
     for module, name, config in _configs(model):
