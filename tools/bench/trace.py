@@ -13,7 +13,7 @@ from ..common.text import read_text
 
 # Ends a value of which the call does not decide the rest, as the layout of a single row.
 ANYTHING = "*"
-_KINDS = {"operation": str, "backend": str, "machine": str, "count": int, "ns": int}
+_KINDS: dict[str, Any] = {"operation": str, "backend": str, "machine": str, "count": int, "ns": int}
 _KINDS_WITH_CASE = {"case": dict, "form": dict, "kernel": str, "open": str}
 
 
@@ -81,7 +81,8 @@ def _read(path: str) -> list[Call]:
 def _call(entry: dict[str, Any]) -> Call:
     kinds = _KINDS | (_KINDS_WITH_CASE if "case" in entry else {})
     for key, kind in kinds.items():
-        if type(value := entry.get(key)) is not kind or (kind is int and value < (key == "count")):
+        value: Any = entry.get(key)
+        if not isinstance(value, kind) or (kind is int and value < (key == "count")):
             raise ValueError(f"'{key}' is {value!r}" if key in entry else f"no '{key}'")
         if kind is dict and not all(isinstance(each, Value) for each in value.values()):
             raise ValueError(f"'{key}' may hold only words and numbers")

@@ -174,7 +174,7 @@ def template(tmp_path_factory):
         package = importlib.import_module(f"..{tool}", __package__)
         for found in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
             if not re.search(
-                r"\.(tests|__main__|worker|torch_\w+|model\.(measure|loading))\b", found.name
+                r"\.(tests|__main__|worker|torch_\w+|model\.(measure|loading|llama))\b", found.name
             ):
                 importlib.import_module(found.name)
     return folder

@@ -41,6 +41,7 @@ def with_share(result: Result, machine: Mapping[str, Any]) -> Result:
     if "share_of_limit" in result.details or not has_limits(machine):
         return result
     dtype = str(result.case.get("dtype") or result.case.get("A")).partition(":")[0]
+    dtype = "int8" if result.case.get("weight_dtype") in ("q4", "q8") else dtype
     peak = amount(machine.get(f"peak_{dtype}_gflops")) or machine["peak_fp32_gflops"]
     scale = 1e3 * (amount(result.case.get("threads")) or 1)
     return with_share_of(result, {ARITHMETIC: peak * scale, MEMORY: machine[_MEMORY] * scale})

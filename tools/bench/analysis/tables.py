@@ -12,7 +12,14 @@ from .notation import plus_minus
 Row = dict[str, Any]
 
 # The details that are columns.
-_FACTS = ("achieved_sparsity", "perplexity", "perplexity_vs_dense", "share_of_limit", "limit")
+_FACTS = (
+    "kl_divergence",
+    "achieved_sparsity",
+    "perplexity",
+    "perplexity_vs_dense",
+    "share_of_limit",
+    "limit",
+)
 _DECIMALS = {"gflops": 1}
 
 

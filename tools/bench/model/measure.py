@@ -13,14 +13,16 @@ import torch
 import transformers
 
 from ... import nn
-from ...common.diagnostics import Location, ToolError
+from ...common.diagnostics import Location, ToolError, UnavailableError
 from ...common.output import progress
 from ...common.results import DENSE, OURS, Result, Run, Status, Value
 from ...common.text import TextFile, readable_name
 from .loading import load, prompt, prompt_and_sequel, twin
 from .request import ModelRequest
 
-_STOCK, _COMPILED = "pytorch", "compiled"
+_STOCK, _COMPILED, _LLAMA = "pytorch", "compiled", "llama.cpp"
+# Four bits cost a small model a few tenths. A fault costs many times that.
+_MOST_DIVERGENCE = 1.0
 
 
 @dataclass
@@ -47,12 +49,13 @@ class _Pass:
 def measure(request: ModelRequest, text: TextFile | None) -> Iterator[Run]:
     """A run for each thread count."""
     stock = load(request.name, request.dtype)
-    measure_one: Callable[..., list[Result]] = _prefill_and_decode
+    measure_one: Callable[..., list[Result]]
     if request.top_p and text:
         tokens, sequel = prompt_and_sequel(stock, request, text)
-        measure_one = functools.partial(_sparse_prefills, sequel=sequel)
+        measure_one = functools.partial(_sparse_prefills, stock, tokens, sequel, request)
     else:
         tokens = prompt(stock, request, text)
+        measure_one = _contest(stock, tokens, request)
     machine = {
         "architecture": platform.machine(),
         "cpu_capability": torch.backends.cpu.get_cpu_capability(),
@@ -62,14 +65,18 @@ def measure(request: ModelRequest, text: TextFile | None) -> Iterator[Run]:
     for threads in request.threads:
         torch.set_num_threads(threads)
         case: dict[str, Value] = {"model": readable_name(request.name), "dtype": request.dtype}
+        case |= {"weights": request.weights} if request.weights else {}
         case |= {"tokens": tokens.shape[1], "threads": threads}
         with torch.no_grad():
-            results = measure_one(stock, tokens, case, request)
+            results = measure_one(case)
         yield Run(request.name, machine, results)
 
 
 def _run(model: Any, tokens: torch.Tensor, new_tokens: int) -> _Pass:
     seen = _Pass(tokens)
+    if not isinstance(model, torch.nn.Module):
+        model.generate(tokens, new_tokens + 1, seen)
+        return seen
     inputs = {"input_ids": tokens, "attention_mask": torch.ones_like(tokens)}
     if not model.can_generate():
         seen.outputs.append(model(**inputs)[0].float())
@@ -80,7 +87,7 @@ def _run(model: Any, tokens: torch.Tensor, new_tokens: int) -> _Pass:
 
 
 def _disagreements(
-    sides: dict[str, Any], stock: Any, tokens: torch.Tensor, request: ModelRequest, new_tokens: int
+    sides: dict[str, Any], stock: Any, in_fp32: Any, tokens: torch.Tensor, new_tokens: int
 ) -> dict[str, str]:
     """Against the stock model in fp32, a side may err twice as much as stock in its dtype."""
 
@@ -88,7 +95,7 @@ def _disagreements(
         return torch.stack(_run(model, tokens, new_tokens).outputs)
 
     usual = outputs(stock)
-    exact = usual if request.dtype == "fp32" else outputs(load(request.name, "fp32"))
+    exact = usual if in_fp32 is stock else outputs(in_fp32)
 
     def error(found: torch.Tensor) -> float:
         return float((found - exact).norm() / exact.norm())
@@ -111,42 +118,92 @@ def _in_turns(
     return samples
 
 
-def _prefill_and_decode(
-    stock: Any, tokens: torch.Tensor, case: dict[str, Value], request: ModelRequest
-) -> list[Result]:
-    sides = {OURS: nn.convert(twin(stock)), _STOCK: stock}
+def _contest(
+    stock: Any, tokens: torch.Tensor, request: ModelRequest
+) -> Callable[..., list[Result]]:
+    """Makes and checks the sides once, for all the thread counts."""
+    is_causal = stock.can_generate() and not stock.config.is_encoder_decoder
+    if (request.weights or request.llama_cpp) and not is_causal:
+        message = "--weights and --llama-cpp need a causal language model"
+        raise ToolError(message, Location(request.name))
+    try:
+        sides = {OURS: nn.convert(twin(stock), weights=request.weights), _STOCK: stock}
+    except ValueError as error:
+        raise ToolError(str(error), Location(request.name)) from None
     if request.compile:
         sides[_COMPILED] = compiled = twin(stock)
         compiled.forward = torch.compile(compiled.forward, dynamic=True)
-    wrong = _disagreements(sides, stock, tokens, request, request.new_tokens)
+    if request.llama_cpp:
+        try:
+            from .llama import Llama
+        except ImportError as error:
+            raise UnavailableError(
+                f"--llama-cpp needs llama-cpp-python and gguf: {error}"
+            ) from None
+        sides[_LLAMA] = Llama(stock, request.weights, tokens.shape[1] + request.new_tokens)
+    # llama.cpp keeps its keys and values in fp16, whatever the weights are.
+    rounded = [name for name in sides if name == _LLAMA or (name == OURS and request.weights)]
+    with torch.no_grad():
+        exact = stock if request.dtype == "fp32" else load(request.name, "fp32")
+        others = {name: model for name, model in sides.items() if name not in rounded}
+        wrong = _disagreements(others, stock, exact, tokens, request.new_tokens)
+        divergences = _divergences({name: sides[name] for name in rounded}, exact, tokens)
+    for name, found in divergences.items():
+        if not found <= _MOST_DIVERGENCE:
+            wrong[name] = f"its KL divergence from the model in fp32 is {found:.2g}"
     right = {name: model for name, model in sides.items() if name not in wrong}
-    samples = _in_turns(right, lambda m: _run(m, tokens, request.new_tokens), request.repetitions)
-    return [
-        Result(
-            operation,
-            name,
-            case,
-            tuple(round(sample[operation], 1) for sample in samples.get(name, ())),
-            Status.INCORRECT if name in wrong else Status.PASSED,
-            wrong.get(name, ""),
-            backend="cpu",
+
+    def timed(case: dict[str, Value]) -> list[Result]:
+        samples = _in_turns(
+            right, lambda m: _run(m, tokens, request.new_tokens), request.repetitions
         )
-        for operation in samples[_STOCK][0]
-        for name in sides
-    ]
+        return [
+            Result(
+                operation,
+                name,
+                case,
+                tuple(round(sample[operation], 1) for sample in samples.get(name, ())),
+                Status.INCORRECT if name in wrong else Status.PASSED,
+                wrong.get(name, ""),
+                backend="cpu",
+                details={"kl_divergence": divergences[name]}
+                if name in divergences and name not in wrong
+                else {},
+                is_peer=name != OURS,
+            )
+            for operation in samples[_STOCK][0]
+            for name in sides
+        ]
+
+    return timed
+
+
+def _divergences(sides: dict[str, Any], exact: Any, tokens: torch.Tensor) -> dict[str, float]:
+    """The mean, over every position of the prompt."""
+
+    def logs(model: Any) -> torch.Tensor:
+        if isinstance(model, torch.nn.Module):
+            return model(tokens).logits[0].float().log_softmax(-1)
+        return model.logits(tokens[0].tolist(), rows=tokens.shape[1]).log_softmax(-1)
+
+    true = logs(exact) if sides else torch.zeros(())
+    return {
+        name: float((true.exp() * (true - logs(m))).sum(-1).mean()) for name, m in sides.items()
+    }
 
 
 def _sparse_prefills(
     stock: Any,
     tokens: torch.Tensor,
-    case: dict[str, Value],
-    request: ModelRequest,
     sequel: torch.Tensor,
+    request: ModelRequest,
+    case: dict[str, Value],
 ) -> list[Result]:
     if not stock.can_generate() or stock.config.is_encoder_decoder:
         raise ToolError("--top-p needs a causal language model", Location(request.name))
     sides = {top_p: nn.convert(twin(stock), top_p=top_p) for top_p in (None, *request.top_p)}
-    if reason := _disagreements({DENSE: sides[None]}, stock, tokens, request, 0).get(DENSE):
+    exact = stock if request.dtype == "fp32" else load(request.name, "fp32")
+    if reason := _disagreements({DENSE: sides[None]}, stock, exact, tokens, 0).get(DENSE):
         return [Result("sparse_prefill", OURS, case, (), Status.INCORRECT, reason, "cpu")]
     details = {}
     for top_p, model in sides.items():

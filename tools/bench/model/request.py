@@ -19,6 +19,8 @@ SCORED_TOKENS = 512
 class ModelRequest:
     name: str
     dtype: str
+    weights: str | None
+    llama_cpp: bool
     threads: tuple[int, ...]
     tokens: int | None
     new_tokens: int
@@ -34,6 +36,9 @@ def add_flags(command: Parser) -> None:
     add = command.add_argument
     add("name", metavar="NAME", help="a model on the Hugging Face hub, or a folder")
     add("--dtype", choices=("fp32", "fp16", "bf16"), default="fp32", help="default: %(default)s")
+    add("--weights", choices=("int4", "int8"), help="quantise ours, and report the KL divergence")
+    summary = "also time llama.cpp, in the same dtype or bits; needs llama-cpp-python and gguf"
+    add("--llama-cpp", action="store_true", help=summary)
     add("--threads", type=thread_counts, default="1", metavar="N,...", help="default: 1")
     add(
         "--tokens",

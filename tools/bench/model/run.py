@@ -12,8 +12,9 @@ from .request import ModelRequest
 def model(request: ModelRequest, diagnostics: Diagnostics) -> Outcome:
     if request.top_p and not request.text:
         raise UsageError("--top-p needs --text: which blocks matter depends on real words")
-    if request.top_p and request.compile:
-        raise UsageError("--top-p compares with our own dense attention; leave out --compile")
+    if request.top_p and (request.compile or request.weights or request.llama_cpp):
+        others = "--compile, --weights and --llama-cpp"
+        raise UsageError(f"--top-p compares with our own dense attention; leave out {others}")
     text = read_text(request.text) if request.text else None
     try:
         measuring = importlib.import_module(".measure", __package__)

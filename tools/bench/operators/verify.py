@@ -123,7 +123,7 @@ def tested_gradients(library: Library, operator: Operator, find: Callable[[str],
     """Against central differences of the reference, along random directions."""
     report = Report(f"the gradients of {operator.name}")
 
-    def judge(trial: Trial) -> Judgement:
+    def judge_step(trial: Trial) -> Judgement:
         try:
             problem = Problem(operator, trial)
             fault = _gradient_fault(problem, _declared(library, problem, find))

@@ -46,7 +46,7 @@ class Timing:
     def sure_gain(self, kernel: str) -> float:
         """Over the default, in three rounds of four."""
         default = self.samples.get(self.default, [math.inf])
-        gains = sorted(map(operator.truediv, default, self.samples[kernel]))
+        gains: list[float] = sorted(map(operator.truediv, default, self.samples[kernel]))
         return gains[len(gains) // 4]
 
 

@@ -112,7 +112,7 @@ def _record(program: Sequence[str], trace: Path) -> None:
         raise ToolError(f"{program[0]} ran none of our kernels; for a model, call nn.convert first")
 
 
-def tune(request: Request, diagnostics: Diagnostics, show: Callable[[float], None]) -> Report:
+def tune(request: Request, diagnostics: Diagnostics, show: Callable[[float], object]) -> Report:
     """`show` is told the share of the budget that is spent."""
     assert request.output
     operations = Operations(request)

@@ -72,9 +72,10 @@ class Search:
             total = sum(call.weight for call in group.calls)
             calls += [(weight * call.weight / total, group, call) for call in group.calls]
         for _, group, call in sorted(calls, key=lambda each: -each[0]):
-            if self._is_new(group, point := group.point_of(call)):
-                if octaves(group.nearest(point).point, point) > _NEAR_OCTAVES:
-                    yield group, point, 2
+            point = group.point_of(call)
+            is_new = self._is_new(group, point)
+            if is_new and octaves(group.nearest(point).point, point) > _NEAR_OCTAVES:
+                yield group, point, 2
 
     def _ladders(self) -> Iterator[tuple[Group, Point, int]]:
         """Long steps first. Within them the cheapest, so that each has a near neighbour."""
