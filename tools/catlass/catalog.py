@@ -14,10 +14,10 @@ from ..common.operators.entries import load_library
 from ..common.operators.model import Library
 from ..common.text import read_text
 from ..common.yaml_input import Mapping, Node, Scalar
-from .backends import backends
-from .families.listed import entries_of
+from .backends import BACKENDS
+from .families.listed import listed_entry
 from .families.reading import read_family
-from .model import Backend, Family, Kernel, SpaceEntry
+from .model import Family, Kernel, SpaceEntry
 
 _OUR_FILES = ("*/families.yaml", "ops/*/cases.yaml", "ops/*/*/families.yaml")
 # CUTLASS's spellings. As a mere substring, `f16` would select bf16.
@@ -25,31 +25,26 @@ _SHORT_FLOAT = re.compile(r"(?<![A-Za-z?\]])f(?=16|32)")
 
 
 class Catalog:
-    """The first back end's first architecture is the default.
+    """Ours, with what some files of `families` and some operator lists declare. Raises ToolError.
 
     `spaces` are the built-in ones, and `usual` filters them when nothing else is asked for.
     """
 
-    def __init__(self, backends: Iterable[Backend]):
+    def __init__(self, families: Sequence[str], ops: Sequence[str]):
         self.operations: dict[str, Operation] = {}
-        self.backends: dict[str, Backend] = {}
-        self.families: dict[str, Family[Any]] = {}
+        self.families = {each.name: each for b in BACKENDS.values() for each in b.families}
         self.spaces: list[Node] = []
-        self.library: Library | None = None
         self.listed: list[SpaceEntry] = []
         self.usual: dict[str, list[str]] = {}
-        self.arch_spellings: dict[str, str] = {}
-        self.family_aliases: dict[str, str] = {}
-        for backend in backends:
-            self.family_aliases |= backend.family_aliases
-            self.backends |= dict.fromkeys(backend.archs, backend)
-            self.arch_spellings |= {arch: arch for arch in backend.archs}
-            self.arch_spellings |= backend.arch_aliases
-            self.families |= {family.name: family for family in backend.families}
-        self.default_arch = next(iter(self.backends))
+        own = dict.fromkeys(path for backend in BACKENDS.values() for path in backend.files)
+        beside_kernels = (path for pattern in _OUR_FILES for path in sorted(SOURCES.glob(pattern)))
+        self._declare([*own, *beside_kernels, *families])
+        self.library = load_library(ops) if ops else None
+        if self.library:
+            self._add_lists(self.library)
 
-    def declare(self, paths: Iterable[str | Path]) -> None:
-        """Any of these files may use what another declares. Raises ToolError."""
+    def _declare(self, paths: Iterable[str | Path]) -> None:
+        """Any of these files may use what another declares."""
         diagnostics = Diagnostics()
         found: dict[str, dict[str, Node]] = {"operations": {}, "traits": {}, "families": {}}
         for path in paths:
@@ -66,16 +61,14 @@ class Catalog:
             self.operations[name] = read_operation(node, diagnostics)
         for name, node in found["families"].items():
             with diagnostics.collecting():
-                known = found["traits"], self.backends, self.operations
-                if family := read_family(name, node, *known, diagnostics):
+                if family := read_family(name, node, found["traits"], self.operations, diagnostics):
                     self.families[name] = family
         diagnostics.raise_errors()
 
-    def add_lists(self, paths: Sequence[str]) -> None:
-        """An operator of theirs takes the place of ours with its name. Raises ToolError."""
-        self.library = load_library(paths)
-        for operator in self.library.operators:
-            entries = list(entries_of(operator, list(self.backends.values())))
+    def _add_lists(self, library: Library) -> None:
+        """An operator of theirs takes the place of ours with its name."""
+        for operator in library.operators:
+            entries = [listed_entry(operator, family) for family in operator.families]
             self.operations |= {each.family.operation: operation_of(operator) for each in entries}
             self.families |= {entry.family.name: entry.family for entry in entries}
             self.listed += entries
@@ -84,14 +77,14 @@ class Catalog:
 
     def respell(self, text: str) -> str:
         """A name, or a part of one, with other generators' spellings replaced by ours."""
-        for backend in self.backends.values():
+        for backend in BACKENDS.values():
             text = backend.respell(text)
         return _SHORT_FLOAT.sub("fp", text)
 
     def arch_meant_by(self, text: str) -> str | None:
         """The architecture that a mistaken name tells, by a word of its own or by a family."""
         words = re.split("[^a-z0-9]+", text.casefold())
-        named = (arch for word in words for arch in self.backends if word == arch.casefold())
+        named = (arch for word in words for arch in BACKENDS if word == arch.casefold())
         text = self.respell(text)
         implied = (family.arch for name, family in self.families.items() if name in text)
         return next(named, None) or next(implied, None)
@@ -117,21 +110,9 @@ def _family_named(space: Node) -> str:
 
 
 def catalog(families: Sequence[str] = (), ops: Sequence[str] = ()) -> Catalog:
-    """Ours, with what these files of families and these operator lists declare."""
-    found = _with_files(families) if families or ops else _ours()
-    if ops:
-        found.add_lists(ops)
-    return found
+    return Catalog(families, ops) if families or ops else _ours()
 
 
 @functools.cache
 def _ours() -> Catalog:
-    return _with_files(())
-
-
-def _with_files(paths: Sequence[str]) -> Catalog:
-    found = Catalog(known := backends())
-    own = (path for backend in known for path in backend.files)
-    beside_kernels = (path for pattern in _OUR_FILES for path in sorted(SOURCES.glob(pattern)))
-    found.declare([*own, *beside_kernels, *paths])
-    return found
+    return Catalog((), ())

@@ -15,8 +15,7 @@ def write_generated(backend: Backend, plan: Plan, request: Generate) -> Changes:
         if has_seal(path):
             return is_sealed(path)
         # A build folder outlives the generator that filled it, which may have sealed nothing.
-        upstream = backend.upstream
-        return path.read_bytes().startswith(_BANNER) or bool(upstream and upstream.wrote(path))
+        return path.read_bytes().startswith(_BANNER) or backend.wrote(path)
 
     folder = request.workspace_dir / "generated"
     files = {folder / path: backend.seal(text) for path, text in backend.render(plan).items()}
@@ -26,7 +25,7 @@ def write_generated(backend: Backend, plan: Plan, request: Generate) -> Changes:
         files,
         stale=stale,
         root=request.workspace_dir,
-        inputs=[*request.scope.space, *request.scope.selection],
+        inputs=[*request.space, *request.selection],
         replaceable=is_generated,
         force=request.force or request.check,
         dry_run=request.check,

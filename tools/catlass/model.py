@@ -4,20 +4,18 @@ import itertools
 import math
 import re
 import zlib
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Protocol, TypeVar
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
-from ..common.diagnostics import Diagnostics, Location
+from ..common.arithmetic import Expression
+from ..common.cases import Operation
+from ..common.diagnostics import Location
+from ..common.fields import Fields
+from ..common.operators.model import Library
 from ..common.seal import sealed
 from ..common.selection import Row
-
-if TYPE_CHECKING:
-    from ..common.arithmetic import Expression
-    from ..common.cases import Operation
-    from ..common.fields import Fields
-    from ..common.operators.model import Library
 
 
 class Kernel(Protocol):
@@ -43,7 +41,7 @@ class Rule(Generic[K]):
     needs: Callable[[K], int] | None = None
     capacity: int | None = None
     unit: str | None = None
-    formula: "Expression | None" = None  # The same as `holds`, in a declared family.
+    formula: Expression | None = None  # The same as `holds`, in a declared family.
 
 
 def budget(
@@ -107,7 +105,7 @@ class Family(Generic[K]):
     rules: tuple[Rule[K], ...]
     parse_name: Callable[[str], K | None]
     space_keys: tuple[str, ...]
-    read_space: Callable[["Fields"], Space]
+    read_space: Callable[[Fields], Space]
     estimate: Callable[[K, Problem], Estimate | None] | None = None
     plain_matmul: bool = False
     also_serves: tuple[str, ...] = ()
@@ -138,34 +136,9 @@ class Plan:
     kernels: tuple[Kernel, ...]
     shards: int
     choices: tuple[Row, ...] = ()
-    library: "Library | None" = None  # The operator lists, if any were given.
-    operations: Mapping[str, "Operation"] = field(default_factory=dict)
+    library: Library | None = None  # The operator lists, if any were given.
+    operations: Mapping[str, Operation] = field(default_factory=dict)
     spare: tuple[str, ...] = ()
-
-
-@dataclass(frozen=True)
-class CheckOptions:
-    compiler: str | None
-    catlass_dir: Path | None
-    headers_dir: Path | None
-    jobs: int
-
-
-@dataclass(frozen=True)
-class Upstream:
-    """The generator that a back end replaces, whose checkout a team still builds in.
-
-    `read_scripts` gives entries of a search-space file, and reports what it cannot read if that may
-    touch the given families. `wrote` tells that generator's output from a person's file.
-    """
-
-    is_checkout: Callable[[Path], bool]
-    families_of: Callable[[Path], frozenset[str]]
-    find_scripts: Callable[[Path], Path | None]
-    read_scripts: Callable[
-        [Sequence[str], Collection[str], Diagnostics], list[tuple[dict[str, Any], Location]]
-    ]
-    wrote: Callable[[Path], bool]
 
 
 @dataclass(frozen=True)
@@ -176,6 +149,7 @@ class Backend:
     `constants`. Kernels for one `hardware` compete. `families` and `files` are the back end's own.
     It builds an operator list's families for the device that it `lists`.
     `family_aliases` are names that families had before, and `respell` renews them in a text.
+    `wrote` tells the files of a generator that it replaces from a person's.
     """
 
     archs: tuple[str, ...]
@@ -192,10 +166,9 @@ class Backend:
     families: tuple[Family[Any], ...] = ()
     files: tuple[Path, ...] = ()
     arch_aliases: Mapping[str, str] = field(default_factory=dict)
-    check: Callable[[Plan, CheckOptions], str] | None = None
     family_aliases: Mapping[str, str] = field(default_factory=dict)
     respell: Callable[[str], str] = str
-    upstream: Upstream | None = None
+    wrote: Callable[[Path], bool] = lambda _: False
     seal: Callable[[str], str] = lambda text: sealed(text, "// {}")
 
 

@@ -14,9 +14,10 @@ from . import flags
 from .dlpack import command as dlpack
 from .files import Generated, write_generated
 from .new import NewRequest, new_project
-from .op_plugin import generate, placement, reports
+from .op_plugin import generate, reports
 from .op_plugin.checks.lint import finding_row, lint
 from .op_plugin.failed_stage import spoil_outputs
+from .op_plugin.placement import ADAPTERS, DERIVATIVES_FILE, DISPATCHERS, OPERATORS_FILE
 from .requests import Describe, Diff, Dlpack, Generate, Lint, NoFlags
 
 Generator = Callable[[Any, Diagnostics], Generated]
@@ -106,18 +107,11 @@ def _add_generate(parser: Parser) -> None:
     flags.add_inputs(command, derivatives=True)
     flags.add_version(command, "--torch-version")
     flags.add_output(command, "--output-dir")
-    command.add_argument(
-        "--op-plugin-tree",
-        action="store_true",
-        help="treat the output folder as an op-plugin checkout, and place files as it does",
-    )
+    summary = "treat the output folder as an op-plugin checkout, and place files as it does"
+    command.add_argument("--op-plugin-tree", action="store_true", help=summary)
     flags.add_cpp_options(command)
-    command.add_argument(
-        "--register",
-        metavar="NAMESPACE",
-        type=flags.namespace,
-        help="with --extension: also register torch.ops.NAMESPACE, with Meta kernels",
-    )
+    summary = "with --extension: also register torch.ops.NAMESPACE, with Meta kernels"
+    command.add_argument("--register", metavar="NAMESPACE", type=flags.namespace, help=summary)
 
 
 def _add_reports(parser: Parser) -> None:
@@ -149,42 +143,32 @@ def _add_stages(parser: Parser) -> None:
         command.add_argument(*names, dest=dest, metavar="FILE", required=True, help=what)
 
     summary = "stage 1: filter the operator list"
-    command = stage(
-        "gen_op_plugin_functions", generate.filter_stage, placement.OPERATORS_FILE, summary
-    )
+    command = stage("gen_op_plugin_functions", generate.filter_stage, OPERATORS_FILE, summary)
     flags.add_target(command)
     flags.add_version(command, "-v", "--version")
     add_file(command, "-s", "--source_yaml", dest="ops", what="the operator list")
 
     summary = "stage 2: filter the derivatives"
-    command = stage(
-        "gen_derivatives", generate.derivatives_stage, placement.DERIVATIVES_FILE, summary
-    )
+    command = stage("gen_derivatives", generate.derivatives_stage, DERIVATIVES_FILE, summary)
     flags.add_version(command, "-v", "--version")
     add_file(command, "-s", "--source_yaml", dest="derivatives", what="derivatives.yaml")
 
     summary = "stage 3: write the headers and dispatchers"
-    command = stage(
-        "gen_op_backend",
-        generate.dispatch_stage,
-        placement.DISPATCHERS,
-        summary,
-        "gen_backend_stubs",
-    )
+    alias = "gen_backend_stubs"
+    command = stage("gen_op_backend", generate.dispatch_stage, DISPATCHERS, summary, alias)
     add_file(command, "-s", "--source_yaml", dest="filtered", what="the output of stage 1")
-    command.add_argument(
-        "--deprecate_yaml", dest="deprecated", metavar="FILE", help="deprecated.yaml"
-    )
-    command.add_argument(
+    add = command.add_argument
+    add("--deprecate_yaml", dest="deprecated", metavar="FILE", help="deprecated.yaml")
+    add(
         "--dry_run", type=flags.truth, default=False, metavar="BOOL", help="--dry-run, with a value"
     )
     for flag in ("--version", "--to_cpu", "--impl_path"):
-        command.add_argument(flag, metavar="TEXT", help="ignored")
+        add(flag, metavar="TEXT", help="ignored")
     flags.add_version(command, "--torch-version")
     flags.add_cpp_options(command)
 
     summary = "stage 4: write the gen_opapi adapters"
-    command = stage("gen_struct_opapi", generate.adapter_stage, placement.ADAPTERS, summary)
+    command = stage("gen_struct_opapi", generate.adapter_stage, ADAPTERS, summary)
     add_file(command, "-n", "--native_yaml", dest="filtered", what="the output of stage 1")
     add_file(command, "--struct_yaml", dest="ops", what="the operator list")
     flags.add_version(command, "--torch-version")

@@ -1,8 +1,8 @@
 """Flags that several codegen commands share, and the types of their values."""
 
-import argparse
 import keyword
 import os
+from functools import partial
 from pathlib import Path
 
 from ..common import cpp
@@ -14,9 +14,8 @@ MAX_SHARDS = 4096
 
 
 def add_inputs(command: Parser, derivatives: bool) -> None:
-    command.add_argument(
-        "--ops", metavar="FILE", required=True, help="the operator list: op_plugin_functions.yaml"
-    )
+    summary = "the operator list: op_plugin_functions.yaml"
+    command.add_argument("--ops", metavar="FILE", required=True, help=summary)
     command.add_argument("--deprecated", metavar="FILE", help="deprecated.yaml")
     if derivatives:
         command.add_argument("--derivatives", metavar="FILE", help="derivatives.yaml")
@@ -24,15 +23,8 @@ def add_inputs(command: Parser, derivatives: bool) -> None:
 
 def add_version(command: Parser, *flags: str) -> None:
     default = os.environ.get("PYTORCH_VERSION") or None
-    command.add_argument(
-        *flags,
-        dest="tag",
-        metavar="V",
-        type=tag,
-        default=default,
-        required=default is None,
-        help="such as 2.7.1 (default: $PYTORCH_VERSION)",
-    )
+    add = partial(command.add_argument, dest="tag", metavar="V", type=tag, default=default)
+    add(*flags, required=default is None, help="such as 2.7.1 (default: $PYTORCH_VERSION)")
 
 
 def add_output(command: Parser, *flags: str) -> None:
@@ -42,34 +34,20 @@ def add_output(command: Parser, *flags: str) -> None:
 
 
 def add_cpp_options(command: Parser) -> None:
-    layout = command.add_mutually_exclusive_group()
-    layout.add_argument(
-        "--shards",
-        metavar="N",
-        type=_shard_count,
-        help="source files of each kind (default: as the release has, 32 on master)",
-    )
-    layout.add_argument(
-        "--unsharded",
-        action="store_true",
-        help="one source file of each kind, as op-plugin has up to release 26.1",
-    )
+    add = command.add_mutually_exclusive_group().add_argument
+    summary = "source files of each kind (default: as the release has, 32 on master)"
+    add("--shards", metavar="N", type=partial(positive_int, most=MAX_SHARDS), help=summary)
+    summary = "one source file of each kind, as op-plugin has up to release 26.1"
+    add("--unsharded", action="store_true", help=summary)
     add_target(command)
 
 
 def add_target(command: Parser) -> None:
-    command.add_argument(
-        "--extension",
-        action="store_true",
-        help="for an out-of-tree operator package; also ACLNN_EXTENSION_SWITCH=TRUE",
-    )
-    command.add_argument(
-        "--op-plugin-release",
-        dest="release",
-        metavar="R",
-        type=_release,
-        help=f"{releases.SUPPORTED} (default: that of the checkout around the list, else master)",
-    )
+    add = command.add_argument
+    summary = "for an out-of-tree operator package; also ACLNN_EXTENSION_SWITCH=TRUE"
+    add("--extension", action="store_true", help=summary)
+    summary = f"{releases.SUPPORTED} (default: that of the checkout around the list, else master)"
+    add("--op-plugin-release", dest="release", metavar="R", type=_release, help=summary)
     command.set_defaults(
         extension_switch=os.environ.get(releases.EXTENSION_SWITCH, ""),
         fusion_switch=os.environ.get(releases.FUSION_SWITCH, ""),
@@ -79,36 +57,30 @@ def add_target(command: Parser) -> None:
 def tag(version: str) -> str:
     if tag := tag_of(version):
         return tag
-    raise argparse.ArgumentTypeError(f"expected a PyTorch version such as 2.7.1, not '{version}'")
+    raise ValueError(f"expected a PyTorch version such as 2.7.1, not '{version}'")
 
 
 def module_name(text: str) -> str:
     if text.isascii() and text.isidentifier() and not keyword.iskeyword(text):
         return text
-    raise argparse.ArgumentTypeError(f"'{text}' cannot be imported; use letters, digits and '_'")
-
-
-def _shard_count(text: str) -> int:
-    if (count := positive_int(text)) > MAX_SHARDS:
-        raise argparse.ArgumentTypeError(f"{count} is above the limit of {MAX_SHARDS}")
-    return count
+    raise ValueError(f"'{text}' cannot be imported; use letters, digits and '_'")
 
 
 def truth(text: str) -> bool:
     if text.lower() not in ("true", "1", "false", "0", ""):
-        raise argparse.ArgumentTypeError(f"expected True or False, not '{text}'")
+        raise ValueError(f"expected True or False, not '{text}'")
     return text.lower() in ("true", "1")
 
 
 def namespace(text: str) -> str:
     if not (text.isascii() and text.isidentifier()) or text in cpp.RESERVED:
-        raise argparse.ArgumentTypeError(f"expected a C++ name for torch.ops, not '{text}'")
+        raise ValueError(f"expected a C++ name for torch.ops, not '{text}'")
     if text in ("_", "aten", "prim", "prims"):
-        raise argparse.ArgumentTypeError(f"the namespace '{text}' is PyTorch's; choose another")
+        raise ValueError(f"the namespace '{text}' is PyTorch's; choose another")
     return text
 
 
 def _release(text: str) -> releases.Release:
     if release := releases.release_named(text):
         return release
-    raise argparse.ArgumentTypeError(f"expected one of {releases.SUPPORTED}, not '{text}'")
+    raise ValueError(f"expected one of {releases.SUPPORTED}, not '{text}'")

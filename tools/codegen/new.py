@@ -1,6 +1,5 @@
 """The `new` command."""
 
-import argparse
 import os
 import shlex
 import sys
@@ -10,7 +9,7 @@ from pathlib import Path
 from ..common.command import flag, note
 from ..common.diagnostics import UsageError
 from ..common.operators.rules import name_fault
-from ..common.templates import template_environment
+from ..common.templates import Templates
 from ..common.writer import write_files
 from .flags import module_name
 
@@ -34,17 +33,14 @@ def new_project(request: NewRequest) -> None:
     folder = request.folder.resolve()
     try:
         name = request.name or module_name(folder.name.replace("-", "_"))
-    except argparse.ArgumentTypeError as error:
+    except ValueError as error:
         raise UsageError(f"{error}; give --name") from None
     if fault := name_fault(name) or (name in _TAKEN and f"'{name}' would hide a module"):
         raise UsageError(f"{fault}; give another --name")
-    environment = template_environment(_TEMPLATES)
-    environment.filters["quoted"] = shlex.quote
+    templates = Templates(_TEMPLATES, quoted=shlex.quote)
     values = {"name": name, "checkout": os.path.relpath(checkout, folder)}
     files = {
-        request.folder / path.stem.replace("dot_", "."): environment.get_template(path.name).render(
-            values
-        )
+        request.folder / path.stem.replace("dot_", "."): templates.render(path.stem, **values)
         for path in _TEMPLATES.glob("*.j2")
     }
     files[request.folder / ".bazelversion"] = (checkout / ".bazelversion").read_text()

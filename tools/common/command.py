@@ -4,11 +4,12 @@ import argparse
 import dataclasses
 import enum
 import gc
+import math
 import os
 import sys
 import typing
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from logging import ERROR, LogRecord
 from pathlib import Path
 from typing import Any, NoReturn, TypeVar
@@ -78,6 +79,15 @@ class Parser(argparse_flags.ArgumentParser):
     def add_force(self) -> None:
         self.add_argument("--force", action="store_true", help=FORCE)
 
+    def _get_value(self, action: argparse.Action, text: str) -> Any:
+        """Our types refuse a value with a ValueError, whose message argparse would drop."""
+        if not callable(action.type) or action.type in (int, float):
+            return super()._get_value(action, text)
+        try:
+            return action.type(text)
+        except (ValueError, argparse.ArgumentTypeError) as error:
+            raise argparse.ArgumentError(action, str(error)) from None
+
     def _check_value(self, action: argparse.Action, value: Any) -> None:
         if action.choices is not None and value not in action.choices:
             hint = did_you_mean(str(value), map(str, action.choices))
@@ -91,7 +101,7 @@ def flag(summary: str, metavar: str = "", name: str = "", **options: Any) -> Any
     """A request's field that is also its flag. `options` are argparse's.
 
     A bool is a switch, a tuple a flag that may be repeated, and a value that cannot be None is
-    required. The flag is spelt as the field is, unless it has a `name`.
+    required. The flag is spelt as the field is, unless it has a `name`, or several: "-o --output".
     """
     options |= {"help": summary} | ({"metavar": metavar} if metavar else {})
     return dataclasses.field(default=None, metadata={"name": name, "options": options})
@@ -122,7 +132,7 @@ def _add_flags(command: Parser, kind: type) -> None:
                     options["action"] = "extend" if "nargs" in options else "append"
                 else:
                     options["required"] = type(None) not in parts and "default" not in options
-            command.add_argument(name, **options)
+            command.add_argument(*name.split(), **options)
     if hasattr(kind, "add_flags"):
         kind.add_flags(command)
 
@@ -153,11 +163,25 @@ def _frozen(value: Any, wanted: Any) -> Any:
     return value
 
 
-def positive_int(text: str) -> int:
-    """An argparse type."""
+def positive_int(text: str, most: float = math.inf) -> int:
+    """A flag's type."""
     if not (text.isascii() and text.isdigit() and len(text) < 19 and int(text) > 0):
-        raise argparse.ArgumentTypeError(f"expected a whole number above 0, not '{text}'")
+        raise ValueError(f"expected a whole number above 0, not '{text}'")
+    if int(text) > most:
+        raise ValueError(f"{text} is above the limit of {most}")
     return int(text)
+
+
+def number_from(least: float, most: float) -> Callable[[str], float]:
+    """Makes a flag's type."""
+
+    def parse(text: str) -> float:
+        with suppress(ValueError):
+            if least <= float(text) <= most:
+                return float(text)
+        raise ValueError(f"expected {least:g} to {most:g}, not '{text}'")
+
+    return parse
 
 
 def note(message: str) -> None:

@@ -1,18 +1,21 @@
 """Takes typed values out of a YAML tree. A bad value is reported, and reading goes on."""
 
+import enum
 import re
 from collections.abc import Collection
+from typing import TypeVar
 
 from .diagnostics import Diagnostics, Location, ToolError, did_you_mean
 from .format_version import check_format_version
-from .snippet import Snippet
 from .text import TextFile
-from .yaml_input import Mapping, Node, Scalar, Sequence, describe, is_null, parse_yaml
+from .yaml_input import Mapping, Node, Scalar, Sequence, Snippet, describe, is_null, parse_yaml
 
 LARGEST_NUMBER = 2**53
 IDENTIFIER = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 
 Place = Location | Node | Snippet
+Words = tuple[str, ...]
+Member = TypeVar("Member", bound=enum.Enum)
 
 
 class Reader:
@@ -34,8 +37,11 @@ class Reader:
         if node is not None:
             self.error(f"expected {what}, found {describe(node)}", node)
 
-    def mapping(self, node: Node | None, what: str) -> Mapping | None:
+    def mapping(self, node: Node | None, what: str, *keys: str) -> Mapping | None:
+        """With no `keys`, any key is allowed."""
         if isinstance(node, Mapping):
+            if keys:
+                node.reject_unknown_keys(keys, self.diagnostics)
             return node
         self._expected(what, node)
         return None
@@ -53,10 +59,10 @@ class Reader:
             self._expected(f"a list of {what}", node)
         return []
 
-    def records(self, node: Node | None, what: str) -> list[Mapping]:
-        """The mappings in a list of `what`."""
-        items = self.sequence(node, what)
-        return [m for item in items if (m := self.mapping(item, f"a mapping, in a list of {what}"))]
+    def records(self, node: Node | None, what: str, each: str = "", *keys: str) -> list[Mapping]:
+        """The mappings in a list of `what`. `each` and `keys` describe one, as for `mapping`."""
+        items, each = self.sequence(node, what), each or f"a mapping, in a list of {what}"
+        return [found for item in items if (found := self.mapping(item, each, *keys))]
 
     def required(self, mapping: Mapping, key: str, what: str = "") -> Node | None:
         if key not in mapping.values:
@@ -73,7 +79,8 @@ class Reader:
     def required_snippet(self, mapping: Mapping, key: str, what: str) -> Snippet | None:
         return self.snippet(self.required(mapping, key, what), what)
 
-    def identifier(self, snippet: Snippet | None, what: str) -> Snippet | None:
+    def identifier(self, value: Snippet | Node | None, what: str) -> Snippet | None:
+        snippet = value if isinstance(value, Snippet) else self.snippet(value, what)
         if snippet is None or IDENTIFIER.fullmatch(snippet.text):
             return snippet
         self.error(f"expected {what}, found '{snippet.text}'", snippet)
@@ -98,6 +105,9 @@ class Reader:
         if node and text:
             self.error(f"unknown {what} '{text}'{did_you_mean(text, choices)}", node)
         return next(iter(choices))
+
+    def member(self, node: Node | None, what: str, kind: type[Member]) -> Member | None:
+        return kind(self.word(node, what, [each.value for each in kind])) if node else None
 
     def flag(self, node: Node | None) -> bool:
         if isinstance(node, Scalar) and isinstance(node.value, bool):
@@ -191,6 +201,9 @@ class Fields(Reader):
     def words(self, key: str, what: str, choices: Collection[str]) -> list[str]:
         return [self.word(item, what, choices) for item in self.items(key)]
 
+    def word_rows(self, key: str, names: str, what: str, choices: Collection[str]) -> list[Words]:
+        return [tuple(self.word(n, what, choices) for n in row) for row in self.rows(key, names)]
+
     def span(self, key: str, most: int = LARGEST_NUMBER) -> tuple[int, int]:
         """An inclusive `[first, last]`, or one number."""
         values = [self.integer(item, most=most) for item in self.items(key)] or [1]
@@ -198,17 +211,6 @@ class Fields(Reader):
             place = self.own.values[key].location
             self.error(f"'{key}' takes one number, or [first, last] with first <= last", place)
         return values[0], values[-1]
-
-    def shapes(self, key: str, form: str) -> list[tuple[int, ...]]:
-        """Tiles written as `form` shows, such as `MxNxK`."""
-        shapes = []
-        for item in self.items(key):
-            text = item.text if isinstance(item, Scalar) else ""
-            if re.fullmatch("x".join(["[1-9][0-9]{0,5}"] * len(form.split("x"))), text):
-                shapes.append(tuple(map(int, text.split("x"))))
-            else:
-                self.error(f"'{key}' takes tiles written as {form}, in numbers", item.location)
-        return shapes
 
 
 def open_document(source: TextFile, diagnostics: Diagnostics, what: str) -> Fields:

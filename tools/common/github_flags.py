@@ -1,17 +1,19 @@
 """The flags of every command that talks to GitHub. Importing this does not import httpx."""
 
 import argparse
-import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from .command import number_from
+
 if TYPE_CHECKING:
     from .github import GitHub
 
 PUBLIC_API = "https://api.github.com"
+_DAY = 86_400
 
 
 @dataclass(frozen=True)
@@ -40,24 +42,8 @@ def add_github_flags(parser: argparse.ArgumentParser, *token_aliases: str) -> No
     cache = "where replies are kept (default: kernelworks/github in the user's cache folder)"
     add("--cache-dir", type=Path, metavar="DIR", help=cache)
     silence = "how long the server may stay silent (default: %(default)s)"
-    add("--timeout", type=_timeout, default=30, metavar="SECONDS", help=silence)
+    add("--timeout", type=number_from(0.001, _DAY), default=30, metavar="SECONDS", help=silence)
     attempts = "further attempts after a failure, 0 to 10 (default: %(default)s)"
     add("--retries", type=int, choices=range(11), default=3, metavar="N", help=attempts)
     wait = "how long one request may wait for retries and rate limits (default: %(default)s)"
-    add("--max-wait", type=_seconds, default=300, metavar="SECONDS", help=wait)
-
-
-def _seconds(text: str) -> float:
-    try:
-        seconds = float(text)
-    except ValueError:
-        seconds = math.nan
-    if not 0 <= seconds <= 86400:
-        raise argparse.ArgumentTypeError(f"expected seconds, up to 86400, not '{text}'")
-    return seconds
-
-
-def _timeout(text: str) -> float:
-    if not (seconds := _seconds(text)):
-        raise argparse.ArgumentTypeError("expected more than 0 seconds")
-    return seconds
+    add("--max-wait", type=number_from(0, _DAY), default=300, metavar="SECONDS", help=wait)

@@ -10,7 +10,7 @@ from typing import NoReturn
 from ..common.command import Parser, note, reported, run
 from ..common.diagnostics import Diagnostic
 from ..common.output import Format, print_rows
-from . import flags, requests
+from . import requests
 from .check import report
 from .check.audit import Audit
 from .check.command import check, check_snapshot
@@ -39,13 +39,18 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     )
     add = parser.add_command
     summary = "download the table and the sources"
-    flags.add_fetch(add("fetch", _fetch, summary, requests.Scope))
+    add("fetch", _fetch, summary, requests.Scope)
     summary = "compare a checkout, a fetched folder or one source with the table, offline"
-    flags.add_check(add("check", _check, summary, requests.CheckRequest, epilog=_EXIT_STATUS))
-    summary = "fetch, then check"
-    flags.add_audit(add("audit", _audit, summary, requests.AuditRequest, epilog=_EXIT_STATUS))
+    add_flag = add(
+        "check", _check, summary, requests.CheckRequest, epilog=_EXIT_STATUS
+    ).add_argument
+    folder = "a library's checkout (default: this folder), or a folder that `fetch` wrote"
+    add_flag("folder", nargs="?", type=Path, help=folder)
+    add_flag("--library", metavar="TAG", help="the library; in a folder, only this one")
+    add_flag("--source", metavar="FILE", help="its page, header or own YAML file")
+    add("audit", _audit, "fetch, then check", requests.AuditRequest, epilog=_EXIT_STATUS)
     summary = "show the table, or what changed between two versions"
-    flags.add_matrix(add("matrix", _matrix, summary, requests.MatrixRequest))
+    add("matrix", _matrix, summary, requests.MatrixRequest)
     for command in parser.commands.values():
         command.add_argument("--config", metavar="FILE", help="more libraries, places and aliases")
     run(parser, words)
@@ -98,7 +103,7 @@ def _matrix(request: requests.MatrixRequest) -> int:
     elif not (rows := changes(first.table, later[0].table, catalog.names, unread)):
         note("nothing changed" + " in the others" * bool(unread))
     if request.format is Format.MARKDOWN:
-        sys.stdout.write(render("table.md.j2", rows=rows))
+        sys.stdout.write(render("table.md", rows=rows))
     else:
         print_rows(rows, request.format)
     return 3 if problems else 0

@@ -6,13 +6,12 @@ from typing import Any
 from urllib.parse import quote
 
 from ..common.diagnostics import printable
-from ..common.templates import template_environment
+from ..common.templates import Templates
 
 
 def render(template: str, **values: Any) -> str:
-    environment = template_environment(Path(__file__).parent / "templates")
-    environment.filters.update(text=_markdown_text, code=_markdown_code, address=_markdown_address)
-    return environment.get_template(template).render(values)
+    filters = {"text": _markdown_text, "code": _markdown_code, "address": _markdown_address}
+    return Templates(Path(__file__).with_name("templates"), **filters).render(template, **values)
 
 
 def _markdown_text(value: object) -> str:

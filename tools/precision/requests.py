@@ -1,23 +1,32 @@
-"""What each command is asked to do. `cli.py` fills a field from the flag of its name."""
+"""What each command is asked to do, and the flags that say it."""
 
 from dataclasses import dataclass
 from pathlib import Path
 
+from ..common.command import Parser, flag, format_flag
 from ..common.diagnostics import UsageError
-from ..common.github_flags import GitHubSettings
+from ..common.github_flags import GitHubSettings, add_github_flags
 from ..common.output import Format
 from .model.version import Ref
+
+_TABLES = "a YAML file, a checkout or a fetched folder; two, or one and --previous, to compare"
 
 
 @dataclass(frozen=True)
 class Origin:
     """Which states of ROCm to read, and from where."""
 
-    previous: Ref | None
-    current: Ref | None
-    version: Ref | None
-    checkouts: Path | None
     github: GitHubSettings
+    previous: Ref | None = flag("the earlier version, branch or commit", "A", type=Ref.parse)
+    current: Ref | None = flag("the later one", "B", type=Ref.parse)
+    version: Ref | None = flag(
+        "one version, branch or commit", "V", "--version --ref", type=Ref.parse
+    )
+    checkouts: Path | None = flag("read the git clones in DIR, not GitHub", "DIR")
+
+    @staticmethod
+    def add_flags(command: Parser) -> None:
+        add_github_flags(command, "-t")
 
     def refs(self) -> list[Ref]:
         """One, or the earlier and the later."""
@@ -32,10 +41,12 @@ class Origin:
 class Scope:
     origin: Origin
     config: str | None
-    libs: str | None
-    sha_filter: bool
-    output_dir: Path | None
-    force: bool
+    libs: str | None = flag("with --version: the libraries, or 'all'", "TAG,...")
+    sha_filter: bool = flag("with --previous: only libraries whose source or YAML entry changed")
+    output_dir: Path | None = flag(
+        "the files' folder (default: fetch prints a new temporary one; audit keeps nothing)", "DIR"
+    )
+    force: bool = flag("replace edited files in that folder")
 
     @property
     def tags(self) -> list[str]:
@@ -53,11 +64,11 @@ class Scope:
 
 @dataclass(frozen=True)
 class CheckRequest:
-    yaml: str | None
-    exceptions: str | None
     config: str | None
-    patch: bool
-    format: Format
+    yaml: str | None = flag("the table (default: the fetched one)", "FILE")
+    exceptions: str | None = flag("accepted differences", "FILE")
+    patch: bool = flag("print a diff that adds the safe findings to the table")
+    format: Format = format_flag("markdown")
     folder: Path | None = None
     library: str | None = None
     source: str | None = None
@@ -77,7 +88,7 @@ class AuditRequest:
 
 @dataclass(frozen=True)
 class MatrixRequest:
-    tables: tuple[str, ...]
     origin: Origin
     config: str | None
-    format: Format
+    tables: tuple[str, ...] = flag(_TABLES, "TABLE", "tables", nargs="*")
+    format: Format = format_flag("markdown")

@@ -16,13 +16,13 @@ _CHECK = "write nothing, and exit 1 if a file would change"
 
 def _repository(text: str) -> str:
     if not re.fullmatch(r"[\w-][\w.-]*/(?!\.\.?$)[\w.-]+", text, re.ASCII):
-        raise argparse.ArgumentTypeError(f"expected OWNER/NAME, not '{text}'")
+        raise ValueError(f"expected OWNER/NAME, not '{text}'")
     return text
 
 
 def _base_url(text: str) -> str:
     if not re.fullmatch(r"https?://[^/\s?#]+(/[^\s?#]*)?", text, re.IGNORECASE):
-        raise argparse.ArgumentTypeError("expected an http(s) address with no '?' or '#'")
+        raise ValueError("expected an http(s) address with no '?' or '#'")
     return text.rstrip("/")
 
 

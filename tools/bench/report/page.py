@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from ...common.diagnostics import Diagnostics, ToolError
 from ...common.results import Result, Run, Status, describe
 from ...common.seal import sealed
-from ...common.templates import template_environment
+from ...common.templates import Templates
 from ...common.text import readable_name
 from ..analysis import baselines, findings, series, tables
 from ..analysis.attention import Style, attention_panel
@@ -175,8 +175,7 @@ def _our_panels(run: Run, diagnostics: Diagnostics) -> list[Panel]:
 
 
 def render(chapters: Sequence[Chapter], title: str = DEFAULT_TITLE) -> str:
-    environment = template_environment(Path(__file__).with_name("templates"))
-    environment.filters["readable"] = readable_name
-    page = environment.get_template("report.html.j2").render(title=title, chapters=chapters)
+    templates = Templates(Path(__file__).with_name("templates"), readable=readable_name)
+    page = templates.render("report.html", title=title, chapters=chapters)
     # JSON can spell half of a surrogate pair, which no file can hold.
     return sealed(page.encode(errors="replace").decode(), "<!-- {} -->")

@@ -1,7 +1,6 @@
 """The C++ that is the same on every back end for an operator list's kernels."""
 
 import os
-from dataclasses import dataclass
 from typing import Any, cast
 
 from ...common import cpp
@@ -41,23 +40,14 @@ def _about_a_call(operator: Operator, formula: Expression, constants: dict[str, 
     return str(calls.in_cpp(formula, {n: f"args.{n}" for n in numbers_of(operator)} | constants))
 
 
-@dataclass(frozen=True)
 class Traits:
     """The parts of an operation's type."""
 
-    operator: Operator
-
-    @property
-    def name(self) -> str:
-        return listed_operation(self.operator.name)
-
-    @property
-    def struct(self) -> str:
-        return calls.struct_text(self.operator)
-
-    @property
-    def options(self) -> list[str]:
-        return [item.name for item in self.operator.inputs if item.is_optional]
+    def __init__(self, operator: Operator):
+        self.operator, self.name = operator, listed_operation(operator.name)
+        self.struct = calls.struct_text(operator)
+        self.options = [item.name for item in operator.inputs if item.is_optional]
+        self.written = " + ".join(map(self._elements, (*operator.written, *operator.results)))
 
     @property
     def case(self) -> list[str]:
@@ -87,11 +77,8 @@ class Traits:
             return passes
         return f"std::max<double>({passes}, {_about_a_call(operator, stated, {})})"
 
-    @property
-    def written(self) -> str:
-        return " + ".join(map(self._elements, (*self.operator.written, *self.operator.results)))
-
-    def _elements(self, item: Operand) -> str:
+    @staticmethod
+    def _elements(item: Operand) -> str:
         """Near enough, and 0 only for a tensor that is empty or absent."""
         layout = item.shapes.usual
         names = ["stack"] * layout.stacked
@@ -115,15 +102,12 @@ class Listed:
         self.name, self.options, self._kernel = kernel.name, self.family.options, kernel
         self.operation = f"::{namespace}::{self.operator.name}_operation"
         self._struct = f"::{namespace}::{self.operator.name}_args"
+        self._open = {x.name: _NAMES[kernel[key]] for key, x in self.operator.open_dtypes.items()}
         folder = os.path.dirname(self.family.location.file)
         self.source = os.path.normpath(os.path.join(folder, self.family.source))
 
     def __getitem__(self, name: str) -> Any:
         return self._kernel[name]
-
-    @property
-    def _open(self) -> dict[str, str]:
-        return {item.name: _NAMES[self[key]] for key, item in self.operator.open_dtypes.items()}
 
     def call(self, language: str) -> str:
         """The struct, with the element types `on_cpu` or `on_cuda`."""
@@ -138,14 +122,11 @@ class Listed:
     @property
     def refusals(self) -> list[tuple[str, str]]:
         """Each condition that must hold, and the reason to give otherwise."""
-        found = [
-            (
-                f"args._dtypes[{index}] < 0 || "
-                f"args._dtypes[{index}] == {calls.dtype_number(dtype)}",
-                cpp.string_literal(f"it takes {tensor} in {dtype}"),
-            )
-            for index, (tensor, dtype) in enumerate(self._open.items())
-        ]
+        found = []
+        for index, (tensor, dtype) in enumerate(self._open.items()):
+            given, reason = f"args._dtypes[{index}]", f"it takes {tensor} in {dtype}"
+            holds = f"{given} < 0 || {given} == {list(DTYPES).index(dtype)}"
+            found.append((holds, cpp.string_literal(reason)))
         if takes := self.family.formulas.get("takes"):
             found.append((self._computed(takes), cpp.string_literal(f"it needs {takes.text}")))
         return found
@@ -153,11 +134,8 @@ class Listed:
     @property
     def demands(self) -> list[str]:
         usual = {"workspace": "0", "grid": "1", "block": "32", "shared": "0"}
-        formulas = self.family.formulas
-        return [
-            f"int64_t({self._computed(formulas[k])})" if k in formulas else v
-            for k, v in usual.items()
-        ]
+        stated = {key: f"int64_t({self._computed(f)})" for key, f in self.family.formulas.items()}
+        return [stated.get(key, value) for key, value in usual.items()]
 
     def _computed(self, formula: Expression) -> str:
         names = formula.names - set(numbers_of(self.operator))

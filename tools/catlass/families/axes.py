@@ -1,12 +1,13 @@
 """A family's open parts. Its kernels' names, their parser and its space's keys follow from them."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from ...common.arithmetic import Names
 from ...common.fields import Fields
+from ...common.yaml_input import Scalar
 
 _NUMBER = "[1-9][0-9]{0,5}"
 _LARGEST = 999_999
@@ -16,13 +17,14 @@ _WORD = re.compile("[A-Za-z0-9_]+")
 
 @dataclass(frozen=True)
 class Axis:
-    """`key` lists its values in a space, and `pattern` matches its part of a name."""
+    """`key` lists its values in a space. `pattern` matches its part of a name, less `prefix`."""
 
     key: str
     pattern: str
-    read: Callable[[Fields], Sequence[Any]]
+    read: Callable[[Fields], Iterable[Any]]
     spell: Callable[[Any], str]
     parse: Callable[[str], Any]
+    prefix: str = ""
 
 
 def read_axis(name: str, fields: Fields, constants: Names) -> Axis:
@@ -45,8 +47,7 @@ def number_axis(key: str, prefix: str, default: int | None = None, least: int = 
             return [default]
         return [space.integer(item, least, _LARGEST) for item in space.items(key)]
 
-    pattern = prefix + (_NUMBER if least else f"(?:0|{_NUMBER})")
-    return Axis(key, pattern, read, f"{prefix}{{}}".format, lambda text: int(text[len(prefix) :]))
+    return Axis(key, _NUMBER if least else f"0|{_NUMBER}", read, str, int, prefix)
 
 
 def word_axis(key: str, noun: str, choices: Sequence[str]) -> Axis:
@@ -62,13 +63,20 @@ def _word(fields: Fields, key: str) -> str:
 
 
 def _tiles(key: str, form: str, prefix: str) -> Axis:
-    return Axis(
-        key,
-        prefix + "x".join([_NUMBER] * len(form.split("x"))),
-        lambda space: space.shapes(key, form),
-        lambda tile: prefix + "x".join(map(str, tile)),
-        lambda text: tuple(map(int, text[len(prefix) :].split("x"))),
-    )
+    """Written as `form` shows, such as `MxNxK`."""
+    pattern = "x".join([_NUMBER] * len(form.split("x")))
+
+    def sides(text: str) -> tuple[int, ...]:
+        return tuple(map(int, text.split("x")))
+
+    def read(space: Fields) -> Iterator[tuple[int, ...]]:
+        for item in space.items(key):
+            if isinstance(item, Scalar) and re.fullmatch(pattern, item.text):
+                yield sides(item.text)
+            else:
+                space.error(f"'{key}' takes tiles written as {form}, in numbers", item)
+
+    return Axis(key, pattern, read, lambda tile: "x".join(map(str, tile)), sides, prefix)
 
 
 def _words(name: str, key: str, fields: Fields, constants: Names) -> Axis:
@@ -83,16 +91,13 @@ def _words(name: str, key: str, fields: Fields, constants: Names) -> Axis:
     single = word_axis(key, noun, choices)
     if "of" not in fields:
         return single
-    pattern = single.pattern
     owners = fields.required_text(fields.own, "of")
-
-    def read(space: Fields) -> list[tuple[str, ...]]:
-        rows = space.rows(key, owners)
-        return [tuple(space.word(node, noun, choices) for node in row) for row in rows]
-
-    patterns = [f"({pattern})"] * len(owners.split(","))
-    split = re.compile("_".join(patterns)).fullmatch
-    whole = "_".join([pattern] * len(patterns))
+    patterns = [single.pattern] * len(owners.split(","))
+    split = re.compile("_".join(f"({each})" for each in patterns)).fullmatch
     return Axis(
-        key, whole, read, "_".join, lambda text: found.groups() if (found := split(text)) else ()
+        key,
+        "_".join(patterns),
+        lambda space: space.word_rows(key, owners, noun, choices),
+        "_".join,
+        lambda text: found.groups() if (found := split(text)) else (),
     )

@@ -3,17 +3,16 @@
 import functools
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from ...common.arithmetic import Expression, Names
 from ...common.diagnostics import Location
-from ...common.fields import Fields
 from ...common.native import SOURCES
 from ...common.operators.model import KernelFamily, Operator
-from ..model import Rule, Space
+from ..model import Family, Rule, Space
 from .axes import Axis
 
 
@@ -56,12 +55,13 @@ class Declaration:
     values: Mapping[str, Expression]
     options: tuple[str, ...]
     texts: Mapping[str, Text]
-    rules: tuple[Rule["Instance"], ...] = ()
+    rules: tuple[Rule["Instance"], ...]
     listed: tuple[Operator, KernelFamily] | None = None
 
     @functools.cached_property
     def _pattern(self) -> re.Pattern[str]:
-        return re.compile("_".join([self.name, *(f"({a.pattern})" for a in self.axes.values())]))
+        parts = (f"{axis.prefix}({axis.pattern})" for axis in self.axes.values())
+        return re.compile("_".join([self.name, *parts]))
 
     def parse_name(self, name: str) -> "Instance | None":
         if not name.startswith(self.name) or not (found := self._pattern.fullmatch(name)):
@@ -69,13 +69,20 @@ class Declaration:
         parts = zip(self.axes.values(), found.groups(), strict=True)
         return Instance(self, tuple(axis.parse(part) for axis, part in parts))
 
-    def read_space(self, fields: Fields) -> Space:
-        return self.space_of({name: axis.read(fields) for name, axis in self.axes.items()})
+    def family(self, **more: Any) -> Family["Instance"]:
+        return Family(
+            name=self.name,
+            rules=self.rules,
+            parse_name=self.parse_name,
+            space_keys=tuple(axis.key for axis in self.axes.values()),
+            read_space=lambda keys: self.space_of({n: a.read(keys) for n, a in self.axes.items()}),
+            **more,
+        )
 
-    def space_of(self, values: Mapping[str, Sequence[Any]]) -> Space:
+    def space_of(self, values: Mapping[str, Iterable[Any]]) -> Space:
         places = [self.nesting.index(name) for name in self.axes]
         return Space(
-            tuple(values[name] for name in self.nesting),
+            tuple(list(values[name]) for name in self.nesting),
             lambda *chosen: Instance(self, tuple(chosen[place] for place in places)),
         )
 
@@ -94,7 +101,7 @@ class Instance:
     @property
     def name(self) -> str:
         parts = zip(self.declaration.axes.values(), self.chosen, strict=True)
-        return "_".join([self.family, *(axis.spell(value) for axis, value in parts)])
+        return "_".join([self.family, *(axis.prefix + axis.spell(value) for axis, value in parts)])
 
     @functools.cached_property
     def scope(self) -> Scope:

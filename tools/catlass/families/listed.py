@@ -1,12 +1,13 @@
 """The families of an operator list, as the engine's own."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from ...common.arithmetic import Expression, parse_expression
 from ...common.instruction_sets import INSTRUCTION_SETS
 from ...common.operators.model import DTYPES, KernelFamily, Operator
 from ...common.results import listed_operation
-from ..model import Backend, Family, Rule, SpaceEntry
+from ..backends import BACKENDS
+from ..model import Rule, SpaceEntry
 from .axes import Axis, number_axis, word_axis
 from .instance import Declaration, Instance
 
@@ -14,14 +15,8 @@ _BYTES = {dtype.short: dtype.bytes for dtype in DTYPES.values()}
 _LANES = {name: row["vectors"][1] for name, row in INSTRUCTION_SETS.items()}
 
 
-def entries_of(operator: Operator, backends: Sequence[Backend]) -> Iterator[SpaceEntry]:
-    """Each family, with the space that its axes list."""
-    for listed in operator.families:
-        backend = next(each for each in backends if each.lists == listed.backend)
-        yield _entry(operator, listed, backend)
-
-
-def _entry(operator: Operator, listed: KernelFamily, backend: Backend) -> SpaceEntry:
+def listed_entry(operator: Operator, listed: KernelFamily) -> SpaceEntry:
+    """The family, with the space that its axes list."""
     fields = operator.open_dtypes
     together = [
         tuple(DTYPES[chosen[item.name]].short for item in fields.values())
@@ -40,6 +35,10 @@ def _entry(operator: Operator, listed: KernelFamily, backend: Backend) -> SpaceE
         formulas["lanes"] = "lanes_of[isa]"
     lists |= listed.axes
     axes |= {name: number_axis(name, name, least=0) for name in listed.axes}
+    rules = [_rule(name, holds) for name, holds in listed.rules.items()]
+    if len(fields) > 1:
+        says = "the operator takes these dtypes together"
+        rules.insert(0, Rule("dtypes", says, lambda k: k.chosen[: len(fields)] in together))
     declaration = Declaration(
         name=listed.name,
         axes=axes,
@@ -48,21 +47,13 @@ def _entry(operator: Operator, listed: KernelFamily, backend: Backend) -> SpaceE
         values={name: parse_expression(text, listed.location) for name, text in formulas.items()},
         options=listed.options,
         texts={},
+        rules=tuple(rules),
         listed=(operator, listed),
     )
-    rules = [_rule(name, holds) for name, holds in listed.rules.items()]
-    if len(fields) > 1:
-        says = "the operator takes these dtypes together"
-        rules.insert(0, Rule("dtypes", says, lambda k: k.chosen[: len(fields)] in together))
-    family = Family[Instance](
-        name=listed.name,
-        arch=backend.archs[0],
+    family = declaration.family(
+        arch=next(arch for arch, each in BACKENDS.items() if each.lists == listed.backend),
         operation=listed_operation(operator.name),
         task=lambda _: f"{listed.backend} {operator.name}",
-        rules=tuple(rules),
-        parse_name=declaration.parse_name,
-        space_keys=tuple(axes),
-        read_space=declaration.read_space,
         input_dtype=lambda kernel: kernel["dtype"],
     )
     return SpaceEntry(family, declaration.space_of(lists), listed.location)

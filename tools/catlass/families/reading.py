@@ -10,7 +10,8 @@ from ...common.arithmetic import Expression, parse_expression, read_expression
 from ...common.diagnostics import Diagnostics, ToolError, did_you_mean
 from ...common.fields import IDENTIFIER, Fields
 from ...common.yaml_input import Node
-from ..model import Backend, Estimate, Family, Problem, Rule, budget
+from ..backends import BACKENDS
+from ..model import Estimate, Family, Problem, Rule, budget
 from .axes import read_axis
 from .instance import Declaration, Instance, Scope, Text
 
@@ -27,19 +28,18 @@ def read_family(
     name: str,
     node: Node,
     traits: Mapping[str, Node],
-    backends: Mapping[str, Backend],
     operations: Collection[str],
     diagnostics: Diagnostics,
 ) -> Family[Instance] | None:
     fields = _with_traits(Fields(node, diagnostics), traits, ())
     if not IDENTIFIER.fullmatch(name):
         fields.error(f"a family's name has letters, digits and _, not '{name}'")
-    arch = fields.word(fields.node("arch"), "architecture", backends)
+    arch = fields.word(fields.node("arch"), "architecture", BACKENDS)
     operation = fields.word(fields.node("operation"), "operation", operations)
     others = fields.words("also_serves", "operation", operations) if "also_serves" in fields else ()
     if fields.failed:
         return None
-    backend = backends[arch]
+    backend = BACKENDS[arch]
     if backend.generate_keys is None:
         fields.error(f"{arch} has CATLASS's families, and takes no others")
         return None
@@ -76,16 +76,11 @@ def read_family(
         takes = "takes" not in costs or scope["takes"]
         return Estimate(*(scope[key] for key in Estimate._fields)) if takes else None
 
-    return Family(
-        name=name,
+    return declaration.family(
         arch=arch,
         operation=operation,
         also_serves=tuple(others),
         task=lambda _: f"{backend.hardware or arch} {operation}",
-        rules=rules,
-        parse_name=declaration.parse_name,
-        space_keys=tuple(axis.key for axis in axes.values()),
-        read_space=declaration.read_space,
         estimate=estimate if costs else None,
         plain_matmul=ranked,
         input_dtype=(lambda kernel: str(dtype(kernel.scope))) if dtype else None,
@@ -131,7 +126,7 @@ def _ordered(fields: Fields, key: str, names: list[str]) -> list[str]:
 
 def _options(fields: Fields) -> tuple[str, ...]:
     items = fields.sequence(fields.get("options"), "options")
-    names = (fields.identifier(fields.snippet(item, "an option"), "an option") for item in items)
+    names = (fields.identifier(item, "an option") for item in items)
     return tuple(name.text for name in names if name)
 
 

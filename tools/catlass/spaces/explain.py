@@ -1,6 +1,6 @@
 """Says why a kernel is or is not generated."""
 
-from dataclasses import dataclass
+from dataclasses import replace
 from typing import Any
 
 from ...common.diagnostics import ToolError
@@ -9,21 +9,13 @@ from .manifest import near_names
 from .sources import Sources
 
 
-@dataclass(frozen=True)
-class Explanation:
-    generated: bool
-    reason: str
-    rules: list[dict[str, Any]]
-
-
 def unknown_name(text: str, sources: Sources) -> ToolError:
-    names = [kernel.name for kernel in sources.kernels(None)]
+    names = [kernel.name for kernel in replace(sources, filter_text=None).kernels]
     nearest = "\n  ".join(near_names(sources.catalog.respell(text), names))
     return ToolError(f"'{text}' is not a kernel name; the nearest for {sources.arch}:\n  {nearest}")
 
 
-def explain(kernel: Kernel, sources: Sources, filter_text: str | None) -> Explanation:
-    family = sources.catalog.family_of(kernel)
+def explain(kernel: Kernel, sources: Sources) -> dict[str, Any]:
     rules = [
         {
             "rule": rule.id,
@@ -33,25 +25,23 @@ def explain(kernel: Kernel, sources: Sources, filter_text: str | None) -> Explan
             "unit": rule.unit,
             "statement": rule.statement,
         }
-        for rule in family.rules
+        for rule in sources.catalog.family_of(kernel).rules
     ]
-    holders = [
-        entry
-        for entry in sources.entries
-        if entry.family is family and kernel in entry.space.candidates()
-    ]
+    generated, reason = _verdict(kernel, sources)
+    return {"name": kernel.name, "generated": generated, "reason": reason, "rules": rules}
+
+
+def _verdict(kernel: Kernel, sources: Sources) -> tuple[bool, str]:
+    family = sources.catalog.family_of(kernel)
     if family.arch != sources.arch:
-        return Explanation(False, f"it is for {family.arch}, not {sources.arch}", rules)
+        return False, f"it is for {family.arch}, not {sources.arch}"
     if broken := family.broken_rules(kernel):
-        return Explanation(False, f"it breaks {', '.join(rule.id for rule in broken)}", rules)
-    if not holders and kernel not in sources.pinned:
-        return Explanation(False, "it is valid, but in no search space; see --space", rules)
-    if not sources.name_filter(filter_text).keeps(kernel.name):
-        return Explanation(False, "it is valid, but --kernels leaves it out", rules)
-    if not holders:
-        origin = "the selection"
-    elif holders[0] in sources.user_entries:
-        origin = f"the search space at {holders[0].location}"
-    else:
-        origin = "the built-in search space"
-    return Explanation(True, f"it is valid, and in {origin}", rules)
+        return False, f"it breaks {', '.join(rule.id for rule in broken)}"
+    holders = (e for e in sources.entries if e.family is family and kernel in e.space.candidates())
+    if not (holder := next(holders, None)) and kernel not in sources.pinned:
+        return False, "it is valid, but in no search space; see --space"
+    if not sources.wanted.keeps(kernel.name):
+        return False, "it is valid, but --kernels leaves it out"
+    if holder and holder in sources.user_entries:
+        return True, f"it is valid, and in the search space at {holder.location}"
+    return True, f"it is valid, and in the {'built-in search space' if holder else 'selection'}"

@@ -2,7 +2,7 @@
 
 import difflib
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 
 from ...common.diagnostics import Diagnostics, ToolError, nearest
 from ..catalog import Catalog
@@ -11,7 +11,13 @@ from .filters import NameFilter
 
 MAX_CANDIDATES = 2_000_000
 MAX_KERNELS = 10_000
-MAX_SHARDS = 1024
+
+
+def check_spaces(entries: Sequence[SpaceEntry], diagnostics: Diagnostics) -> None:
+    refuse_huge_spaces(entries)
+    for entry in entries:
+        if not any(valid_kernels(entry)):
+            diagnostics.error(f"this entry yields no kernel: {_why_empty(entry)}", entry.location)
 
 
 def refuse_huge_spaces(entries: Sequence[SpaceEntry]) -> None:
@@ -32,10 +38,8 @@ def valid_kernels(entry: SpaceEntry) -> Iterable[Kernel]:
     return kernels
 
 
-def report_if_empty(entry: SpaceEntry, diagnostics: Diagnostics) -> None:
-    """Names the rules that leave an entry without a kernel."""
-    if any(valid_kernels(entry)):
-        return
+def _why_empty(entry: SpaceEntry) -> str:
+    """Names the rules that leave it without a kernel."""
     remaining = list(entry.space.candidates())
     first, causes = remaining[0], []
     total = len(remaining)
@@ -52,7 +56,7 @@ def report_if_empty(entry: SpaceEntry, diagnostics: Diagnostics) -> None:
         if rejected := len(remaining) - len(kept):
             causes.append(f"rule '{rule.id}' rejects {rejected:,} of {total:,} ({rule.statement})")
         remaining = kept
-    diagnostics.error(f"this entry yields no kernel: {'; '.join(causes)}", entry.location)
+    return "; ".join(causes)
 
 
 def may_match(entry: SpaceEntry, wanted: NameFilter) -> bool:
@@ -69,27 +73,6 @@ def enumerate_kernels(entries: Iterable[SpaceEntry], wanted: NameFilter) -> dict
     return found
 
 
-def require_matches(
-    found: Mapping[str, Kernel],
-    wanted: NameFilter,
-    entries: Sequence[SpaceEntry],
-    pinned: Sequence[Kernel],
-    arch: str,
-    catalog: Catalog,
-) -> None:
-    """Every wanted term must match some kernel, and the exclusions must leave one."""
-    diagnostics = Diagnostics()
-    if idle := [term for term in wanted.wanted if not any(map(term.matches, found))]:
-        names = [*enumerate_kernels(entries, NameFilter()), *(kernel.name for kernel in pinned)]
-        for term in idle:
-            if not any(map(term.matches, names)):
-                hint = _hint(term.text, names, arch, catalog)
-                diagnostics.error(f"no {arch} kernel matches '{term.text}'; {hint}")
-    diagnostics.raise_errors()
-    if not found:
-        raise ToolError("the exclusions in --kernels leave no kernel")
-
-
 def refuse_too_many(kernels: Sequence[Kernel]) -> None:
     if len(kernels) > MAX_KERNELS:
         counts = Counter(kernel.family for kernel in kernels)
@@ -104,20 +87,18 @@ def near_names(text: str, names: Sequence[str], count: int = 3) -> list[str]:
     """Names that hold most of `text`. Counting trigrams first spares difflib thousands of them."""
     text = text.casefold()[:300]
     trigrams = {text[start : start + 3] for start in range(len(text) - 2)}
-    sharing = sorted(
-        names,
-        key=lambda name: (
-            -sum(map(name.casefold().__contains__, trigrams)),
-            abs(len(name) - len(text)),
-        ),
-    )
-    return sorted(
-        sharing[:40],
-        key=lambda name: -difflib.SequenceMatcher(None, text, name.casefold()).ratio(),
-    )[:count]
+
+    def shared(name: str) -> tuple[int, int]:
+        return -sum(map(name.casefold().__contains__, trigrams)), abs(len(name) - len(text))
+
+    def likeness(name: str) -> float:
+        return difflib.SequenceMatcher(None, text, name.casefold()).ratio()
+
+    return sorted(sorted(names, key=shared)[:40], key=likeness, reverse=True)[:count]
 
 
-def _hint(text: str, names: Sequence[str], arch: str, catalog: Catalog) -> str:
+def hint(text: str, names: Sequence[str], arch: str, catalog: Catalog) -> str:
+    """Why a term of a filter matches none of the `names`."""
     if kernel := catalog.parse_name(text):
         family = catalog.family_of(kernel)
         if family.arch == arch:

@@ -6,10 +6,12 @@ from ...common.diagnostics import Diagnostics
 from ...common.fields import Fields, open_versioned
 from ...common.text import TextFile
 from ...common.yaml_input import Node, Scalar
+from ..backends import ARCH_SPELLINGS, BACKENDS
 from ..catalog import Catalog
 from ..model import SpaceEntry
 
 _KEYS = ("family", "arch", "converted")
+_ALIASES = {old: new for each in BACKENDS.values() for old, new in each.family_aliases.items()}
 
 
 def read_spaces(source: TextFile, catalog: Catalog, diagnostics: Diagnostics) -> list[SpaceEntry]:
@@ -24,15 +26,15 @@ def read_entries(
     for node in nodes:
         fields = Fields(node, diagnostics)
         named = fields.node("family")
-        name = catalog.family_aliases.get(named.text) if isinstance(named, Scalar) else None
+        name = _ALIASES.get(named.text) if isinstance(named, Scalar) else None
         family = catalog.families[name or fields.word(named, "family", catalog.families)]
         if fields.failed:
             keys = (key for known in catalog.families.values() for key in known.space_keys)
             fields.allow_only(*_KEYS, *keys)
             continue
         if "arch" in fields and (arch_node := fields.node("arch")):
-            arch = fields.word(arch_node, "architecture", catalog.arch_spellings)
-            if not fields.failed and catalog.arch_spellings[arch] != family.arch:
+            arch = fields.word(arch_node, "architecture", ARCH_SPELLINGS)
+            if not fields.failed and ARCH_SPELLINGS[arch] != family.arch:
                 fields.error(f"{family.name} is for {family.arch}, not {arch}", arch_node.location)
         fields.allow_only(*_KEYS, *family.space_keys)
         space = family.read_space(fields)

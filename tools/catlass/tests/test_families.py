@@ -55,10 +55,8 @@ def test_it_is_listed_explained_selected_and_generated(catlass):
     assert catlass("generate", *FLAGS, "--selection=tuned.yaml", "--workspace-dir=.").status == 0
     source = Path("generated/cpu/register_all_kernels.cc").read_text()
     assert '#include "mine/scale.h"' in source
-    assert (
-        'new Scale<4, true>({"cpu_scale_avx2_u4_up", avx2::kIsa, KW_FP32, {}}), {"in_place"}'
-        in source
-    )
+    assert "new Scale<4, true>(it" in source
+    assert '{"in_place"}' in source
     assert "cpu_scale_avx2_u4_up" in source.partition("BuildIn")[2]
 
 

@@ -6,9 +6,11 @@ from pathlib import Path
 import pytest
 
 from ...common.diagnostics import ToolError
+from ..backends.ascend.type_check import type_check
 from ..catalog import catalog
 from ..cli import main
-from ..model import CheckOptions, Plan
+from ..model import Plan
+from ..requests import Check
 from .helpers import basic, space
 
 if "CATLASS_HEADER" not in os.environ:
@@ -46,4 +48,4 @@ def test_an_invalid_instance_is_rejected(name, complaint):
     # The command would prune these, so the back end is given them directly.
     plan = Plan("a2", (catalog().parse_name(name),), shards=1)
     with pytest.raises(ToolError, match=complaint):
-        catalog().backends["a2"].check(plan, CheckOptions(CLANG, None, HEADERS, jobs=1))
+        type_check(plan, Check(compiler=CLANG, headers_dir=HEADERS, jobs=1))

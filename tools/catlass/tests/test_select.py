@@ -109,6 +109,13 @@ def test_bad_results_are_located(invoke, change, message):
     assert not Path("out.yaml").exists()
 
 
+def test_only_the_first_errors_of_a_file_are_shown(invoke):
+    text = results({m: {A: 10} for m in range(1, 31)}).replace(",512,", ",x,")
+    result = invoke(main, "select", "-", stdin=text)
+    assert (result.status, result.err.count("n is 'x'")) == (1, 10)
+    assert "20 more errors" in result.err
+
+
 def test_a_shape_on_which_every_kernel_failed_is_an_error(invoke):
     result = invoke(main, "select", "-", stdin=results({1: {A: 5}, 2: {A: 0}}))
     assert (result.status, result.out) == (1, "")
@@ -183,8 +190,8 @@ def test_a_row_is_read_as_a_call_spells_it(invoke):
     fields = {name: str(value).lower() for name, value in ATTENTION.items() if name != "threads"}
     for text in (written, written.replace("true", "True").replace("0.5", ".50")):
         Path("best.yaml").write_text(text)
-        (row,) = read_selection(read_text("best.yaml"), catalog(), Diagnostics()).choices
-        assert (row.fields, row.threads, row.kernel) == (fields, 2, FAST)
+        ((row, _),) = read_selection(read_text("best.yaml"), catalog(), Diagnostics())
+        assert (row.case, row.threads, row.kernel) == (fields, 2, FAST)
 
 
 @pytest.mark.parametrize(

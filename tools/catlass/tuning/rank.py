@@ -1,19 +1,20 @@
 """Shortlists kernels for one shape, by their back end's estimate."""
 
+from dataclasses import replace
+
 from ...common.diagnostics import ToolError
 from ..model import Problem
 from ..spaces.sources import Sources
 
 
-def rank(
-    sources: Sources, filter_text: str | None, problem: Problem, top: int
-) -> list[dict[str, object]]:
+def rank(sources: Sources, problem: Problem, top: int) -> list[dict[str, object]]:
     # Costs of different operations do not compare, so unless told otherwise rank plain matmuls.
-    own = sources.has_users_files
-    ranked = []
-    for kernel in sources.kernels(filter_text, users_only=own and not filter_text):
+    own, ranked = sources.has_users_files, []
+    if own and not sources.filter_text:
+        sources = replace(sources, entries=sources.user_entries)
+    for kernel in sources.kernels:
         family = sources.catalog.family_of(kernel)
-        wanted = filter_text or own or family.plain_matmul
+        wanted = sources.filter_text or own or family.plain_matmul
         if wanted and family.estimate and (estimate := family.estimate(kernel, problem)):
             ranked.append((estimate, kernel.name))
     if not ranked:

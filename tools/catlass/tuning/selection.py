@@ -3,13 +3,22 @@
 import functools
 import statistics
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from ...common import cutlass_csv
 from ...common.diagnostics import Diagnostics
-from ...common.results import DENSE, Result, Value, describe, looks_like_json, read_json, with_peers
+from ...common.results import (
+    DENSE,
+    Result,
+    Value,
+    describe,
+    first_few,
+    looks_like_json,
+    read_json,
+    with_peers,
+)
 from ...common.selection import Pick
-from ...common.text import read_text
+from ...common.text import TextFile, read_text
 from ...common.tuner_csv import REFUSED_OR_FAILED, read_tuner_csv
 from ..catalog import Catalog
 from .cover import smallest_cover
@@ -25,15 +34,9 @@ def read_timings(
     """The results that are no peer's, from CSVs and result JSON. Raises every file's errors."""
     found: list[Result] = []
     for path in paths:
-        with diagnostics.collecting():
-            source = read_text(path)
-            if looks_like_json(source):
-                found += read_json(source, diagnostics).results
-            elif cutlass_csv.recognises(source):
-                results = cutlass_csv.read(source, diagnostics).results
-                found += map(cutlass_csv.as_candidate, results)
-            else:
-                found += read_tuner_csv(source, diagnostics)
+        with (own := Diagnostics()).collecting():
+            found += _read(read_text(path), own)
+        diagnostics.extend(first_few(own.found))
     diagnostics.raise_errors()
     ours = [result for result in with_peers([found], peers)[0] if result.is_ours]
     candidates = (result for result in ours if result.implementation != DENSE)
@@ -42,6 +45,14 @@ def read_timings(
             diagnostics.error(f"{describe(result.case)}: {fault}", result.location)
     diagnostics.raise_errors()
     return ours
+
+
+def _read(source: TextFile, diagnostics: Diagnostics) -> Iterable[Result]:
+    if looks_like_json(source):
+        return read_json(source, diagnostics).results
+    if cutlass_csv.recognises(source):
+        return map(cutlass_csv.as_candidate, cutlass_csv.read(source, diagnostics).results)
+    return read_tuner_csv(source, diagnostics)
 
 
 def select(

@@ -1,23 +1,19 @@
 """What the generator requires of a selection's rows, beyond what any reader does."""
 
+import functools
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from ...common.cases import TEXT, spelt
 from ...common.diagnostics import Diagnostics
 from ...common.results import Result
 from ...common.selection import MOST_THREADS, Row, read_rows
 from ...common.text import TextFile
+from ..backends import BACKENDS
 from ..catalog import Catalog
 from ..model import Kernel
 
 _NAME = re.compile("[A-Za-z][A-Za-z0-9_]*")
-
-
-@dataclass(frozen=True)
-class Selection:
-    kernels: tuple[Kernel, ...] = ()
-    choices: tuple[Row, ...] = ()
 
 
 def why_no_row(result: Result) -> str | None:
@@ -36,20 +32,20 @@ def why_no_row(result: Result) -> str | None:
     return None
 
 
-def read_selection(source: TextFile, catalog: Catalog, diagnostics: Diagnostics) -> Selection:
+def read_selection(
+    source: TextFile, catalog: Catalog, diagnostics: Diagnostics
+) -> list[tuple[Row, Kernel]]:
     """A row whose kernel could not serve it is an error."""
-    kernels: dict[str, Kernel] = {}
-    choices = []
+    parse_name, choices = functools.cache(catalog.parse_name), []
     for row in read_rows(source, catalog.operations, diagnostics):
-        if (kernel := kernels.get(row.kernel) or catalog.parse_name(row.kernel)) is None:
+        if (kernel := parse_name(row.kernel)) is None:
             message = f"'{row.kernel}' is not a kernel name; `list` shows their form"
             diagnostics.error(message, row.location)
         elif misfit := _misfit(kernel, row, catalog):
             diagnostics.error(misfit, row.location)
         else:
-            kernels[kernel.name] = kernel
-            choices.append(replace(row, kernel=kernel.name))
-    return Selection(tuple(kernels.values()), tuple(choices))
+            choices.append((replace(row, kernel=kernel.name), kernel))
+    return choices
 
 
 def _misfit(kernel: Kernel, row: Row, catalog: Catalog) -> str | None:
@@ -62,6 +58,6 @@ def _misfit(kernel: Kernel, row: Row, catalog: Catalog) -> str | None:
     if given and family.input_dtype and given != family.input_dtype(kernel):
         return f"this kernel takes {family.input_dtype(kernel)}, and the row has {given}"
     is_exact = not row.machine and all(isinstance(value, str) for value in row.case.values())
-    if not (is_exact or catalog.backends[family.arch].takes_ranges):
+    if not (is_exact or BACKENDS[family.arch].takes_ranges):
         return f"a row for {family.arch} has exact sizes, and names no machine"
     return None

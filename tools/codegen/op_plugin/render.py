@@ -3,23 +3,16 @@
 import hashlib
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import yaml
 
 from ...common import cpp
-from ...common.templates import template_environment
+from ...common.templates import Templates
+from . import placement
 from .inputs.catalog import Section
-from .placement import (
-    ADAPTERS,
-    BANNER,
-    DISPATCHERS,
-    FOR_READING,
-    FUSION_HEADER,
-    LIBRARY_FILE,
-    NPU_LIBRARY_FILE,
-)
 from .plan.adapters import Adapter, Forwarder
 from .plan.aten import Signature
 from .plan.library import Library, Registered
@@ -31,7 +24,7 @@ _HEADERS = {
     Namespace.OP_API: "OpApiInterface.h",
     Namespace.ACL_OP: "AclOpsInterface.h",
     Namespace.SPARSE: "SparseOpsInterface.h",
-    Namespace.LAZY_FUSION: FUSION_HEADER,
+    Namespace.LAZY_FUSION: placement.FUSION_HEADER,
 }
 _DECLARED_IN = {namespace: f'"op_plugin/{name}"' for namespace, name in _HEADERS.items()}
 _JIT = '"torch_npu/csrc/framework/interface/EnvVariables.h"'
@@ -70,7 +63,7 @@ class _Definition:
 def render_yaml(data: Any) -> str:
     dumper: Any = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
     text: str = yaml.dump(data, Dumper=dumper, sort_keys=False, width=2**30)
-    return f"# {BANNER}\n{text}"
+    return f"# {placement.BANNER}\n{text}"
 
 
 def shard_of(key: str, shards: int) -> int:
@@ -83,10 +76,10 @@ class Renderer:
     def __init__(self, shards: int | None, target: Target):
         self._shards = shards
         self._target = target
-        self._templates = template_environment(Path(__file__).parent / "templates")
+        templates = Templates(Path(__file__).with_name("templates"), cpp_string=cpp.string_literal)
         # Jinja copies its globals for every function rendered, and the templates use none.
-        self._templates.globals.clear()
-        self._templates.filters["cpp_string"] = cpp.string_literal
+        templates.environment.globals.clear()
+        self._render = partial(templates.render, banner=placement.BANNER)
 
     def dispatch_files(self, operators: Sequence[Operator]) -> dict[str, str]:
         declared = [operator for operator in operators if operator.is_declared]
@@ -113,30 +106,31 @@ class Renderer:
         definitions = [self._dispatcher(item, known) for item in declared if item.is_dispatched]
         definitions += [self._dispatcher(item, known, True) for item in declared if item.sparse]
         definitions.sort(key=lambda definition: definition.text)
-        return headers | self._sources(DISPATCHERS, Namespace.OP_PLUGIN, definitions)
+        return headers | self._sources(placement.DISPATCHERS, Namespace.OP_PLUGIN, definitions)
 
     def adapter_files(self, adapters: Iterable[Adapter]) -> dict[str, str]:
-        return self._sources(ADAPTERS, Namespace.OP_API, list(map(self._adapter, adapters)))
+        return self._sources(
+            placement.ADAPTERS, Namespace.OP_API, list(map(self._adapter, adapters))
+        )
 
     def library_files(self, library: Library) -> dict[str, str]:
         kernels = [item for item in library.defined if item.meta]
         blocks: dict[tuple[str, str], list[tuple[Registered, Signature]]] = {}
-        for space, items in {
-            library.namespace: library.defined,
-            "aten": library.implemented,
-        }.items():
+        for space, items in ((library.namespace, library.defined), ("aten", library.implemented)):
             for item in items:
                 for key, callee in _entry_points(item.operator):
                     blocks.setdefault((space, key), []).append((item, callee))
         return {
-            LIBRARY_FILE: self._render(
+            placement.LIBRARY_FILE: self._render(
                 "library.cpp",
                 library=library,
                 kernels=kernels,
                 portable=all(item.meta.is_portable for item in kernels if item.meta),
                 factories=[item for item in library.defined if not item.has_tensors],
             ),
-            NPU_LIBRARY_FILE: self._render("library_npu.cpp", blocks=blocks, Scope=cpp.Scope),
+            placement.NPU_LIBRARY_FILE: self._render(
+                "library_npu.cpp", blocks=blocks, Scope=cpp.Scope
+            ),
         }
 
     def _dispatcher(
@@ -217,14 +211,14 @@ class Renderer:
             groups = {f"{stem}_{shard}.cpp": [] for shard in range(self._shards)}
             for definition in definitions:
                 groups[f"{stem}_{shard_of(definition.key, self._shards)}.cpp"].append(definition)
-            groups[stem + FOR_READING] = definitions
+            groups[stem + placement.FOR_READING] = definitions
         return {name: self._source(name, namespace, group) for name, group in groups.items()}
 
     def _source(self, name: str, namespace: Namespace, group: list[_Definition]) -> str:
         includes = {include for item in group for include in item.includes}
         return self._render(
             "source.cpp",
-            for_reading=name.endswith(FOR_READING),
+            for_reading=name.endswith(placement.FOR_READING),
             includes=sorted(includes, key=_INCLUDE_ORDER.index),
             undeclared=dict.fromkeys(pair for item in group for pair in item.undeclared),
             namespace=namespace,
@@ -232,9 +226,6 @@ class Renderer:
             extension=self._target.extension,
             definitions=[item.text for item in group],
         )
-
-    def _render(self, template: str, **values: object) -> str:
-        return self._templates.get_template(f"{template}.j2").render(values, banner=BANNER)
 
 
 def _entry_points(operator: Operator) -> list[tuple[str, Signature]]:

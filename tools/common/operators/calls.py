@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from ..arithmetic import Expression
 from ..schema.model import Base
-from .model import DTYPES, Operand, Operator
+from .model import Operand, Operator
 
 CANNOT_BE_CPP = "so it may have no word, list or index, but for a list after 'in'"
 
@@ -67,11 +67,6 @@ def struct_text(operator: Operator) -> str:
     parameters = ", ".join(f"class _{item.name} = char" for item in tensors)
     body = "".join(f"\n  {line}" for line in lines)
     return f"template <{parameters}>\nstruct {operator.name}_args {{{body}\n}};"
-
-
-def dtype_number(name: str) -> int:
-    """What `_dtypes` holds for it."""
-    return list(DTYPES).index(name)
 
 
 def in_cpp(expression: Expression, names: Mapping[str, str]) -> str | None:

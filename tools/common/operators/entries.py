@@ -6,7 +6,7 @@ from dataclasses import replace
 from .. import cpp
 from ..diagnostics import Diagnostics, Location
 from ..fields import Fields, Reader, open_versioned
-from ..schema.reading import read_schema
+from ..schema.rules import read_schema
 from ..text import TextFile, read_text
 from ..yaml_input import Mapping
 from . import checks

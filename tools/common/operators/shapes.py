@@ -7,8 +7,7 @@ from dataclasses import dataclass, replace
 from ..diagnostics import did_you_mean
 from ..fields import IDENTIFIER, Reader
 from ..schema.model import Base, ListOf, Schema
-from ..snippet import Snippet
-from ..yaml_input import Mapping, Node
+from ..yaml_input import Mapping, Node, Snippet
 from .model import MAX_RANK, Extent, Layout, Mark, Operand, Shapes, is_fixed
 
 _NAME, _NUMBER = IDENTIFIER.pattern, "0|[1-9][0-9]{0,17}"

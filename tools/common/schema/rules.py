@@ -4,6 +4,8 @@ import math
 from collections.abc import Iterator
 
 from ..diagnostics import did_you_mean
+from ..fields import Reader
+from ..yaml_input import Snippet
 from .model import (
     NONE,
     Base,
@@ -19,7 +21,7 @@ from .model import (
     Type,
     is_tensor_list,
 )
-from .parser import SchemaError
+from .parser import SchemaError, parse_schema
 
 _TRUTH_VALUES = ("True", "False")
 
@@ -58,6 +60,20 @@ CONSTANTS = {
 _INTEGERS = (Base.INT, Base.SYM_INT, Base.DEVICE_INDEX)
 _REALS = (Base.FLOAT, Base.SCALAR)
 _STRINGS = (Base.STR, Base.DEVICE)
+
+
+def read_schema(reader: Reader, snippet: Snippet) -> Schema | None:
+    """The schema that `snippet` holds, if it is valid."""
+    try:
+        schema = parse_schema(snippet.text)
+    except SchemaError as error:
+        errors = [error]
+    else:
+        if not (errors := list(violations(schema))):
+            return schema
+    for found in errors:
+        reader.error(str(found), snippet.at(found.offset))
+    return None
 
 
 def violations(schema: Schema) -> Iterator[SchemaError]:

@@ -103,7 +103,7 @@ def test_bad_yaml_is_located(text, message):
 
 def read_sizes(source, diagnostics):
     top = open_versioned(source, diagnostics, "size", "tiles")
-    return top.integer(top.node("size")), top.shapes("tiles", "MxN")
+    return top.integer(top.node("size")), top.rows("tiles", "M, N")
 
 
 @pytest.mark.parametrize(
@@ -118,7 +118,7 @@ def read_sizes(source, diagnostics):
         ("size\xa0: 1\n", r"f:1:1: error: unknown key .*no-break space \(U\+00A0\)"),
         (
             "size: x\ntiles: [1x]\n",
-            "f:1:7: error: expected .*\nf:2:9: error: 'tiles' takes",
+            "f:1:7: error: expected .*\nf:2:8: error: 'tiles' takes",
         ),
     ],
 )
@@ -140,4 +140,6 @@ def test_format_version_in_json():
 
 
 def test_damaged_yaml_gives_a_result_or_a_located_error():
-    check_mutants(read_sizes, "format_version: 1\n<<: &a {size: !!int 4}\ntiles:\n- '1x2'\n", 2000)
+    check_mutants(
+        read_sizes, "format_version: 1\n<<: &a {size: !!int 4}\ntiles:\n- [1, '2']\n", 2000
+    )

@@ -54,7 +54,7 @@ def json_rows(audit: Audit) -> list[dict[str, Any]]:
 def markdown_report(audit: Audit) -> str:
     flagged = _flagged([_row(outcome, audit) for outcome in audit.outcomes])
     values = {"audit": audit, "summary": summary(audit), "libraries": _libraries(audit)}
-    return render("report.md.j2", flagged=flagged, **values)
+    return render("report.md", flagged=flagged, **values)
 
 
 def terminal_report(audit: Audit) -> str:

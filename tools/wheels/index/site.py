@@ -10,11 +10,12 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from ...common.templates import template_environment
+from ...common.templates import Templates
 from ..model.assets import Asset, WheelFile, pinned
 from ..model.versions import numbers
 from ..requests import IndexRequest
@@ -53,8 +54,7 @@ def build_site(
 ) -> Site:
     """`assets` has one upload of each build."""
     site = Site()
-    environment = template_environment(Path(__file__).with_name("templates"))
-    render = environment.get_template("links.html.j2").render
+    render = partial(Templates(Path(__file__).with_name("templates")).render, "links.html")
     projects: dict[str, list[str]] = defaultdict(list)
     for (index, project), listed in by_page(assets).items():
         projects[index].append(project)

@@ -1,20 +1,38 @@
 """CATLASS GEMM instances for Ascend NPUs."""
 
 import re
+from functools import partial
 from pathlib import Path
 
-from ...model import Backend
-from .families import FAMILIES
-from .kernel import respell
+from ...model import Backend, Family
+from .estimate import estimate
+from .kernel import AscendKernel, parse_name, respell
 from .render import render
-from .type_check import type_check
-from .upstream import CATLASS
-from .vocabulary import ARCHS, OLD_FAMILY_NAMES
+from .rules import rules_for
+from .spaces import KEYS, read_space
+from .upstream import wrote
+from .vocabulary import ARCHS, OLD_FAMILY_NAMES, PLAIN_KINDS, RECIPES
 
+_FAMILIES = tuple(
+    Family(
+        name=name,
+        arch=recipe.arch,
+        operation="gemm",
+        input_dtype=lambda kernel: kernel.dtypes[0],
+        task=AscendKernel.task,
+        rules=rules_for(recipe),
+        parse_name=partial(parse_name, name),
+        space_keys=KEYS,
+        read_space=partial(read_space, name),
+        estimate=estimate,
+        plain_matmul=recipe.kind in PLAIN_KINDS,
+    )
+    for name, recipe in RECIPES.items()
+)
 _BACKEND = Backend(
     archs=tuple(ARCHS),
     arch_aliases={"AtlasA2": "a2"},
-    families=FAMILIES,
+    families=_FAMILIES,
     files=(Path(__file__).with_name("spaces.yaml"),),
     render=render,
     owns=re.compile(
@@ -23,9 +41,8 @@ _BACKEND = Backend(
     ),
     default_shards=64,
     default_cores=24,
-    check=type_check,
     family_aliases=OLD_FAMILY_NAMES,
     respell=respell,
-    upstream=CATLASS,
+    wrote=wrote,
 )
 BACKENDS = (_BACKEND,)

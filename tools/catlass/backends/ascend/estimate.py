@@ -1,19 +1,9 @@
 """A first-order cost of a kernel on a shape. Its byte counts are the host model's, exactly."""
 
-from collections import Counter
-
 from ....common.arithmetic import ceil_div, round_up
 from ...model import Estimate, Problem
 from .kernel import AscendKernel
-from .vocabulary import (
-    ACCUMULATOR_BYTES,
-    ALIGNMENT_BYTES,
-    BYTES,
-    FRACTAL,
-    FRACTAL_LAYOUTS,
-    RECIPES,
-    ROW_MAJOR,
-)
+from .vocabulary import ACCUMULATOR_BYTES, ALIGNMENT_BYTES, BYTES, FRACTAL, FRACTAL_LAYOUTS, RECIPES
 
 # Round figures, not measurements. A cube core multiplies one pair of fractals a cycle.
 _BYTES_PER_CYCLE = 64
@@ -22,22 +12,17 @@ _CYCLES_PER_L0_TILE = 8
 
 
 def _needs_padding(layout: str, rows: int, columns: int) -> bool:
-    stride = columns if layout == ROW_MAJOR else rows
+    stride = columns if layout == "RowMajor" else rows
     return layout not in FRACTAL_LAYOUTS and (stride % 256 != 0 or stride >= 65536)
 
 
-def _even_groups(total: int, groups: int) -> Counter[int]:
-    size, larger = divmod(total, groups)
-    return Counter({size: groups - larger, size + 1: larger})
-
-
 def _products(kind: str, problem: Problem) -> list[tuple[int, int, int]]:
-    """M, K and how many such products there are."""
-    if kind == "slice_m":
-        return [(m, problem.k, c) for m, c in _even_groups(problem.m, problem.groups).items()]
-    if kind == "grouped":
-        return [(problem.m, k, c) for k, c in _even_groups(problem.k, problem.groups).items()]
-    return [(problem.m, problem.k, 1)]
+    """M, K and how many such products there are. Groups are as even as they can be."""
+    if kind not in ("slice_m", "grouped"):
+        return [(problem.m, problem.k, 1)]
+    size, larger = divmod(problem.m if kind == "slice_m" else problem.k, problem.groups)
+    sizes = (size, problem.groups - larger), (size + 1, larger)
+    return [(s, problem.k, n) if kind == "slice_m" else (problem.m, s, n) for s, n in sizes]
 
 
 def estimate(kernel: AscendKernel, problem: Problem) -> Estimate | None:

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from .vocabulary import BYTES, LAYOUTS, OLD_FAMILY_NAMES, RECIPES, Stages
+from .vocabulary import BYTES, LAYOUTS, OLD_FAMILY_NAMES, PLAIN_KINDS, RECIPES, Stages
 
 _USUAL_STAGES = {name: recipe.policy.stages for name, recipe in RECIPES.items()}
 
@@ -33,6 +33,12 @@ class AscendKernel(NamedTuple):
             f"_{m}x{n}x{k}_{l0_m}x{l0_n}x{l0_k}_swizzle{swizzle[0]}x{swizzle[1]}"
         )
 
+    def task(self) -> str:
+        """Includes the output type, which the tuner's C column does not give for every family."""
+        recipe = RECIPES[self.family]
+        operation = "matmul" if recipe.kind in PLAIN_KINDS else recipe.kind
+        return f"{recipe.arch} {operation} {self.dtypes[2]}"
+
 
 _OPERAND = f"_({'|'.join(BYTES)})x({'|'.join(LAYOUTS)})"
 _SIZE = "([1-9][0-9]{0,8})"
@@ -46,10 +52,7 @@ def respell(text: str) -> str:
 
 
 def parse_name(family: str, name: str) -> AscendKernel | None:
-    prefix = f"catlass_gemm_{family}"
-    if not name.startswith(prefix) or not (
-        found := re.fullmatch(_AFTER_FAMILY, name[len(prefix) :])
-    ):
+    if not (found := re.fullmatch(f"catlass_gemm_{family}{_AFTER_FAMILY}", name)):
         return None
     words = found.groups()
     m, n, k, l0_m, l0_n, l0_k, offset, direction = map(int, words[7:])

@@ -4,11 +4,11 @@ from pathlib import Path
 from typing import cast
 
 from ....common.selection import Row
-from ....common.templates import template_environment
+from ....common.templates import Templates
 from ...model import Plan, shard_of
-from .families import task
+from . import vocabulary
 from .kernel import AscendKernel
-from .vocabulary import BYTES, CPP_TYPES, FRACTAL_LAYOUTS, PLAIN_KINDS, RECIPES, headers_for
+from .vocabulary import PLAIN_KINDS, RECIPES
 
 
 def _keyword(kernel: AscendKernel, choice: Row) -> str:
@@ -20,32 +20,20 @@ def _keyword(kernel: AscendKernel, choice: Row) -> str:
 
 
 def render(plan: Plan) -> dict[str, str]:
-    environment = template_environment(Path(__file__).with_name("templates"))
-    environment.globals.update(
-        BYTES=BYTES, CPP_TYPES=CPP_TYPES, FRACTAL_LAYOUTS=FRACTAL_LAYOUTS, RECIPES=RECIPES
-    )
+    templates = Templates(Path(__file__).with_name("templates"))
+    templates.environment.globals.update(vars(vocabulary))
     kernels = {kernel.name: kernel for kernel in cast(tuple[AscendKernel, ...], plan.kernels)}
     shards: list[dict[str, AscendKernel]] = [{} for _ in range(plan.shards)]
     for name in sorted(kernels):
         shards[shard_of(name, plan.shards)][name] = kernels[name]
 
-    def text(template: str, **values: object) -> str:
-        return environment.get_template(template).render(values)
-
     files = {
-        f"gemm/catlass_gemm_kernel_group_{index}.cpp": text(
-            "shard.cpp.j2", kernels=shard, headers=headers_for({k.family for k in shard.values()})
-        )
+        f"gemm/catlass_gemm_kernel_group_{index}.cpp": templates.render("shard.cpp", kernels=shard)
         for index, shard in enumerate(shards)
     }
-    files["gemm/register_all_gemm_operations.cpp"] = text("register_gemm.cpp.j2", names=kernels)
-    files["register_all_kernels_generated.cpp"] = text("register_all.cpp.j2")
+    for path in ("gemm/register_all_gemm_operations.cpp", "register_all_kernels_generated.cpp"):
+        files[path] = templates.render(Path(path).name, names=kernels)
     if plan.choices:
-        files["selected_kernels.h"] = text(
-            "selected_kernels.h.j2",
-            choices=plan.choices,
-            kernels=kernels,
-            task=task,
-            keyword=_keyword,
-        )
+        values = {"choices": plan.choices, "kernels": kernels, "keyword": _keyword}
+        files["selected_kernels.h"] = templates.render("selected_kernels.h", **values)
     return files

@@ -1,20 +1,10 @@
 """What CATLASS's headers assert about an instance."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from ...model import Rule, budget
 from .kernel import AscendKernel
-from .vocabulary import (
-    ACCUMULATOR_BYTES,
-    ALIGNMENT_BYTES,
-    ARCHS,
-    BYTES,
-    COLUMN_MAJOR,
-    EVENTS,
-    ROW_MAJOR,
-    Policy,
-    Recipe,
-)
+from .vocabulary import ACCUMULATOR_BYTES, ALIGNMENT_BYTES, ARCHS, BYTES, EVENTS, Policy, Recipe
 
 _FLOATS = ("fp16", "bf16", "fp32")
 _FLOAT_OUTPUTS = dict.fromkeys(_FLOATS, _FLOATS)
@@ -26,6 +16,27 @@ _OUTPUTS: dict[str, Mapping[str, tuple[str, ...]]] = {
     "tla": {**_FLOAT_OUTPUTS, "int8": ("int32", "fp16", "bf16")},
 }
 _PLAIN_OUTPUTS = {**_FLOAT_OUTPUTS, "int8": ("int32",)}
+
+# By memory: what must fit it, and how many bytes that is.
+_BUDGETS: dict[str, tuple[str, Callable[[AscendKernel], int]]] = {
+    "l1": (
+        "all stages of the A and B tiles fit L1",
+        lambda k: (k.m * BYTES[k.dtypes[0]] + k.n * BYTES[k.dtypes[1]]) * k.k * k.stages.l1,
+    ),
+    "l0a": (
+        "all {} of M x L0.K fit L0A",
+        lambda k: k.l0_m * k.l0_k * BYTES[k.dtypes[0]] * k.stages.l0a,
+    ),
+    "l0b": (
+        "all {} of N x L0.K fit L0B",
+        lambda k: k.l0_n * k.l0_k * BYTES[k.dtypes[1]] * k.stages.l0b,
+    ),
+    "l0c": ("M x N accumulators fit L0C", lambda k: k.m * k.n * ACCUMULATOR_BYTES * k.stages.l0c),
+    "ub": (
+        "half a tile of the epilogue's input, scratch and output fits UB",
+        lambda k: k.l0_m * k.l0_n // 2 * (2 * ACCUMULATOR_BYTES + BYTES[k.dtypes[2]]),
+    ),
+}
 
 
 def _aligned(kernel: AscendKernel) -> bool:
@@ -47,10 +58,10 @@ def _dtype_rule(recipe: Recipe) -> Rule[AscendKernel]:
 
 
 def _layout_rule(recipe: Recipe) -> Rule[AscendKernel]:
-    layouts = (ROW_MAJOR, COLUMN_MAJOR, "zN", "nZ")
+    layouts = ("RowMajor", "ColumnMajor", "zN", "nZ")
     listed = ", ".join(layouts)
     if recipe.kind == "tla":
-        statement, allowed = "A and B are RowMajor", {(ROW_MAJOR, ROW_MAJOR)}
+        statement, allowed = "A and B are RowMajor", {("RowMajor", "RowMajor")}
     elif recipe.kind == "optimized":
         statement, allowed = f"A and B have one layout, of {listed}", {(x, x) for x in layouts}
     else:
@@ -71,50 +82,19 @@ def _stages_rule(policy: Policy) -> Rule[AscendKernel]:
 
 
 def rules_for(recipe: Recipe) -> tuple[Rule[AscendKernel], ...]:
-    arch = ARCHS[recipe.arch]
     stages = "'stages' (a key of the space)" if recipe.policy.takes_stages else "stages"
-    rules: list[Rule[AscendKernel]] = [
+    budgets = (
+        budget(memory, says.format(stages), needs, getattr(ARCHS[recipe.arch], memory))
+        for memory, (says, needs) in _BUDGETS.items()
+        if memory != "ub" or recipe.kind == "gelu"
+    )
+    return (
         Rule("mn_equal", "L0.M = L1.M and L0.N = L1.N", lambda k: k.m == k.l0_m and k.n == k.l0_n),
         Rule("k_order", "L0.K <= L1.K", lambda k: k.l0_k <= k.k),
-        budget(
-            "l1",
-            "all stages of the A and B tiles fit L1",
-            lambda k: (k.m * BYTES[k.dtypes[0]] + k.n * BYTES[k.dtypes[1]]) * k.k * k.stages.l1,
-            arch.l1,
-        ),
-        budget(
-            "l0a",
-            f"all {stages} of M x L0.K fit L0A",
-            lambda k: k.l0_m * k.l0_k * BYTES[k.dtypes[0]] * k.stages.l0a,
-            arch.l0a,
-        ),
-        budget(
-            "l0b",
-            f"all {stages} of N x L0.K fit L0B",
-            lambda k: k.l0_n * k.l0_k * BYTES[k.dtypes[1]] * k.stages.l0b,
-            arch.l0b,
-        ),
-        budget(
-            "l0c",
-            "M x N accumulators fit L0C",
-            lambda k: k.m * k.n * ACCUMULATOR_BYTES * k.stages.l0c,
-            arch.l0c,
-        ),
-    ]
-    if recipe.kind == "gelu":
-        rules.append(
-            budget(
-                "ub",
-                "half a tile of the epilogue's input, scratch and output fits UB",
-                lambda k: k.l0_m * k.l0_n // 2 * (2 * ACCUMULATOR_BYTES + BYTES[k.dtypes[2]]),
-                arch.ub,
-            )
-        )
-    return (
-        *rules,
+        *budgets,
         Rule("align", f"every side of a tile is a multiple of {ALIGNMENT_BYTES} bytes", _aligned),
         _dtype_rule(recipe),
-        Rule("layout_c", "the output is RowMajor", lambda k: k.layouts[2] == ROW_MAJOR),
+        Rule("layout_c", "the output is RowMajor", lambda k: k.layouts[2] == "RowMajor"),
         _layout_rule(recipe),
         _stages_rule(recipe.policy),
     )

@@ -1,6 +1,7 @@
 """One entry of a search-space file. The short form is the long one with keys left out."""
 
 import itertools
+from typing import Any
 
 from ....common.arithmetic import round_up
 from ....common.fields import Fields
@@ -12,22 +13,12 @@ KEYS = ("dtypes", "layouts", "l1", "l0", "step", "stages", "swizzle", "swizzles"
 
 
 def read_space(family: str, fields: Fields) -> Space:
-    dtypes = [
-        tuple(fields.word(node, "dtype", BYTES) for node in row)
-        for row in fields.rows("dtypes", "A, B, output")
-    ]
-    layouts = [
-        tuple(fields.word(node, "layout", LAYOUTS) for node in row)
-        for row in fields.rows("layouts", "A, B, output")
-    ]
+    dtypes = fields.word_rows("dtypes", "A, B, output", "dtype", BYTES)
+    layouts = fields.word_rows("layouts", "A, B, output", "layout", LAYOUTS)
     if "swizzle" in fields and "swizzles" in fields:
         fields.error("give 'swizzle' or 'swizzles', not both")
-    swizzles = [
-        (fields.integer(offset, most=65535), fields.integer(direction, 0, 1))
-        for offset, direction in fields.rows(
-            "swizzles" if "swizzles" in fields else "swizzle", "offset, direction"
-        )
-    ]
+    pairs = fields.rows("swizzles" if "swizzles" in fields else "swizzle", "offset, direction")
+    swizzles = [(fields.integer(by, most=65535), fields.integer(way, 0, 1)) for by, way in pairs]
     step = _step(fields)
     l1 = fields.section("l1", "m", "n", "k")
     l0 = fields.section("l0", "m", "n", "k") if "l0" in fields else None
@@ -41,19 +32,8 @@ def read_space(family: str, fields: Fields) -> Space:
         first_l0_k = round_up(max(first_k // 4, 1), alignment)
         last_l0_k = max(last_k // 4, first_l0_k)
 
-    def build(
-        layout: tuple[str, ...],
-        dtype: tuple[str, ...],
-        m: int,
-        n: int,
-        k: int,
-        l0_k: int,
-        stages: Stages,
-        swizzle: tuple[int, int],
-    ) -> AscendKernel:
-        return AscendKernel(
-            family, layout, dtype, m, n, k, m + m_offset, n + n_offset, l0_k, stages, swizzle
-        )
+    def build(layout: Any, dtype: Any, m: int, n: int, k: int, *rest: Any) -> AscendKernel:
+        return AscendKernel(family, layout, dtype, m, n, k, m + m_offset, n + n_offset, *rest)
 
     k, l0_k = range(first_k, last_k + 1, step), range(first_l0_k, last_l0_k + 1, step)
     return Space((layouts, dtypes, m, n, k, l0_k, _stages(family, fields), swizzles), build)
@@ -83,11 +63,9 @@ def _stages(family: str, fields: Fields) -> list[Stages]:
 
 
 def _step(fields: Fields) -> int:
-    if "step" not in fields or not (node := fields.node("step")):
-        return FRACTAL
-    step = fields.integer(node, least=FRACTAL)
+    step = fields.integer(node := fields.get("step"), least=FRACTAL)
     if step % FRACTAL:
-        fields.error(f"the step must be a multiple of {FRACTAL}, and is {step}", node.location)
+        fields.error(f"the step must be a multiple of {FRACTAL}, and is {step}", node)
     return step
 
 

@@ -11,7 +11,8 @@ from ....common.diagnostics import Location, ToolError, UnavailableError
 from ....common.native import SOURCES
 from ....common.output import progress
 from ....common.writer import write_files
-from ...model import CheckOptions, Plan
+from ...model import Plan
+from ...requests import Check
 from .render import render
 from .vocabulary import ARCHS, RECIPES, headers_for
 
@@ -28,15 +29,14 @@ class Level:
     flags: tuple[str, ...] = ()
 
 
-def type_check(plan: Plan, options: CheckOptions) -> str:
+def type_check(plan: Plan, options: Check) -> str:
     """Returns a sentence that names the level reached; raises with the compiler's complaints."""
     from concurrent.futures import ThreadPoolExecutor
 
     compiler = _compiler(options.compiler)
     level = _highest_level(compiler, options)
-    shards = max(
-        min(options.jobs, len(plan.kernels)), ceil_div(len(plan.kernels), _KERNELS_PER_FILE)
-    )
+    count = len(plan.kernels)
+    shards = max(min(options.jobs, count), ceil_div(count, _KERNELS_PER_FILE))
     with tempfile.TemporaryDirectory() as scratch:
         root = Path(scratch)
         sources = {root / path: text for path, text in render(replace(plan, shards=shards)).items()}
@@ -56,7 +56,7 @@ def type_check(plan: Plan, options: CheckOptions) -> str:
         lines = failures[0].replace(f"{root}/", "").splitlines()[:_REPORTED_LINES]
         heading = f"{len(failures)} of {len(results)} files fail at {summary}. The first says:"
         raise ToolError("\n".join([heading, *lines]))
-    return f"{len(plan.kernels):,} {plan.arch} kernels pass at {summary}"
+    return f"{count:,} {plan.arch} kernels pass at {summary}"
 
 
 def _run(command: list[str]) -> subprocess.CompletedProcess[str]:
@@ -70,7 +70,7 @@ def _compiler(named: str | None) -> str:
     raise UnavailableError(f"no C++ compiler '{named or 'clang++'}'; name one with --compiler")
 
 
-def _highest_level(compiler: str, options: CheckOptions) -> Level:
+def _highest_level(compiler: str, options: Check) -> Level:
     is_clang = "clang" in _run([compiler, "--version"]).stdout
     if not is_clang and (options.catlass_dir or options.headers_dir):
         raise UnavailableError(
@@ -109,5 +109,5 @@ def _forwarding_headers(folder: Path, level: Level) -> dict[Path, str]:
     """Searched last, so they stand in only for what the real headers lack."""
     targets = dict.fromkeys(("kernel_operator.h", "acl/acl.h"), "ascendc_shim.h")
     if level.number < 3:
-        targets |= dict.fromkeys(headers_for(set(RECIPES)), "kernel_types.h")
+        targets |= dict.fromkeys(headers_for(RECIPES), "kernel_types.h")
     return {folder / path: f'#include "{target}"\n' for path, target in targets.items()}

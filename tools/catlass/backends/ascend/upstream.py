@@ -11,7 +11,6 @@ from typing import Any
 
 from ....common.diagnostics import Diagnostics, Location, ToolError
 from ....common.text import read_text
-from ...model import Upstream
 from .script_reader import Made, ScriptReader, Tile, unfollowed
 from .stock_helpers import edited_helpers
 from .vocabulary import BYTES, OLD_FAMILY_NAMES, RECIPES
@@ -19,6 +18,7 @@ from .vocabulary import BYTES, OLD_FAMILY_NAMES, RECIPES
 MAX_SCRIPT_BYTES = 1 << 20
 
 _SCRIPTS = ("search_space_config.py", "search_space.py")
+_REGISTERS = ("register", "register_high_priority")
 _LIBRARY = Path("tools/library")
 _WRAPPERS = _LIBRARY / "src/gemm_operation.h"
 _SWIZZLE = re.compile(
@@ -31,7 +31,11 @@ _FOUR_IN_L0A = ("02_grouped_matmul_slice_m", "08_grouped_matmul", "12_quant_matm
 _Entry = dict[str, Any]
 
 
-def _find_scripts(folder: Path) -> Path | None:
+def is_checkout(folder: Path) -> bool:
+    return (folder / _WRAPPERS).is_file()
+
+
+def find_scripts(folder: Path) -> Path | None:
     """`folder` is a checkout, its library, or the scripts' own folder."""
     candidates = (folder / _LIBRARY / "scripts", folder / "scripts", folder)
     # Other projects have scripts of these names too.
@@ -40,7 +44,7 @@ def _find_scripts(folder: Path) -> Path | None:
     return next((script.parent for script in found), None)
 
 
-def _families_of(checkout: Path) -> frozenset[str]:
+def families_of(checkout: Path) -> frozenset[str]:
     """Those whose wrapper class the library has, and that its scripts still register."""
     headers = b"".join(path.read_bytes() for path in (checkout / _WRAPPERS).parent.glob("*.h"))
     families = {name for name, recipe in RECIPES.items() if recipe.wrapper.encode() in headers}
@@ -54,16 +58,19 @@ def _families_of(checkout: Path) -> frozenset[str]:
     return frozenset(families)
 
 
-def _wrote(path: Path) -> bool:
+def wrote(path: Path) -> bool:
     """CATLASS's generator leaves its files read-only, and each includes this header."""
     read_only = not path.stat().st_mode & stat.S_IWUSR
     return read_only or b'#include "catlass/library/operation.h"' in path.read_bytes()
 
 
-def _read_scripts(
+def read_scripts(
     paths: Sequence[str], needed: Collection[str], diagnostics: Diagnostics
 ) -> list[tuple[_Entry, Location]]:
-    """As there, a name's last registration counts, and one of high priority comes first."""
+    """Entries of a search-space file. A fault is reported if it may touch a `needed` family.
+
+    As there, a name's last registration counts, and one of high priority comes first.
+    """
     tiers: dict[bool, dict[str, tuple[ScriptReader, ast.FunctionDef]]] = {True: {}, False: {}}
     for path in _files(paths):
         name, module = _parse(path)
@@ -118,7 +125,7 @@ def _files(paths: Iterable[str]) -> Iterator[str]:
     for path in paths:
         if not Path(path).is_dir():
             yield path
-        elif folder := _find_scripts(Path(path)):
+        elif folder := find_scripts(Path(path)):
             yield from (str(folder / name) for name in _SCRIPTS if (folder / name).is_file())
         else:
             names = " or ".join(_SCRIPTS)
@@ -143,9 +150,7 @@ def _registered(module: ast.Module) -> Iterator[tuple[bool, str, ast.FunctionDef
     for function in (node for node in ast.walk(module) if isinstance(node, ast.FunctionDef)):
         for decorator in function.decorator_list:
             match decorator:
-                case ast.Call(
-                    func=ast.Attribute(attr="register" | "register_high_priority" as how)
-                ):
+                case ast.Call(func=ast.Attribute(attr=how)) if how in _REGISTERS:
                     names = [*decorator.args, *(keyword.value for keyword in decorator.keywords)]
                     yield how != "register", ast.dump(names[0]) if names else "", function
 
@@ -217,12 +222,3 @@ def _with_swizzles_joined(entries: list[_Entry]) -> list[_Entry]:
         else:
             joined.append(entry)
     return joined
-
-
-CATLASS = Upstream(
-    is_checkout=lambda folder: (folder / _WRAPPERS).is_file(),
-    families_of=_families_of,
-    find_scripts=_find_scripts,
-    read_scripts=_read_scripts,
-    wrote=_wrote,
-)

@@ -1,5 +1,6 @@
 """Facts about Ascend and CATLASS: memories, types, layouts, and what each family is made of."""
 
+from collections.abc import Collection
 from typing import NamedTuple
 
 KIB = 1024
@@ -34,10 +35,9 @@ CPP_TYPES = {
     "int32": "int32_t",
 }
 
-ROW_MAJOR, COLUMN_MAJOR = "RowMajor", "ColumnMajor"
 FRACTAL_LAYOUTS = ("zN", "nZ")
 LAYOUTS = (
-    *(ROW_MAJOR, COLUMN_MAJOR, *FRACTAL_LAYOUTS),
+    *("RowMajor", "ColumnMajor", *FRACTAL_LAYOUTS),
     *("zZ", "nN", "PaddingRowMajor", "PaddingColumnMajor", "VectorLayout"),
 )
 
@@ -75,71 +75,52 @@ _TLA = Policy(
 
 
 class Recipe(NamedTuple):
-    """`kind` names the macro in instances.j2 that spells the family's kernel type."""
+    """`kind` names the macro in instances.j2 that spells the family's kernel type.
+
+    `header` is that of the kernel, and `tiles` those of its epilogue's steps, if it has one.
+    """
 
     kind: str
     policy: Policy
-    wrapper: str
-    headers: tuple[str, ...]
+    operation: str
+    header: str
+    tiles: tuple[str, ...] = ()
     arch: str = "a2"
     pads: str = ""
 
+    @property
+    def wrapper(self) -> str:
+        return f"{self.operation}GemmOperation"
 
-def _optimized(pads: str) -> Recipe:
-    headers = ("gemm/kernel/optimized_matmul",)
-    return Recipe("optimized", _PRELOAD, "OptimizedMatmulGemmOperation", headers, pads=pads)
+    @property
+    def headers(self) -> list[str]:
+        tiles = (f"epilogue/tile/tile_{name}" for name in self.tiles)
+        epilogue = ("epilogue/block/block_epilogue", "epilogue/dispatch_policy", *tiles)
+        own = (*epilogue, "gemm/gemm_type") if self.tiles else ()
+        return [f"catlass/{name}.hpp" for name in (*own, f"gemm/kernel/{self.header}")]
 
 
-_EPILOGUE = ("epilogue/block/block_epilogue", "epilogue/dispatch_policy")
+_OPTIMIZED = Recipe("optimized", _PRELOAD, "OptimizedMatmul", "optimized_matmul")
+_DEQUANTIZING = ("broadcast_mul", "broadcast_one_blk", "swizzle")
 
 RECIPES = {
-    "00_basic_matmul": Recipe(
-        "basic", _PINGPONG, "BasicMatmulGemmOperation", ("gemm/kernel/basic_matmul",)
-    ),
+    "00_basic_matmul": Recipe("basic", _PINGPONG, "BasicMatmul", "basic_matmul"),
     "02_grouped_matmul_slice_m": Recipe(
-        "slice_m",
-        _ASYNC,
-        "GroupedMatmulSliceMGemmOperation",
-        ("gemm/kernel/grouped_matmul_slice_m",),
+        "slice_m", _ASYNC, "GroupedMatmulSliceM", "grouped_matmul_slice_m"
     ),
-    "06_optimized_matmul_padding_ab": _optimized("ab"),
-    "06_optimized_matmul_padding_a_only": _optimized("a"),
-    "06_optimized_matmul_padding_b_only": _optimized("b"),
-    "06_optimized_matmul_without_padding": _optimized(""),
-    "08_grouped_matmul": Recipe(
-        "grouped", _ASYNC, "GroupedMatmulGemmOperation", ("gemm/kernel/grouped_matmul",)
-    ),
+    "06_optimized_matmul_padding_ab": _OPTIMIZED._replace(pads="ab"),
+    "06_optimized_matmul_padding_a_only": _OPTIMIZED._replace(pads="a"),
+    "06_optimized_matmul_padding_b_only": _OPTIMIZED._replace(pads="b"),
+    "06_optimized_matmul_without_padding": _OPTIMIZED,
+    "08_grouped_matmul": Recipe("grouped", _ASYNC, "GroupedMatmul", "grouped_matmul"),
     "12_quant_matmul": Recipe(
-        "quant",
-        _CALLBACK,
-        "QuantMatmulGemmOperation",
-        (
-            *_EPILOGUE,
-            "epilogue/tile/tile_broadcast_mul",
-            "epilogue/tile/tile_broadcast_one_blk",
-            "epilogue/tile/tile_swizzle",
-            "gemm/gemm_type",
-            "gemm/kernel/quant_matmul_multistage_workspace",
-        ),
+        "quant", _CALLBACK, "QuantMatmul", "quant_matmul_multistage_workspace", _DEQUANTIZING
     ),
     "27_matmul_gelu": Recipe(
-        "gelu",
-        _PINGPONG,
-        "MatmulGeluGemmOperation",
-        (
-            *_EPILOGUE,
-            "epilogue/tile/tile_copy",
-            "epilogue/tile/tile_elemwise_gelu",
-            "gemm/gemm_type",
-            "gemm/kernel/matmul_activation",
-        ),
+        "gelu", _PINGPONG, "MatmulGelu", "matmul_activation", ("copy", "elemwise_gelu")
     ),
     "43_ascend950_basic_matmul": Recipe(
-        "tla",
-        _TLA,
-        "BasicMatmul950GemmOperation",
-        ("gemm/kernel/basic_matmul_tla",),
-        arch="Ascend950",
+        "tla", _TLA, "BasicMatmul950", "basic_matmul_tla", arch="Ascend950"
     ),
 }
 
@@ -162,9 +143,7 @@ COMMON_HEADERS = (
 )
 
 
-def headers_for(families: set[str]) -> list[str]:
+def headers_for(families: Collection[str]) -> list[str]:
     """In a fixed order, because CATLASS's headers do not all include what they use."""
-    own = (
-        f"catlass/{h}.hpp" for name in RECIPES if name in families for h in RECIPES[name].headers
-    )
+    own = (header for name in RECIPES if name in families for header in RECIPES[name].headers)
     return list(dict.fromkeys([*COMMON_HEADERS, *own]))

@@ -4,7 +4,7 @@ import re
 
 from ....common.diagnostics import ToolError
 from ....common.native import SOURCES
-from ....common.templates import template_environment
+from ....common.templates import Templates
 from ...model import Backend, Plan
 from ..listed import split, template_values
 from ..preferences import preferences
@@ -19,20 +19,17 @@ def render(plan: Plan) -> dict[str, str]:
             f'raise slots["{plan.arch}"] of cuda_kernel_library (here, --shards), '
             "or narrow the search space"
         )
-    environment = template_environment(SOURCES / "cuda/templates", SOURCES / "runtime/templates")
+    text = Templates(SOURCES / "cuda/templates", SOURCES / "runtime/templates").render
     files = {
-        f"{plan.arch}/slot_{slot}.cu.cc": environment.get_template("slot.cu.cc.j2").render(
-            kernels=kernels[slot : slot + 1]
-        )
+        f"{plan.arch}/slot_{slot}.cu.cc": text("slot.cu.cc", kernels=kernels[slot : slot + 1])
         for slot in range(plan.shards)
     }
     values = template_values(plan, listed)
     if plan.library:
-        files[f"{plan.arch}/listed.cu.cc"] = environment.get_template("listed.cu.cc.j2").render(
-            values
-        )
-    files[f"{plan.arch}/register_kernels.cc"] = environment.get_template("register.cc.j2").render(
-        values,
+        files[f"{plan.arch}/listed.cu.cc"] = text("listed.cu.cc", **values)
+    files[f"{plan.arch}/register_kernels.cc"] = text(
+        "register.cc",
+        **values,
         arch=plan.arch,
         headers=sorted({kernel.include("host_source") for kernel in kernels}),
         kernels=kernels,

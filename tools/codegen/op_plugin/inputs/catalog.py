@@ -9,10 +9,9 @@ from ....common.enums import TextEnum
 from ....common.fields import Reader, open_document
 from ....common.schema.model import Schema
 from ....common.schema.parser import loose_name
-from ....common.schema.reading import read_schema
-from ....common.snippet import Snippet
+from ....common.schema.rules import read_schema
 from ....common.text import TextFile
-from ....common.yaml_input import Mapping, Node
+from ....common.yaml_input import Mapping, Node, Snippet
 from . import passed_on
 from .recipe import Recipe, read_recipe
 from .versions import Versions, read_versions, reader_for, shared

@@ -6,10 +6,9 @@ from typing import Any
 from ....common.diagnostics import Diagnostics, did_you_mean
 from ....common.fields import Reader, open_document
 from ....common.schema.model import Schema
-from ....common.schema.reading import read_schema
-from ....common.snippet import Snippet
+from ....common.schema.rules import read_schema
 from ....common.text import TextFile
-from ....common.yaml_input import Mapping, is_null, to_plain
+from ....common.yaml_input import Mapping, Snippet, is_null, to_plain
 from .passed_on import canonical
 from .versions import Versions, read_versions, reader_for
 

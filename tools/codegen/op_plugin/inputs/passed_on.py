@@ -6,8 +6,7 @@ from collections.abc import Collection, Iterator
 from ....common.diagnostics import did_you_mean
 from ....common.fields import Reader
 from ....common.schema.model import Alias, Base, Schema, String, base_of
-from ....common.snippet import Snippet
-from ....common.yaml_input import Mapping, Node, Sequence, is_null
+from ....common.yaml_input import Mapping, Node, Sequence, Snippet, is_null
 from .versions import release
 
 # The newest PyTorch whose tags and dispatch keys are listed here.

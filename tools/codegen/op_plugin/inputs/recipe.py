@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from ....common import cpp
 from ....common.diagnostics import did_you_mean, nearest
 from ....common.fields import Reader
-from ....common.snippet import Snippet
-from ....common.yaml_input import Mapping, Node, Scalar, is_null
+from ....common.yaml_input import Mapping, Node, Scalar, Snippet, is_null
 
 _KEYS = (
     "exec",

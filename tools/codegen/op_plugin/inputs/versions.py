@@ -9,8 +9,7 @@ from itertools import groupby
 
 from ....common.diagnostics import Diagnostics, Location, ToolError, did_you_mean
 from ....common.fields import Reader
-from ....common.snippet import Snippet
-from ....common.yaml_input import Mapping, Node, Sequence
+from ....common.yaml_input import Mapping, Node, Sequence, Snippet
 
 MAX_VERSIONS = 256
 

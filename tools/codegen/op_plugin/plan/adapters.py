@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from ....common.diagnostics import Diagnostics, Location, did_you_mean
 from ....common.schema.model import Kind
-from ....common.snippet import Snippet
+from ....common.yaml_input import Snippet
 from ..inputs.catalog import Catalog, Section
 from ..inputs.recipe import Recipe
 from .launcher import Launcher

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ....common import cpp
 from ....common.diagnostics import Diagnostics, Location, did_you_mean
 from ....common.schema.model import Base, is_tensor_list, required
-from ....common.snippet import Snippet
+from ....common.yaml_input import Snippet
 from ..inputs.recipe import Recipe, ResultRecipe
 from . import aten
 from .operators import Operator

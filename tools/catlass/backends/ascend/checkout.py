@@ -1,4 +1,4 @@
-"""Search spaces that a team keeps in the scripts of the generator that we replace."""
+"""Search spaces that a team keeps in the scripts of its CATLASS checkout."""
 
 import zlib
 from collections.abc import Collection, Iterable, Sequence
@@ -8,63 +8,58 @@ from typing import Any
 
 import yaml
 
-from ...common.diagnostics import Diagnostic, Diagnostics, Location, ToolError
-from ...common.format_version import FORMAT_VERSION
-from ...common.text import TextFile, input_name
-from ..catalog import Catalog
-from ..model import SpaceEntry, Upstream
-from . import manifest
-from .reading import read_spaces
-from .sources import Sources, built_in_spaces
+from ....common.diagnostics import Diagnostic, Diagnostics, Location, ToolError
+from ....common.format_version import FORMAT_VERSION
+from ....common.seal import sealed
+from ....common.text import TextFile, input_name
+from ...catalog import Catalog
+from ...model import SpaceEntry
+from ...spaces import manifest
+from ...spaces.reading import read_spaces
+from ...spaces.sources import Sources, built_in_spaces
+from . import upstream
+from .vocabulary import ARCHS
 
 
-def convert(paths: Sequence[str], upstream: Upstream, catalog: Catalog) -> str:
+def convert(paths: Sequence[str], catalog: Catalog) -> str:
     """The text of a search-space file."""
-    found = _read(paths, upstream, catalog, catalog.families, diagnostics := Diagnostics())
+    found = _read(paths, catalog, catalog.families, diagnostics := Diagnostics())
     diagnostics.raise_errors()
     if not found:
         raise ToolError("no search space is registered here", Location(input_name(paths[0])))
     entries = [entry for _, entry in found]
-    manifest.refuse_huge_spaces(entries)
-    for entry in entries:
-        manifest.report_if_empty(entry, diagnostics)
+    manifest.check_spaces(entries, diagnostics)
     diagnostics.raise_errors()
     stamps = {name: _stamp(_of(entries, name)) for name in {e.family.name for e in entries}}
-    return (
-        "# Written by `kernelworks catlass convert`. Generate from it with --space.\n"
-        f"format_version: {FORMAT_VERSION}\nspaces:\n"
-        + "".join(f"{text}    converted: {stamps[entry.family.name]}\n" for text, entry in found)
-    )
+    head = "# Written by `kernelworks catlass convert`. Generate from it with --space.\n"
+    items = (f"{text}    converted: {stamps[entry.family.name]}\n" for text, entry in found)
+    return sealed(f"{head}format_version: {FORMAT_VERSION}\nspaces:\n{''.join(items)}", "# {}")
 
 
-def in_checkout(
-    sources: Sources, filter_text: str | None, checkout: Path | None, workspace: Path | None
-) -> Sources:
+def in_checkout(sources: Sources, checkout: Path | None, workspace: Path | None) -> Sources:
     """Heeds the checkout that is named, or else that holds the workspace or the user."""
-    if not (upstream := sources.backend.upstream):
+    if sources.arch not in ARCHS:
         return sources
     folders = [checkout] if checkout else []
     if workspace and not checkout:
         folders = [workspace.absolute(), *workspace.resolve().parents, Path()]
     if root := next((folder for folder in folders if upstream.is_checkout(folder)), None):
-        sources = sources.within(upstream.families_of(root))
+        families, own = upstream.families_of(root), sources.user_entries
+        kept = [entry for entry in sources.entries if entry.family.name in families or entry in own]
+        sources = replace(sources, entries=kept)
     elif checkout:
         raise ToolError("this is not a checkout with a kernel library", Location(str(checkout)))
     if scripts := next(filter(None, map(upstream.find_scripts, [root] if root else folders)), None):
-        _refuse_ignored_edits(scripts, upstream, sources, filter_text)
+        _refuse_ignored_edits(scripts, sources.planned)
     return sources
 
 
-def _refuse_ignored_edits(
-    scripts: Path, upstream: Upstream, sources: Sources, filter_text: str | None
-) -> None:
+def _refuse_ignored_edits(scripts: Path, sources: Sources) -> None:
     """A family's script must be the stock one, or the one from which its YAML was converted."""
-    wanted = sources.name_filter(sources.filter_in_force(filter_text))
-    in_use = sources.user_entries if sources.is_users_only(filter_text) else sources.entries
+    wanted, in_use = sources.wanted, sources.entries
     built_in = [entry for entry in in_use if entry not in sources.user_entries]
     needed = {entry.family.name for entry in built_in if manifest.may_match(entry, wanted)}
-    diagnostics = Diagnostics()
-    found = _read([str(scripts)], upstream, sources.catalog, needed, diagnostics)
+    found = _read([str(scripts)], sources.catalog, needed, diagnostics := Diagnostics())
     if diagnostics.has_errors:
         advice = "the scripts are never run: write these spaces in YAML, and pass --space"
         raise ToolError([*diagnostics.found, Diagnostic(advice, Location(str(scripts)), "note")])
@@ -79,10 +74,8 @@ def _refuse_ignored_edits(
             manifest.refuse_huge_spaces(theirs)
             asked, given = (manifest.enumerate_kernels(each, wanted) for each in (theirs, ours))
             if asked.keys() != given.keys():
-                command = f"kernelworks catlass convert {scripts} -o spaces.yaml"
-                diagnostics.error(
-                    f"{problem}; run `{command}`, and pass --space", theirs[0].location
-                )
+                advice = f"run `kernelworks catlass convert {scripts} -o spaces.yaml`"
+                diagnostics.error(f"{problem}; {advice}, and pass --space", theirs[0].location)
         elif stale := [entry for entry in ours if entry.converted not in ("", _stamp(theirs))]:
             diagnostics.error(
                 f"{problem}: it has changed since {stale[0].location} was converted from it; make "
@@ -109,11 +102,7 @@ def _stamp(entries: Iterable[SpaceEntry]) -> str:
 
 
 def _read(
-    paths: Sequence[str],
-    upstream: Upstream,
-    catalog: Catalog,
-    needed: Collection[str],
-    diagnostics: Diagnostics,
+    paths: Sequence[str], catalog: Catalog, needed: Collection[str], diagnostics: Diagnostics
 ) -> list[tuple[str, SpaceEntry]]:
     """Each space as an item of `spaces`, and as an entry whose place is in the script.
 
