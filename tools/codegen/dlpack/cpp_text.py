@@ -1,18 +1,9 @@
 """How an operator is spelt in C++."""
 
 from ...common import cpp
+from ...common.operators import model
 from ...common.operators.calls import in_cpp
-from ...common.operators.model import (
-    DTYPES,
-    STACK,
-    Extent,
-    Layout,
-    Mark,
-    Operand,
-    Operator,
-    is_fixed,
-    is_tensor,
-)
+from ...common.operators.model import DTYPES, STACK, Extent, Layout, Mark, Operand, Operator
 from ...common.schema.model import Base, ListOf, OptionalOf, Type
 
 _TENSOR = "::kw::ops::Tensor"
@@ -61,7 +52,7 @@ class CppOperator:
     def parameters(self) -> list[str]:
         """Tensors go by value, since the dispatcher adds axes to its views."""
         return [f"::kw::ops::Caller& {self.caller}"] + [
-            f"{(type_name if is_tensor(item) else _read_only)(item.type)} {item.name}"
+            f"{(type_name if model.is_tensor(item) else _read_only)(item.type)} {item.name}"
             for item in self.operator.schema.arguments
         ]
 
@@ -94,7 +85,7 @@ class CppOperator:
     def _axis(self, axis: str) -> str:
         if axis.isdigit():
             return f'::kw::ops::FixedAxis("one size", {axis}, "the schema")'
-        if is_fixed(axis, self.operator.schema):
+        if model.is_fixed(axis, self.operator.schema):
             return f'::kw::ops::FixedAxis("{axis}", {axis}, "this call")'
         return f'{{"{axis}"}}'
 
@@ -149,19 +140,14 @@ class CppOperator:
         requires = self.operator.requires
         assert requires
         sizes = self.operator.sizes
-        names = {
-            name: self.size(name) if name in sizes else name for name in sorted(requires.names)
-        }
+        names = {n: self.size(n) if n in sizes else n for n in sorted(requires.names)}
         values = "".join(f', ", {name} is ", {text}' for name, text in names.items())
-        return (
-            f"{in_cpp(requires, names)}, {cpp.string_literal('it needs ' + requires.text)}{values}"
-        )
+        reason = cpp.string_literal(f"it needs {requires.text}")
+        return f"{in_cpp(requires, names)}, {reason}{values}"
 
     def word_number(self, name: str) -> str:
-        words = ", ".join(
-            f'{{"{word}", {n}}}' for n, word in enumerate(self.operator.choices[name])
-        )
-        return f'::kw::ops::Choose<int>("{name}", {name}, {{{words}}})'
+        words = (f'{{"{word}", {n}}}' for n, word in enumerate(self.operator.choices[name]))
+        return f'::kw::ops::Choose<int>("{name}", {name}, {{{", ".join(words)}}})'
 
     @property
     def filling(self) -> list[str]:

@@ -2,20 +2,11 @@
 
 import textwrap
 from dataclasses import replace
+from typing import Any
 
 from ...common.operators.model import Operand, Operator
-from ...common.schema.model import (
-    Base,
-    Default,
-    Items,
-    ListOf,
-    Number,
-    OptionalOf,
-    Type,
-    default_of,
-    python_value,
-    required,
-)
+from ...common.schema import model
+from ...common.schema.model import Base, Default, Items, ListOf, Number, OptionalOf, Type
 
 
 def _annotation(type_: Type) -> str:
@@ -33,7 +24,7 @@ def parameters(operator: Operator, switch: bool | None = None) -> list[str]:
         if item.keyword_only and "*" not in found:
             found.append("*")
         annotation = _annotation(item.type)
-        default = repr(default_of(item)) if item.default else None
+        default = repr(model.default_of(item)) if item.default else None
         if switch is not None and item.name == operator.switch:
             annotation = f"_typing.Literal[{switch}]"
             default = default if default == str(switch) else None
@@ -44,10 +35,8 @@ def parameters(operator: Operator, switch: bool | None = None) -> list[str]:
 def returns(operator: Operator, switch: bool | None = None) -> str:
     if switch is None and operator.switch:
         return f"{returns(operator, False)} | {returns(operator, True)}"
-    count = sum(bool(switch or not result.when) for result in operator.results)
-    return (
-        f"tuple[{', '.join(['_Tensor'] * count)}]" if count > 1 else "_Tensor" if count else "None"
-    )
+    tensors = ["_Tensor" for result in operator.results if switch or not result.when]
+    return f"tuple[{', '.join(tensors)}]" if len(tensors) > 1 else "".join(tensors) or "None"
 
 
 def usual_results(operator: Operator) -> str:
@@ -64,18 +53,15 @@ def torch_arguments(operator: Operator) -> str:
 def torch_schema(operator: Operator) -> str:
     """PyTorch's parser knows fewer spellings of a number than ours."""
 
-    def plain(default: Default | None, type_: Type) -> Default | None:
+    def plain(default: Default | None, type_: Type) -> Any:
         if isinstance(default, Items):
-            return Items(tuple(Number(str(python_value(item, Base.INT))) for item in default.items))
+            return Items(tuple(plain(item, Base.INT) for item in default.items))
+        kind = Base.FLOAT if model.required(type_) is Base.FLOAT else Base.INT
         if isinstance(default, Number):
-            return Number(
-                repr(python_value(default, Base.FLOAT if type_ is Base.FLOAT else Base.INT))
-            )
+            return Number(repr(model.python_value(default, kind)))
         return default
 
-    arguments = (
-        replace(a, default=plain(a.default, required(a.type))) for a in operator.schema.arguments
-    )
+    arguments = (replace(a, default=plain(a.default, a.type)) for a in operator.schema.arguments)
     return str(replace(operator.schema, arguments=tuple(arguments)))
 
 

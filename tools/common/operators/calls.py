@@ -109,8 +109,8 @@ def _cpp(node: ast.expr, names: Mapping[str, str]) -> str:
             return f"({' && '.join(map(link, [left, *others], signs, others))})"
         case ast.IfExp(condition, chosen, otherwise):
             return "({} ? {} : {})".format(*each(condition, chosen, otherwise))
-        case ast.Call(ast.Name(name), arguments) if len(arguments) == 2 or (
-            name in ("min", "max") and len(arguments) > 2
-        ):
+        case ast.Call(ast.Name(name), [_, _] as arguments):
+            return called(name, *arguments)
+        case ast.Call(ast.Name("min" | "max" as name), [_, _, *_] as arguments):
             return called(name, *arguments)
     raise KeyError(node)

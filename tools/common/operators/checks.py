@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
 
 from .. import yaml_input
@@ -83,10 +84,8 @@ def _cases(fields: Fields, operator: Operator) -> Iterator[dict[str, Scalar]]:
 
 def _real(fields: Fields, node: Node | None) -> float:
     """From the text, since to YAML 1e-6 is a word."""
-    try:
+    with suppress(ValueError):
         if isinstance(node, yaml_input.Scalar) and math.isfinite(number := float(node.text)):
             return number
-    except ValueError:
-        pass
     fields.error("expected a number", node)
     return 0.0

@@ -6,7 +6,7 @@ from dataclasses import replace
 from .. import cpp
 from ..diagnostics import Diagnostics, Location
 from ..fields import Fields, Reader, open_versioned
-from ..schema.rules import read_schema
+from ..schema.rules import passes, read_schema
 from ..text import TextFile, read_text
 from ..yaml_input import Mapping
 from . import checks
@@ -56,14 +56,12 @@ def _operators(reader: Fields, places: dict[str, Location]) -> list[Operator]:
         reader.error("there is no operator; list one under 'operators'")
     operators = []
     for item in items:
-        entry = reader.mapping(item, "a mapping, as in '- func: <schema>'")
+        entry = reader.mapping(item, "a mapping, as in '- func: <schema>'", *_ENTRY_KEYS)
         if not entry or not (operator := _operator(reader, entry)):
             continue
         if first := places.get(operator.name):
-            where = "" if first.file == entry.location.file else f" of {first.file}"
-            reader.error(
-                f"'{operator.name}' is already on line {first.line}{where}; keep one", entry
-            )
+            where = f"line {first.line}" + f" of {first.file}" * (first.file != entry.location.file)
+            reader.error(f"'{operator.name}' is already on {where}; keep one", entry)
         places.setdefault(operator.name, entry.location)
         operators.append(operator)
     # An entry that could not be read would be reported again here, as missing.
@@ -77,7 +75,7 @@ def _operators(reader: Fields, places: dict[str, Location]) -> list[Operator]:
 
 def _namespace(reader: Reader, root: Mapping) -> str:
     what = "a name for C++ and torch.ops"
-    if not (name := reader.identifier(reader.required_snippet(root, "namespace", what), what)):
+    if not (name := reader.identifier(reader.required(root, "namespace", what), what)):
         return ""
     if name.text in _TAKEN_NAMESPACES:
         reader.error(f"the namespace '{name.text}' is taken; choose another", name)
@@ -87,24 +85,19 @@ def _namespace(reader: Reader, root: Mapping) -> str:
 
 
 def _operator(reader: Reader, entry: Mapping) -> Operator | None:
-    entry.reject_unknown_keys(_ENTRY_KEYS, reader.diagnostics)
     doc = reader.snippet(entry.values.get("doc"), "text")
     deprecated = reader.snippet(entry.values.get("deprecated"), "what to use instead")
-    autocast = None
-    if rule := entry.values.get("autocast"):
-        autocast = Autocast(reader.word(rule, "rule", [item.value for item in Autocast]))
+    autocast = reader.member(entry.values.get("autocast"), "rule", Autocast)
     fields = Fields(entry, reader.diagnostics)
     # With a reference alone, it describes a function that is built in some other way.
     has_none = "dispatch" not in fields and ("families" in fields or "reference" in fields)
     kernels = {} if has_none else _kernels(reader, entry)
-    tensors = _required_mapping(reader, entry, "tensors", "each tensor's shape and dtype")
+    what = "each tensor's shape and dtype"
+    tensors = reader.mapping(reader.required(entry, "tensors", what), what)
     func = reader.required_snippet(entry, "func", "the operator's schema")
     if not func or not (schema := read_schema(reader, func)):
         return None
-    faults = list(obstacles(schema))
-    for fault in faults:
-        reader.diagnostics.error(str(fault), func.at(fault.offset))
-    if faults:
+    if not passes(reader, func, obstacles(schema)):
         return None
     backward = read_backward(reader, entry.values.get("backward"), schema)
     operands = OperandReader(reader, schema)
@@ -142,22 +135,14 @@ def _with_families(entry: Fields, operator: Operator) -> Operator:
 
 def _kernels(reader: Reader, entry: Mapping) -> dict[str, str]:
     what = "a kernel for each device, as in {cpu: Name}"
-    if not (node := _required_mapping(reader, entry, "dispatch", what)):
+    if not (node := reader.mapping(reader.required(entry, "dispatch", what), what, *DEVICES)):
         return {}
-    node.reject_unknown_keys(tuple(DEVICES), reader.diagnostics)
     if not node.values:
         reader.error(f"expected {what}", node)
     kernels = {}
     for device, value in node.values.items():
-        if name := reader.identifier(reader.snippet(value, "a C++ name"), "a C++ name"):
+        if name := reader.identifier(value, "a C++ name"):
             if name.text in cpp.RESERVED:
                 reader.error(f"'{name.text}' is reserved in C++; rename it", name)
             kernels[device] = name.text
     return kernels
-
-
-def _required_mapping(reader: Reader, entry: Mapping, key: str, what: str) -> Mapping | None:
-    if key in entry.values:
-        return reader.mapping(entry.values[key], what)
-    reader.error(f"'{key}' is missing; add it, with {what}", entry)
-    return None

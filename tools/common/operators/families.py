@@ -1,5 +1,6 @@
 """Reads the keys that give an entry its kernels: `families`, `choices` and `requires`."""
 
+import math
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import replace
@@ -17,6 +18,7 @@ MAX_INSTANCES = 2000
 
 _USUAL_SETS: tuple[str, ...] = ("portable", "avx2", "avx512", "neon")
 _KEYS = ("backend", "name", "kernel", "source", "dtypes", "axes", "rules", "options")
+_AXIS = re.compile(r"[a-zA-Z]\w*", re.ASCII)
 _CPU_FORMULAS = ("takes", "workspace")
 _GPU_FORMULAS = (*_CPU_FORMULAS, "grid", "block", "shared")
 _LAUNCH = (
@@ -53,9 +55,7 @@ def read_choices(entry: Fields, operator: Operator) -> dict[str, tuple[str, ...]
         strings = [item.name for item in operator.schema.arguments if item.type is Base.STR]
         listed = entry.section("choices", *strings or ["(no argument is a str)"])
         for name in listed.names():
-            given = (
-                listed.identifier(listed.snippet(w, "a word"), "a word") for w in listed.items(name)
-            )
+            given = (listed.identifier(item, "a word") for item in listed.items(name))
             found[name] = tuple(dict.fromkeys(word.text for word in given if word))
     for name, words in found.items():
         default = argument.default if (argument := operator.schema.argument(name)) else None
@@ -88,15 +88,12 @@ def _faults(operator: Operator) -> Iterator[str]:
     values = (*operator.schema.arguments, *operator.schema.returns)
     others = {value.name for value in values if value.type is not Base.INT} | {"threads"}
     for size in operator.sizes:
-        if size in others or (
-            size == STACK and STACK in operator.axes and operator.sizes.count(size) > 1
-        ):
+        if size in others or (size == STACK and operator.sizes.count(size) > 1):
             yield f"'{size}' cannot name both an axis and something else; rename one"
         elif fault := name_fault(size):
             yield fault
-    for name in {*operator.open_dtypes, "workspace"} & {*others, *operator.sizes} - {
-        *operator.choices
-    }:
+    used = {*others, *operator.sizes} - {*operator.choices}
+    for name in used & {*operator.open_dtypes, "workspace"}:
         yield f"'{name}' is taken; rename it"
     for tensor in (*operator.inputs, *operator.results):
         if tensor.packed or tensor.shapes.chooser:
@@ -108,7 +105,7 @@ def _family(fields: Fields, operator: Operator) -> KernelFamily | None:
     on_host = DEVICES[backend].is_host
     formula_keys = _CPU_FORMULAS if on_host else _GPU_FORMULAS
     fields.allow_only(*_KEYS, *formula_keys)
-    name = fields.identifier(fields.snippet(fields.get("name"), "a name"), "a name")
+    name = fields.identifier(fields.get("name"), "a name")
     kernel = fields.required_text(fields.own, "kernel")
     if kernel and not re.fullmatch(r"(::)?\w+(::\w+)*", kernel, re.ASCII):
         fields.error(f"expected the name of a C++ template, found '{kernel}'", fields.get("kernel"))
@@ -129,9 +126,7 @@ def _family(fields: Fields, operator: Operator) -> KernelFamily | None:
     optional = [item.name for item in operator.inputs if item.is_optional]
     named = fields.sequence(fields.get("options"), "optional tensors")
     options = [fields.word(item, "optional tensor", optional or ["(none)"]) for item in named]
-    count = len(operator.dtype_choices()) * max(len(sets), 1)
-    for values in axes.values():
-        count *= len(values)
+    count = len(operator.dtype_choices()) * max(len(sets), 1) * math.prod(map(len, axes.values()))
     if count > MAX_INSTANCES:
         fields.error(f"it has {count:,} instances before its rules; the limit is {MAX_INSTANCES:,}")
     if fields.failed:
@@ -162,9 +157,7 @@ def _axes(
     for name in fields.names():
         if name == "isa" and on_host:
             sets = tuple(dict.fromkeys(fields.words(name, "instruction set", INSTRUCTION_SETS)))
-        elif name in (*taken, "isa", "lanes", "element_bytes") or not re.fullmatch(
-            r"[a-zA-Z]\w*", name, re.ASCII
-        ):
+        elif name in (*taken, "isa", "lanes", "element_bytes") or not _AXIS.fullmatch(name):
             fields.error(f"'{name}' cannot name an axis here; rename it", fields.own.keys[name])
         else:
             axes[name] = tuple(dict.fromkeys(_number(fields, item) for item in fields.items(name)))

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from ..diagnostics import did_you_mean
-from ..fields import IDENTIFIER, Reader
+from ..fields import IDENTIFIER, Reader, Words
 from ..schema.model import Schema, Value
 from ..yaml_input import Mapping, Node
 from .model import Backward, Function, Operator
@@ -40,9 +40,7 @@ def _function(reader: Reader, node: Node | None) -> str:
     return text
 
 
-def _names(
-    reader: Reader, node: Node | None, what: str, values: Sequence[Value]
-) -> tuple[str, ...]:
+def _names(reader: Reader, node: Node | None, what: str, values: Sequence[Value]) -> Words:
     known = [value.name for value in values]
     return tuple(reader.word(item, what, known) for item in reader.sequence(node, f"{what}s"))
 

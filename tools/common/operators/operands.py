@@ -53,9 +53,7 @@ class OperandReader:
             when = self._when(fields)
             aligned = reader.flag(fields.values.get("aligned"))
             return Operand(value, shapes, dtypes, when, aligned=aligned) if shapes else None
-        contiguous = None
-        if needs := fields.values.get("contiguous"):
-            contiguous = Contiguous(reader.word(needs, "value", [c.value for c in Contiguous]))
+        contiguous = reader.member(fields.values.get("contiguous"), "value", Contiguous)
         packed = shape_reader.layout(fields.values.get("packed"))
         if shapes and packed and not _can_stand_in(packed, shapes, self.inputs):
             message = "a packed shape has the plain one's axes, another rank, and no '...', ? or |1"
@@ -100,11 +98,7 @@ class OperandReader:
             self._reader.error(f"the results after an optional one need 'when: {previous}'", fields)
         if not when:
             return None
-        flags = [
-            item.name
-            for item in self._schema.arguments
-            if item.type is Base.BOOL and item.keyword_only
-        ]
+        flags = [a.name for a in self._schema.arguments if a.type is Base.BOOL and a.keyword_only]
         if when.text not in flags:
             hint = did_you_mean(when.text, flags)
             self._reader.error(f"'{when.text}' is not a keyword-only bool argument{hint}", when)
@@ -119,7 +113,5 @@ def _can_stand_in(packed: Layout, shapes: Shapes, earlier: list[Operand]) -> boo
     known = {axis for item in earlier if not item.is_optional for axis in item.shapes.usual.axes()}
     if any(item.stacked or item.axes(Mark.OPTIONAL, Mark.OR_ONE) for item in (packed, plain)):
         return False
-    return len(packed.extents) != len(plain.extents) and set(plain.axes()) <= {
-        *packed.axes(),
-        *known,
-    }
+    known.update(packed.axes())
+    return len(packed.extents) != len(plain.extents) and known.issuperset(plain.axes())

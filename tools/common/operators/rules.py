@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from .. import cpp
 from ..schema.model import Base, Constant, Items, ListOf, OptionalOf, Schema, Value, required
-from ..schema.parser import SchemaError
+from ..schema.rules import Fault
 
 _BASES = (Base.TENSOR, Base.INT, Base.FLOAT, Base.BOOL, Base.STR)
 _MAX_LIST_SIZE = 64
@@ -21,31 +21,31 @@ def name_fault(name: str) -> str | None:
     return None
 
 
-def obstacles(schema: Schema) -> Iterator[SchemaError]:
+def obstacles(schema: Schema) -> Iterator[Fault]:
     if schema.overload:
-        yield SchemaError("a Python function has no overloads; give this its own name", 0)
+        yield 0, "a Python function has no overloads; give this its own name"
     # The kernels live in a namespace of this name.
     if schema.name == "kernels":
-        yield SchemaError("'kernels' is reserved; rename it", 0)
+        yield 0, "'kernels' is reserved; rename it"
     if fault := name_fault(schema.name):
-        yield SchemaError(fault, 0)
+        yield 0, fault
     if not schema.arguments or schema.arguments[0].type is not Base.TENSOR:
-        yield SchemaError("the first argument must be a Tensor, whose device picks the kernel", 0)
+        yield 0, "the first argument must be a Tensor, whose device picks the kernel"
     if not schema.returns and not any(argument.written for argument in schema.arguments):
-        yield SchemaError("an operator must return a Tensor, or write one: Tensor(a!) x", 0)
+        yield 0, "an operator must return a Tensor, or write one: Tensor(a!) x"
     defaulted = False
     for argument in schema.arguments:
         if fault := _argument_fault(argument, defaulted):
-            yield SchemaError(fault, argument.offset)
+            yield argument.offset, fault
         defaulted = defaulted or argument.default is not None
     names = {argument.name for argument in schema.arguments}
     for result in schema.returns:
         if result.type is not Base.TENSOR or result.alias or not result.name:
-            yield SchemaError("a result is a new, named tensor; write 'Tensor out'", result.offset)
+            yield result.offset, "a result is a new, named tensor; write 'Tensor out'"
         elif result.name in names:
-            yield SchemaError(f"a second value is named '{result.name}'; rename one", result.offset)
+            yield result.offset, f"a second value is named '{result.name}'; rename one"
         elif fault := name_fault(result.name):
-            yield SchemaError(fault, result.offset)
+            yield result.offset, fault
         names.add(result.name)
 
 

@@ -69,9 +69,7 @@ class ShapeReader:
         return layout
 
     def _extent(self, word: Snippet, before: Layout) -> Extent | None:
-        fault: str | None = (
-            f"expected an axis name or a size, found '{word.text}'; only the first may be '...'"
-        )
+        fault = None
         text = re.sub(r"^([0-9]+)\*(\w+)$", r"\2*\1", re.sub(r" *\* *", "*", word.text))
         for mark, pattern in _EXTENTS.items():
             if found := re.fullmatch(pattern, text):
@@ -80,7 +78,10 @@ class ShapeReader:
                     extent = Extent(extent.number, mark, extent.axis)
                 if not (fault := self._fault(extent, before)):
                     return extent
-        self.reader.error(str(fault), word)
+        unknown = (
+            f"expected an axis name or a size, found '{word.text}'; only the first may be '...'"
+        )
+        self.reader.error(fault or unknown, word)
         return None
 
     def _is_set(self, axis: str, before: Layout) -> bool:

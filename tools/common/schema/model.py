@@ -78,36 +78,26 @@ class Alias:
 
 
 @dataclass(frozen=True, slots=True)
-class Number:
-    text: str
+class _Literal:
+    text: str  # As it is written, with any quotes and escapes.
 
+    def __str__(self) -> str:
+        return self.text
+
+
+class Number(_Literal):
     @property
     def is_integer(self) -> bool:
         return self.text.lstrip("+-").isdigit()
 
-    def __str__(self) -> str:
-        return self.text
 
-
-@dataclass(frozen=True, slots=True)
-class Constant:
+class Constant(_Literal):
     """A named value, such as `None`, `True` or `contiguous_format`."""
 
-    name: str
-
-    def __str__(self) -> str:
-        return self.name
-
 
 @dataclass(frozen=True, slots=True)
-class String:
-    """`text` is as written, with its quotes and escapes; `value` is what it stands for."""
-
-    text: str
+class String(_Literal):
     value: str
-
-    def __str__(self) -> str:
-        return self.text
 
 
 @dataclass(frozen=True, slots=True)

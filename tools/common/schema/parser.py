@@ -6,22 +6,8 @@ from collections.abc import Callable
 from typing import NoReturn, TypeVar
 
 from ..diagnostics import did_you_mean, odd_space_hint
-from .model import (
-    Alias,
-    Base,
-    Constant,
-    Default,
-    Items,
-    ListOf,
-    Number,
-    OptionalOf,
-    Schema,
-    String,
-    Type,
-    Value,
-    is_tensor_list,
-    required,
-)
+from . import model
+from .model import Alias, Base, Default, ListOf, OptionalOf, Schema, Type, Value
 
 MAX_LENGTH = 20_000
 MAX_NESTING = 16
@@ -58,7 +44,7 @@ class SchemaError(Exception):
 
 
 def parse_schema(text: str) -> Schema:
-    """Checks the grammar only; `schema_rules` checks the meaning."""
+    """Checks the grammar only; rules.py checks the meaning."""
     if len(text) > MAX_LENGTH:
         raise SchemaError(f"longer than the limit of {MAX_LENGTH:,} characters", 0)
     return _Parser(text).schema()
@@ -98,12 +84,10 @@ class _Parser:
         offset = self._token.start()
         type_, alias = self._type()
         name = self._name("the argument's name")
-        if not self._accept("="):
-            return Value(type_, name, alias, None, self._keyword_only, offset)
+        has_default = self._accept("=")
         default_offset = self._token.start()
-        return Value(
-            type_, name, alias, self._default(0), self._keyword_only, offset, default_offset
-        )
+        default = self._default(0) if has_default else None
+        return Value(type_, name, alias, default, self._keyword_only, offset, default_offset)
 
     def _return(self) -> Value:
         offset = self._token.start()
@@ -127,7 +111,7 @@ class _Parser:
             if self._token[0] == "?" and isinstance(type_, OptionalOf):
                 self._fail("the type is already optional; remove this '?'")
             type_ = OptionalOf(type_) if self._advance() == "?" else ListOf(type_, self._size())
-        if alias and required(type_) is not Base.TENSOR and not is_tensor_list(type_):
+        if alias and model.required(type_) is not Base.TENSOR and not model.is_tensor_list(type_):
             raise SchemaError("only Tensor, Tensor? and Tensor[] can have an alias", offset)
         return type_, alias
 
@@ -161,18 +145,18 @@ class _Parser:
     def _default(self, depth: int) -> Default:
         match self._token.lastgroup:
             case "name":
-                return Constant(self._advance())
+                return model.Constant(self._advance())
             case "number":
-                return Number(self._advance())
+                return model.Number(self._advance())
             case "string":
                 value = _ESCAPE.sub(self._unescape, self._token[0][1:-1])
-                return String(self._advance(), value)
+                return model.String(self._advance(), value)
         if self._token[0] in ("'", '"'):
             self._fail("this string has no closing quote")
         if depth >= MAX_NESTING:
             self._fail(f"nested deeper than the limit of {MAX_NESTING} levels")
         self._expect("[", "a default: a number, a name, a quoted string or a [list]")
-        return Items(self._list(lambda: self._default(depth + 1), "]"))
+        return model.Items(self._list(lambda: self._default(depth + 1), "]"))
 
     def _unescape(self, escape: re.Match[str]) -> str:
         if escape[1][0] in "01234567":

@@ -1,27 +1,18 @@
 """What a grammatical schema must also satisfy, whatever is generated from it."""
 
+import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from ..diagnostics import did_you_mean
 from ..fields import Reader
 from ..yaml_input import Snippet
-from .model import (
-    NONE,
-    Base,
-    Constant,
-    Default,
-    Items,
-    Kind,
-    ListOf,
-    Number,
-    OptionalOf,
-    Schema,
-    String,
-    Type,
-    is_tensor_list,
-)
+from . import model
+from .model import NONE, Base, Constant, Default, Kind, ListOf, OptionalOf, Schema, Type
 from .parser import SchemaError, parse_schema
+
+# How many characters into a schema's text, and what is wrong there.
+Fault = tuple[int, str]
 
 _TRUTH_VALUES = ("True", "False")
 
@@ -67,122 +58,97 @@ def read_schema(reader: Reader, snippet: Snippet) -> Schema | None:
     try:
         schema = parse_schema(snippet.text)
     except SchemaError as error:
-        errors = [error]
-    else:
-        if not (errors := list(violations(schema))):
-            return schema
-    for found in errors:
-        reader.error(str(found), snippet.at(found.offset))
-    return None
-
-
-def violations(schema: Schema) -> Iterator[SchemaError]:
-    yield from _names(schema)
-    yield from _arguments(schema)
+        reader.error(str(error), snippet.at(error.offset))
+        return None
     # One wrong alias breaks several of these rules; the first says it best.
-    if error := next(_aliasing(schema), None):
-        yield error
+    faults = [*_names(schema), *_arguments(schema), *itertools.islice(_aliasing(schema), 1)]
+    return schema if passes(reader, snippet, faults) else None
 
 
-def _names(schema: Schema) -> Iterator[SchemaError]:
+def passes(reader: Reader, snippet: Snippet, faults: Iterable[Fault]) -> bool:
+    for offset, message in (found := list(faults)):
+        reader.error(message, snippet.at(offset))
+    return not found
+
+
+def _names(schema: Schema) -> Iterator[Fault]:
     if schema.name.endswith("_out"):
-        yield SchemaError(f"a name cannot end in '_out'; write '{schema.name[:-4]}.out'", 0)
+        yield 0, f"a name cannot end in '_out'; write '{schema.name[:-4]}.out'"
     if "functional" in schema.overload and schema.kind is not Kind.FUNCTIONAL:
-        yield SchemaError(
-            f"the overload name says 'functional', but the operator is {schema.kind}; rename it", 0
-        )
+        yield 0, f"the overload says 'functional', but the operator is {schema.kind}; rename it"
     seen = set()
     for argument in schema.arguments:
         if argument.name in seen:
-            yield SchemaError(f"a second argument '{argument.name}'; rename one", argument.offset)
+            yield argument.offset, f"a second argument '{argument.name}'; rename one"
         seen.add(argument.name)
 
 
-def _arguments(schema: Schema) -> Iterator[SchemaError]:
+def _arguments(schema: Schema) -> Iterator[Fault]:
     for argument in schema.arguments:
         if argument.default and (reason := _misfit(argument.default, argument.type)):
-            yield SchemaError(
-                f"invalid default {argument.default} for '{argument.type} {argument.name}': "
-                + reason,
-                argument.default_offset,
-            )
+            what = f"{argument.default} for '{argument.type} {argument.name}'"
+            yield argument.default_offset, f"invalid default {what}: {reason}"
     if schema.tensor_options and schema.kind is not Kind.FUNCTIONAL:
-        yield SchemaError(
-            "only a functional operator can take dtype, layout, device and pin_memory together; "
-            "remove them",
-            schema.tensor_options[0].offset,
-        )
+        rule = "only a functional operator can take dtype, layout, device and pin_memory together"
+        yield schema.tensor_options[0].offset, f"{rule}; remove them"
 
 
-def _aliasing(schema: Schema) -> Iterator[SchemaError]:
+def _aliasing(schema: Schema) -> Iterator[Fault]:
     outs, returns = schema.out_arguments, schema.returns
     returns_offset = returns[0].offset if returns else 0
     if outs and schema.arguments[-len(outs) :] != outs:
-        yield SchemaError(f"out argument '{outs[0].name}' must come last; move it", outs[0].offset)
+        yield outs[0].offset, f"out argument '{outs[0].name}' must come last; move it"
     self_ = schema.argument("self")
     for argument in schema.arguments:
         if self_ and argument.written and argument.offset < self_.offset:
-            yield SchemaError(
-                f"'{argument.name}' is written to, so it must come after 'self'", argument.offset
-            )
+            yield argument.offset, f"'{argument.name}' is written to, so it must come after 'self'"
     if schema.kind is Kind.INPLACE:
         yield from _inplace(schema, returns_offset)
     elif any(out.type is not Base.TENSOR for out in outs):
         if returns:
-            yield SchemaError(
-                "with a list or optional out argument nothing is returned; write '-> ()'",
-                returns_offset,
-            )
+            rule = "with a list or optional out argument nothing is returned"
+            yield returns_offset, f"{rule}; write '-> ()'"
     elif outs:
         counted = [out.alias for out in outs if not out.name.startswith("_scratch_")]
         if [(item.type, item.alias) for item in returns] != [(Base.TENSOR, a) for a in counted]:
             expected = ", ".join(f"Tensor({alias})" for alias in counted)
-            yield SchemaError(
-                f"the returns must be the out arguments, in order; write '-> ({expected})'",
-                returns_offset or outs[0].offset,
-            )
+            rule = "the returns must be the out arguments, in order"
+            yield returns_offset or outs[0].offset, f"{rule}; write '-> ({expected})'"
     for item in returns:
         if item.written != returns[0].written:
-            yield SchemaError("either every return is written to, or none is", item.offset)
+            yield item.offset, "either every return is written to, or none is"
         if item.written and not schema.aliased_by(item):
-            yield SchemaError(
-                f"the return '{item}' must have the alias of 'self' or of an out argument",
-                item.offset,
-            )
+            rule = "must have the alias of 'self' or of an out argument"
+            yield item.offset, f"the return '{item}' {rule}"
 
 
-def _inplace(schema: Schema, returns_offset: int) -> Iterator[SchemaError]:
+def _inplace(schema: Schema, returns_offset: int) -> Iterator[Fault]:
     self_ = schema.argument("self")
     if schema.out_arguments:
-        yield SchemaError(
-            "an inplace operator cannot have out arguments; remove them, or the name's '_'",
-            schema.out_arguments[0].offset,
-        )
+        rule = "an inplace operator cannot have out arguments"
+        yield schema.out_arguments[0].offset, f"{rule}; remove them, or the name's '_'"
     elif not self_ or not self_.written:
-        yield SchemaError(
-            f"the name '{schema.name}' means inplace, which needs 'Tensor(a!) self'",
-            self_.offset if self_ else 0,
-        )
-    elif is_tensor_list(self_.type):
+        rule = f"the name '{schema.name}' means inplace, which needs 'Tensor(a!) self'"
+        yield self_.offset if self_ else 0, rule
+    elif model.is_tensor_list(self_.type):
         if schema.returns:
-            yield SchemaError("inplace on a list returns nothing; write '-> ()'", returns_offset)
+            yield returns_offset, "inplace on a list returns nothing; write '-> ()'"
     elif [item.alias for item in schema.returns] != [self_.alias]:
-        yield SchemaError(
-            f"an inplace operator returns 'self'; write '-> Tensor({self_.alias})'", returns_offset
-        )
+        expected = f"-> Tensor({self_.alias})"
+        yield returns_offset, f"an inplace operator returns 'self'; write '{expected}'"
 
 
 def _misfit(default: Default, type_: Type) -> str | None:
     """Why `default` is not a value of `type_`."""
     if isinstance(type_, OptionalOf):
-        if isinstance(default, Constant) and default.name.lower() in ("none", "null", "nullopt"):
+        if isinstance(default, Constant) and default.text.lower() in ("none", "null", "nullopt"):
             return None if default == NONE else "did you mean 'None'?"
         return _misfit(default, type_.element)
     if default == NONE:
         return f"only an optional can be None; write '{type_}?'"
     if not isinstance(type_, ListOf):
         return _base_misfit(default, type_)
-    if not isinstance(default, Items):
+    if not isinstance(default, model.Items):
         if type_.size is None or not isinstance(type_.element, Base):
             return f"this list needs a list; write [{default}]"
         return _misfit(default, type_.element)
@@ -193,9 +159,9 @@ def _misfit(default: Default, type_: Type) -> str | None:
 
 def _base_misfit(default: Default, base: Base) -> str | None:
     constants = CONSTANTS.get(base, ())
-    if isinstance(default, Constant) and default.name in constants:
+    if isinstance(default, Constant) and default.text in constants:
         return None
-    if isinstance(default, Number) and (base in _REALS or base in _INTEGERS):
+    if isinstance(default, model.Number) and (base in _REALS or base in _INTEGERS):
         if not math.isfinite(float(default.text)):
             return "the number is too large"
         if not default.is_integer:
@@ -205,7 +171,7 @@ def _base_misfit(default: Default, base: Base) -> str | None:
             return "remove the leading zero"
         return None if -(2**63) <= int(default.text) < 2**63 else "it does not fit in 64 bits"
     if base in _STRINGS:
-        return None if isinstance(default, String) else "expected a quoted string"
+        return None if isinstance(default, model.String) else "expected a quoted string"
     if base in _REALS or base in _INTEGERS:
         return "expected a number"
     if constants:

@@ -6,7 +6,7 @@ from ....common.diagnostics import Diagnostic, Diagnostics, Location
 from ...files import load
 from ...requests import Lint
 from ..inputs.catalog import GENERATED_SECTIONS, Catalog, Section, read_catalog
-from ..inputs.deprecations import Deprecation, read_deprecations
+from ..inputs.deprecations import Deprecations, read_deprecations
 from ..inputs.derivatives import Derivatives, read_derivatives
 from ..plan.operators import each_once
 from ..plan.project import Plan, make_plans, refuse_unused, require_operators, warn_of_torchgen
@@ -47,7 +47,7 @@ def _check_versions(
     catalog: Catalog,
     tags: tuple[str, ...],
     target: Target,
-    deprecations: dict[str, Deprecation],
+    deprecations: Deprecations,
     derivatives: Derivatives | None,
     definitions: Definitions | None,
     diagnostics: Diagnostics,
@@ -72,35 +72,28 @@ def _check_versions(
 
 
 def _check_deprecations(
-    deprecations: dict[str, Deprecation], catalog: Catalog, plan: Plan, diagnostics: Diagnostics
+    deprecations: Deprecations, catalog: Catalog, plan: Plan, diagnostics: Diagnostics
 ) -> None:
     """Warns of those whose operator only other versions have."""
-    if not deprecations:
-        return
     absent = deprecations.keys() - {operator.name for operator in plan.operators} - catalog.faulty
     listed: dict[str, set[str]] = {}
-    for entry in catalog.entries:
+    for entry in catalog.entries if absent else ():
         if entry.schema.full_name in absent and entry.section in GENERATED_SECTIONS and entry.kept:
             listed.setdefault(entry.schema.full_name, set()).update(entry.kept)
     for name, tags in listed.items():
-        diagnostics.warning(
-            f"'{name}' matches no operator outside {catalog.versions.describe(tags)}; "
-            "remove it together with the operator",
-            deprecations[name].location,
-        )
+        message = f"'{name}' matches no operator outside {catalog.versions.describe(tags)}"
+        advice = "remove it together with the operator"
+        diagnostics.warning(f"{message}; {advice}", deprecations[name].location)
 
 
 def _check_derivatives(
     derivatives: Derivatives, catalog: Catalog, tag: str, diagnostics: Diagnostics
 ) -> None:
     if tag not in derivatives.versions.tags:
-        diagnostics.error(
-            "all_version lacks versions that the operator list has; add them",
-            derivatives.versions.location,
-        )
-    listed = {
-        e.schema.full_name: e for e in catalog.kept(tag, *GENERATED_SECTIONS, Section.AUTOGRAD)
-    }
+        message = "all_version lacks versions that the operator list has; add them"
+        diagnostics.error(message, derivatives.versions.location)
+    entries = catalog.kept(tag, *GENERATED_SECTIONS, Section.AUTOGRAD)
+    listed = {entry.schema.full_name: entry for entry in entries}
     for derivative in derivatives.entries:
         entry = listed.get(derivative.schema.full_name)
         if tag in derivative.tags and entry and entry.schema != derivative.schema:

@@ -1,6 +1,6 @@
 """Reads an operator list: every entry, for every version."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -26,24 +26,16 @@ class Section(TextEnum):
 
 
 GENERATED_SECTIONS = (Section.OFFICIAL, Section.CUSTOM, Section.QUANT)
-ENTRY_SECTIONS = tuple(Section)
 NAME_SECTIONS = ("tocpu", "unsupported")
 
 KERNEL_KEYS = ("op_api", "acl_op", "sparse")
 VERSIONED_KEYS = (*KERNEL_KEYS, "dvm", "internal_format_opapi", "exposed")
-PLAIN_KEYS = (
-    "func",
-    "impl_name",
-    "use_const_ref_for_mutable_tensors",
-    "structured",
-    "structured_delegate",
-    "device_check",
-    "tags",
-    "dispatch",
-)
+_STRUCTURE_KEYS = ("structured", "structured_delegate", "use_const_ref_for_mutable_tensors")
+PLAIN_KEYS = ("func", "impl_name", *_STRUCTURE_KEYS, "device_check", "tags", "dispatch")
 _WITHOUT_QUANT = ("v1.11", "v2.0", "v2.1")
 
 Availability = dict[str, frozenset[str]]
+Named = tuple[str, frozenset[str]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +66,7 @@ class Catalog:
 
     versions: Versions
     entries: tuple[Entry, ...]
-    name_lists: dict[str, list[tuple[str, frozenset[str]]]]
+    name_lists: dict[str, list[Named]]
     faulty: frozenset[str]
 
     def kept(self, tag: str, *sections: Section) -> list[Entry]:
@@ -104,19 +96,16 @@ def read_catalog(source: TextFile, diagnostics: Diagnostics, target: str | None 
     """With a `target`, a bad schema or recipe that only other versions use is a warning."""
     reader = open_document(source, diagnostics, "'all_version' and sections of operators")
     root = reader.own
-    root.reject_unknown_keys(("all_version", *ENTRY_SECTIONS, *NAME_SECTIONS), diagnostics)
+    root.reject_unknown_keys(("all_version", *Section, *NAME_SECTIONS), diagnostics)
     versions = read_versions(root, reader)
 
     def availability(entry: Mapping) -> Availability:
         entry.reject_unknown_keys((*VERSIONED_KEYS, *PLAIN_KEYS, "gen_opapi"), diagnostics)
-        return {
-            key: versions.read_set(node, reader)
-            for key, node in entry.values.items()
-            if key in VERSIONED_KEYS
-        }
+        keys = (key for key in entry.values if key in VERSIONED_KEYS)
+        return {key: versions.read_set(entry.values[key], reader) for key in keys}
 
     entries, faulty = read_entries(root, reader, availability, target)
-    name_lists = {name: _names(root.values.get(name), versions, reader) for name in NAME_SECTIONS}
+    name_lists = {name: [*_names(reader.get(name), versions, reader)] for name in NAME_SECTIONS}
     return Catalog(versions, entries, name_lists, faulty)
 
 
@@ -128,10 +117,9 @@ def read_entries(
 ) -> tuple[tuple[Entry, ...], frozenset[str]]:
     """The sound entries of every section, and the names of the others."""
     entries, faulty = [], set()
-    for section in ENTRY_SECTIONS:
-        for item in reader.sequence(root.values.get(section), "entries"):
-            if not (node := reader.mapping(item, "an entry, as in '- func: <schema>'")):
-                continue
+    for section in Section:
+        listed = root.values.get(section)
+        for node in reader.records(listed, "entries", "an entry, as in '- func: <schema>'"):
             availability = read_availability(node)
             if not (func := reader.required_snippet(node, "func", "the operator's schema")):
                 continue
@@ -162,7 +150,7 @@ def _entry(
         recipe = read_recipe(node.keys["gen_opapi"], values["gen_opapi"], reader)
         if reader.diagnostics.has_errors:
             recipe = None
-    impl_name = reader.identifier(reader.snippet(values.get("impl_name"), "a name"), "a C++ name")
+    impl_name = reader.identifier(values.get("impl_name"), "a C++ name")
     const_mutable_tensors = reader.flag(values.get("use_const_ref_for_mutable_tensors"))
     structured = reader.flag(values.get("structured"))
     delegate = reader.snippet(values.get("structured_delegate"), "an operator's name.overload")
@@ -191,15 +179,10 @@ def _entry(
     )
 
 
-def _names(
-    section: Node | None, versions: Versions, reader: Reader
-) -> list[tuple[str, frozenset[str]]]:
-    names = []
-    for item in reader.sequence(section, "{func, version} mappings"):
-        if node := reader.mapping(item, "a mapping with 'func' and 'version'"):
-            node.reject_unknown_keys(("func", "version"), reader.diagnostics)
-            func = reader.required_snippet(node, "func", "the operator's name")
-            tags = versions.read_required(node, reader)
-            if func:
-                names.append((func.text, tags))
-    return names
+def _names(section: Node | None, versions: Versions, reader: Reader) -> Iterator[Named]:
+    what, each = "{func, version} mappings", "a mapping with 'func' and 'version'"
+    for node in reader.records(section, what, each, "func", "version"):
+        func = reader.required_snippet(node, "func", "the operator's name")
+        tags = versions.read_required(node, reader)
+        if func:
+            yield func.text, tags

@@ -14,16 +14,16 @@ class Deprecation:
     location: Location
 
 
-def read_deprecations(source: TextFile, diagnostics: Diagnostics) -> dict[str, Deprecation]:
-    """Deprecations by `name.overload`."""
+# By `name.overload`.
+Deprecations = dict[str, Deprecation]
+
+
+def read_deprecations(source: TextFile, diagnostics: Diagnostics) -> Deprecations:
     reader = open_document(source, diagnostics, "the key 'deprecated'")
-    root = reader.own
-    root.reject_unknown_keys(("deprecated",), diagnostics)
-    found: dict[str, Deprecation] = {}
-    for item in reader.sequence(root.values.get("deprecated"), "{name, replace} mappings"):
-        if not (node := reader.mapping(item, "a mapping, as in '- name: <operator>'")):
-            continue
-        node.reject_unknown_keys(("name", "replace"), diagnostics)
+    reader.allow_only("deprecated")
+    found: Deprecations = {}
+    what, each = "{name, replace} mappings", "a mapping, as in '- name: <operator>'"
+    for node in reader.records(reader.get("deprecated"), what, each, "name", "replace"):
         text = node.values.get("replace")
         replacement = None if text is None or is_null(text) else reader.snippet(text, "text")
         if not (name := reader.required_snippet(node, "name", "the operator's name.overload")):
@@ -32,8 +32,6 @@ def read_deprecations(source: TextFile, diagnostics: Diagnostics) -> dict[str, D
         first = found.setdefault(name.text, deprecation)
         if first is not deprecation:
             same = first.replacement == deprecation.replacement
-            (diagnostics.warning if same else diagnostics.error)(
-                f"'{name.text}' is already deprecated on line {first.location.line}; keep one",
-                name.location,
-            )
+            message = f"'{name.text}' is already deprecated on line {first.location.line}; keep one"
+            (diagnostics.warning if same else diagnostics.error)(message, name.location)
     return found

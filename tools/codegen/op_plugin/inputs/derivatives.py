@@ -42,37 +42,28 @@ def read_derivatives(
 ) -> Derivatives:
     """With a `target`, a mistake that only other versions meet is a warning."""
     reader = open_document(source, diagnostics, "'all_version' and 'backward'")
-    root = reader.own
-    root.reject_unknown_keys(("all_version", "backward"), diagnostics)
-    versions = read_versions(root, reader)
-    listed = reader.required(root, "backward", "a list of derivatives")
+    reader.allow_only("all_version", "backward")
+    versions = read_versions(reader.own, reader)
+    listed = reader.required(reader.own, "backward", "a list of derivatives")
     entries = []
     first_in: dict[tuple[str, str], Derivative] = {}
-    for item in reader.sequence(listed, "derivatives"):
-        if not (node := reader.mapping(item, "a derivative, as in '- name: <schema>'")):
-            continue
+    for node in reader.records(listed, "derivatives", "a derivative, as in '- name: <schema>'"):
         tags = versions.read_required(node, reader)
         name = reader.required_snippet(node, "name", "the operator's schema")
         with reader_for(reader, tags, target) as own:
-            schema = read_schema(own, name) if name else None
-        if not name or not schema:
-            continue
-        entry = Derivative(name, schema, tags, node)
-        with reader_for(reader, tags, target) as own:
-            _check_keys(entry, own)
+            if not name or not (schema := read_schema(own, name)):
+                continue
+            _check_keys(entry := Derivative(name, schema, tags, node), own)
         entries.append(entry)
         shared: dict[int, list[str]] = {}
         for tag in tags:
             if (first := first_in.setdefault((schema.full_name, tag), entry)) is not entry:
                 shared.setdefault(first.name.location.line, []).append(tag)
         for line, overlap in shared.items():
+            first_is = f"a derivative for {versions.describe(overlap)} on line {line}"
+            advice = "remove one, or narrow its versions"
             with reader_for(reader, overlap, target) as own:
-                own.error(
-                    f"'{schema.full_name}' already has a derivative for "
-                    f"{versions.describe(overlap)} on line {line}; "
-                    "remove one, or narrow its versions",
-                    name,
-                )
+                own.error(f"'{schema.full_name}' already has {first_is}; {advice}", name)
     return Derivatives(versions, tuple(entries))
 
 
@@ -88,8 +79,5 @@ def _check_keys(entry: Derivative, reader: Reader) -> None:
             reader.error(f"'{text}' has no value; give it one, or remove it", key)
         for name in Snippet(text, key).split():
             if name.text not in known:
-                reader.diagnostics.error(
-                    f"'{name.text}' is no argument or result of '{schema.full_name}'"
-                    + did_you_mean(name.text, known),
-                    name.location,
-                )
+                message = f"'{name.text}' is no argument or result of '{schema.full_name}'"
+                reader.error(message + did_you_mean(name.text, known), name)

@@ -6,17 +6,7 @@ from ....common.diagnostics import Diagnostics, ToolError, did_you_mean
 from ....common.fields import Reader, open_document
 from ....common.text import TextFile
 from ....common.yaml_input import Mapping, Scalar, to_plain
-from .catalog import (
-    ENTRY_SECTIONS,
-    NAME_SECTIONS,
-    PLAIN_KEYS,
-    Availability,
-    Catalog,
-    Entry,
-    Section,
-    has_section,
-    read_entries,
-)
+from .catalog import NAME_SECTIONS, PLAIN_KEYS, Catalog, Entry, Section, has_section, read_entries
 from .passed_on import canonical
 from .versions import Versions
 
@@ -55,17 +45,14 @@ def read_filtered(source: TextFile, diagnostics: Diagnostics, tag: str) -> Catal
     reader = open_document(source, diagnostics, "sections of operators")
     root = reader.own
     if key := root.keys.get("all_version"):
-        raise ToolError(
-            "this list covers several versions; pass the output of gen_op_plugin_functions",
-            key.location,
-        )
-    root.reject_unknown_keys((*ENTRY_SECTIONS, *NAME_SECTIONS), diagnostics)
+        message = "this list covers several versions; pass the output of gen_op_plugin_functions"
+        raise ToolError(message, key.location)
+    root.reject_unknown_keys((*Section, *NAME_SECTIONS), diagnostics)
     tags = frozenset([tag])
 
-    def availability(entry: Mapping) -> Availability:
-        return dict.fromkeys(_active_keys(entry, reader), tags)
-
-    entries, faulty = read_entries(root, reader, availability, None)
+    entries, faulty = read_entries(
+        root, reader, lambda entry: dict.fromkeys(_active_keys(entry, reader), tags), None
+    )
     return Catalog(Versions((tag,), root.location), entries, {}, faulty)
 
 

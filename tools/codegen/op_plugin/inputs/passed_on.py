@@ -54,7 +54,7 @@ def read_tags(entry: Mapping, versions: Collection[str], reader: Reader) -> tupl
         return ()
     what = "a tag, such as nondeterministic_seeded"
     items = node.items if isinstance(node, Sequence) else [node]
-    tags = [tag for item in items if (tag := reader.identifier(reader.snippet(item, what), what))]
+    tags = [tag for item in items if (tag := reader.identifier(item, what))]
     for tag in tags:
         _require_known(tag, "tag", _TAGS, versions, reader)
     return tuple(tag.text for tag in tags)

@@ -1,5 +1,6 @@
 """Reads `gen_opapi`: the recipe from which an `op_api` kernel is generated."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ....common import cpp
@@ -52,15 +53,9 @@ def read_recipe(key: Scalar, node: Node, reader: Reader) -> Recipe | None:
     first, *rest = call.split() if call else [None]
     function = reader.identifier(first, "an aclnn function")
     arguments = [reader.identifier(a, "a name (give a literal one in new_params)") for a in rest]
-    copied = [
-        reader.snippet(item, "a parameter")
-        for item in reader.sequence(values.get("cpu_scalar_h2d"), "parameters")
-    ]
-    results = [
-        _result(mapping.keys[name], value, reader)
-        for name, value in values.items()
-        if name not in _KEYS
-    ]
+    copied = reader.sequence(values.get("cpu_scalar_h2d"), "parameters")
+    parameters = [reader.snippet(item, "a parameter") for item in copied]
+    results = [_result(mapping.keys[n], values[n], reader) for n in values if n not in _KEYS]
     return Recipe(
         key=key,
         keys=tuple(mapping.keys.values()),
@@ -69,8 +64,8 @@ def read_recipe(key: Scalar, node: Node, reader: Reader) -> Recipe | None:
         arguments=tuple(filter(None, arguments)),
         new_params=_new_params(values.get("new_params"), reader),
         integral_identity=reader.snippet(values.get("integral_identity_tensor"), "a parameter"),
-        copied_to_device=tuple(dict.fromkeys(filter(None, copied))),
-        scalar_functions=_scalar_functions(values.get("cpu_scalar_op"), reader),
+        copied_to_device=tuple(dict.fromkeys(filter(None, parameters))),
+        scalar_functions=tuple(_scalar_functions(values.get("cpu_scalar_op"), reader)),
         results=tuple(filter(None, results)),
     )
 
@@ -86,17 +81,13 @@ def _new_params(node: Node | None, reader: Reader) -> tuple[tuple[Snippet, str],
     return tuple((name, expression) for name, expression in pairs if name and expression)
 
 
-def _scalar_functions(node: Node | None, reader: Reader) -> tuple[tuple[Snippet, str], ...]:
-    found = []
-    for item in reader.sequence(node, "{param, exec} mappings"):
-        if mapping := reader.mapping(item, "a mapping with 'param' and 'exec'"):
-            mapping.reject_unknown_keys(("param", "exec"), reader.diagnostics)
-            parameter = reader.required_snippet(mapping, "param", "a parameter")
-            call = reader.required_snippet(mapping, "exec", "an aclnn function")
-            function = reader.identifier(call, "an aclnn function alone")
-            if parameter and function:
-                found.append((parameter, function.text))
-    return tuple(found)
+def _scalar_functions(node: Node | None, reader: Reader) -> Iterator[tuple[Snippet, str]]:
+    what, each = "{param, exec} mappings", "a mapping with 'param' and 'exec'"
+    for mapping in reader.records(node, what, each, "param", "exec"):
+        parameter = reader.required_snippet(mapping, "param", "a parameter")
+        call = reader.required_snippet(mapping, "exec", "an aclnn function")
+        if (function := reader.identifier(call, "an aclnn function alone")) and parameter:
+            yield parameter, function.text
 
 
 def _result(key: Scalar, node: Node, reader: Reader) -> ResultRecipe | None:
@@ -119,13 +110,12 @@ def _result(key: Scalar, node: Node, reader: Reader) -> ResultRecipe | None:
 def _local_name(key: Scalar, reader: Reader) -> Snippet | None:
     if key.text in cpp.RESERVED:
         reader.error(f"'{key.text}' is reserved in C++; rename it", key)
-    return reader.identifier(reader.snippet(key, "a name"), "a C++ name")
+    return reader.identifier(key, "a C++ name")
 
 
 def _expression(node: Node | None, reader: Reader) -> str | None:
-    if not (
-        snippet := reader.snippet(node, "a C++ expression (quote one that starts with a bracket)")
-    ):
+    what = "a C++ expression (quote one that starts with a bracket)"
+    if not (snippet := reader.snippet(node, what)):
         return None
     text = snippet.text.rstrip().removesuffix(";")
     if fault := cpp.expression_fault(text):

@@ -43,10 +43,8 @@ class Versions:
 
     def require(self, tag: str, diagnostics: Diagnostics) -> bool:
         if tag not in self.tags:
-            diagnostics.error(
-                f"{tag} is not in all_version; add it, or choose from {', '.join(self.tags)}",
-                self.location,
-            )
+            advice = f"add it, or choose from {', '.join(self.tags)}"
+            diagnostics.error(f"{tag} is not in all_version; {advice}", self.location)
         return tag in self.tags
 
     def describe(self, tags: Collection[str]) -> str:
@@ -71,21 +69,15 @@ class Versions:
         return shared(tuple(part.text for part in parts if self._is_known(part, keyword, reader)))
 
     def _read_range(self, node: Sequence, reader: Reader) -> frozenset[str]:
-        if len(node.items) != 2:
-            reader.error(
-                f"a list is a range, [first, last], but this one has {len(node.items)} items; "
-                "write single versions without brackets",
-                node,
-            )
+        if (count := len(node.items)) != 2:
+            message = f"a list is a range, [first, last], but this one has {count} items"
+            reader.error(f"{message}; write single versions without brackets", node)
             return frozenset()
         ends = []
         for item, keyword in zip(node.items, [(), ("newest",)], strict=True):
-            if (tag := reader.snippet(item, "a version tag")) and self._is_known(
-                tag, keyword, reader
-            ):
-                ends.append(
-                    len(self.tags) - 1 if tag.text in keyword else self.tags.index(tag.text)
-                )
+            tag = reader.snippet(item, "a version tag")
+            if tag and self._is_known(tag, keyword, reader):
+                ends.append(self.tags.index(self.tags[-1] if tag.text in keyword else tag.text))
         if len(ends) < 2:
             return frozenset()
         if ends[0] > ends[1]:
@@ -119,9 +111,8 @@ def read_versions(root: Mapping, reader: Reader) -> Versions:
         if tag:
             tags[tag] = None
     if node is None or not tags:
-        reader.error(
-            "this file lists no versions; add them, as in 'all_version: [v2.7, v2.8]'", node or root
-        )
+        message = "this file lists no versions; add them, as in 'all_version: [v2.7, v2.8]'"
+        reader.error(message, node or root)
         raise ToolError(reader.diagnostics.found)
     if len(tags) > MAX_VERSIONS:
         raise ToolError(f"more versions than the limit of {MAX_VERSIONS}", node.location)

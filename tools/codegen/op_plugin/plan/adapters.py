@@ -42,11 +42,9 @@ def plan_adapters(
                 chain.append(target)
                 continue
             if target:
-                diagnostics.error(
-                    f"structured_inherit goes in a circle, or over {MAX_INHERITANCE} steps; "
-                    "name the operator that has the exec",
-                    (recipe.inherit or inherit).location,
-                )
+                message = f"structured_inherit goes in a circle, or over {MAX_INHERITANCE} steps"
+                advice = "name the operator that has the exec"
+                diagnostics.error(f"{message}; {advice}", (recipe.inherit or inherit).location)
             elif inherit.text not in catalog.faulty:
                 diagnostics.error(_missing_target(inherit, catalog, recipes), inherit.location)
             break

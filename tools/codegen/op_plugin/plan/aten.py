@@ -6,29 +6,10 @@ from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from typing import NamedTuple
 
-from typing_extensions import assert_never
-
 from ....common import cpp
-from ....common.schema.model import (
-    NONE,
-    Base,
-    Constant,
-    Default,
-    Items,
-    Kind,
-    ListOf,
-    Number,
-    OptionalOf,
-    Schema,
-    String,
-    Type,
-    Value,
-    base_of,
-    is_tensor_list,
-    required,
-)
-from ....common.schema.parser import SchemaError
-from ....common.schema.rules import LAYOUTS, MEMORY_FORMATS, SCALAR_TYPES
+from ....common.schema import model
+from ....common.schema.model import NONE, Base, Kind, ListOf, OptionalOf, Schema, Type, Value
+from ....common.schema.rules import LAYOUTS, MEMORY_FORMATS, SCALAR_TYPES, Fault
 
 TENSOR_LIST_REF = "const at::ITensorListRef &"
 
@@ -107,24 +88,20 @@ def function_name(schema: Schema, dialect: Dialect) -> str:
     return schema.name + "_out" * (schema.kind is Kind.OUT) + "_symint" * dialect.symint
 
 
-def obstacles(schema: Schema, dialect: Dialect) -> Iterator[SchemaError]:
+def obstacles(schema: Schema, dialect: Dialect) -> Iterator[Fault]:
     """What keeps a valid schema from being spelled."""
     if function_name(schema, dialect) in cpp.RESERVED:
-        yield SchemaError(f"'{schema.name}' is reserved in C++; rename the operator", 0)
+        yield 0, f"'{schema.name}' is reserved in C++; rename the operator"
     for argument in schema.arguments:
         if argument.name in cpp.RESERVED:
-            yield SchemaError(
-                f"'{argument.name}' is reserved in C++; rename the argument", argument.offset
-            )
+            yield argument.offset, f"'{argument.name}' is reserved in C++; rename the argument"
         if any(part.element is Base.BOOL and part.size is None for part in _lists(argument.type)):
-            yield SchemaError("a list of bool needs a size, as in 'bool[3]'", argument.offset)
+            yield argument.offset, "a list of bool needs a size, as in 'bool[3]'"
     for item in schema.returns:
         if any(part.size is not None for part in _lists(item.type)):
-            yield SchemaError("a returned list cannot have a size; remove it", item.offset)
+            yield item.offset, "a returned list cannot have a size; remove it"
         if item.written and item.type is not Base.TENSOR:
-            yield SchemaError(
-                "only a plain Tensor can be returned as written to; write '-> ()'", item.offset
-            )
+            yield item.offset, "only a plain Tensor can be returned as written to; write '-> ()'"
 
 
 def signature(schema: Schema, dialect: Dialect) -> Signature:
@@ -135,7 +112,7 @@ def signature(schema: Schema, dialect: Dialect) -> Signature:
     for argument in reversed(schema.arguments):
         default = None
         if argument.name in options:
-            type_ = _view(OptionalOf(required(argument.type)), dialect)
+            type_ = _view(OptionalOf(model.required(argument.type)), dialect)
             default = "{}" if trailing else None
         else:
             type_ = _parameter_type(argument, dialect)
@@ -174,10 +151,10 @@ def _lists(type_: Type) -> Iterator[ListOf]:
 
 
 def _parameter_type(argument: Value, dialect: Dialect) -> str:
-    if dialect.tensor_list_ref and is_tensor_list(argument.type):
+    if dialect.tensor_list_ref and model.is_tensor_list(argument.type):
         return TENSOR_LIST_REF
     view = _view(argument.type, dialect)
-    if required(argument.type) in (Base.TENSOR, Base.SCALAR) or view.startswith("c10::List<"):
+    if model.required(argument.type) in (Base.TENSOR, Base.SCALAR) or view.startswith("c10::List<"):
         mutable = argument.written and not dialect.const_mutable_tensors
         return sys.intern(f"{view} &" if mutable else f"const {view} &")
     return view
@@ -190,9 +167,8 @@ def _view(type_: Type, dialect: Dialect) -> str:
         return _BASES[Base.INT if type_ is Base.SYM_INT and not dialect.symint else type_]
     element = _view(type_.element, dialect)
     if isinstance(type_, OptionalOf):
-        if element in _NAMED_OPTIONALS and not (
-            dialect.before_torch_2 and element == "at::IntArrayRef"
-        ):
+        is_too_old = dialect.before_torch_2 and element == "at::IntArrayRef"
+        if element in _NAMED_OPTIONALS and not is_too_old:
             return _NAMED_OPTIONALS[element]
         return f"c10::optional<{element}>"
     if type_.element is Base.BOOL:
@@ -214,37 +190,36 @@ def _owner(type_: Type) -> str:
     return f"{container}<{_owner(type_.element)}>"
 
 
-def _default(default: Default, type_: Type, dialect: Dialect) -> str:
-    if default == NONE and required(type_) is Base.TENSOR:
+def _default(default: model.Default, type_: Type, dialect: Dialect) -> str:
+    if default == NONE and model.required(type_) is Base.TENSOR:
         return "{}"
-    inner = required(type_)
+    inner = model.required(type_)
     if default == NONE or not isinstance(inner, ListOf):
-        return _literal(default, base_of(type_))
-    if isinstance(default, Items):
+        return _literal(default, model.base_of(type_))
+    if isinstance(default, model.Items):
         text = f"{{{','.join(_default(item, inner.element, dialect) for item in default.items)}}}"
-    elif isinstance(default, Number) and inner.element in (Base.INT, Base.SYM_INT, Base.FLOAT):
-        text = _literal(default, base_of(type_))
+    elif isinstance(default, model.Number) and inner.element in (
+        Base.INT,
+        Base.SYM_INT,
+        Base.FLOAT,
+    ):
+        text = _literal(default, model.base_of(type_))
         if inner.element is Base.SYM_INT and dialect.symint:
             text = f"c10::SymInt({text})"
     else:
-        text = f"{{{','.join([_literal(default, base_of(type_))] * (inner.size or 0))}}}"
+        text = f"{{{','.join([_literal(default, model.base_of(type_))] * (inner.size or 0))}}}"
     # Braces do not reach through a plain optional to the list inside it.
     if text != "{}" and _view(type_, dialect).startswith("c10::optional<"):
         return f"{_view(inner, dialect)}({text})"
     return text
 
 
-def _literal(default: Default, base: Base) -> str:
-    match default:
-        case Constant():
-            return _CONSTANTS[default.name]
-        case String():
-            text = cpp.string_literal(default.value)
-            return f"at::Device({text})" if base is Base.DEVICE else text
-        case Number():
-            # C++ has no literal for the lowest integer: its digits overflow before the sign.
-            return "INT64_MIN" if default.text == str(-(2**63)) else default.text
-        case Items():
-            raise AssertionError("schema_rules allows a list only for a list")
-        case _:
-            assert_never(default)
+def _literal(default: model.Default, base: Base) -> str:
+    assert not isinstance(default, model.Items), "the schema's rules allow a list only for a list"
+    if isinstance(default, model.Constant):
+        return _CONSTANTS[default.text]
+    if isinstance(default, model.String):
+        text = cpp.string_literal(default.value)
+        return f"at::Device({text})" if base is Base.DEVICE else text
+    # C++ has no literal for the lowest integer: its digits overflow before the sign.
+    return "INT64_MIN" if default.text == str(-(2**63)) else default.text

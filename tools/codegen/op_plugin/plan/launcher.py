@@ -69,9 +69,8 @@ class Launcher:
         self._declared = [*(name for name, _ in recipe.new_params), *self._allocated]
         self._visible = [*self._parameters, *(name.text for name in self._declared)]
         self._scope = cpp.Scope(self._visible)
-        self.copies = {
-            name.text: self._scope.fresh(f"{name.text}_cp") for name in recipe.copied_to_device
-        }
+        copied = (name.text for name in recipe.copied_to_device)
+        self.copies = {name: self._scope.fresh(f"{name}_cp") for name in copied}
         self._check_names()
         self._check_results()
         self._check_expressions()
@@ -98,9 +97,8 @@ class Launcher:
         for name in names:
             if name.text not in known:
                 hint = did_you_mean(name.text, known)
-                self._error(
-                    f"'{name.text}' is not {what} of '{self.operator.name}'{hint}", name.location
-                )
+                message = f"'{name.text}' is not {what} of '{self.operator.name}'{hint}"
+                self._error(message, name.location)
 
     def _check_names(self) -> None:
         recipe = self.recipe
@@ -110,18 +108,13 @@ class Launcher:
                 self._error(f"the name '{name.text}' is already in use; rename it", name.location)
             taken.add(name.text)
         self._require(recipe.arguments, self._visible, "a parameter, new_params name or result")
-        tested = [
-            *filter(None, [recipe.integral_identity]),
-            *recipe.copied_to_device,
-            *(parameter for parameter, _ in recipe.scalar_functions),
-        ]
+        tested = [*filter(None, [recipe.integral_identity]), *recipe.copied_to_device]
+        tested += (parameter for parameter, _ in recipe.scalar_functions)
         self._require(tested, self._tensors, "a plain Tensor parameter")
         for name in recipe.copied_to_device:
             if (argument := self._schema.argument(name.text)) and argument.written:
-                self._error(
-                    f"'{name.text}' is written to, and a copy would lose that; remove it",
-                    name.location,
-                )
+                message = f"'{name.text}' is written to, and a copy would lose that; remove it"
+                self._error(message, name.location)
         sources = [source for result in recipe.results for source in result.names_from]
         known = [*self._plain, *(name.text for name, _ in recipe.new_params)]
         self._require(sources, known, "a plain tensor")
@@ -131,19 +124,15 @@ class Launcher:
         if self.operator.entry.structured:
             for key in recipe.keys:
                 if key.text not in ("exec", "new_params"):
-                    self._error(
-                        f"'structured' allows only exec and new_params; remove '{key.text}'",
-                        key.location,
-                    )
+                    message = f"'structured' allows only exec and new_params; remove '{key.text}'"
+                    self._error(message, key.location)
         if not self.allocates:
             written = [item.name for item in self._schema.arguments if item.written]
             known = [name for name in written if name in self._tensors]
             self._require((result.name for result in recipe.results), known, "a written-to Tensor")
         elif any(item.type is not Base.TENSOR for item in returns):
-            self._error(
-                "gen_opapi can return only plain Tensors; write this kernel in C++",
-                recipe.key.location,
-            )
+            message = "gen_opapi can return only plain Tensors; write this kernel in C++"
+            self._error(message, recipe.key.location)
         elif len(recipe.results) != len(returns):
             self._error(
                 f"'{self.operator.name}' returns {len(returns)} and gen_opapi describes "
@@ -153,10 +142,8 @@ class Launcher:
         else:
             for result in recipe.results:
                 if not (result.size and result.dtype):
-                    self._error(
-                        f"'{result.name.text}' is allocated, so it needs both size and dtype",
-                        result.name.location,
-                    )
+                    message = f"'{result.name.text}' is allocated, so it needs both size and dtype"
+                    self._error(message, result.name.location)
 
     def _check_expressions(self) -> None:
         """Only a lone name can be judged without a compiler."""
@@ -164,18 +151,13 @@ class Launcher:
         known = [name for name in self._visible if name not in allocated]
         for result in self.recipe.results:
             for text in filter(None, (result.size, result.dtype)):
-                if text in known or not text.isidentifier():
-                    continue
                 place = result.name.location
                 if text in allocated:
                     self._error(f"'{text}' is not allocated yet; describe it by an input", place)
-                else:
-                    self.problems.error(
-                        f"'{text}' is no parameter of '{self.operator.name}'"
-                        + did_you_mean(text, known)
-                        + f" (write a C++ global as ::{text})",
-                        self._inherited_at or place,
-                    )
+                elif text.isidentifier() and text not in known:
+                    hint = f"{did_you_mean(text, known)} (write a C++ global as ::{text})"
+                    message = f"'{text}' is no parameter of '{self.operator.name}'{hint}"
+                    self.problems.error(message, self._inherited_at or place)
 
     def _outputs(self) -> list[Output]:
         given = {result.name.text: (result.size, result.dtype) for result in self.recipe.results}

@@ -7,15 +7,7 @@ from functools import partial
 
 from ....common import cpp
 from ....common.diagnostics import Diagnostics
-from ....common.schema.model import (
-    Base,
-    ListOf,
-    OptionalOf,
-    Value,
-    base_of,
-    is_tensor_list,
-    required,
-)
+from ....common.schema.model import Base, ListOf, OptionalOf, Value, base_of, required
 from ..inputs.catalog import Section
 from ..inputs.derivatives import Derivatives
 from . import aten
@@ -62,13 +54,10 @@ class Registered:
         tensors = [item for item in arguments if _holds_tensors(item)]
         tensors.sort(key=lambda item: (item.name in may_be_on_cpu, item.type is not Base.TENSOR))
         # As in PyTorch, keyword-only inputs may be anywhere.
-        checked = [
-            t for t in tensors if t.name not in may_be_on_cpu and (t.is_out or not t.keyword_only)
-        ]
+        checked = [t for t in tensors if t.is_out or not t.keyword_only]
+        checked = [t for t in checked if t.name not in may_be_on_cpu]
         devices = [item.name for item in arguments if required(item.type) is Base.DEVICE]
-        guarded = next(
-            (t.name for t in tensors if t.type is Base.TENSOR or is_tensor_list(t.type)), None
-        )
+        guarded = next((t.name for t in tensors if _is_present(t)), None)
         self.same_device = [item.name for item in checked if operator.entry.checks_devices]
         self.device = f"at::device_of({guarded})" if guarded else next(iter(devices), None)
 
@@ -101,27 +90,30 @@ def plan_library(
     names = {item.operator.name for item in defined}
     for entry in derivatives.entries if derivatives else ():
         if plan.tag in entry.tags and entry.schema.full_name in names:
-            diagnostics.error(
-                "--register does not compile derivatives; "
-                "leave --derivatives out, and use torch.library.register_autograd",
-                entry.name.location,
-            )
+            message = "--register does not compile derivatives"
+            advice = "leave --derivatives out, and use torch.library.register_autograd"
+            diagnostics.error(f"{message}; {advice}", entry.name.location)
     diagnostics.raise_errors()
     return Library(namespace, tuple(defined), tuple(implemented))
 
 
+def _is_present(value: Value) -> bool:
+    """A tensor or a list of them, and not optional."""
+    kind = value.type.element if isinstance(value.type, ListOf) else value.type
+    return kind is Base.TENSOR
+
+
 def _holds_tensors(value: Value) -> bool:
     maybe = OptionalOf(Base.TENSOR)
-    return value.type in (Base.TENSOR, maybe, ListOf(maybe)) or is_tensor_list(value.type)
+    return value.type in (maybe, ListOf(maybe)) or _is_present(value)
 
 
 def _meta_kernel(adapter: Adapter) -> MetaKernel:
     if isinstance(adapter, Forwarder):
         return MetaKernel({}, [], "self")
     arguments = adapter.operator.schema.arguments
-    uncopied = partial(
-        cpp.rename_variables, names={new: old for old, new in adapter.copies.items()}
-    )
+    originals = {new: old for old, new in adapter.copies.items()}
+    uncopied = partial(cpp.rename_variables, names=originals)
     locals_ = {name: _symbolic(uncopied(size), arguments) for size, name in adapter.sizes.items()}
     locals_ |= {name: uncopied(dtype) for dtype, name in adapter.dtypes.items()}
     # The other new_params serve the launch, and may call the device.

@@ -2,14 +2,14 @@
 
 import copy
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
 from ....common.diagnostics import Diagnostics, Location
 from ....common.enums import TextEnum
 from ....common.schema.model import Base, base_of
 from ..inputs.catalog import GENERATED_SECTIONS, Catalog, Entry, Section
-from ..inputs.deprecations import Deprecation
+from ..inputs.deprecations import Deprecations
 from ..inputs.versions import release
 from ..releases import Target
 from . import aten
@@ -48,7 +48,7 @@ class Operator:
         symint: bool,
         before_torch_2: bool,
         target: Target,
-        deprecations: Mapping[str, Deprecation],
+        deprecations: Deprecations,
     ):
         self.entry, self.schema, self.name = entry, entry.schema, entry.schema.full_name
         list_ref = entry.structured or bool(entry.delegate)
@@ -129,8 +129,8 @@ def select_operators(
     for name, entry in entries.items():
         active = tuple(key for key, tags in entry.availability.items() if tag in tags)
         operators[name] = operator_of(entry, active, name in symint, before_torch_2)
-        for obstacle in operators[name].obstacles:
-            diagnostics.error(str(obstacle), entry.func.at(obstacle.offset))
+        for offset, obstacle in operators[name].obstacles:
+            diagnostics.error(obstacle, entry.func.at(offset))
     functions = _index_functions(operators.values(), diagnostics)
     overloads = Counter(name for name, _ in functions)
     return [

@@ -1,13 +1,13 @@
 """The input files together, and what one version makes of them."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 
 from ....common.diagnostics import Diagnostics, did_you_mean
 from ..inputs import passed_on
 from ..inputs.catalog import GENERATED_SECTIONS, KERNEL_KEYS, Catalog, Entry, Section
-from ..inputs.deprecations import Deprecation
+from ..inputs.deprecations import Deprecations
 from ..releases import Target
 from .adapters import Adapter, plan_adapters
 from .launcher import Launcher
@@ -25,10 +25,7 @@ class Plan:
 
 
 def make_plans(
-    catalog: Catalog,
-    tags: Iterable[str],
-    deprecations: Mapping[str, Deprecation],
-    target: Target,
+    catalog: Catalog, tags: Iterable[str], deprecations: Deprecations, target: Target
 ) -> Iterator[tuple[Plan, Diagnostics]]:
     """Each version's plan and problems. Work that versions share is done once."""
     operator_of = cache(partial(Operator, target=target, deprecations=deprecations))
@@ -42,11 +39,7 @@ def make_plans(
 
 
 def make_plan(
-    catalog: Catalog,
-    tag: str,
-    deprecations: Mapping[str, Deprecation],
-    target: Target,
-    diagnostics: Diagnostics,
+    catalog: Catalog, tag: str, deprecations: Deprecations, target: Target, diagnostics: Diagnostics
 ) -> Plan:
     plan, found = next(make_plans(catalog, [tag], deprecations, target))
     diagnostics.extend(found.found)
@@ -56,16 +49,12 @@ def make_plan(
 def require_operators(catalog: Catalog, tags: Sequence[str], diagnostics: Diagnostics) -> None:
     """Refuses an empty result, unless an earlier error explains it."""
     if not diagnostics.has_errors and not any(catalog.kept(t, *GENERATED_SECTIONS) for t in tags):
-        diagnostics.error(
-            f"no operator is in {catalog.versions.describe(tags)}; "
-            "list one with op_api, acl_op or sparse",
-            catalog.versions.location,
-        )
+        message = f"no operator is in {catalog.versions.describe(tags)}"
+        advice = "list one with op_api, acl_op or sparse"
+        diagnostics.error(f"{message}; {advice}", catalog.versions.location)
 
 
-def refuse_unused(
-    catalog: Catalog, deprecations: Mapping[str, Deprecation], diagnostics: Diagnostics
-) -> None:
+def refuse_unused(catalog: Catalog, deprecations: Deprecations, diagnostics: Diagnostics) -> None:
     """Refuses what has no effect in any version, which is how most typos look."""
     names = dict.fromkeys(catalog.operator_names())
     for name, deprecation in deprecations.items():
@@ -76,15 +65,12 @@ def refuse_unused(
         name = entry.schema.full_name
         if entry.section is Section.SYMINT and name not in names:
             hint = did_you_mean(name, names) or "; list it under official or custom too"
-            diagnostics.error(
-                f"symint marks '{name}', which is no operator{hint}", entry.func.location
-            )
+            message = f"symint marks '{name}', which is no operator{hint}"
+            diagnostics.error(message, entry.func.location)
         if entry.delegate and entry.delegate.text not in names:
             hint = did_you_mean(entry.delegate.text, names) or "; list it"
-            diagnostics.error(
-                f"'{name}' delegates to '{entry.delegate.text}', which is no operator{hint}",
-                entry.delegate.location,
-            )
+            message = f"'{name}' delegates to '{entry.delegate.text}', which is no operator{hint}"
+            diagnostics.error(message, entry.delegate.location)
         _check_idle_keys(entry, diagnostics)
 
 
@@ -105,10 +91,8 @@ def warn_of_torchgen(catalog: Catalog, tags: Sequence[str], diagnostics: Diagnos
 
 def _check_idle_keys(entry: Entry, diagnostics: Diagnostics) -> None:
     if not any(key in entry.availability for key in KERNEL_KEYS):
-        diagnostics.error(
-            f"'{entry.schema.full_name}' is in no version; add op_api, acl_op or sparse",
-            entry.func.location,
-        )
+        message = f"'{entry.schema.full_name}' is in no version; add op_api, acl_op or sparse"
+        diagnostics.error(message, entry.func.location)
     elif "op_api" not in entry.availability and entry.section in GENERATED_SECTIONS:
         for key in ("gen_opapi", "dvm", "internal_format_opapi"):
             if node := entry.node.keys.get(key):
@@ -116,7 +100,5 @@ def _check_idle_keys(entry: Entry, diagnostics: Diagnostics) -> None:
                 report = diagnostics.warning if key.startswith("internal") else diagnostics.error
                 report(f"{key} has no effect without op_api; add it", node.location)
     if entry.recipe and entry.section in (Section.QUANT, Section.SYMINT):
-        diagnostics.error(
-            f"gen_opapi is ignored under {entry.section}; it works under official and custom",
-            entry.recipe.key.location,
-        )
+        message = f"gen_opapi is ignored under {entry.section}; it works under official and custom"
+        diagnostics.error(message, entry.recipe.key.location)
