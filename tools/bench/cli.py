@@ -13,7 +13,7 @@ from .commands.plot import PlotRequest, plot, speedups
 from .commands.report import ReportRequest, report
 from .model import request as model_flags
 from .model.run import model
-from .operators import request as operator_flags
+from .operators.request import OperatorRequest
 from .outcome import Outcome
 from .sweeps import flags as sweep_flags
 from .sweeps.plan import SweepRequest
@@ -35,7 +35,7 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     more = "Naming an operation, as --gemm does, leaves the others out."
     sweep_flags.add_flags(add("sweep", sweep, SweepRequest, summary, more))
     summary = "verify and time a Python function, against its entry in an operator list"
-    operator_flags.add_flags(add("op", _op, operator_flags.OperatorRequest, summary))
+    add("op", _op, OperatorRequest, summary)
     summary = "time a Hugging Face model's prefill and decoding, as it comes and on our kernels"
     model_flags.add_flags(add("model", model, model_flags.ModelRequest, summary))
     summary = "draw time, throughput or speedup along an axis; for attention, against sparsity"
@@ -47,7 +47,7 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     run(parser, arguments)
 
 
-def _op(request: operator_flags.OperatorRequest, diagnostics: Diagnostics) -> Outcome:
+def _op(request: OperatorRequest, diagnostics: Diagnostics) -> Outcome:
     from .operators.run import run_operators
 
     return run_operators(request, diagnostics)

@@ -1,11 +1,10 @@
 """The flags of the commands that read stored results."""
 
 import argparse
-import math
 from collections.abc import Callable
 from pathlib import Path
 
-from ...common.command import Parser, positive_int
+from ...common.command import Parser, number_from, positive_int
 from ...common.diagnostics import did_you_mean
 from ...common.results import LONGEST_US, SHORTEST_US
 from ..analysis.comparison import Allowance, Criteria
@@ -28,7 +27,7 @@ def add_plot(command: Parser) -> None:
     add = command.add_argument
     add("--title", help="the plot's title")
     dots = "dots per inch (default: %(default)s)"
-    add("--dpi", type=_number(10, 1200), default=figures.DEFAULT_DPI, help=dots)
+    add("--dpi", type=number_from(10, 1200), default=figures.DEFAULT_DPI, help=dots)
     add("--colorblind", action="store_true", help="use colour-blind-safe colours")
     add("--no-ideal", dest="ideal", action="store_false", help="leave out the 1 / (1 - p) curve")
 
@@ -47,15 +46,13 @@ def add_compare(command: Parser) -> None:
     add("--baseline", metavar="PEER", help="with --history: judge the ratio to this peer")
     _add_history(command, "judge the new runs against these")
     level = "the significance level (default: %(default)s)"
-    add("--alpha", type=_number(1e-12, 0.5), default=Criteria.alpha, help=level)
-    add(
-        "--allow",
-        type=_words(*(each.value for each in Allowance)),
-        action="extend",
-        metavar="WHAT,...",
-        help="pass what was not judged: removed (cases that the new file lacks), noisy (those too "
-        "scattered to judge) or other-machine",
+    add("--alpha", type=number_from(1e-12, 0.5), default=Criteria.alpha, help=level)
+    allowed = (
+        "pass what was not judged: removed (cases that the new file lacks), noisy (those too "
+        "scattered to judge) or other-machine"
     )
+    words = _words(*(each.value for each in Allowance))
+    add("--allow", type=words, action="extend", metavar="WHAT,...", help=allowed)
     # It asks for what is the default.
     add("--fail-on", type=_words("noisy", "removed"), help=argparse.SUPPRESS)
     _add_hints(command)
@@ -79,13 +76,8 @@ def _add_history(command: Parser, purpose: str) -> None:
     add = command.add_argument
     add("--history", type=Path, metavar="FOLDER", help=f"earlier results: {purpose}")
     add("--since", metavar="COMMIT", help="start the history here, to accept a slowdown")
-    add(
-        "--threshold",
-        type=_percentage,
-        default=Criteria.threshold,
-        metavar="PERCENT",
-        help="the slowdown of a median that is tolerated (default: 10%%)",
-    )
+    most = "the slowdown of a median that is tolerated (default: 10%%)"
+    add("--threshold", type=_percentage, default=Criteria.threshold, metavar="PERCENT", help=most)
 
 
 def _add_output(command: Parser, default: str, text: str) -> None:
@@ -100,11 +92,12 @@ def _add_hints(command: Parser) -> None:
     add = command.add_argument_group("what Triton's CSV may not say").add_argument
     add("--unit", help="of its numbers, such as ms, TFLOPS or GB/s")
     add("--better", choices=("higher", "lower"), help="for a unit that is no time and no rate")
+    axes = "the columns that are no measurements, such as M,N,K"
     add(
         "--axes",
-        type=lambda text: [name.strip() for name in text.split(",")],
+        type=lambda text: list(map(str.strip, text.split(","))),
         metavar="NAMES",
-        help="the columns that are no measurements, such as M,N,K",
+        help=axes,
     )
 
 
@@ -125,38 +118,19 @@ def _add_points(command: Parser) -> None:
     operation = "such as gemm, or a benchmark such as BM_tile* (default: attention, if we timed it)"
     add("--operation", metavar="NAME", help=operation)
     add("--aggregate", choices=tuple(AGGREGATES), help="merge repeated runs (default: a line each)")
-    scale = command.add_mutually_exclusive_group()
-    scale.add_argument(
-        "--baseline",
-        dest="baselines",
-        metavar="BASELINE",
-        type=_baseline,
-        action="append",
-        help=f"{_BASELINE}, or a file. For attention, the dense time: reference (default), self or "
-        "sdpa, each at sparsity 0; or [B,N,S,D=]MICROSECONDS, once for each shape",
+    add = command.add_mutually_exclusive_group().add_argument
+    what = (
+        f"{_BASELINE}, or a file. For attention, the dense time: reference (default), self or "
+        "sdpa, each at sparsity 0; or [B,N,S,D=]MICROSECONDS, once for each shape"
     )
-    scale.add_argument("--latency", action="store_true", help="times, which need no baseline")
-
-
-def _number(least: float, most: float) -> Callable[[str], float]:
-    def parse(text: str) -> float:
-        try:
-            value = float(text)
-        except ValueError:
-            value = math.nan
-        if not least <= value <= most:
-            raise argparse.ArgumentTypeError(f"expected {least:g} to {most:g}, not '{text}'")
-        return value
-
-    return parse
+    add("--baseline", dest="baselines", metavar="NAME", type=_baseline, action="append", help=what)
+    add("--latency", action="store_true", help="times, which need no baseline")
 
 
 def _percentage(text: str) -> float:
-    value = _number(0, 10_000)(text.removesuffix("%"))
+    value = number_from(0, 10_000)(text.removesuffix("%"))
     if 0 < value < 1 and not text.endswith("%"):
-        raise argparse.ArgumentTypeError(
-            f"'{text}' is ambiguous; write {value * 100:g}% or {text}%"
-        )
+        raise ValueError(f"'{text}' is ambiguous; write {value * 100:g}% or {text}%")
     return value / 100
 
 
@@ -165,7 +139,7 @@ def _words(*choices: str) -> Callable[[str], list[str]]:
         for word in (words := text.split(",")):
             if word not in choices:
                 hint = did_you_mean(word, choices)
-                raise argparse.ArgumentTypeError(f"unknown value '{word}'{hint}")
+                raise ValueError(f"unknown value '{word}'{hint}")
         return words
 
     return parse
@@ -174,17 +148,15 @@ def _words(*choices: str) -> Callable[[str], list[str]]:
 def _assignment(text: str) -> tuple[str, str]:
     name, equals, value = text.partition("=")
     if not (name and equals):
-        raise argparse.ArgumentTypeError(f"expected NAME=VALUE, not '{text}'")
+        raise ValueError(f"expected NAME=VALUE, not '{text}'")
     return name, value
 
 
 def _peak(text: str) -> tuple[str, str, float]:
     unit = text.lstrip("0123456789. ")
     if not (rate := rate_of(unit)):
-        raise argparse.ArgumentTypeError(
-            f"expected a rate like 756TFLOPS or 3000GB/s, not '{text}'"
-        )
-    return text, rate[0], rate[1] * _number(1e-9, 1e12)(text.removesuffix(unit))
+        raise ValueError(f"expected a rate like 756TFLOPS or 3000GB/s, not '{text}'")
+    return text, rate[0], rate[1] * number_from(1e-9, 1e12)(text.removesuffix(unit))
 
 
 def _baseline(text: str) -> str | tuple[tuple[int, ...], float]:
@@ -193,5 +165,5 @@ def _baseline(text: str) -> str | tuple[tuple[int, ...], float]:
     shape, _, time = text.rpartition("=")
     sides = tuple(map(positive_int, shape.split(","))) if shape else ()
     if len(sides) not in (0, 4):
-        raise argparse.ArgumentTypeError(f"expected B,N,S,D=MICROSECONDS, not '{text}'")
-    return sides, _number(SHORTEST_US, LONGEST_US)(time)
+        raise ValueError(f"expected B,N,S,D=MICROSECONDS, not '{text}'")
+    return sides, number_from(SHORTEST_US, LONGEST_US)(time)

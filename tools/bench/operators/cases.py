@@ -12,7 +12,7 @@ from ...common.operators.model import DTYPES, STACK, Mark, Operator
 from ...common.results import Case
 from ...common.schema.model import Base, default_of
 from .memory import Placing
-from .request import Listing
+from .request import Listing, combinations
 
 _ALWAYS = (0, 1, 2, 3, 7, 16, 31, 67, 257)
 _SMALL = (1, 2, 3, 4, 5, 6, 8, 9)
@@ -23,12 +23,14 @@ _ELEMENTS_FOR_THREADS = 1 << 19
 _MOST_AROUND_AXES = 24
 _TRIES = 200
 
+Fields = Mapping[str, Any]
+
 
 @dataclass(frozen=True)
 class Trial:
     """`fields` has the sizes, the scalars, and whether each optional tensor is there."""
 
-    fields: Mapping[str, Any]
+    fields: Fields
     dtypes: Mapping[str, str]
     placing: Placing = Placing.PLAIN
     is_listed: bool = False
@@ -53,36 +55,23 @@ class Trial:
 
 def listed_trials(operator: Operator, given: Sequence[Listing] = ()) -> list[Trial]:
     """`given` replaces the values of some fields."""
-    known = [*case_fields(operator), *(item.name for item in operator.scalars)]
-    for listing in given:
-        if listing.name not in known:
-            raise UsageError(
-                f"--case: {operator.name} has no '{listing.name}'"
-                + did_you_mean(listing.name, known)
-            )
-        if listing.name in operator.sizes and not all(
-            type(v) is int and v >= 0 for v in listing.values
-        ):
-            raise UsageError(f"--case: {listing.name} takes whole numbers")
-    changes = [
-        dict(zip((each.name for each in given), values, strict=True))
-        for values in itertools.product(*(each.values for each in given))
-    ]
+    known = [*case_fields(operator), *_scalars(operator)]
+    for name, values in given:
+        if name not in known:
+            raise UsageError(f"--case: {operator.name} has no '{name}'{did_you_mean(name, known)}")
+        if name in operator.sizes and not all(type(v) is int and v >= 0 for v in values):
+            raise UsageError(f"--case: {name} takes whole numbers")
     trials: list[Trial] = []
-    for listed, change in itertools.product(operator.checks.cases or [{}], changes):
+    for listed, change in itertools.product(operator.checks.cases or [{}], combinations(given)):
         fields = {**_defaults(operator), **listed, **change}
-        if absent := [
-            name for name in (*operator.sizes, *_scalars(operator)) if name not in fields
-        ]:
+        if absent := [n for n in (*operator.sizes, *_scalars(operator)) if n not in fields]:
             if not given and not operator.checks.cases:
                 return []
             raise UsageError(f"--case: give {operator.name} a value of {absent[0]}")
         if operator.requires and not operator.requires(fields):
             raise ToolError(f"a case breaks '{operator.requires.text}'", operator.requires.location)
         asked = {
-            item.name: fields.pop(key)
-            for key, item in operator.open_dtypes.items()
-            if key in fields
+            x.name: fields.pop(key) for key, x in operator.open_dtypes.items() if key in fields
         }
         choices = [
             dtypes
@@ -90,9 +79,8 @@ def listed_trials(operator: Operator, given: Sequence[Listing] = ()) -> list[Tri
             if all(asked[name] in (dtypes[name], DTYPES[dtypes[name]].short) for name in asked)
         ]
         if not choices:
-            raise UsageError(
-                f"{operator.name} does not take {' with '.join(map(str, asked.values()))}"
-            )
+            dtypes_asked = " with ".join(map(str, asked.values()))
+            raise UsageError(f"{operator.name} does not take {dtypes_asked}")
         trials += (Trial(fields, dtypes, is_listed=True) for dtypes in choices)
     return list({repr((t.case(operator), t.fields)): t for t in trials}.values())
 
@@ -134,9 +122,8 @@ def drawn_trials(operator: Operator, is_slow: bool) -> Iterator[Trial]:
 def gradient_trials(operator: Operator) -> list[Trial]:
     """A few small ones, in the widest dtypes."""
     drawer = _Drawer(operator)
-    widest = max(
-        operator.dtype_choices(), key=lambda each: sum(DTYPES[n].bytes for n in each.values())
-    )
+    choices = operator.dtype_choices()
+    widest = max(choices, key=lambda each: sum(DTYPES[name].bytes for name in each.values()))
     drawn = (drawer.fields({}, (2, 3, 4, 5, 6)) for _ in range(12))
     trials = (Trial(fields, widest) for fields in drawn if fields is not None)
     return [replace(trial, seed=seed) for seed, trial in enumerate(trials)]
@@ -145,19 +132,14 @@ def gradient_trials(operator: Operator) -> list[Trial]:
 class _Drawer:
     def __init__(self, operator: Operator):
         self.random, self._operator = random.Random(operator.name), operator
-        steps = {
-            value for family in operator.families for each in family.axes.values() for value in each
-        }
+        axes = (axis for family in operator.families for axis in family.axes.values())
         # A step may count elements, or vectors of any width.
-        around = {
-            step * lanes + by for step in steps for lanes in (1, 4, 8, 16) for by in (-1, 0, 1)
-        }
+        steps = {step * lanes for axis in axes for step in axis for lanes in (1, 4, 8, 16)}
+        around = {step + by for step in steps for by in (-1, 0, 1)}
         near = sorted(size for size in around - set(_ALWAYS) if 0 < size < _LONG)
         self.sizes = [*_ALWAYS, *near[:: len(near) // _MOST_AROUND_AXES + 1], _LONG, _LONG - 3]
 
-    def fields(
-        self, fixed: Mapping[str, int], small: Sequence[int] = _SMALL
-    ) -> dict[str, Any] | None:
+    def fields(self, fixed: Fields, small: Sequence[int] = _SMALL) -> Fields | None:
         """None if `requires` allows no such case, as far as chance can tell."""
         operator, choose = self._operator, self.random.choice
         for _ in range(_TRIES):
@@ -169,19 +151,17 @@ class _Drawer:
             flags += [item.name for item in operator.scalars if item.type is Base.BOOL]
             fields |= {name: choose((True, False)) for name in flags}
             if absent := [name for name in _scalars(operator) if name not in fields]:
-                raise ToolError(
-                    f"'{absent[0]}' has no default; give it values under 'cases'", operator.location
-                )
+                message = f"'{absent[0]}' has no default; give it values under 'cases'"
+                raise ToolError(message, operator.location)
             if not operator.requires or operator.requires(fields):
                 return fields
         return None
 
-    def large(self) -> dict[str, Any] | None:
+    def large(self) -> Fields | None:
         """Its first tensor has many rows, and each takes a while."""
         layout = self._operator.inputs[0].shapes.usual
-        names = [STACK] * layout.stacked + layout.axes(
-            Mark.EXACT, Mark.OPTIONAL, Mark.PLUS, Mark.TIMES
-        )
+        marks = Mark.EXACT, Mark.OPTIONAL, Mark.PLUS, Mark.TIMES
+        names = [STACK] * layout.stacked + layout.axes(*marks)
         own = [name for name in dict.fromkeys(names) if not name.isdigit()]
         side = round(_ELEMENTS_FOR_THREADS ** (1 / max(len(own), 1))) // 16 * 16 + 16
         return self.fields(dict.fromkeys(own, side)) if own else None

@@ -17,8 +17,8 @@ from ...common.operators.model import Operator
 from ...common.results import OURS
 from .functions import find_function, find_target
 from .memory import Placing, guarding_results, placed
-from .problem import Problem, call
-from .request import Listing
+from .problem import Arrays, Problem, call
+from .request import Listing, combinations
 
 HOST, EMULATED = "cpu", "emulated"
 
@@ -77,13 +77,9 @@ class Contender:
 
     @property
     def label(self) -> str:
-        return self.kernel or (
-            f"{self.operator.name}'s own choice"
-            if self.library
-            else self.name
-            if self.name != OURS
-            else self.operator.name
-        )
+        if self.library:
+            return self.kernel or f"{self.operator.name}'s own choice"
+        return self.kernel or (self.operator.name if self.name == OURS else self.name)
 
     def fault(self, problem: Problem, threads: int = 1, rounds: int = 1) -> str:
         """Raises NotImplementedError if it does not take the case."""
@@ -111,12 +107,8 @@ class Contender:
         """Gives the microseconds of a call, from so many calls. Its inputs start on a page."""
         inputs = {name: placed(x, Placing.AT_THE_START)[0] for name, x in problem.inputs.items()}
         values = problem.scalars | {name: self._given(x) for name, x in inputs.items()}
-        run = call(
-            lambda *p, **k: functools.partial(self.function, *p, **k),
-            self.operator,
-            values,
-            **self._launch(threads),
-        )[0]
+        bind = functools.partial(functools.partial, self.function)
+        (run,) = call(bind, self.operator, values, **self._launch(threads))
 
         def time_calls(calls: int) -> float:
             self._prepare(threads)
@@ -129,9 +121,7 @@ class Contender:
 
         return time_calls
 
-    def _run(
-        self, problem: Problem, inputs: Mapping[str, Any], threads: int
-    ) -> tuple[list[Any], dict[str, Any]]:
+    def _run(self, problem: Problem, inputs: Arrays, threads: int) -> tuple[list[Any], Arrays]:
         """With NumPy's arrays, unless it takes only PyTorch's tensors."""
         if self.takes_torch is None:
             self.takes_torch = self.device not in (HOST, EMULATED)
@@ -143,9 +133,8 @@ class Contender:
                 self.takes_torch = True
         self._prepare(threads)
         given = {name: self._given(x) for name, x in inputs.items()}
-        results = call(
-            self.function, self.operator, problem.scalars | given, **self._launch(threads)
-        )
+        values = problem.scalars | given
+        results = call(self.function, self.operator, values, **self._launch(threads))
         return list(map(as_array, results)), {name: as_array(x) for name, x in given.items()}
 
     def _launch(self, threads: int) -> dict[str, Any]:
@@ -173,9 +162,8 @@ def as_tensor(array: Any, device: str) -> Any:
     tensor = words.view(getattr(torch, array.dtype.name))
     if device == HOST:
         return tensor
-    return torch.empty_strided(
-        tensor.shape, tensor.stride(), dtype=tensor.dtype, device=device
-    ).copy_(tensor)
+    room = torch.empty_strided(tensor.shape, tensor.stride(), dtype=tensor.dtype, device=device)
+    return room.copy_(tensor)
 
 
 def as_array(value: Any) -> Any:
@@ -187,23 +175,17 @@ def as_array(value: Any) -> Any:
 
 
 def ours(
-    function: Callable[..., Any],
-    operator: Operator,
-    device: str,
-    kernels: str,
-    sweep: Sequence[Listing],
+    function: Any, operator: Operator, device: str, kernels: str, sweep: Sequence[Listing]
 ) -> Iterator[Contender]:
     library = Library.of(function) if operator.families else None
-    make = functools.partial(
-        Contender, OURS, function=function, operator=operator, device=device, library=library
-    )
+
+    def make(kernel: str, /, **keywords: Any) -> Contender:
+        return Contender(OURS, kernel, function, operator, device, keywords, library)
+
     names = library.kernels(device, operator.name) if library else []
     if sweep:
-        for values in itertools.product(*(listing.values for listing in sweep)):
-            keywords = dict(zip((listing.name for listing in sweep), values, strict=True))
-            yield make(
-                " ".join(f"{key}={value}" for key, value in keywords.items()), keywords=keywords
-            )
+        for keywords in combinations(sweep):
+            yield make(" ".join(f"{key}={value}" for key, value in keywords.items()), **keywords)
         return
     if kernels in ("all", "auto") and (names or not library):
         yield make("")
@@ -211,9 +193,7 @@ def ours(
     for part in parts:
         if part and not any(part in name for name in names):
             raise UsageError(f"--kernels: {operator.name} has none with '{part}' on {device}")
-    for name in names:
-        if any(part in name for part in parts):
-            yield make(name, keywords={"kernel_name": name})
+    yield from (make(n, kernel_name=n) for n in names if any(part in n for part in parts))
 
 
 def peers(operator: Operator, device: str, absent: Callable[[str], None]) -> Iterator[Contender]:
@@ -221,11 +201,8 @@ def peers(operator: Operator, device: str, absent: Callable[[str], None]) -> Ite
         try:
             name, function = peer.path.rpartition(".")[2], find_function(peer)
             if peer.compiled:
-                yield Contender(
-                    f"{name}, compiled", "", _compiled(function), operator, device, takes_torch=True
-                )
-            else:
-                yield Contender(name, "", function, operator, device)
+                name, function = f"{name}, compiled", _compiled(function)
+            yield Contender(name, "", function, operator, device, takes_torch=peer.compiled or None)
         except ImportError as error:
             absent(f"{peer.path} is left out: {error}")
 
@@ -234,7 +211,6 @@ def _compiled(function: Callable[..., Any]) -> Any:
     """Anew for each case, which is the compiler's best."""
     import torch._dynamo
 
-    torch._dynamo.config.recompile_limit = torch._dynamo.config.accumulated_recompile_limit = (
-        1 << 20
-    )
+    config = torch._dynamo.config
+    config.recompile_limit = config.accumulated_recompile_limit = 1 << 20
     return torch.compile(function, dynamic=False, fullgraph=True)

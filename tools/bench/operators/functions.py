@@ -34,17 +34,13 @@ def find_function(function: Function) -> Callable[..., Any]:
     module, _, name = function.path.rpartition(".")
     file = Path(function.location.file).parent / f"{module.rpartition('.')[2]}.py"
     try:
-        found = (
-            getattr(_loaded(file.absolute()), name)
-            if file.is_file()
-            else find_target(function.path)
-        )
+        is_beside = file.is_file()
+        found = getattr(_loaded(file.absolute()), name) if is_beside else find_target(function.path)
     except ImportError:
         raise
     except Exception as error:
-        raise ToolError(
-            f"cannot load {function.path}: {summary(error)}", function.location
-        ) from None
+        message = f"cannot load {function.path}: {summary(error)}"
+        raise ToolError(message, function.location) from None
     if not callable(found):
         raise ToolError(f"{function.path} is no function", function.location)
     return found  # type: ignore[no-any-return]

@@ -55,10 +55,8 @@ def _serve(steps: Sequence[Any], judge: Callable[[Any], Any], sender: Any) -> No
 
 
 def _cause(status: int) -> str:
-    if -status in (signal.SIGSEGV, signal.SIGBUS):
-        return (
-            "it touched memory outside its tensors, or an address that is not aligned as it assumes"
-        )
-    return (
-        f"it crashed with {signal.Signals(-status).name}" if status < 0 else "it ended the process"
-    )
+    if status >= 0:
+        return "it ended the process"
+    if -status not in (signal.SIGSEGV, signal.SIGBUS):
+        return f"it crashed with {signal.Signals(-status).name}"
+    return "it touched memory outside its tensors, or an address that is not aligned as it assumes"

@@ -6,12 +6,13 @@ import enum
 import math
 import mmap
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from unittest import mock
 
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
+import numpy as np
+from numpy.typing import NDArray
 
+_C_LIBRARY = ctypes.CDLL(None)
 _NO_ACCESS = 0
 # All ones are NaN in every floating type.
 _POISON = 0xFF
@@ -29,10 +30,8 @@ class Placing(enum.Enum):
     SHARED = "with axes of size 1 where the shapes allow it"
 
 
-def guarded(size: int, at_the_start: bool = False) -> "NDArray[Any]":
+def guarded(size: int, at_the_start: bool = False) -> NDArray[Any]:
     """Bytes that end, or start, at a page that cannot be touched. They may not be aligned."""
-    import numpy as np
-
     page, flags = mmap.PAGESIZE, mmap.MAP_PRIVATE | getattr(mmap, "MAP_POPULATE", 0)
     usable = -(-size // page) * page
     whole = np.frombuffer(mmap.mmap(-1, usable + 2 * page, flags), np.uint8)
@@ -41,18 +40,12 @@ def guarded(size: int, at_the_start: bool = False) -> "NDArray[Any]":
         address = ctypes.c_void_p(whole.ctypes.data + first)
         if _C_LIBRARY.mprotect(address, ctypes.c_size_t(page), _NO_ACCESS):
             raise MemoryError("cannot protect a page")
-    return (
-        whole[page : page + size] if at_the_start else whole[page + usable - size : page + usable]
-    )
+    start = page if at_the_start else page + usable - size
+    return whole[start : start + size]
 
 
-_C_LIBRARY = ctypes.CDLL(None)
-
-
-def placed(values: "NDArray[Any]", placing: Placing) -> tuple["NDArray[Any]", "NDArray[Any]"]:
+def placed(values: NDArray[Any], placing: Placing) -> tuple[NDArray[Any], NDArray[Any]]:
     """A copy, and the bytes that it lies in."""
-    import numpy as np
-
     strides, extent = [], 1
     for size in values.shape if placing is Placing.TRANSPOSED else reversed(values.shape):
         extent *= 2 if placing is Placing.STEPPED else 1
@@ -69,8 +62,6 @@ def placed(values: "NDArray[Any]", placing: Placing) -> tuple["NDArray[Any]", "N
 @contextlib.contextmanager
 def guarding_results() -> Iterator[None]:
     """Within it, numpy.empty gives NaN before a page that cannot be touched."""
-    import numpy as np
-
     usual = np.empty
 
     def empty(shape: Any, dtype: Any = float, *more: Any, **keywords: Any) -> Any:

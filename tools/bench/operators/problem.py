@@ -3,7 +3,7 @@
 import functools
 import math
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import ml_dtypes
@@ -23,19 +23,12 @@ def is_real(dtype: Any) -> bool:
     return "float" in np.dtype(dtype).name
 
 
-def call(
-    function: Callable[..., Any], operator: Operator, values: Mapping[str, Any], **more: Any
-) -> list[Any]:
+def call(function: Any, operator: Operator, values: Mapping[str, Any], **more: Any) -> list[Any]:
     """Passes the arguments as the schema has them, and gives a list of the results."""
-    own = [
-        a
-        for a in operator.schema.arguments
-        if not operator.families or a.name not in LAUNCH_ARGUMENTS
-    ]
-    positional = [values[item.name] for item in own if not item.keyword_only]
-    result = function(
-        *positional, **{item.name: values[item.name] for item in own if item.keyword_only} | more
-    )
+    added = LAUNCH_ARGUMENTS if operator.families else ()
+    own = [item for item in operator.schema.arguments if item.name not in added]
+    keywords = {item.name: values[item.name] for item in own if item.keyword_only} | more
+    result = function(*(values[item.name] for item in own if not item.keyword_only), **keywords)
     return [] if result is None else list(result) if isinstance(result, tuple | list) else [result]
 
 
@@ -48,19 +41,18 @@ class Problem:
         present = [item for item in operator.inputs if not item.is_optional or fields[item.name]]
         self.results = [item for item in operator.results if not item.when or fields[item.when]]
         self.written = [item.name for item in present if item.value.written]
+        self.sizes = [fields[size] for size in operator.sizes]
         self.inputs = {item.name: self._drawn(item) for item in present}
-        self.scalars = {item.name: None for item in operator.inputs} | {
-            name: value for name, value in fields.items() if not operator.input(name)
-        }
+        others = {name: value for name, value in fields.items() if not operator.input(name)}
+        self.scalars = {item.name: None for item in operator.inputs} | others
 
     def shape(self, item: Operand) -> tuple[int, ...]:
         fields = self.trial.fields
 
         def number(word: str) -> int:
             name, _, index = word.removesuffix("]").partition("[")
-            return int(
-                word if word.isdigit() else fields[name][int(index)] if index else fields[name]
-            )
+            value = word if word.isdigit() else fields[name]
+            return int(value[int(index)] if index else value)
 
         layout = item.shapes.layouts[fields[item.shapes.chooser] if item.shapes.chooser else ""]
         sizes = []
@@ -101,9 +93,7 @@ class Problem:
 
     def _blame(self, function: Function, error: Exception) -> Exception:
         """What has no answer for an empty tensor, such as a maximum, is not asked."""
-        if not self.trial.is_listed and 0 in (
-            self.trial.fields[size] for size in self.operator.sizes
-        ):
+        if not self.trial.is_listed and 0 in self.sizes:
             return NoSuchCase()
         where = self.trial.describe(self.operator)
         return ToolError(f"{function.path} failed on {where}: {summary(error)}", function.location)
@@ -112,23 +102,17 @@ class Problem:
         """Each result, and each tensor that is written."""
         function = self.operator.checks.reference
         assert function
-        wide = {
-            name: x.astype(precision if is_real(x.dtype) else x.dtype) for name, x in inputs.items()
-        }
+        wide = {n: x.astype(precision if is_real(x.dtype) else x.dtype) for n, x in inputs.items()}
         try:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore", RuntimeWarning)  # Such as the mean of nothing.
                 results = call(find_function(function), self.operator, self.scalars | wide)
             if len(results) < len(self.results):
                 raise ValueError(f"it gave {len(results)} results, not {len(self.results)}")
-            found = {
-                item.name: np.asarray(x) for item, x in zip(self.results, results, strict=False)
-            }
+            found = {r.name: np.asarray(x) for r, x in zip(self.results, results, strict=False)}
             for item in self.results:
-                if found[item.name].shape != self.shape(item):
-                    raise ValueError(
-                        f"{item.name} is of {found[item.name].shape}, not {self.shape(item)}"
-                    )
+                if (shape := found[item.name].shape) != self.shape(item):
+                    raise ValueError(f"{item.name} is of {shape}, not {self.shape(item)}")
         except Exception as error:
             raise self._blame(function, error) from None
         return found | {name: wide[name] for name in self.written}
@@ -140,7 +124,7 @@ class Problem:
     @functools.cached_property
     def _allowed(self) -> dict[str, NDArray[Any]]:
         lower = self.reference(self.inputs, np.float32)
-        longest = max((self.trial.fields[size] for size in self.operator.sizes), default=1)
+        longest = max(self.sizes, default=1)
         stated, dtypes = self.operator.checks.tolerance, self.trial.dtypes
         return {
             name: _tolerance(exact, lower[name], np.dtype(dtypes[name]), longest, stated)
@@ -165,18 +149,16 @@ class Problem:
                 ours, rounded = values.astype(np.float64), exact.astype(dtype).astype(np.float64)
                 right = ours == rounded if is_real(dtype) else values == exact
                 if name in self._allowed:
-                    allowed = self._allowed[name]
                     # A peer may round between its steps, as PyTorch's operators do.
-                    right |= abs(ours - exact) <= (
-                        2 * allowed.max(initial=0) if is_peer else allowed
-                    )
+                    allowed = self._allowed[name]
+                    allowed = 2 * allowed.max(initial=0) if is_peer else allowed
+                    right |= abs(ours - exact) <= allowed
                     right |= np.isnan(ours) & np.isnan(rounded)
             if not right.all():
                 at = np.unravel_index(np.argmin(right), right.shape)
                 place = f"{name}[{', '.join(map(str, at))}]"
-                unwritten = ", as if it was not written" * (
-                    values[at].tobytes().strip(b"\xff") == b""
-                )
+                is_poison = not values[at].tobytes().strip(b"\xff")
+                unwritten = ", as if it was not written" * is_poison
                 count = f"{right.size - right.sum():,} of {right.size:,} are wrong"
                 return f"{place} is {ours[at]:.6g}{unwritten}, not {float(exact[at]):.6g}; {count}"
         return ""

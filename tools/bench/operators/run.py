@@ -5,6 +5,7 @@ import os
 import platform
 import re
 import sys
+from functools import partial
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -19,8 +20,9 @@ from ..report import provenance
 from .contenders import HOST, is_present
 from .functions import find_target
 from .request import OperatorRequest
-from .testing import Find, test_operator, test_outcome
+from .testing import test_operator, test_outcome
 from .timing import table, time_operator
+from .verify import Find
 
 
 def run_operators(request: OperatorRequest, diagnostics: Diagnostics) -> Outcome:
@@ -32,21 +34,16 @@ def run_operators(request: OperatorRequest, diagnostics: Diagnostics) -> Outcome
     if request.test:
         reports = [r for each in operators for r in test_operator(library, each, find, request)]
         return test_outcome(reports, diagnostics)
-    guard: dict[str, Any] = {
-        "inputs": request.ops,
-        "replaceable": _is_results,
-        "force": request.force,
-    }
+    write = partial(write_files, inputs=request.ops, replaceable=_is_results, force=request.force)
     if request.json:
-        write_files({request.json: ""}, dry_run=True, **guard)
-    results = [
-        r for each in operators for r in time_operator(each, find(each.name), request, diagnostics)
-    ]
+        write({request.json: ""}, dry_run=True)
+    timed = (time_operator(each, find(each.name), request, diagnostics) for each in operators)
+    results = list(itertools.chain(*timed))
     if not results:
         raise ToolError("the trace has no call of these operators")
     if request.json:
         run = Run(request.json.name, _machine(request.device or HOST), results)
-        write_files({request.json: to_json(run)}, **guard)
+        write({request.json: to_json(run)})
     groups = itertools.groupby(results, lambda result: (result.operation, result.case))
     return Outcome([table(operation, case, list(rows)) for (operation, case), rows in groups])
 

@@ -1,9 +1,8 @@
 """`op --test`: every contender on many cases, on each device that can be had."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any
 
 from ...common.diagnostics import Diagnostics, UnavailableError
 from ...common.operators.model import Backward, Library, Operator
@@ -12,12 +11,10 @@ from . import contenders
 from .cases import Trial, drawn_trials, listed_trials
 from .contenders import EMULATED, HOST, is_present
 from .request import OperatorRequest
-from .verify import Report, tested, tested_gradients
+from .verify import Find, Report, tested, tested_gradients
 
 # An emulator pays for each thread of each block, and a row often has a block.
 _MOST_EMULATED_ROWS, _MOST_EMULATED_ELEMENTS = 100, 40_000
-
-Find = Callable[[str], Any]
 
 
 def test_operator(
@@ -39,12 +36,8 @@ def test_operator(
             *listed_trials(operator, request.case),
         ]
         trials = [trial for trial in trials if device != EMULATED or _is_small(operator, trial)]
-        for report in tested(entrants, trials):
-            yield replace(
-                report,
-                subject=report.subject
-                + {HOST: "", EMULATED: ", emulated"}.get(device, f", on {device}"),
-            )
+        where = {HOST: "", EMULATED: ", emulated"}.get(device, f", on {device}")
+        yield from (replace(r, subject=r.subject + where) for r in tested(entrants, trials))
     if operator.backward not in (None, Backward()) and HOST in wanted:
         yield tested_gradients(library, operator, find)
 
@@ -60,17 +53,13 @@ def test_outcome(reports: Sequence[Report], diagnostics: Diagnostics) -> Outcome
     rows = []
     for report in reports:
         verdict = "FAIL" if report.failure else "PASS" if report.right else "SKIP"
-        reason = (
-            report.refusals[0].rpartition(": ")[2] if verdict == "SKIP" and report.refusals else ""
-        )
-        rows.append(
-            {"verdict": verdict, "subject": report.subject, "cases": report.right, "note": reason}
-        )
+        reason = report.refusals[0] if verdict == "SKIP" and report.refusals else ""
+        row = {"verdict": verdict, "subject": report.subject, "cases": report.right}
+        rows.append(row | {"note": reason.rpartition(": ")[2]})
         if report.failure:
             diagnostics.error(f"{report.subject} is wrong on {report.failure}")
     counts = [sum(row["verdict"] == word for row in rows) for word in ("PASS", "SKIP", "FAIL")]
     if not counts[0] + counts[2]:
         raise UnavailableError("nothing could be tested here")
-    return Outcome(
-        [Table(rows, lambda: rows, below=["{} passed, {} skipped, {} failed".format(*counts)])]
-    )
+    total = "{} passed, {} skipped, {} failed".format(*counts)
+    return Outcome([Table(rows, lambda: rows, below=[total])])

@@ -3,7 +3,8 @@
 import os
 import sys
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from ...common.diagnostics import Diagnostics, ToolError, UnavailableError
@@ -11,7 +12,7 @@ from ...common.operators.model import DTYPES, Operator
 from ...common.output import progress
 from ...common.results import OURS, Case, Result, Status, describe, listed_operation
 from ..outcome import Table
-from ..sweeps.interleave import Interleaver, Prepared
+from ..sweeps.interleave import Interleaver, Peer, Prepared
 from ..trace import read_traces
 from . import contenders
 from .cases import listed_trials, traced_trial
@@ -20,31 +21,21 @@ from .problem import Problem
 from .request import OperatorRequest
 from .verify import Verdict, judged
 
+_STATUS = {Verdict.WRONG: Status.INCORRECT, Verdict.REFUSED: Status.UNSUPPORTED}
 
-@dataclass
-class _Timed:
+
+def _prepare(contender: Contender, problem: Problem, case: Case) -> Prepared:
     """A contender that was right on a case, as the interleaver wants it."""
-
-    contender: Contender
-    problem: Problem
-    name: str
-    kernel: str
-
-    def takes(self, _case: Case) -> bool:
-        return True
-
-    def prepare(self, case: Case) -> Prepared:
-        contender, problem, operator = self.contender, self.problem, self.problem.operator
-        contender.fault(problem)  # Only the child has learnt which kind of tensors it takes.
-        timer, kernel = contender.timer(problem, int(case["threads"])), self.kernel
-        tensors = [*problem.inputs.items(), *problem.exact.items()]
-        moved = sum(x.size * DTYPES[problem.trial.dtypes[name]].bytes for name, x in tensors)
-        details: dict[str, Any] = {"bytes": moved}
-        if contender.library and not kernel:
-            kernel, details["library_choice"] = contender.library.kernel_of(lambda: timer(1)), True
-        stated = operator.checks.operations
-        operations = stated.number(problem.trial.fields) if stated else 0
-        return Prepared(timer, os.getpid(), kernel, operations, details)
+    contender.fault(problem)  # Only the child has learnt which kind of tensors it takes.
+    timer, kernel = contender.timer(problem, int(case["threads"])), contender.kernel
+    tensors = [*problem.inputs.items(), *problem.exact.items()]
+    moved = sum(x.size * DTYPES[problem.trial.dtypes[name]].bytes for name, x in tensors)
+    details: dict[str, Any] = {"bytes": moved}
+    if contender.library and not kernel:
+        kernel, details["library_choice"] = contender.library.kernel_of(lambda: timer(1)), True
+    stated = problem.operator.checks.operations
+    operations = stated.number(problem.trial.fields) if stated else 0
+    return Prepared(timer, os.getpid(), kernel, operations, details)
 
 
 def time_operator(
@@ -56,9 +47,8 @@ def time_operator(
         traced = (traced_trial(operator, call.case) for call in calls)
         trials = list({repr(trial): trial for trial in traced}.values())
     elif not (trials := listed_trials(operator, request.case)):
-        raise ToolError(
-            f"{operator.name} has no 'cases'; add some, or give --case", operator.location
-        )
+        message = f"{operator.name} has no 'cases'; add some, or give --case"
+        raise ToolError(message, operator.location)
     entrants = list(contenders.ours(function, operator, device, request.kernels, request.sweep))
     if not entrants:
         raise UnavailableError(f"{operator.name} has no kernel for {device}")
@@ -71,36 +61,24 @@ def time_operator(
     warned = set()
     for trial in progress(trials, operator.name):
         problem, case = Problem(operator, trial), trial.case(operator)
-        right = []
+        right, cases = [], [{**case, "threads": threads} for threads in request.threads]
         for _, contender, verdict, reason in (each for each in verdicts if each[0] is trial):
-            is_ours = contender.name == OURS
+            name, kernel, is_ours = contender.name, contender.kernel, contender.name == OURS
             if verdict is Verdict.RIGHT:
-                right.append(_Timed(contender, problem, contender.name, contender.kernel))
-            elif verdict is not Verdict.REFUSED or (is_ours and not contender.kernel):
+                right.append(Peer(name, kernel, partial(_prepare, contender, problem)))
+            elif verdict is not Verdict.REFUSED or (is_ours and not kernel):
                 report = diagnostics.error if is_ours else diagnostics.warning
                 report(f"{contender.label} has no time on {trial.describe(operator)}: {reason}")
-                status = {Verdict.WRONG: Status.INCORRECT, Verdict.REFUSED: Status.UNSUPPORTED}.get(
-                    verdict, Status.FAILED
-                )
-                for threads in request.threads:
-                    failed = Result(
-                        operation,
-                        contender.name,
-                        {**case, "threads": threads},
-                        (),
-                        status,
-                        reason,
-                    )
-                    yield replace(
-                        failed, backend=device, kernel=contender.kernel, is_peer=not is_ours
-                    )
-            elif not is_ours and contender.name not in warned:
-                warned.add(contender.name)
-                diagnostics.warning(f"{contender.name} is left out: {reason}")
-        for threads in request.threads:
+                status = _STATUS.get(verdict, Status.FAILED)
+                failed = Result(operation, name, case, (), status, reason, device, kernel)
+                yield from (replace(failed, case=each, is_peer=not is_ours) for each in cases)
+            elif not is_ours and name not in warned:
+                warned.add(name)
+                diagnostics.warning(f"{name} is left out: {reason}")
+        for each in cases:
             turns = Interleaver(operation, right)
             for _ in range(request.repetitions):
-                turns.before_sample(OURS, {**case, "threads": threads}, None)
+                turns.before_sample(OURS, each, None)
             yield from (replace(result, backend=device) for result in turns.results)
 
 
@@ -108,7 +86,7 @@ def table(operation: str, case: Case, results: Sequence[Result]) -> Table:
     """A ratio above 1 means that ours is the faster."""
     timed = [(result, us) for result in results if (us := result.median_us)]
     best_peer = min((us for result, us in timed if not result.is_ours), default=None)
-    rows = [
+    rows: list[dict[str, Any]] = [
         {
             "kernel": (result.kernel or operation if result.is_ours else result.implementation)
             + " (its own choice)" * ("library_choice" in result.details),
@@ -119,8 +97,6 @@ def table(operation: str, case: Case, results: Sequence[Result]) -> Table:
         }
         for result, us in sorted(timed, key=lambda pair: pair[1])
     ]
-    shown = [
-        {k: round(v, 2) if isinstance(v, float) else v for k, v in row.items()} for row in rows
-    ]
+    shown = [{k: v if k == "kernel" else round(v, 2) for k, v in row.items()} for row in rows]
     exact = [{"operation": operation, **case, **row} for row in rows]
     return Table(exact, lambda: shown, [f"{operation} {describe(case)}"])

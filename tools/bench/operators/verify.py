@@ -2,6 +2,7 @@
 
 import enum
 import functools
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -18,6 +19,7 @@ from .isolation import isolated
 from .problem import NoSuchCase, Problem, call, is_real
 
 _ROUNDS_WITH_THREADS = 4
+_ABOUT_THE_MACHINE = re.compile("instruction set|MAX_ISA|need a GPU|No module")
 _STEP = 1e-6
 _GRADIENT_TOLERANCE = {8: 1e-5, 4: 1e-3, 2: 5e-2, 1: 0.5}
 
@@ -31,6 +33,8 @@ class Verdict(enum.Enum):
 
 
 Judgement = tuple[Verdict, str]
+Find = Callable[[str], Any]
+Gradients = Callable[[dict[str, Any]], dict[str, Any]]
 
 
 def judged(
@@ -42,8 +46,8 @@ def judged(
     @functools.lru_cache(maxsize=1)
     def problem_of(index: int) -> Problem | None:
         try:
-            problem = Problem(contenders[0].operator, trials[index])
-            return problem if problem.exact is not None else None
+            (problem := Problem(contenders[0].operator, trials[index])).prepare()
+            return problem
         except NoSuchCase:
             return None
 
@@ -95,31 +99,28 @@ class Report:
     failure: str = ""
     refusals: list[str] = field(default_factory=list)
 
+    def count(self, where: str, verdict: Verdict, reason: str) -> None:
+        self.right += verdict is Verdict.RIGHT
+        if verdict in (Verdict.WRONG, Verdict.FAILED):
+            self.failure = self.failure or f"{where}: {reason}"
+        elif verdict is Verdict.REFUSED:
+            self.refusals.append(reason)
+
 
 def tested(contenders: Sequence[Contender], trials: Sequence[Trial]) -> list[Report]:
     reports = {id(each): Report(each.label) for each in contenders}
     for trial, contender, verdict, reason in judged(contenders, trials, goes_on=False):
-        report, where = reports[id(contender)], trial.describe(contender.operator)
         # A kernel may refuse what others take, but a listed case needs one that does.
-        unserved = verdict is Verdict.REFUSED and trial.is_listed and not contender.kernel
-        report.right += verdict is Verdict.RIGHT
-        if verdict in (Verdict.WRONG, Verdict.FAILED) or (unserved and contender.device == HOST):
-            report.failure = report.failure or f"{where}: {reason}"
-        elif verdict is Verdict.REFUSED:
-            report.refusals.append(reason)
+        must_serve = trial.is_listed and not contender.kernel and contender.device == HOST
+        verdict = Verdict.FAILED if verdict is Verdict.REFUSED and must_serve else verdict
+        reports[id(contender)].count(trial.describe(contender.operator), verdict, reason)
     for report in reports.values():
-        if not report.right and not any(map(_is_about_the_machine, report.refusals)):
+        if not report.right and not any(map(_ABOUT_THE_MACHINE.search, report.refusals)):
             report.failure = report.failure or "it took no case; list one that it takes"
     return list(reports.values())
 
 
-def _is_about_the_machine(reason: str) -> bool:
-    return any(
-        words in reason for words in ("instruction set", "MAX_ISA", "need a GPU", "No module")
-    )
-
-
-def tested_gradients(library: Library, operator: Operator, find: Callable[[str], Any]) -> Report:
+def tested_gradients(library: Library, operator: Operator, find: Find) -> Report:
     """Against central differences of the reference, along random directions."""
     report = Report(f"the gradients of {operator.name}")
 
@@ -137,40 +138,26 @@ def tested_gradients(library: Library, operator: Operator, find: Callable[[str],
             return Verdict.REFUSED, "they need PyTorch"
         return Verdict.WRONG if fault else Verdict.RIGHT, fault
 
-    steps = gradient_trials(operator)
-    for trial, (verdict, reason) in isolated(
-        steps, judge_step, lambda _, why: (Verdict.FAILED, why)
-    ):
-        report.right += verdict is Verdict.RIGHT
-        if verdict in (Verdict.WRONG, Verdict.FAILED):
-            report.failure = report.failure or f"{trial.describe(operator)}: {reason}"
-        report.refusals += [reason] * (verdict is Verdict.REFUSED)
+    verdicts = isolated(gradient_trials(operator), judge_step, lambda _, why: (Verdict.FAILED, why))
+    for trial, judgement in verdicts:
+        report.count(trial.describe(operator), *judgement)
     return report
 
 
-def _declared(
-    library: Library, problem: Problem, find: Callable[[str], Any]
-) -> Callable[[dict[str, Any]], dict[str, Any]]:
+def _declared(library: Library, problem: Problem, find: Find) -> Gradients:
     """What the entry's `backward` makes of the gradients of the results, by the inputs' names."""
     operator, rule = problem.operator, problem.operator.backward
     assert rule
     arguments = problem.scalars | problem.inputs | {"kernel_name": None, "threads": 0}
     forward = arguments | ({operator.switch: True} if operator.switch else {})
-    made = dict(
-        zip(
-            (r.name for r in operator.results),
-            call(find(operator.name), operator, forward),
-            strict=True,
-        )
-    )
+    outputs = call(find(operator.name), operator, forward)
+    made = {item.name: x for item, x in zip(operator.results, outputs, strict=True)}
 
     def by_operator(of_results: dict[str, Any]) -> dict[str, Any]:
         other = next(each for each in library.operators if each.name == rule.operator)
+        of_results = {name: np.zeros_like(x) for name, x in made.items()} | of_results
         known = arguments | made | {f"d_{name}": x for name, x in of_results.items()}
-        values = {
-            a.name: known[a.name] if a.name in known else default_of(a)
-            for a in other.schema.arguments
-        }
+        values = {a.name: default_of(a) for a in other.schema.arguments} | known
         results = call(find(other.name), other, values)
         return {item.name[2:]: x for item, x in zip(other.results, results, strict=True)}
 
@@ -190,14 +177,10 @@ def _declared(
         pairs = zip(operator.inputs, results, strict=True)
         return {item.name: as_array(x) for item, x in pairs if x is not None}
 
-    if rule.function:
-        return by_function
-    return lambda of_results: by_operator(
-        {n: np.zeros_like(x) for n, x in made.items()} | of_results
-    )
+    return by_function if rule.function else by_operator
 
 
-def _gradient_fault(problem: Problem, declared: Callable[[dict[str, Any]], dict[str, Any]]) -> str:
+def _gradient_fault(problem: Problem, declared: Gradients) -> str:
     random, dtypes = problem.random, problem.trial.dtypes
     of_results = {
         name: np.asarray(random.standard_normal(x.shape)).astype(dtypes[name])

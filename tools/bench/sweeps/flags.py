@@ -60,7 +60,7 @@ class Flags:
                 check(shape)
             return shapes
 
-        self._add(name, form, summary.format(*map(" ".join, shown)), read, nargs="*")
+        self._add(name, form, summary.format(*map(" ".join, shown)), type=read, nargs="*")
 
     def option(
         self,
@@ -72,7 +72,7 @@ class Flags:
         choices: Sequence[str] | None = None,
     ) -> None:
         self.defaults[name] = read(default)
-        self._add(name, form, f"{summary} (default: {default})", read, choices=choices)
+        self._add(name, form, f"{summary} (default: {default})", type=read, choices=choices)
 
     @staticmethod
     def shape(text: str, form: str, example: str) -> Shape:
@@ -81,17 +81,9 @@ class Flags:
             raise ValueError(f"expected {form}, like {example}, not '{text}'")
         return tuple(positive_int(side.strip()) for side in sides)
 
-    def _add(
-        self, name: str, form: str, summary: str, read: Callable[[str], object], **options: Any
-    ) -> None:
-        def typed(text: str) -> object:
-            try:
-                return read(text)
-            except ValueError as error:
-                raise argparse.ArgumentTypeError(str(error)) from None
-
+    def _add(self, name: str, form: str, summary: str, **options: Any) -> None:
         options |= {"metavar": form, "help": summary, "default": argparse.SUPPRESS}
-        self._command.add_argument(f"--{name}", action=_Ask, type=typed, **options)
+        self._command.add_argument(f"--{name}", action=_Ask, **options)
 
 
 class _Ask(argparse.Action):
@@ -102,53 +94,26 @@ class _Ask(argparse.Action):
 
 
 def add_flags(command: Parser) -> None:
-    add, known = command.add_argument, devices()
-    add(
-        "--backend",
-        choices=list(known),
-        help="default: a GPU's if there is one, unless --dtype fp32 or --threads asks for the CPU",
-    )
     flags = Flags(command)
     for functions in operation_folders().values():
         functions["declare"](flags)
     command.set_defaults(parts=flags.parts, asked=flags.defaults)
-    usual = ", ".join(f"{device.usual_dtype} on {name}" for name, device in known.items())
-    add(
-        "--dtype",
-        choices=list(dict.fromkeys(name for part in flags.parts.values() for name in part.dtypes)),
-        help=f"the inputs' type (default: {usual})",
-    )
+    add = command.add_argument
+    usual = ", ".join(f"{device.usual_dtype} on {name}" for name, device in devices().items())
+    dtypes = dict.fromkeys(name for part in flags.parts.values() for name in part.dtypes)
+    add("--dtype", choices=list(dtypes), help=f"the inputs' type (default: {usual})")
     add("--threads", type=thread_counts, metavar="N,...", help="thread counts (default: 1)")
-    add(
-        "--repetitions",
-        type=positive_int,
-        metavar="N",
-        help="samples of each case (default: 9, or 5 for large cases)",
-    )
-    add("--python", metavar="PROGRAM", help="an interpreter with PyTorch (default: python3)")
-    add(
-        "--kernels",
-        choices=("auto", "all"),
-        default="auto",
-        help="on an NPU, all times every kernel, for `catlass select` (default: auto)",
-    )
     add_output(command, "sweep-results")
 
 
 def add_output(command: Parser, default: str) -> None:
-    command.add_argument(
-        "-o",
-        "--output",
-        type=Path,
-        default=default,
-        metavar="FOLDER",
-        help="where the results, plots and report go (default: %(default)s)",
-    )
+    where = "where the results, plots and report go (default: %(default)s)"
+    command.add_argument("-o", "--output", type=Path, default=default, metavar="FOLDER", help=where)
     command.add_format()
 
 
 def thread_counts(text: str) -> Shape:
     counts = sorted({positive_int(word.strip()) for word in text.split(",")})
     if counts[-1] > (most := abi_limit("MAX_THREADS")):
-        raise argparse.ArgumentTypeError(f"at most {most} threads, not {counts[-1]}")
+        raise ValueError(f"at most {most} threads, not {counts[-1]}")
     return tuple(counts)

@@ -6,7 +6,7 @@ import os
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Protocol
+from typing import Any
 
 from ...common.results import OURS, Case, Result, Status
 
@@ -35,17 +35,14 @@ class Prepared:
     name: str = ""
 
 
-class Peer(Protocol):
-    @property
-    def name(self) -> str: ...
+@dataclass(frozen=True)
+class Peer:
+    """`prepare` runs a case once and verifies the result, or raises PeerError."""
 
-    @property
-    def kernel(self) -> str: ...
-
-    def takes(self, case: Case) -> bool: ...
-
-    def prepare(self, case: Case) -> Prepared:
-        """Runs the case once and verifies the result, or raises PeerError."""
+    name: str
+    kernel: str
+    prepare: Callable[[Case], Prepared]
+    takes: Callable[[Case], bool] = lambda _: True
 
 
 class Interleaver:
@@ -73,9 +70,8 @@ class Interleaver:
 
     def _sample(self, peer: Peer, case: Case, core: int | None) -> None:
         key = (peer.name, peer.kernel, *case.items())
-        first = Result(self._operation, peer.name, case, is_peer=peer.name != OURS)
-        first = replace(first, kernel=peer.kernel)
-        result = self._results.get(key, first)
+        first = Result(self._operation, peer.name, case, kernel=peer.kernel)
+        result = self._results.get(key) or replace(first, is_peer=peer.name != OURS)
         if result.status is not Status.PASSED:
             return
         try:

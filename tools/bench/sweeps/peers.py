@@ -7,6 +7,7 @@ import subprocess
 import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -30,7 +31,7 @@ class Worker:
 
     def __init__(self, machine: dict[str, Any]):
         self.process_id, self.machine = os.getpid(), machine
-        self.failures: dict[tuple[str, str], PeerError] = {}
+        self._failures: dict[tuple[str, str], PeerError] = {}
         self._session, self._loaded = worker.Session(), set[Path]()
 
     def ask(self, **request: Any) -> dict[str, Any]:
@@ -45,6 +46,22 @@ class Worker:
             self.ask(do="load", file=str(file))
             self._loaded.add(file)
         return str(file)
+
+    def prepare(
+        self, file: str, function: str, case: Case, kernel: str = "", gives_up: bool = False
+    ) -> Prepared:
+        if failure := self._failures.get((file, function)):
+            raise failure
+        case = {**case, "kernel": kernel}
+        try:
+            answer = self.ask(do="prepare", file=file, function=function, case=case)
+        except PeerError as error:
+            if gives_up and error.status is Status.FAILED:
+                self._failures[file, function] = error
+            raise
+        facts = {n: answer[n] for n in ("kernel", "operations", "details", "name") if n in answer}
+        time = partial(self.ask, do="time", index=answer["index"])
+        return Prepared(lambda calls: float(time(calls=calls)["us"]), self.process_id, **facts)
 
     def _answer(self, request: dict[str, Any]) -> dict[str, Any]:
         return self._session.answer(**request)
@@ -111,7 +128,7 @@ class Peers:
 
     def on_numpy(self, name: str) -> Peer:
         file = self.here.load(self.folder / "numpy_peers.py")
-        return _Function(name, "", lambda _: True, self.here, file, name, False)
+        return Peer(name, "", partial(self.here.prepare, file, name))
 
     def on_torch(
         self,
@@ -123,7 +140,9 @@ class Peers:
         gives_up: bool = False,
     ) -> Peer:
         """`kernel` joins its case. One that `gives_up` is slow to fail, and is then left alone."""
-        return _Function(name, kernel, takes, *self._torch_file(), function or name, gives_up)
+        session, file = self._torch_file()
+        prepare = partial(session.prepare, file, function or name, kernel=kernel, gives_up=gives_up)
+        return Peer(name, kernel, prepare, takes)
 
     def ask_torch(self, function: str, case: Case) -> Any:
         session, file = self._torch_file()
@@ -132,39 +151,3 @@ class Peers:
     def _torch_file(self) -> tuple[Worker, str]:
         session = self.torch_worker()
         return session, session.load(self.folder / "torch_peers.py")
-
-
-@dataclass(frozen=True)
-class _Function:
-    name: str
-    kernel: str
-    cases: Callable[[Case], bool]
-    session: Worker
-    file: str
-    function: str
-    gives_up: bool
-
-    def takes(self, case: Case) -> bool:
-        return self.cases(case)
-
-    def prepare(self, case: Case) -> Prepared:
-        ask, failures, key = self.session.ask, self.session.failures, (self.file, self.function)
-        if key in failures:
-            raise failures[key]
-        given = {**case, "kernel": self.kernel}
-        try:
-            answer = ask(do="prepare", file=self.file, function=self.function, case=given)
-        except PeerError as error:
-            if self.gives_up and error.status is Status.FAILED:
-                failures[key] = error
-            raise
-        facts = {
-            name: answer[name]
-            for name in ("kernel", "operations", "details", "name")
-            if answer.get(name)
-        }
-        return Prepared(
-            lambda calls: float(ask(do="time", index=answer["index"], calls=calls)["us"]),
-            self.session.process_id,
-            **facts,
-        )

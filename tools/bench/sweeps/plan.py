@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ...common.command import flag, positive_int
 from ...common.diagnostics import UsageError
 from ...common.native import SOURCES, Device, devices
 from ...common.output import Format
@@ -21,6 +22,9 @@ FLOATS = ("fp32", "fp16", "bf16")
 
 # Above this many operations a call, fewer samples keep the default sweep short.
 _HEAVY_OPERATIONS = 10e9
+_BACKEND = "default: a GPU's if there is one, unless --dtype fp32 or --threads asks for the CPU"
+_REPETITIONS = "samples of each case (default: 9, or 5 for large cases)"
+_KERNELS = "on an NPU, all times every kernel, for `catlass select` (default: auto)"
 
 
 @functools.cache
@@ -46,16 +50,16 @@ class Part:
 class SweepRequest:
     """`asked` has the operations' flags. A part with no shapes runs its usual ones."""
 
-    backend: str | None
     parts: Mapping[str, Part]
     asked: Mapping[str, Any]
     dtype: str | None
     threads: Shape | None
-    repetitions: int | None
-    python: str | None
-    kernels: str
     output: Path
     format: Format
+    backend: str | None = flag(_BACKEND, choices=list(devices()))
+    repetitions: int | None = flag(_REPETITIONS, "N", type=positive_int)
+    python: str | None = flag("an interpreter with PyTorch (default: python3)", "PROGRAM")
+    kernels: str = flag(_KERNELS, choices=("auto", "all"), default="auto")
 
     @property
     def named_parts(self) -> list[str]:

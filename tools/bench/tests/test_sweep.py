@@ -180,7 +180,7 @@ def test_samples_alternate_and_a_crash_loses_nothing_else(sweep, monkeypatch):
         return 1e6
 
     prepared = interleave.Prepared(time_peer, os.getpid(), "", 1)
-    monkeypatch.setattr(peers._Function, "prepare", lambda *_: prepared)
+    monkeypatch.setattr(peers.Worker, "prepare", lambda *_: prepared)
     result = sweep(*GEMM)
     assert result.status == 1
     assert "gemm stopped on 33x7x5: out of memory" in result.err
@@ -189,14 +189,14 @@ def test_samples_alternate_and_a_crash_loses_nothing_else(sweep, monkeypatch):
 
 
 def test_an_interrupted_sweep_keeps_its_finished_cases(sweep, monkeypatch):
-    prepare = peers._Function.prepare
+    prepare = peers.Worker.prepare
 
-    def interrupt(peer, case):
+    def interrupt(worker, file, function, case):
         if case["m"] == 33:
             raise KeyboardInterrupt
-        return prepare(peer, case)
+        return prepare(worker, file, function, case)
 
-    monkeypatch.setattr(peers._Function, "prepare", interrupt)
+    monkeypatch.setattr(peers.Worker, "prepare", interrupt)
     result = sweep(*GEMM)
     assert (result.status, "median_us" in result.out) == (130, True)
     assert [each["case"]["m"] for each in stored()["results"]] == [8, 8]
