@@ -8,8 +8,8 @@ from typing import Any
 
 from ..common.diagnostics import Diagnostics, Location, ToolError
 from ..common.format_version import check_format_version
-from ..common.results import Case, Value, json_documents
-from ..common.text import read_text
+from ..common.results import Case, Value
+from ..common.text import json_documents, read_text
 
 # Ends a value of which the call does not decide the rest, as the layout of a single row.
 ANYTHING = "*"

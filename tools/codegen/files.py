@@ -33,9 +33,7 @@ class Generated:
 
 
 def load(
-    path: str | None,
-    read: Callable[[TextFile, Diagnostics], Content],
-    diagnostics: Diagnostics,
+    path: str | None, read: Callable[[TextFile, Diagnostics], Content], diagnostics: Diagnostics
 ) -> Content | None:
     """Reads a file, if there is one. An unreadable file does not hide the others' errors."""
     if path is not None:

@@ -62,10 +62,8 @@ def read(source: TextFile, diagnostics: Diagnostics) -> Run:
             tags[name] = rows[0].cells[name]
     results = []
     for row in rows:
-        try:
+        with diagnostics.catching(row.place):
             results.append(_result(row, tags))
-        except ValueError as error:
-            diagnostics.error(str(error), row.place)
     return Run(source.name, tags, results)
 
 

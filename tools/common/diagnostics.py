@@ -36,6 +36,10 @@ class Diagnostic:
         place = f"{self.location}: " if self.location else ""
         return printable(f"{place}{self.severity}: {self.message}")
 
+    @property
+    def without_severity(self) -> str:
+        return f"{self.location}: {self.message}"
+
 
 class ToolError(Exception):
     """Bad input or a failed check. Printed without a traceback."""
@@ -83,6 +87,14 @@ class Diagnostics:
             yield
         except ToolError as error:
             self.extend(error.diagnostics)
+
+    @contextmanager
+    def catching(self, place: Location | None, prefix: str = "") -> Iterator[None]:
+        """Reports the ValueError with which a step refuses a value, and goes on."""
+        try:
+            yield
+        except ValueError as error:
+            self.error(f"{prefix}{error}", place)
 
     @property
     def found(self) -> list[Diagnostic]:

@@ -10,7 +10,7 @@ from typing import Any
 from .diagnostics import Diagnostic, Diagnostics, Location, ToolError, UsageError, did_you_mean
 from .enums import TextEnum
 from .format_version import FORMAT_VERSION, check_format_version
-from .text import TextFile
+from .text import TextFile, json_documents
 
 OURS = "kernelworks"
 DENSE = "dense"
@@ -31,7 +31,6 @@ Value = str | int | float | bool
 Case = Mapping[str, Value]
 
 _JSON_NAMES: dict[type, str] = {str: "a string", dict: "an object", list: "an array"}
-_JSON_GAP = re.compile(r"[\s\ufeff]*")
 # A log may open with a bracket too, around a timestamp.
 _JSON_START = re.compile(r"\s*(\{|\[\s*[{\]])")
 # Any operation may have a result. These two must have their sizes, which the plots rely on.
@@ -237,23 +236,6 @@ def read_json(source: TextFile, diagnostics: Diagnostics) -> Run:
     return joined([run_of(each, source.name, diagnostics) for each in json_documents(source)])
 
 
-def json_documents(source: TextFile) -> list[Any]:
-    """Several, if files were joined end to end."""
-    place, text = Location(source.name), source.text
-    documents: list[Any] = []
-    end = 0
-    try:
-        while (gap := _JSON_GAP.match(text, end)) and (gap.end() < len(text) or not documents):
-            document, end = json.JSONDecoder().raw_decode(text, gap.end())
-            documents.append(document)
-        return documents
-    except json.JSONDecodeError as error:
-        place = Location(source.name, error.lineno, error.colno)
-        raise ToolError(f"invalid JSON: {error.msg}", place) from None
-    except (RecursionError, ValueError):
-        raise ToolError("the JSON nests too deeply, or has too long a number", place) from None
-
-
 def run_of(document: object, name: str, diagnostics: Diagnostics) -> Run:
     place = Location(name)
     if isinstance(document, list):
@@ -268,10 +250,8 @@ def run_of(document: object, name: str, diagnostics: Diagnostics) -> Run:
         raise ToolError("'results' must be an array with at least one result", place)
     results = []
     for number, entry in enumerate(entries, 1):
-        try:
+        with diagnostics.catching(place, f"result {number}: "):
             results.append(_result(entry, place))
-        except ValueError as error:
-            diagnostics.error(f"result {number}: {error}", place)
     return Run(name, machine, results)
 
 

@@ -1,12 +1,15 @@
 """Reads users' text files the same way whatever saved them."""
 
 import io
+import json
 import os
 import re
 import sys
+from collections.abc import Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import webencodings
 from absl import logging
@@ -16,6 +19,7 @@ from .diagnostics import Location, ToolError
 MAX_INPUT_BYTES = 256 << 20
 
 _CHUNK_BYTES = 1 << 20
+_JSON_VALUE = re.compile(r"[^\s\ufeff]")
 
 
 @dataclass(frozen=True)
@@ -86,6 +90,34 @@ def read_code(path: str | os.PathLike[str]) -> str:
     """A source of which only the ASCII matters, since its comments come in any encoding."""
     raw, _ = webencodings.decode(read_bytes(path), webencodings.UTF8, errors="replace")
     return TextFile(input_name(path), raw).text
+
+
+def json_documents(source: TextFile) -> Iterator[Any]:
+    """Several, if files or pages were joined end to end."""
+    text, end = source.text, 0
+    if not _JSON_VALUE.search(text):
+        raise ToolError("invalid JSON: the file is empty", Location(source.name))
+    try:
+        while start := _JSON_VALUE.search(text, end):
+            document, end = json.JSONDecoder().raw_decode(text, start.start())
+            yield document
+    except json.JSONDecodeError as error:
+        place = Location(source.name, error.lineno, error.colno)
+        raise ToolError(f"invalid JSON: {_cause(error)}", place) from None
+    except (RecursionError, ValueError):
+        problem = "invalid JSON: it nests too deeply, or has too long a number"
+        raise ToolError(problem, Location(source.name)) from None
+
+
+def _cause(error: json.JSONDecodeError) -> str:
+    before, rest = error.doc[: error.pos].rstrip(), error.doc[error.pos : error.pos + 3]
+    if rest == "```":
+        return "remove the Markdown fence"
+    if rest.startswith(("//", "/*", "#")):
+        return "remove the comment, which JSON does not allow"
+    if before.endswith(",") and rest.startswith(("]", "}")):
+        return "remove the comma before this bracket"
+    return error.msg.removesuffix(" at")
 
 
 def readable_name(path: str | os.PathLike[str]) -> str:

@@ -38,10 +38,8 @@ def read_tuner_csv(source: TextFile, diagnostics: Diagnostics) -> list[Result]:
             header = [_heading(cell) for cell in cells]
             continue
         any_row = True
-        try:
+        with diagnostics.catching(place):
             rows.append(_row(header, cells, place, delimiter))
-        except ValueError as error:
-            diagnostics.error(str(error), place)
     if not any_row:
         diagnostics.error("there is a header but no result", Location(source.name, header_line))
     return rows
@@ -64,9 +62,8 @@ def _find_header(text: str, name: str) -> tuple[str, int]:
     missing = [column for column in _REQUIRED if column not in names]
     close = nearest(missing[0], [other for other in names if other not in _REQUIRED])
     hint = f" (is '{close[0]}' meant?)" if close else ""
-    raise ToolError(
-        f"not a tuner CSV: the header lacks {', '.join(missing)}{hint}", Location(name, -number)
-    )
+    message = f"not a tuner CSV: the header lacks {', '.join(missing)}{hint}"
+    raise ToolError(message, Location(name, -number))
 
 
 def _row(header: list[str], cells: list[str], place: Location, delimiter: str) -> Result:

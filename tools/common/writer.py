@@ -130,11 +130,9 @@ def _check_replaceable(paths: Iterable[Path], replaceable: Callable[[Path], bool
     for path in paths:
         # An empty file, such as `mktemp` makes, holds nothing to lose.
         if path.is_file() and path.stat().st_size and not replaceable(path):
-            diagnostics.error(
-                "holds work that this command cannot make again; "
-                "move it, write somewhere else, or give --force to lose it",
-                Location(str(path)),
-            )
+            message = "holds work that this command cannot make again"
+            advice = "move it, write somewhere else, or give --force to lose it"
+            diagnostics.error(f"{message}; {advice}", Location(str(path)))
     diagnostics.raise_errors()
 
 
@@ -174,9 +172,8 @@ def _check_targets(files: Iterable[Path], removed: Iterable[Path], root: Path | 
     diagnostics = Diagnostics()
     for path in files:
         if path.is_symlink():
-            diagnostics.error(
-                "is a symbolic link; remove it, or name its target", Location(str(path))
-            )
+            message = "is a symbolic link; remove it, or name its target"
+            diagnostics.error(message, Location(str(path)))
         elif path.exists() and not path.is_file():
             diagnostics.error("exists and is not a regular file", Location(str(path)))
     for folder in {parent for path in (*files, *removed) for parent in path.parents}:

@@ -249,9 +249,8 @@ class _Builder:
                 merged += value.items if isinstance(value, Sequence) else [value]
             elif key.text in mapping.keys:
                 first = mapping.keys[key.text].location.line
-                self._diagnostics.error(
-                    f"repeated key '{key.text}' (first on line {first}); keep one", key.location
-                )
+                message = f"repeated key '{key.text}' (first on line {first}); keep one"
+                self._diagnostics.error(message, key.location)
             else:
                 mapping.keys[key.text], mapping.values[key.text] = key, value
         for base in merged:

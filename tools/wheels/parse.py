@@ -34,13 +34,11 @@ def _describe(argument: str, place: Location | None, diagnostics: Diagnostics) -
     path = re.split("[?#]", argument)[0] if "://" in argument else argument
     name = unquote(re.split(r"[/\\]", path)[-1])
     wheel, label = None, Needs()
-    try:
+    with diagnostics.catching(place, f"'{name}': "):
         wheel = parse_name(name)
         label = wheel.label
         for other in (wheel.build_tag, wheel.variant or ""):
             label = label.adding(read_label(other), Source.NAME)
-    except ValueError as error:
-        diagnostics.error(f"'{name}': {error}", place)
     return {
         "name": name,
         "valid": wheel is not None,

@@ -12,6 +12,11 @@ from ..common.output import Format
 from .model.facts import VERSIONED, Accelerator
 
 _CHECK = "write nothing, and exit 1 if a file would change"
+_ASSETS = "JSON from gh or GitHub's API; - is standard input (default: assets.json)"
+_BASE_URL = "the folder in which those will be served, or a GitHub repository's page"
+_NAMES = "a file name, path or address; - reads lines"
+_REQUIREMENT = "such as flash-attn or 'flash-attn<2.8' (default: each one)"
+_TO_COPY = "downloaded assets; those renamed after their build are copied under a name pip takes"
 
 
 def _repository(text: str) -> str:
@@ -29,18 +34,10 @@ def _base_url(text: str) -> str:
 @dataclass(frozen=True)
 class Sources:
     github: GitHubSettings
-    assets: tuple[str, ...] = flag(
-        "JSON from gh or GitHub's API; - is standard input (default: assets.json)",
-        "FILE",
-        nargs="+",
-    )
+    assets: tuple[str, ...] = flag(_ASSETS, "FILE", nargs="+")
     repo: str | None = flag("read its releases from GitHub", "OWNER/NAME", type=_repository)
     dist: Path | None = flag("a release that is a folder of wheels", "FOLDER")
-    base_url: str | None = flag(
-        "the folder in which those will be served, or a GitHub repository's page",
-        "URL",
-        type=_base_url,
-    )
+    base_url: str | None = flag(_BASE_URL, "URL", type=_base_url)
     tag: str | None = flag("the release of --dist; for pick and notes, the one to take", "TAG")
 
     add_flags = staticmethod(add_github_flags)
@@ -71,9 +68,7 @@ class ReadmeRequest:
 
 @dataclass(frozen=True)
 class ParseRequest:
-    names: tuple[str, ...] = flag(
-        "a file name, path or address; - reads lines", "NAME", "names", nargs="+"
-    )
+    names: tuple[str, ...] = flag(_NAMES, "NAME", "names", nargs="+")
     format: Format = format_flag()
 
 
@@ -113,9 +108,7 @@ class StatedFacts:
 class PickRequest:
     sources: Sources
     stated: StatedFacts
-    requirement: str | None = flag(
-        "such as flash-attn or 'flash-attn<2.8' (default: each one)", name="requirement", nargs="?"
-    )
+    requirement: str | None = flag(_REQUIREMENT, name="requirement", nargs="?")
     wheels: Path | None = flag("downloaded assets, whose metadata is read", "FOLDER")
     format: Format = format_flag()
 
@@ -124,10 +117,7 @@ class PickRequest:
 class IndexRequest:
     sources: Sources
     output: Path = flag("the site", "FOLDER")
-    wheels: Path | None = flag(
-        "downloaded assets; those renamed after their build are copied under a name pip takes",
-        "FOLDER",
-    )
+    wheels: Path | None = flag(_TO_COPY, "FOLDER")
     copy_all: bool = flag("serve every wheel of --wheels or --dist from the site")
     redirects: bool = flag("offer such names through a _redirects file, and copy nothing")
     not_renamed: bool = flag("state that each name's local label is in the wheel's metadata too")

@@ -39,12 +39,11 @@ def attention_panel(curves: Sequence[Curve], baseline: Baseline | None, style: S
         lines[_IDEAL] = [Point(share, 1 / (1 - share), is_measured=False) for share in shares]
         looks[_IDEAL] = {"color": "black", "alpha": 0.15, "linewidth": 5, "zorder": 1}
     usual = f"Block-sparse attention: {'speedup' if baseline else 'latency'} vs sparsity"
+    speedup = baseline and f"speedup ({baseline.name} latency at sparsity 0 / latency)"
     return Panel(
         f"{usual if style.title is None else style.title}\n{shared}".strip(),
         "sparsity (share of the blocks dropped)",
-        f"speedup ({baseline.name} latency at sparsity 0 / latency)"
-        if baseline
-        else "latency (µs)",
+        speedup or "latency (µs)",
         lines,
         looks,
         level=1 if baseline else None,

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from ...common.diagnostics import Diagnostics, ToolError
+from ...common.grouping import grouped
 from ...common.results import OURS, Run, describe
 from .entries import FILE, IMPLEMENTATION, Entry, View, entries_of, fastest_kernels
-from .grouping import grouped
 from .limits import amount
 from .notation import operation_name
 from .panels import Panel, Point

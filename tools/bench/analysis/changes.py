@@ -10,7 +10,7 @@ from itertools import pairwise
 from statistics import NormalDist, fmean, median
 from typing import NamedTuple
 
-from .grouping import grouped
+from ...common.grouping import grouped
 
 # Fewer runs than this may be luck, and show no noise.
 _MIN_RUNS = 3
@@ -93,11 +93,8 @@ def change_of(history: Past, new: Sequence[float], noise: Noise) -> Change:
     joined = {index for index in range(1, len(past)) if commits[index] == commits[index - 1]}
     *earlier, last = _stretches(series, deviation, joined)
     first, *others = (range(s.start, min(s.stop, len(past))) for s in (*earlier, last))
-    levels = {
-        s: fmean(series[i] for i in s)
-        for s in (first, *others)
-        if s is first or len(s) >= _MIN_RUNS
-    }
+    lasting = (first, *(stretch for stretch in others if len(stretch) >= _MIN_RUNS))
+    levels = {stretch: fmean(series[index] for index in stretch) for stretch in lasting}
     steady = min(levels, key=levels.__getitem__)
     present, count = median(new), len(new)
     # Runs that have been on the new ones' level for a while tell that level better.

@@ -8,9 +8,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from ...common.diagnostics import ToolError
+from ...common.grouping import grouped
 from ...common.results import OURS, Result, Run, Value
 from .estimates import MIN_SAMPLES, Estimate, Ratio, cost_ratio, estimate, like_with_like, quantile
-from .grouping import grouped
 from .rank_test import probability_of_larger
 
 
@@ -109,9 +109,8 @@ class Comparison:
         result = self.result
         who = result.implementation if result.implementation != OURS else ""
         operation = "" if result.tool else result.operation
-        return ", ".join(
-            filter(None, (f"{operation} {result.case_name}".strip(), who, self.kernel))
-        )
+        case = f"{operation} {result.case_name}".strip()
+        return ", ".join(filter(None, (case, who, self.kernel)))
 
     def row(self) -> dict[str, object]:
         old, new = self.old, self.new
@@ -238,14 +237,12 @@ def judge(old: Sequence[Result], new: Sequence[Result], criteria: Criteria) -> C
     else:
         _check_units(before, after, result)
         before, after = like_with_like(before, after)
-        ratio = cost_ratio(after, before)
         evidence, p_value = _test(before, after, criteria.alpha)
         if result.tool and evidence is Evidence.FEW_SAMPLES and before.samples and after.samples:
             evidence = Evidence.RANGES if min(before.count, after.count) > 1 else evidence
-        verdict, unjudged = _verdict(before, after, ratio, evidence, p_value, criteria)
-        return Comparison(
-            result, kernel, verdict, counts, before, after, ratio, p_value, evidence, unjudged
-        )
+        verdict, unjudged = _verdict(before, after, evidence, p_value, criteria)
+        test = cost_ratio(after, before), p_value, evidence, unjudged
+        return Comparison(result, kernel, verdict, counts, before, after, *test)
     return Comparison(result, kernel, verdict, counts, before, after)
 
 
@@ -269,15 +266,10 @@ def _test(old: Estimate, new: Estimate, alpha: float) -> tuple[Evidence, float |
 
 
 def _verdict(
-    old: Estimate,
-    new: Estimate,
-    ratio: Ratio,
-    evidence: Evidence,
-    p_value: float | None,
-    criteria: Criteria,
+    old: Estimate, new: Estimate, evidence: Evidence, p_value: float | None, criteria: Criteria
 ) -> tuple[Verdict, bool]:
     """Also whether it leaves a slowdown unjudged."""
-    limit = (1 + criteria.threshold) * (1 + 1e-12)
+    ratio, limit = cost_ratio(new, old), (1 + criteria.threshold) * (1 + 1e-12)
     is_noise = (
         (p_value is not None and p_value >= criteria.alpha)
         or (evidence is Evidence.STATED_NOISE and ratio.is_within_noise)

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from ...common.diagnostics import Diagnostics, Location, ToolError
+from ...common.grouping import grouped
 from ...common.results import DENSE, OURS, REFERENCE, Result, Run
 from .baselines import DENSE_IMPLEMENTATIONS
 from .estimates import Estimate, estimate, of_samples
-from .grouping import grouped
 
 AGGREGATES: dict[str, Callable[[list[float]], float]] = {"median": statistics.median, "min": min}
 # Each source, with its name on the plot's axis.
@@ -119,11 +119,9 @@ def _attention(run: Run, diagnostics: Diagnostics) -> Iterable[Result]:
         if result.case["sparsity"] != 1:
             yield result
         else:
-            diagnostics.warning(
-                "left out: sparsity 1 keeps no block, so it is a placeholder; "
-                "if this is a dense run, give its time with --baseline",
-                result.location,
-            )
+            message = "left out: sparsity 1 keeps no block, so it is a placeholder"
+            advice = "if this is a dense run, give its time with --baseline"
+            diagnostics.warning(f"{message}; {advice}", result.location)
 
 
 def _problem(result: Result) -> Problem:

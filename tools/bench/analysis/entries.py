@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 from ...common.csv_table import parameter
 from ...common.diagnostics import Diagnostics, ToolError, UsageError, did_you_mean
 from ...common.enums import TextEnum
+from ...common.grouping import grouped
 from ...common.results import Result, Run, Value
 from .baselines import BLOCK, PATTERN, is_dense
 from .estimates import Estimate, Ratio, cost_ratio, estimate, like_with_like
-from .grouping import grouped
 from .units import meaning
 
 # Who was measured. No parameter of a case is spelt like these.
@@ -81,10 +81,8 @@ def entries_of(runs: Sequence[Run], view: View, diagnostics: Diagnostics) -> lis
         if (found := estimate(results))
     ]
     known = dict.fromkeys(name for entry in entries for name in _counters(entry.result))
-    if view.counter and view.counter not in known:
-        raise UsageError(
-            f"--counter: no case has '{view.counter}'{did_you_mean(view.counter, known)}"
-        )
+    if (counter := view.counter) and counter not in known:
+        raise UsageError(f"--counter: no case has '{counter}'{did_you_mean(counter, known)}")
     if view.baseline and entries:
         entries = _with_speedups(entries, view.baseline, diagnostics)
     for name, text in view.where:
@@ -117,9 +115,8 @@ def field_named(entries: Sequence[Entry], name: str, flag: str) -> str:
 
 
 def _equals(value: Value | None, text: str) -> bool:
-    return value is not None and (
-        str(value).casefold() == text.casefold() or value == parameter(text)
-    )
+    is_spelt_so = str(value).casefold() == text.casefold()
+    return value is not None and (is_spelt_so or value == parameter(text))
 
 
 def _baseline_field(entries: Sequence[Entry], baseline: str) -> tuple[str, str]:

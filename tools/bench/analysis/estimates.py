@@ -56,14 +56,8 @@ def estimate(results: Sequence[Result]) -> Estimate | None:
         return None
     first = passed[0]
     if len(passed) == 1 and (stated := first.stated):
-        return Estimate(
-            first.samples_us[0],
-            stated.spread,
-            (),
-            stated.count,
-            stated_mean=stated.mean_us,
-            is_mean=not stated.has_median,
-        )
+        found = Estimate(first.samples_us[0], stated.spread, (), stated.count)
+        return replace(found, stated_mean=stated.mean_us, is_mean=not stated.has_median)
     if first.score:
         found = of_samples([result.score.value for result in passed if result.score])
         found = replace(found, unit=first.score.unit, more_is_better=first.score.more_is_better)

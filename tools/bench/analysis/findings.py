@@ -6,11 +6,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from ...common.grouping import grouped
 from ...common.results import Result, describe
 from .baselines import DENSE_IMPLEMENTATIONS
 from .entries import IMPLEMENTATION, KERNEL, NAME, Entry, fastest_kernels, label_of, varying
 from .estimates import Ratio, cost_ratio
-from .grouping import grouped
 from .limits import amount
 from .notation import count, factor, number, plus_minus, quantity
 from .tables import Row, peers_of, ratio_in
@@ -92,9 +92,8 @@ def of_entries(entries: Sequence[Entry], baseline: str | None) -> list[str]:
         assert entry.speedup
         speedups[label_of(entry, names) or "The rest"].append(entry.speedup)
     if speedups:
-        ranked = sorted(
-            speedups.items(), key=lambda s: -statistics.geometric_mean(r.value for r in s[1])
-        )
+        mean = statistics.geometric_mean
+        ranked = sorted(speedups.items(), key=lambda pair: -mean(r.value for r in pair[1]))
         shown = ranked if len(ranked) <= _MOST_SENTENCES else [*ranked[:3], *ranked[-3:]]
         return [_standing(who, str(baseline), ratios) for who, ratios in shown]
     ranked_by = [name for name in (IMPLEMENTATION, KERNEL) if name in varying(entries)]

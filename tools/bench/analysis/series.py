@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from ...common.diagnostics import Diagnostics, ToolError, UsageError
+from ...common.grouping import grouped
 from .entries import (
     IMPLEMENTATION,
     KERNEL,
@@ -18,7 +19,6 @@ from .entries import (
     label_of,
     varying,
 )
-from .grouping import grouped
 from .notation import time_unit
 from .panels import COLORS, Look, Panel, Point
 

@@ -12,14 +12,8 @@ from .notation import plus_minus
 Row = dict[str, Any]
 
 # The details that are columns.
-_FACTS = (
-    "kl_divergence",
-    "achieved_sparsity",
-    "perplexity",
-    "perplexity_vs_dense",
-    "share_of_limit",
-    "limit",
-)
+_QUALITY = ("kl_divergence", "achieved_sparsity", "perplexity", "perplexity_vs_dense")
+_FACTS = (*_QUALITY, "share_of_limit", "limit")
 _DECIMALS = {"gflops": 1}
 
 
@@ -156,9 +150,7 @@ def for_reading(rows: Sequence[Row], hidden: Collection[str]) -> list[Row]:
     """
     columns: dict[str, list[Any]] = {}
     names = dict.fromkeys(name for row in rows for name in row if name not in hidden)
-    spreads = {
-        name: key for name in names if (key := name.removesuffix("_us") + "_spread") in names
-    }
+    spreads = {n: key for n in names if (key := n.removesuffix("_us") + "_spread") in names}
     for name in sorted(names, key=lambda name: name == "kernel"):
         values = [row.get(name) for row in rows]
         if name in spreads.values() or all(value is None for value in values):

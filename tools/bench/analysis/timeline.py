@@ -20,9 +20,7 @@ def timeline(comparison: Comparison, runs: Sequence[Run], threshold: float) -> P
     lines: dict[str, tuple[list[Point], Look]] = {}
     lines["each run"] = points, {"color": COLORS[0], "marker": "o"}
     if onset := comparison.onset:
-        slower = [
-            Point(p.x, p.y, is_measured=False) for p in points[[*course].index(onset.place) :]
-        ]
+        slower = [Point(p.x, p.y, is_measured=False) for p in points if int(p.x) >= onset.place]
         lines[str(onset)] = slower, {"color": COLORS[5], "marker": "o"}
     level = old.value / scale if old and comparison.ratio else None
     if level and better:

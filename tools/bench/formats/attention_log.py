@@ -6,19 +6,9 @@ from dataclasses import dataclass, replace
 
 from ...common.csv_table import to_number, whole_number
 from ...common.diagnostics import Diagnostics, Location, ToolError, did_you_mean
-from ...common.results import (
-    LONGEST_US,
-    MAX_ROWS,
-    OURS,
-    REFERENCE,
-    SHORTEST_US,
-    Damage,
-    Result,
-    Run,
-    Status,
-    Value,
-)
+from ...common.results import MAX_ROWS, OURS, REFERENCE, Damage, Result, Run, Status, Value
 from ...common.text import TextFile
+from .values import is_time
 
 _OUR, _REF, _CHECK = "our_latency_[usec]", "ref_latency_[usec]", "outputs_equal"
 _SIZES = ("b", "h", "s_q", "s_kv", "d")
@@ -81,9 +71,8 @@ def read_log(source: TextFile, diagnostics: Diagnostics) -> Run:
     """Lines that are no part of a table are passed over; rows that cannot be read never are."""
     lines = source.text.split("\n")
     if len(lines) > MAX_ROWS and sum(map(bool, map(_SIZES_OF_A_ROW.search, lines))) > MAX_ROWS:
-        raise ToolError(
-            f"more rows than the limit of {MAX_ROWS:,}; split it", Location(source.name)
-        )
+        message = f"more rows than the limit of {MAX_ROWS:,}; split it"
+        raise ToolError(message, Location(source.name))
     table = _Table(0, _CURRENT, {})
     banner: dict[str, str] = {}
     machine: dict[str, dict[str, None]] = {}
@@ -121,9 +110,8 @@ def read_log(source: TextFile, diagnostics: Diagnostics) -> Run:
                 results += _row(cells, table, place)
                 above = cells
             except _UnreadableError as problem:
-                damage.append(
-                    Damage(str(problem), place, bool(_SAYS_WRONG.search(" ".join(cells))))
-                )
+                says_wrong = bool(_SAYS_WRONG.search(" ".join(cells)))
+                damage.append(Damage(str(problem), place, says_wrong))
             except ValueError as problem:
                 diagnostics.error(str(problem), place)
     facts = {name: ", ".join(seen) for name, seen in machine.items()}
@@ -262,6 +250,6 @@ def _latency(cell: str) -> float | None:
         return None
     if (value := _number(cell)) is None:
         raise _UnreadableError(f"the latency '{cell}' is not a number")
-    if value != 0 and not SHORTEST_US <= value <= LONGEST_US:
+    if value != 0 and not is_time(value):
         raise ValueError(f"a latency is '{cell}'; expected microseconds above 0, or N/A")
     return value or None

@@ -75,10 +75,8 @@ def read_json(document: Mapping[str, Any], name: str, diagnostics: Diagnostics) 
 def read_csv(source: TextFile, diagnostics: Diagnostics) -> Run:
     rows = []
     for record in records(source, HEADINGS):
-        try:
+        with diagnostics.catching(record.place):
             rows.append(_csv_row(record))
-        except ValueError as error:
-            diagnostics.error(str(error), record.place)
     # --benchmark_out puts a description of the run above the header.
     top = source.raw[:2000]
     machine: dict[str, Any] = {}
@@ -139,16 +137,13 @@ def _results(rows: Sequence[_Row], place: Location, diagnostics: Diagnostics) ->
     for (_, name), kinds in sorted(cases.items(), key=lambda item: item[0][0]):
         line = next(iter(kinds.values()))[0].get("line")
         where = Location(place.file, line) if type(line) is int else place
-        try:
+        with diagnostics.catching(where, f"{name}: "):
             result = _result(name, kinds, where)
-        except ValueError as error:
-            diagnostics.error(f"{name}: {error}", where)
-            continue
-        # Two benchmarks may be registered under one name.
-        uses[name] += 1
-        if mark := f" #{uses[name]}" * (uses[name] > 1):
-            result = replace(result, operation=result.operation + mark, label=name + mark)
-        results.append(result)
+            # Two benchmarks may be registered under one name.
+            uses[name] += 1
+            if mark := f" #{uses[name]}" * (uses[name] > 1):
+                result = replace(result, operation=result.operation + mark, label=name + mark)
+            results.append(result)
     return results
 
 
@@ -204,9 +199,7 @@ def _result(name: str, kinds: Mapping[str, Sequence[_Row]], place: Location) -> 
         if key in timed[0] and (rate := _median(timed, key))
     }
     if names := timed[0].keys() - _FIELDS:
-        details["counters"] = {
-            key: value for key in sorted(names) if (value := _median(timed, key))
-        }
+        details["counters"] = {key: x for key in sorted(names) if (x := _median(timed, key))}
     return replace(bare, samples_us=samples, details=details, stated=stated)
 
 

@@ -8,16 +8,8 @@ from dataclasses import dataclass, replace
 from ...common import cutlass_csv
 from ...common.csv_table import split_line
 from ...common.diagnostics import Diagnostics, Location, ToolError, UsageError
-from ...common.results import (
-    Run,
-    first_few,
-    joined,
-    json_documents,
-    looks_like_json,
-    run_of,
-    with_peers,
-)
-from ...common.text import TextFile, read_text, readable_name
+from ...common.results import Run, first_few, joined, looks_like_json, run_of, with_peers
+from ...common.text import TextFile, json_documents, read_text, readable_name
 from ...common.tuner_csv import looks_like_tuner_csv, read_tuner_csv
 from . import google_benchmark, nvbench, pytest_benchmark, triton
 from .attention_log import looks_like_log, read_log

@@ -33,17 +33,11 @@ def read(document: Mapping[str, Any], name: str, diagnostics: Diagnostics) -> Ru
         raise ToolError(f"this is nvbench's JSON, with {found}; only version 1 can be read", place)
     results = []
     for number, benchmark in enumerate(document["benchmarks"], 1):
-        try:
+        with diagnostics.catching(place, f"benchmark {number}: "):
             family = take(benchmark, "name", str, required=True)
-            states = take(benchmark, "states", list)
-        except ValueError as error:
-            diagnostics.error(f"benchmark {number}: {error}", place)
-            continue
-        for index, state in enumerate(states, 1):
-            try:
-                results.append(_result(family, state, place, diagnostics))
-            except ValueError as error:
-                diagnostics.error(f"{family}, state {index}: {error}", place)
+            for index, state in enumerate(take(benchmark, "states", list), 1):
+                with diagnostics.catching(place, f"{family}, state {index}: "):
+                    results.append(_result(family, state, place, diagnostics))
     used = {str(r.case["Device"]) for r in results if "Device" in r.case}
     # Which number a GPU gets is up to the job's scheduler, so the first in use matches the first.
     ranks = {number: rank for rank, number in enumerate(sorted(used, key=lambda n: (len(n), n)))}
@@ -129,11 +123,8 @@ def _samples(
     if len(parts) == 2 and parts[0].endswith("-bin") and path.is_file():
         data = read_bytes(path)
         times = struct.unpack_from(f"<{len(data) // 4}f", data)
-        if (
-            times
-            and mean_us
-            and math.isclose(sum(times) / len(times) * _SECOND, mean_us, rel_tol=1e-5)
-        ):
+        mean = sum(times) / len(times) * _SECOND if times else 0
+        if mean_us and math.isclose(mean, mean_us, rel_tol=1e-5):
             return tuple(time_us(time, _SECOND, str(path)) for time in times)
         problem = "are of another run"
     diagnostics.warning(f"the samples of --jsonbin {problem}; using the stated noise", place)

@@ -20,17 +20,13 @@ def read(document: Mapping[str, Any], name: str, diagnostics: Diagnostics) -> Ru
     place = Location(name)
     results = []
     for number, entry in enumerate(document["benchmarks"], 1):
-        try:
+        with diagnostics.catching(place, f"benchmark {number}: "):
             results.append(_result(entry, place))
-        except ValueError as error:
-            diagnostics.error(f"benchmark {number}: {error}", place)
     # A test goes by its own name, unless another module or class has one like it.
     short = {result.operation: result.operation.rpartition("::")[2] for result in results}
     uses = Counter(short.values())
-    results = [
-        replace(r, operation=short[r.operation]) if uses[short[r.operation]] == 1 else r
-        for r in results
-    ]
+    names = {whole: own if uses[own] == 1 else whole for whole, own in short.items()}
+    results = [replace(result, operation=names[result.operation]) for result in results]
     return Run(name, _machine(document), results)
 
 

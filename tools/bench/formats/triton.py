@@ -77,12 +77,10 @@ def read(source: TextFile, diagnostics: Diagnostics, hints: Hints = Hints()) -> 
         values = dict(zip(headings, cells, strict=False))
         length = len(trimmed(cells, len(headings)))
         row = Record(headings, values, source.name, number, delimiter, length)
-        try:
+        with diagnostics.catching(row.place):
             if trimmed(cells, 0) != headings:
                 row.check_length()
                 rows.append(row)
-        except ValueError as error:
-            diagnostics.error(str(error), row.place)
     # pandas writes its row numbers under an empty heading.
     names = [name for name in headings if name]
     columns = {name: [row.cells[name] for row in rows] for name in names}
@@ -93,10 +91,8 @@ def read(source: TextFile, diagnostics: Diagnostics, hints: Hints = Hints()) -> 
     rounding = 10.0 ** -max(map(len, fractions), default=0) / math.sqrt(12)
     results = []
     for row in rows:
-        try:
+        with diagnostics.catching(row.place):
             results += _results(row, axes, lines, rounding)
-        except ValueError as error:
-            diagnostics.error(str(error), row.place)
     return Run(source.name, {}, results)
 
 
@@ -123,17 +119,9 @@ def _results(
     label, key = describe(case), repr(sorted(case.items()))
     # Triton names the file after the plot.
     details = {"title": PurePath(readable_name(row.file)).stem}
-    bare = Result(
-        "perf_report",
-        "",
-        case,
-        details=details,
-        location=row.place,
-        tool=TOOL,
-        label=label,
-        key=key,
-    )
-    return [_result(replace(bare, implementation=line.name), row, line, rounding) for line in lines]
+    bare = Result("perf_report", "", case, location=row.place, tool=TOOL, label=label, key=key)
+    named = ((replace(bare, implementation=line.name, details=details), line) for line in lines)
+    return [_result(result, row, line, rounding) for result, line in named]
 
 
 def _result(bare: Result, row: Record, line: _Line, rounding: float) -> Result:

@@ -19,8 +19,12 @@ def inside(entry: object, *path: str) -> Any:
     return entry
 
 
+def is_time(value: float, scale: float = 1) -> bool:
+    return SHORTEST_US / scale <= value <= LONGEST_US / scale
+
+
 def time_us(value: Any, scale: float, name: str) -> float:
-    if type(value) in (int, float) and SHORTEST_US / scale <= value <= LONGEST_US / scale:
+    if type(value) in (int, float) and is_time(value, scale):
         return float(value * scale)
     raise ValueError(f"'{name}' is {value!r:.40}; expected a time above 0")
 

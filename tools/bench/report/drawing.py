@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from ...common.diagnostics import Diagnostics, ToolError, printable
-from ..analysis.grouping import grouped
+from ...common.grouping import grouped
 from ..analysis.notation import number, plus_minus
 from ..analysis.panels import COLORS, Look, Panel, Point, usual_look
 from .figures import settings

@@ -73,17 +73,14 @@ def _publish(run: Run, folder: Path) -> Outcome:
 
 def _save(run: Run, folder: Path) -> list[str]:
     """Two runs are never merged: a gate would take the older one's times for new ones."""
-    before = (
-        (folder / RESULTS).read_text("utf-8", "replace") if (folder / RESULTS).is_file() else ""
-    )
-    operations = {
-        *re.findall(r'"operation": *"(\w+)"', before),
-        *(r.operation for r in run.results),
-    }
+    stored = folder / RESULTS
+    before = stored.read_text("utf-8", "replace") if stored.is_file() else ""
+    operations = {r.operation for r in run.results}
+    operations.update(re.findall(r'"operation": *"(\w+)"', before))
     paths = [folder / name for name in (RESULTS, _REPORT, *(f"{each}.png" for each in operations))]
     shelf, earlier = _next_shelf(folder), [path for path in paths if path.is_file()]
     kept = {shelf / path.name: path.read_bytes() for path in earlier}
-    write_files({**kept, folder / RESULTS: to_json(run)}, stale=earlier)
+    write_files({**kept, stored: to_json(run)}, stale=earlier)
     return [f"kept the run before in {shelf.absolute()}"] if kept else []
 
 

@@ -3,10 +3,10 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from ...common.grouping import grouped
 from ..analysis.entries import IMPLEMENTATION, NAME, Entry, varying
 from ..analysis.estimates import Estimate, Ratio
 from ..analysis.findings import WIDE_SPREAD
-from ..analysis.grouping import grouped
 from ..analysis.limits import amount
 from ..analysis.notation import duration, factor, number, plus_minus, quantity
 from ..analysis.tables import Row, peers_of, ratio_in
@@ -41,12 +41,11 @@ def of_our_rows(rows: Sequence[Row], hidden: Collection[str]) -> Grid:
     peers = peers_of(rows)
     measured = {*_MEASURED, *(f"vs_{peer}" for peer in peers), *(f"{peer}_us" for peer in peers)}
     names = dict.fromkeys(name for row in rows for name in row if name not in (*hidden, *measured))
+    settings = [name for name in names if not name.endswith("_spread")]
 
     def cells(row: Row) -> dict[str, Cell]:
         time, rate, spread = row["median_us"], row["gflops"], row["median_spread"]
-        found = {
-            n.replace("_", " "): _plain(row.get(n)) for n in names if not n.endswith("_spread")
-        }
+        found = {name.replace("_", " "): _plain(row.get(name)) for name in settings}
         found["time"] = Cell(duration(time), "number", spread) if time else Cell()
         found["GFLOP/s"] = Cell(number(rate), "number", spread) if rate else Cell()
         found["share of peak"] = _share(row)
@@ -54,10 +53,8 @@ def of_our_rows(rows: Sequence[Row], hidden: Collection[str]) -> Grid:
             own = f"{duration(row[f'{peer}_us'] or 1)} {plus_minus(row[f'{peer}_spread'])}"
             found[f"vs {peer}"] = _ratio(ratio_in(row, f"vs_{peer}"), own)
         scaling = ratio_in(row, "scaling") if row.get("threads") != 1 else None
-        return found | {
-            "vs one thread": _ratio(scaling),
-            "kernel": Cell(row["kernel"] or "", "name"),
-        }
+        found["vs one thread"] = _ratio(scaling)
+        return found | {"kernel": Cell(row["kernel"] or "", "name")}
 
     return columns(list(map(cells, rows)))
 

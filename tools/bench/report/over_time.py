@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from ...common.grouping import grouped
 from ...common.results import Run
 from ..analysis.comparison import Comparison, Criteria
-from ..analysis.grouping import grouped
 from ..analysis.notation import count, factor, operation_name, quantity
 from ..analysis.timeline import timeline
 from . import provenance, verdicts
@@ -49,14 +49,11 @@ def _title(comparison: Comparison) -> str:
 def _cells(comparison: Comparison) -> dict[str, Cell]:
     verdict = verdicts.verdict_of(comparison)
     sides = {"best level": comparison.old, "now": comparison.new}
-    cells = {
-        "case": Cell(comparison.name, "name"),
-        "runs": Cell(str(len(comparison.course)), "number"),
-    }
+    runs = str(len(comparison.course))
+    cells = {"case": Cell(comparison.name, "name"), "runs": Cell(runs, "number")}
     cells |= {name: Cell(quantity(e), "number", e.spread) for name, e in sides.items() if e}
     if ratio := comparison.ratio:
         kind = verdict if verdict in ("slower", "faster") else "number"
-        cells["time, now / best"] = Cell(
-            factor(ratio, comparison.is_within_noise), kind, ratio.spread
-        )
+        text = factor(ratio, comparison.is_within_noise)
+        cells["time, now / best"] = Cell(text, kind, ratio.spread)
     return cells | {"verdict": Cell(verdict), "began": Cell(str(comparison.onset or ""))}

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ...common.diagnostics import Diagnostics, ToolError
+from ...common.grouping import grouped
 from ...common.results import Result, Run, Status, describe
 from ...common.seal import sealed
 from ...common.templates import Templates
@@ -17,7 +18,6 @@ from ..analysis.cases import case_panels
 from ..analysis.curves import Baseline, curves_of
 from ..analysis.entries import Entry, Measure, View, entries_of, varying
 from ..analysis.estimates import estimate
-from ..analysis.grouping import grouped
 from ..analysis.limits import with_shares
 from ..analysis.notation import count, operation_name
 from ..analysis.panels import Panel
@@ -86,9 +86,8 @@ def chapter(run: Run, diagnostics: Diagnostics, view: View | None = None) -> Cha
         sections = _any_sections(entries, view, diagnostics)
         spreads = [entry.estimate.spread for entry in entries]
         if any(entry.estimate.more_is_better is None for entry in entries):
-            cautions.append(
-                "The file does not say whether more is better; --unit or --better does."
-            )
+            advice = "--unit or --better does"
+            cautions.append(f"The file does not say whether more is better; {advice}.")
     else:
         sections = _our_sections(baselines.pooled(run), diagnostics)
     cautions += findings.of_excess(result.details.get("share_of_limit") for result in run.results)
@@ -124,10 +123,8 @@ def _any_sections(entries: Sequence[Entry], view: View, diagnostics: Diagnostics
         series.panels_of(entries, view, Diagnostics())
     found = []
     for number, group in enumerate(series.groups_of(entries)):
-        changing = varying(group)
-        shared = {
-            name: value for name, value in group[0].result.case.items() if name not in changing
-        }
+        changing, case = varying(group), group[0].result.case
+        shared = {name: value for name, value in case.items() if name not in changing}
         figure: tuple[Figure | None, str] = None, ""
         if number >= MAX_PANELS:
             figure = None, f"only the first {MAX_PANELS} groups are drawn"

@@ -13,16 +13,7 @@ from ... import __version__
 from ...common.results import Run
 from ..analysis.limits import has_limits, is_limit
 
-_LIBRARIES = (
-    "kernelworks",
-    "blas",
-    "cublas",
-    "numpy",
-    "torch",
-    "openvino",
-    "transformers",
-    "python",
-)
+_LIBRARIES = ("blas", "cublas", "numpy", "torch", "openvino", "transformers", "python")
 # These differ between any two runs, or are what a comparison is about.
 _OF_THE_RUN = ("date", "commit", "kernelworks", "mhz", "load_average")
 _PROCESSOR = ("cpu", "architecture", "cores")
@@ -60,7 +51,7 @@ def headline(machine: Mapping[str, Any]) -> dict[str, str]:
     versions = [
         str(value) if name == "blas" else f"{name.removesuffix('_version')} {value}"
         for name, value in machine.items()
-        if name in _LIBRARIES or "version" in name.lower()
+        if name in ("kernelworks", *_LIBRARIES) or "version" in name.lower()
     ]
     return {
         "When": _date(str(machine.get("date", ""))),

@@ -117,11 +117,8 @@ def markdown(
     rules = ["---"] * (1 + len(names)) + ["---:"] * 3
     rows, size = [headings, rules], 0
     for index, comparison in enumerate(shown):
-        verdict = (
-            f"**{verdict_of(comparison)}**"
-            if comparison.fails(criteria)
-            else verdict_of(comparison)
-        )
+        verdict = verdict_of(comparison)
+        verdict = f"**{verdict}**" if comparison.fails(criteria) else verdict
         if comparison.verdict is Verdict.BROKEN and comparison.result.reason:
             verdict += ": " + _code(comparison.result.reason[:200])
         verdict += f": {_code(str(comparison.onset))}" if comparison.onset else ""
@@ -138,9 +135,8 @@ def markdown(
     notes = [f"{line}." for line in objected]
     notes += [line.partition(": ")[2] + "." for line in cautions(comparisons, criteria)]
     notes += [f"The machine differs: {_code(change)}." for change in changes]
-    if left_out := Counter(
-        c.verdict for c in [*shown[len(rows) - 2 :], *unchanged[_MOST_UNCHANGED:]]
-    ):
+    not_shown = [*shown[len(rows) - 2 :], *unchanged[_MOST_UNCHANGED:]]
+    if left_out := Counter(comparison.verdict for comparison in not_shown):
         notes.append(f"Not shown: {', '.join(f'{n:,} {v.value}' for v, n in left_out.items())}.")
     headline = _headline(comparisons, criteria, bool(objected))
     has_history = any(comparison.course for comparison in comparisons)

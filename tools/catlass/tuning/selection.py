@@ -6,17 +6,9 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 
 from ...common import cutlass_csv
+from ...common import results as stored
 from ...common.diagnostics import Diagnostics
-from ...common.results import (
-    DENSE,
-    Result,
-    Value,
-    describe,
-    first_few,
-    looks_like_json,
-    read_json,
-    with_peers,
-)
+from ...common.results import DENSE, Result, Value, describe, first_few, with_peers
 from ...common.selection import Pick
 from ...common.text import TextFile, read_text
 from ...common.tuner_csv import REFUSED_OR_FAILED, read_tuner_csv
@@ -48,8 +40,8 @@ def read_timings(
 
 
 def _read(source: TextFile, diagnostics: Diagnostics) -> Iterable[Result]:
-    if looks_like_json(source):
-        return read_json(source, diagnostics).results
+    if stored.looks_like_json(source):
+        return stored.read_json(source, diagnostics).results
     if cutlass_csv.recognises(source):
         return map(cutlass_csv.as_candidate, cutlass_csv.read(source, diagnostics).results)
     return read_tuner_csv(source, diagnostics)

@@ -79,11 +79,9 @@ def adapter_stage(request: Generate, diagnostics: Diagnostics) -> Generated:
     filtered = {operator.schema for operator in plan.operators if operator.op_api}
     for entry in catalog.kept(tag, Section.OFFICIAL, Section.CUSTOM):
         if entry.recipe and entry.has("op_api", tag) and entry.schema not in filtered:
-            diagnostics.error(
-                f"{inputs.filtered} has no op_api kernel with this schema; "
-                f"run gen_op_plugin_functions again for {tag}",
-                entry.func.location,
-            )
+            message = f"{inputs.filtered} has no op_api kernel with this schema"
+            advice = f"run gen_op_plugin_functions again for {tag}"
+            diagnostics.error(f"{message}; {advice}", entry.func.location)
     plan = replace(plan, adapters=plan_adapters(catalog, tag, plan.operators, diagnostics))
     diagnostics.raise_errors()
     files = _renderer(request, plan).adapter_files(plan.adapters.values())

@@ -43,9 +43,5 @@ def stale_sources(root: Path, paths: Iterable[Path]) -> list[Path]:
 
 
 def sources_in(folder: Path, stem: str) -> list[str]:
-    paths = folder.iterdir() if folder.is_dir() else ()
-    return [
-        p.name
-        for p in paths
-        if (m := _SOURCE.fullmatch(p.name)) and m[1] == stem and not p.is_dir()
-    ]
+    names = (path.name for path in folder.glob(f"{stem}*") if not path.is_dir())
+    return [name for name in names if _SOURCE.fullmatch(name)]

@@ -125,11 +125,9 @@ def check_destination(file: Path, release: Release) -> None:
     """A checkout builds only what was generated for its own release."""
     folder = _checkout_around(str(file))
     if folder and (found := _release_of(folder)).names != release.names:
-        raise ToolError(
-            f"this checkout is op-plugin {found}, and the output is for {release}; "
-            f"give --op-plugin-release {found.names[0]}, or another output folder",
-            Location(str(folder)),
-        )
+        message = f"this checkout is op-plugin {found}, and the output is for {release}"
+        advice = f"give --op-plugin-release {found.names[0]}, or another output folder"
+        raise ToolError(f"{message}; {advice}", Location(str(folder)))
 
 
 def _is_on(switch: str) -> bool:
@@ -151,16 +149,11 @@ def _release_of(folder: Path) -> Release:
     """torch_npu pins commits between releases, so what changed on its own is asked on its own."""
     row = next((row for row in RELEASES if row.sign.is_in(folder)), None)
     if row is None:
-        raise ToolError(
-            f"op-plugin 7.1.0 and older route calls differently; use one of {SUPPORTED}",
-            Location(str(folder)),
-        )
+        message = f"op-plugin 7.1.0 and older route calls differently; use one of {SUPPORTED}"
+        raise ToolError(message, Location(str(folder)))
     fusion = Fusion.ON_REQUEST if _FUSION_ON_REQUEST.is_in(folder) else Fusion.ALWAYS
+    fusion = fusion if _FUSION.is_in(folder) else Fusion.NEVER
     operators = row.tensor_list_ref_operators
     if Sign(_TENSOR_LIST_REF.path).is_in(folder):
         operators = MASTER.tensor_list_ref_operators if _TENSOR_LIST_REF.is_in(folder) else ()
-    return replace(
-        row,
-        fusion=fusion if _FUSION.is_in(folder) else Fusion.NEVER,
-        tensor_list_ref_operators=operators,
-    )
+    return replace(row, fusion=fusion, tensor_list_ref_operators=operators)

@@ -1,6 +1,6 @@
 """The commands that describe operators: `list`, `explain` and `diff`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ...common.diagnostics import Diagnostics, ToolError, did_you_mean
@@ -50,21 +50,16 @@ def diff(request: Diff, diagnostics: Diagnostics) -> list[Row]:
     rows = []
     for name in sorted(old.keys() | new.keys()):
         before, after = old.get(name), new.get(name)
-        changes: list[tuple[str, str | None, str | None]] = []
+        schemas = [pair and str(pair[0].schema) for pair in (before, after)]
+        changes: dict[str, Sequence[str | None]] = {"removed" if before else "added": schemas}
         if before and after:
-            if before[0].schema != after[0].schema:
-                changes.append(("signature", str(before[0].schema), str(after[0].schema)))
-            else:
-                declarations = [pair[0].signature.declaration() for pair in (before, after)]
-                changes.append(("signature", declarations[0], declarations[1]))
-            changes.append(("route", _route_summary(*before), _route_summary(*after)))
-        elif before:
-            changes.append(("removed", str(before[0].schema), None))
-        elif after:
-            changes.append(("added", None, str(after[0].schema)))
+            declarations = [pair[0].signature.declaration() for pair in (before, after)]
+            signatures = declarations if before[0].schema == after[0].schema else schemas
+            routes = _route_summary(*before), _route_summary(*after)
+            changes = {"signature": signatures, "route": routes}
         rows += [
             {"operator": name, "change": change, "from": was, "to": now}
-            for change, was, now in changes
+            for change, (was, now) in changes.items()
             if was != now
         ]
     return rows

@@ -11,17 +11,11 @@ from ...common.text import TextFile, read_text
 from ..fetch.layout import assemble
 from ..fetch.snapshot import Download, LibraryFiles, Status
 from ..model.catalog import Catalog
-from ..model.claims import Basis, Outcome, Reading, Verdict, without_severity
+from ..model.claims import Basis, Outcome, Reading, Verdict
 from ..model.support_table import SupportTable
 from ..model.type_names import TypeNames
-from ..readers.source import (
-    MAX_SOURCE_BYTES,
-    Template,
-    is_header,
-    read_library_yaml,
-    read_source,
-    split_at_docs,
-)
+from ..readers import source as sources
+from ..readers.source import MAX_SOURCE_BYTES, Template, read_library_yaml, read_source
 from .checkout import short_path
 from .compare import compare, not_checked
 
@@ -80,7 +74,9 @@ def check_file(audit: Audit, tag: str, path: str, catalog: Catalog) -> None:
     source = audit.add_document(read_text(path, MAX_SOURCE_BYTES))
     names, is_rendered = catalog.names_for(tag), False
     table_files = {Path(name).resolve() for name in audit.patch_paths}
-    docs, page_in_docs = split_at_docs(Path(path).resolve().as_posix() if path != "-" else "")
+    docs, page_in_docs = sources.split_at_docs(
+        Path(path).resolve().as_posix() if path != "-" else ""
+    )
     reading, templates = read_source(source, tag, names)
     if path != "-" and Path(path).resolve() in table_files:
         reading = Reading()
@@ -148,12 +144,13 @@ def _check_library(
     else:
         try:
             main, is_rendered = _read_main(audit, library, names)
-            others = [*_read_related(audit, library, names), *_read_copy(audit, tag, copy, names)]
+            others = list(_read_related(audit, library, names))
+            others += _read_copy(audit, tag, copy, names) if copy else ()
             speaks = library.own and any(each.claims for each in (main, *others))
             is_rendered = is_rendered or bool(speaks)
             outcomes = compare(tag, [main, *others], audit.table, names, is_rendered)
         except ToolError as error:
-            outcomes = [not_checked(tag, without_severity(d)) for d in error.diagnostics]
+            outcomes = [not_checked(tag, d.without_severity) for d in error.diagnostics]
     silence = library.reason or "no page or header states support that can be read"
     if source := library.source:
         silence = f"{source.url or source.name} states no support that can be read"
@@ -175,7 +172,7 @@ def _read_main(audit: Audit, library: LibraryFiles, names: TypeNames) -> tuple[R
     if not (page := library.source):
         return Reading(), False
     reading, templates = read_source(audit.open(page), library.tag, names)
-    docs, page_in_docs = split_at_docs(page.path)
+    docs, page_in_docs = sources.split_at_docs(page.path)
     is_rendered = False
     for template in templates:
         allowed = [posixpath.join(docs, path) for path in template.paths(page_in_docs)]
@@ -199,17 +196,13 @@ def _read_related(audit: Audit, library: LibraryFiles, names: TypeNames) -> Iter
             yield Reading(gaps=error.diagnostics)
             continue
         claims = reading.claims
-        if not is_header(file.path):
+        if not sources.is_header(file.path):
             # Its tables may be about one function each, and its unknown words about anything.
             claims = tuple(replace(c, is_exhaustive=False) for c in claims if c.mention.mapped)
         yield Reading(claims, reading.gaps if claims else ())
 
 
-def _read_copy(
-    audit: Audit, tag: str, copy: Download | None, names: TypeNames
-) -> Iterator[Reading]:
-    if copy is None:
-        return
+def _read_copy(audit: Audit, tag: str, copy: Download, names: TypeNames) -> Iterator[Reading]:
     try:
         claims = read_library_yaml(audit.open(copy), tag, names).claims
     except ToolError:

@@ -36,10 +36,8 @@ def gather(tag: str, own: Path, root: Path | None = None) -> LibraryFiles:
     files = [_download(root / path) for path in paths]
     rendering = re.compile(rb"datatemplate:yaml::\s*\S*" + re.escape(os.fsencode(own.name)))
     page = next((file for file in files if rendering.search(file.content)), None)
-    related = (file for file in files if file is not page and may_name_types(file.content))
-    return LibraryFiles(
-        tag, Status.FETCHED, source=page, own=_download(own), related=tuple(related)
-    )
+    related = tuple(file for file in files if file is not page and may_name_types(file.content))
+    return LibraryFiles(tag, Status.FETCHED, source=page, own=_download(own), related=related)
 
 
 def short_path(path: Path) -> str:

@@ -53,9 +53,7 @@ def _compare_snapshot(snapshot: Snapshot, yaml: str | None, catalog: Catalog) ->
             libraries = _only(snapshot, *audit.table.libraries).libraries
         else:
             # Beside a central table, a library's own file is one more source.
-            libraries = tuple(
-                replace(each, own=None, source=each.source or each.own) for each in libraries
-            )
+            libraries = tuple(replace(f, own=None, source=f.source or f.own) for f in libraries)
     elif snapshot.is_assembled:
         return audit_assembled(libraries, catalog, snapshot.version, snapshot.copy)
     else:
@@ -71,9 +69,8 @@ def _check_checkout(request: CheckRequest, catalog: Catalog) -> Audit:
         raise UsageError("a checkout's --yaml must be a file")
     if not (own_files := [Path(named)] if named else find_own_files(folder)):
         if request.folder is None:
-            raise UsageError(
-                f"no {OWN_YAML} here; name a folder, or give --library, --source and --yaml"
-            )
+            advice = "name a folder, or give --library, --source and --yaml"
+            raise UsageError(f"no {OWN_YAML} here; {advice}")
         problem = f"no {RECORD} or {OWN_YAML} here; name a checkout, or a folder that `fetch` wrote"
         raise ToolError(problem, Location(str(folder)))
     libraries = tags_of(own_files, catalog.names)

@@ -6,19 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import PurePath
 
-from ..model.claims import (
-    FINDINGS,
-    Action,
-    Basis,
-    Claim,
-    Entry,
-    Level,
-    Outcome,
-    Reading,
-    Role,
-    Verdict,
-    without_severity,
-)
+from ..model.claims import FINDINGS, Action, Basis, Claim, Level, Outcome, Reading, Role, Verdict
 from ..model.support_table import SupportTable
 from ..model.type_names import TypeNames, is_complex, spelling_key
 from ..readers.conditions import deciding_condition
@@ -77,14 +65,12 @@ def compare(
         outcome = Outcome(tag, name, Verdict.NO_EVIDENCE, entry=entries.get(name))
         is_covered = is_complex(name) in listed_whole
         if name in claims:
-            judged = [
-                _judge(outcome, each, name in tracked, table) for each in claims[name].values()
-            ]
+            judged = [_judge(outcome, own, name in tracked, table) for own in claims[name].values()]
             outcome = _conditioned(_weightiest(judged), deciding_condition(conditions[name]), table)
             if outcome.verdict is Verdict.YAML_ONLY and not is_covered:
                 outcome = replace(outcome, verdict=Verdict.UNCONFIRMED)
         elif is_covered or (on_data and entries[name].level is Level.UNSUPPORTED):
-            verdict = _verdict(Level.ABSENT, outcome.entry, table)
+            verdict = _verdict(Level.ABSENT, outcome, table)
             outcome = replace(outcome, source_says=Level.ABSENT, verdict=verdict)
         elif is_rendered or listed_whole:
             outcome = replace(outcome, verdict=Verdict.UNCONFIRMED)
@@ -102,7 +88,7 @@ def compare(
             outcomes.append(Outcome(tag, None, Verdict.NO_EVIDENCE))
     for gap in (gap for reading in readings for gap in reading.gaps):
         file = PurePath(gap.location.file).name if gap.location else ""
-        outcomes.append(replace(not_checked(tag, without_severity(gap)), unread_file=file))
+        outcomes.append(replace(not_checked(tag, gap.without_severity), unread_file=file))
     return [_with_action(outcome) for outcome in outcomes]
 
 
@@ -127,7 +113,7 @@ def _judge(outcome: Outcome, claims: list[Claim], tracked: bool, table: SupportT
             # Two YAML files that agree must not hide a page that does not.
             if entry and entry.level is statement.level:
                 statement = detail
-    verdict = _verdict(statement.level, entry, table)
+    verdict = _verdict(statement.level, outcome, table)
     if not entry and not statement.mention.mapped:
         verdict = Verdict.UNMAPPED
     elif verdict is Verdict.MISSING_IN_YAML and not tracked:
@@ -150,11 +136,10 @@ def _conditioned(outcome: Outcome, condition: Claim | None, table: SupportTable)
         is_patched = outcome.action is Action.ADD
         return replace(outcome, action=Action.NONE, reason=reason) if is_patched else outcome
     # A library's own YAML that says full disagrees with a table that says less.
-    if entry.level is not Level.FULL and (
-        outcome.verdict is Verdict.MATCH or evidence.basis is Basis.LIBRARY_YAML
-    ):
+    is_settled = outcome.verdict is Verdict.MATCH or evidence.basis is Basis.LIBRARY_YAML
+    if entry.level is not Level.FULL and is_settled:
         return outcome
-    verdict = _verdict(Level.PARTIAL, entry, table)
+    verdict = _verdict(Level.PARTIAL, outcome, table)
     return replace(outcome, source_says=Level.PARTIAL, evidence=condition, verdict=verdict)
 
 
@@ -182,7 +167,8 @@ def _objection(claims: Iterable[Claim], statement: Claim) -> str:
     return ""
 
 
-def _verdict(level: Level, entry: Entry | None, table: SupportTable) -> Verdict:
+def _verdict(level: Level, outcome: Outcome, table: SupportTable) -> Verdict:
+    entry = outcome.entry
     supported = entry is not None and entry.level is not Level.UNSUPPORTED
     if level is Level.COMPUTE_ONLY:
         return Verdict.YAML_ONLY if supported else Verdict.COMPUTE_ONLY
@@ -235,9 +221,7 @@ def _state(claims: Sequence[Claim]) -> Claim:
 def _overriding(deciding: Sequence[Claim], claims: Sequence[Claim]) -> list[Claim]:
     """A denial outweighs a mere listing, and "storage only" outweighs a tick too."""
     levels = {claim.level for claim in deciding}
-    caveats = [
-        claim for claim in claims if claim.role is Role.DATA and claim.basis > deciding[0].basis
-    ]
+    caveats = [c for c in claims if c.role is Role.DATA and c.basis > deciding[0].basis]
     if levels == {Level.LISTED}:
         return [c for c in caveats if c.level in (Level.UNSUPPORTED, Level.PARTIAL)][:1]
     if levels == {Level.FULL} and deciding[0].basis is not Basis.LIBRARY_YAML:

@@ -60,9 +60,8 @@ def apply_exceptions(
             unused.pop(key, None)
         marked.append(outcome)
     # Only a library that was read in full can show that a difference is gone.
-    unread = {
-        o.library for o in outcomes if o.verdict in (Verdict.NO_EVIDENCE, Verdict.NOT_CHECKED)
-    }
+    lacking = (Verdict.NO_EVIDENCE, Verdict.NOT_CHECKED)
+    unread = {outcome.library for outcome in outcomes if outcome.verdict in lacking}
     read = {outcome.library for outcome in outcomes} - unread
     stale = "stale exception: {0.library} has no difference in {0.type}; remove it"
     gone = (accepted for accepted in unused.values() if accepted.library in read)

@@ -6,6 +6,7 @@ from typing import Any
 from urllib.parse import quote
 
 from ...common.diagnostics import Location, printable
+from ...common.grouping import grouped
 from ...common.output import format_table
 from ...common.text import readable_name
 from ..markdown import render
@@ -97,8 +98,7 @@ def summary(audit: Audit) -> str:
 
 def _libraries(audit: Audit) -> list[dict[str, Any]]:
     rows = []
-    for tag in dict.fromkeys(outcome.library for outcome in audit.outcomes):
-        outcomes = [outcome for outcome in audit.outcomes if outcome.library == tag]
+    for tag, outcomes in grouped(audit.outcomes, lambda outcome: outcome.library).items():
         verdicts = {outcome.verdict for outcome in outcomes}
         findings = sum(outcome.is_finding for outcome in outcomes)
         states = {

@@ -87,10 +87,8 @@ class Checkouts:
         if not (found := self._resolve(repository, ref)):
             return None
         before = [f"--before={until}"] if until else []
-        said = found[0].git(
-            "rev-list", "-1", "--first-parent", "--format=%H %cI", *before, found[1]
-        )
-        words = said.decode().split()
+        latest = ("rev-list", "-1", "--first-parent", "--format=%H %cI")
+        words = found[0].git(*latest, *before, found[1]).decode().split()
         return (words[-2], words[-1]) if words else None
 
     def _find_commit(self, repository: str, ref: str) -> tuple[Clone, str] | None:

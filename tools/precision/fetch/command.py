@@ -75,10 +75,9 @@ def fetch_each(
 
 
 def _require_known(tags: Sequence[str], known: Sequence[str]) -> None:
-    if unknown := [tag for tag in dict.fromkeys(tags) if tag not in known]:
-        raise UsageError(
-            Diagnostic(f"unknown library '{t}'{did_you_mean(t, known)}") for t in unknown
-        )
+    unknown = (tag for tag in dict.fromkeys(tags) if tag not in known)
+    if errors := [Diagnostic(f"unknown library '{t}'{did_you_mean(t, known)}") for t in unknown]:
+        raise UsageError(errors)
 
 
 def _named(layout: Layout, tags: Sequence[str]) -> tuple[LibraryFiles, ...]:

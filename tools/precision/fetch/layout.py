@@ -6,7 +6,6 @@ from dataclasses import replace
 
 from ...common.diagnostics import ToolError
 from ..model.catalog import Catalog, Library, Place
-from ..model.claims import without_severity
 from ..model.meta import META_NAME, Meta, read_meta
 from ..model.support_table import SupportTable, read_own_table, read_support_table
 from ..model.type_names import TypeNames
@@ -23,14 +22,9 @@ _NO_SOURCE = "it has no known source; name one with --config"
 
 def table_places(catalog: Catalog) -> list[Place]:
     """A meta file goes first, since a table beside it is only what a docs build left."""
-    return [
-        each
-        for place in catalog.table
-        for each in (
-            replace(place, path=posixpath.join(posixpath.dirname(place.path), META_NAME)),
-            place,
-        )
-    ]
+    folders = (posixpath.dirname(place.path) for place in catalog.table)
+    pairs = zip(catalog.table, (posixpath.join(f, META_NAME) for f in folders), strict=True)
+    return [each for place, meta in pairs for each in (replace(place, path=meta), place)]
 
 
 def assemble(
@@ -43,7 +37,7 @@ def assemble(
             if library.own:
                 entries[library.tag] = read_own_table(library.own.as_text(), names, library.tag)
         except ToolError as error:
-            problems[library.tag] = "; ".join(map(without_severity, error.diagnostics))
+            problems[library.tag] = "; ".join(each.without_severity for each in error.diagnostics)
     return SupportTable(entries, is_central=False), problems
 
 

@@ -102,9 +102,8 @@ def read_snapshot(folder: Path) -> Snapshot:
             return Download(repository, path, ref, sha, url, read_bytes(folder / record["file"]))
         except ToolError as error:
             (problem,) = error.diagnostics
-            raise UnavailableError(
-                f"{problem.message}; run `fetch` again", problem.location
-            ) from None
+            message = f"{problem.message}; run `fetch` again"
+            raise UnavailableError(message, problem.location) from None
 
     try:
         record = json.loads(source.text)

@@ -19,6 +19,7 @@ from ..model.catalog import is_plain_path, load_catalog
 from ..model.support_table import SYMBOLS, SupportTable
 from .snapshot import DAMAGE, FAILURE, RECORD, Download, Snapshot, Status
 
+_LIBRARY_FACTS = ("tag", "status", "in_scope", "reason")
 _PER_LIBRARY = re.compile(r"precision_(.+)_(?:yaml|source|url|skip|error|unchanged|data\d*)\.txt")
 
 
@@ -49,22 +50,16 @@ def write_snapshot(
         else:
             text(tag, "error" if library.status is Status.FAILED else "skip", library.reason)
         kind = "source" if library.status is Status.FETCHED else "unchanged"
-        records.append(
-            {
-                "tag": tag,
-                "status": library.status,
-                "in_scope": library.in_scope,
-                "reason": library.reason,
-                "source": source and keep(f"precision_{tag}_{kind}.txt", source),
-                "data": {
-                    argument: keep(f"precision_{tag}_data{index or ''}.txt", download)
-                    for index, (argument, download) in enumerate(library.data.items())
-                },
-            }
-        )
+        record: dict[str, Any] = {key: getattr(library, key) for key in _LIBRARY_FACTS}
+        record["source"] = source and keep(f"precision_{tag}_{kind}.txt", source)
+        record["data"] = {
+            argument: keep(f"precision_{tag}_data{index or ''}.txt", download)
+            for index, (argument, download) in enumerate(library.data.items())
+        }
         if snapshot.is_assembled:
-            records[-1]["own"] = library.own and keep_in_place(library.own)
-            records[-1]["related"] = list(map(keep_in_place, library.related))
+            record["own"] = library.own and keep_in_place(library.own)
+            record["related"] = list(map(keep_in_place, library.related))
+        records.append(record)
     in_scope = (library.tag for library in snapshot.libraries if library.in_scope)
     files[folder / "precision_libs.txt"] = "\n".join(in_scope)
     record = {
@@ -79,9 +74,7 @@ def write_snapshot(
     if snapshot.is_assembled:
         record["assembled"] = True
         record["copy"] = snapshot.copy and keep(snapshot.copy.path, snapshot.copy)
-    record["files"] = {
-        path.relative_to(folder).as_posix(): _blob_sha(files[path]) for path in files
-    }
+    record["files"] = {p.relative_to(folder).as_posix(): _blob_sha(files[p]) for p in files}
     files[folder / RECORD] = json.dumps(record, indent=2) + "\n"
     with locked(folder):
         _replace(folder, files, set(table.libraries), list(filter(None, inputs)), force)

@@ -67,11 +67,9 @@ def _of_layout(layout: Layout, catalog: Catalog) -> Side:
     return _assembled(files, catalog, [stand_in(asked, (f.own, table), meta) for f in files])
 
 
-def _assembled(
-    libraries: Sequence[LibraryFiles], catalog: Catalog, others: Collection[str]
-) -> Side:
-    table, problems = assemble(libraries, catalog.names)
-    absent = {each.tag: each.reason or "it has no YAML file" for each in libraries if not each.own}
+def _assembled(files: Sequence[LibraryFiles], catalog: Catalog, others: Collection[str]) -> Side:
+    table, problems = assemble(files, catalog.names)
+    absent = {each.tag: each.reason or "it has no YAML file" for each in files if not each.own}
     return Side(table, {**absent, **problems}, others)
 
 
@@ -93,9 +91,7 @@ def _own_files(folder: Path) -> list[Path]:
 
 
 def _working_copy(files: Sequence[Path], catalog: Catalog) -> Side:
-    return _joined(
-        [read_support_table(read_text(file), catalog.names, default_tag(file)) for file in files]
-    )
+    return _joined([read_support_table(read_text(f), catalog.names, default_tag(f)) for f in files])
 
 
 def _in_history(files: Sequence[Path], request: MatrixRequest, catalog: Catalog) -> list[Side]:

@@ -149,13 +149,10 @@ def place_of(record: Mapping, repository_key: str, fields: Reader, root: str = "
 
 def _places(node: Node | None, fields: Reader) -> tuple[Place, ...]:
     places = []
-    for record in fields.records(node, "places"):
-        record.reject_unknown_keys(("repository", "path", "since"), fields.diagnostics)
+    for record in fields.records(node, "places", "", "repository", "path", "since"):
         place = place_of(record, "repository", fields)
         since = fields.text(record.values.get("since"), "a version")
-        try:
-            places.append(replace(place, since=Version.parse(since)) if since else place)
-        except ValueError as problem:
-            fields.error(str(problem), record.values["since"])
-            places.append(place)
+        with fields.diagnostics.catching(record.values.get("since", record).location):
+            place = replace(place, since=Version.parse(since)) if since else place
+        places.append(place)
     return tuple(places)

@@ -84,10 +84,6 @@ class Reading:
         return Reading(self.claims + other.claims, self.gaps + other.gaps)
 
 
-def without_severity(problem: Diagnostic) -> str:
-    return f"{problem.location}: {problem.message}"
-
-
 class Verdict(TextEnum):
     MATCH = "match"
     MISSING_IN_YAML = "missing_in_yaml"

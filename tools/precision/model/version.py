@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 DEFAULT_BRANCH = "develop"
+_VERSION = re.compile(r"(?:rocm-|v)?([0-9]{1,4})\.([0-9]{1,4})(?:\.([0-9]{1,4}))?")
 
 
 @dataclass(frozen=True, order=True)
@@ -14,10 +15,7 @@ class Version:
 
     @classmethod
     def parse(cls, text: str) -> "Version":
-        match = re.fullmatch(
-            r"(?:rocm-|v)?([0-9]{1,4})\.([0-9]{1,4})(?:\.([0-9]{1,4}))?", text.strip()
-        )
-        if not match:
+        if not (match := _VERSION.fullmatch(text.strip())):
             raise ValueError(f"expected a ROCm version such as 7.2.0, not '{text}'")
         return cls(*(int(part or 0) for part in match.groups()))
 

@@ -75,6 +75,5 @@ def _markdown_tables(text: str) -> Iterator[tuple[str, _Rows]]:
 
 def _plain(cell: str) -> str:
     """Without tags, and without the commands and marks that make a name a link."""
-    return " ".join(
-        html.unescape(re.sub(r"<[^<>]*>|[\\@](?:ref|[abcep])\b|[`#%]", " ", cell)).split()
-    )
+    text = re.sub(r"<[^<>]*>|[\\@](?:ref|[abcep])\b|[`#%]", " ", cell)
+    return " ".join(html.unescape(text).split())

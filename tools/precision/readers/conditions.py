@@ -121,11 +121,8 @@ def limits_an_item(text: str) -> bool:
 def limits_the_last(text: str, was_about_support: bool) -> bool:
     """For a clause or a sentence right after one that names types."""
     if "\0" in text:
-        return (
-            was_about_support
-            and not text.lstrip().startswith("\0")
-            and bool(_CONVERSION.search(text))
-        )
+        opens_with_a_type = text.lstrip().startswith("\0")
+        return was_about_support and not opens_with_a_type and bool(_CONVERSION.search(text))
     is_clause = text.lstrip()[:1].islower() and not re.match(r" ?but also|\W*(see|refer) ", text)
     if _CONTRAST.match(text) or (was_about_support and is_clause):
         return True

@@ -49,12 +49,11 @@ def _claims(block: Items, names: TypeNames) -> Iterator[Claim]:
     block = replace(block, items=tuple(item for item in block.items if not _uses(item, names)))
     if _FEATURES.search(context.title) and not _ABOUT_TYPES.search(context.title):
         for item in block.items:
-            if not (
-                wording.names_only_nvidia(item.text) or wording.is_about_other_values(item.text)
-            ):
-                level = wording.caveat(item.text) or introduced
-                for mention in find_names(item.text, item.location, names):
-                    yield Claim(mention, level, basis_of(level), role, item.text)
+            if wording.names_only_nvidia(item.text) or wording.is_about_other_values(item.text):
+                continue
+            level = wording.caveat(item.text) or introduced
+            for mention in find_names(item.text, item.location, names):
+                yield Claim(mention, level, basis_of(level), role, item.text)
         return
 
     entries = [_entry(item, names) for item in block.items]

@@ -42,10 +42,9 @@ class _CsvTable(tables.CSVTable):
         for row in reader:
             offset = csv_data.offset(start) if isinstance(csv_data, StringList) else header
             start = reader.line_num
-            cells = [cell.strip().splitlines() for cell in row]
-            rows.append(
-                [(0, 0, 0, StringList(c, items=[(source, offset)] * len(c))) for c in cells]
-            )
+            cells = (cell.strip().splitlines() for cell in row)
+            lines = (StringList(cell, items=[(source, offset)] * len(cell)) for cell in cells)
+            rows.append([(0, 0, 0, each) for each in lines])
         return rows, max(map(len, rows), default=0)
 
 

@@ -60,23 +60,20 @@ _STATEMENTS = tuple(
     )
 )
 _EXCEPTION = re.compile(rf"(?:\bexcept(?:\s+for)?|(?:^\s*but|,|\band)\s+not(?:\s+yet)?)\s+{_RUN}")
-_NEGATION = re.compile(
+_NEGATION = wording.pattern(
     r"\b(not(?! only| just)|no|none|never|neither|nor|cannot|unable|without|lack\w*|fail\w*|miss\w+"
-    r"|impossible|drop\w*|remov\w+|unsupported|unimplemented)\b|n['\u2019]t\b",
-    re.IGNORECASE,
+    r"|impossible|drop\w*|remov\w+|unsupported|unimplemented)\b|n['\u2019]t\b"
 )
-_HYPOTHESIS = re.compile(
-    r"\b(if|whether|unless|when|(that|which) (\w+ ){0,3}support|may|might|could|should|must)\b",
-    re.IGNORECASE,
+_HYPOTHESIS = wording.pattern(
+    r"\b(if|whether|unless|when|(that|which) (\w+ ){0,3}support|may|might|could|should|must)\b"
 )
 # "To support X" names an aim, unless the sentence says that it was reached.
-_AIM = re.compile(
+_AIM = wording.pattern(
     r"(?<!able )(?<!extended )(?<!updated )(?<!designed )"
-    r"\bto (\w+ly |also )?(support|accept|provide)",
-    re.IGNORECASE,
+    r"\bto (\w+ly |also )?(support|accept|provide)"
 )
-_PAST = re.compile(
-    r"\b(previously|formerly|until|(previous|earlier|older) (versions?|releases?))\b", re.IGNORECASE
+_PAST = wording.pattern(
+    r"\b(previously|formerly|until|(previous|earlier|older) (versions?|releases?))\b"
 )
 _CONDITION = re.compile(rf"\b(with|for|in|when|if|as|by)\b{wording.NOT_EVERYWHERE}", re.I)
 _TOPIC = re.compile(
@@ -100,13 +97,11 @@ def read_paragraph(block: Paragraph, names: TypeNames) -> Iterator[Claim]:
             role = wording.stated_role(plain, *headings)
             if not wording.is_about_other_values(plain, *headings[:1]):
                 for mention, level in sentence.statements(earlier, was_about_support):
-                    yield Claim(
-                        mention, level, basis_of(level), role, plain, _is_whole(plain, level)
-                    )
-                limited = (
-                    [] if role is Role.COMPUTE else sentence.conditioned(latest, was_about_support)
-                )
-                yield from (conditions.condition_on(mention, plain) for mention in limited)
+                    is_whole = _is_whole(plain, level)
+                    yield Claim(mention, level, basis_of(level), role, plain, is_whole)
+                if role is not Role.COMPUTE:
+                    limited = sentence.conditioned(latest, was_about_support)
+                    yield from (conditions.condition_on(mention, plain) for mention in limited)
             earlier, latest = sentence.mentions or earlier, sentence.mentions
         was_about_support = is_ours and "upport" in plain
         place = replace(place, line=place.line + text.count("\n"))
@@ -124,9 +119,8 @@ def basis_of(level: Level, listing: Basis = Basis.PROSE) -> Basis:
 def excludes_the_rest(claim: Claim) -> bool:
     """Whether a claim reads "only these are fully supported"."""
     stated = claim.basis is Basis.STATED_LEVEL and claim.level is Level.FULL
-    return stated and bool(
-        re.search(r"\bonly\b.{0,500}\bfull|supports? only", claim.context, re.IGNORECASE)
-    )
+    only = r"\bonly\b.{0,500}\bfull|supports? only"
+    return stated and bool(re.search(only, claim.context, re.IGNORECASE))
 
 
 class _Sentence:
@@ -194,9 +188,8 @@ class _Sentence:
             joints = [m.start() for m in re.finditer(",| and ", text[first:second])]
             starts.append(first + joints[-1] if joints else second)
         for at, start, end in zip(self._runs, starts, [*starts[1:], len(text)], strict=False):
-            if at in limited or conditions.is_limiting(
-                text[max(start, at - _NEAR) : min(end, at + _NEAR)]
-            ):
+            near = text[max(start, at - _NEAR) : min(end, at + _NEAR)]
+            if at in limited or conditions.is_limiting(near):
                 yield from self._runs[at]
 
     def _stored_only(self) -> list[int]:

@@ -10,20 +10,19 @@ from ..model.claims import Basis, Claim, Level, Mention, Reading, Role
 from ..model.type_names import PRECISION_LETTERS, TypeNames
 from . import conditions, wording
 from .blocks import Cell, Table
+from .wording import pattern
 
-_TYPE_HEADING = re.compile(r"type|precision|format", re.IGNORECASE)
-_PLAIN_TYPE_HEADING = re.compile(r"(supported )?(data ?|input/output )?types?|precisions?", re.I)
-_SUPPORT_HEADING = re.compile(r"support|status|level|availab", re.IGNORECASE)
-_PLAIN_SUPPORT_HEADING = re.compile(r"(amd |rocm )?support(s|ed| level)?", re.IGNORECASE)
-_BACKEND_HEADING = re.compile(r"(supported )?(back ?-?end|platform|vendor)s?", re.IGNORECASE)
-_PARAMETER_HEADING = re.compile(
-    r"(param(eter)?|arg(ument)?|member|field|option|variable)s?\b", re.I
+_TYPE_HEADING = pattern(r"type|precision|format")
+_PLAIN_TYPE_HEADING = pattern(r"(supported )?(data ?|input/output )?types?|precisions?")
+_SUPPORT_HEADING = pattern(r"support|status|level|availab")
+_PLAIN_SUPPORT_HEADING = pattern(r"(amd |rocm )?support(s|ed| level)?")
+_BACKEND_HEADING = pattern(r"(supported )?(back ?-?end|platform|vendor)s?")
+_PARAMETER_HEADING = pattern(r"(param(eter)?|arg(ument)?|member|field|option|variable)s?\b")
+_OPERATION_HEADING = pattern(
+    r"\b(op(erat(or|ion))?|function|routine|api|algorithm|layer|kernel|primitive)s?\b"
 )
-_OPERATION_HEADING = re.compile(
-    r"\b(op(erat(or|ion))?|function|routine|api|algorithm|layer|kernel|primitive)s?\b", re.I
-)
+_REMARK_HEADING = pattern(r"description|notes?|remarks?|comments?|deprecated|default")
 _CROSS = ("x", "X")
-_REMARK_HEADING = re.compile(r"description|notes?|remarks?|comments?|deprecated|default", re.I)
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,11 +74,8 @@ class _TableReader:
             self._column([row[index] for row in head], [row[index] for row in self._rows])
             for index in range(len(self._rows[0]))
         ]
-        self._all_marks = [
-            column
-            for column in self._columns
-            if column.holds_marks and not _REMARK_HEADING.fullmatch(column.heading)
-        ]
+        facts = (c for c in self._columns if not _REMARK_HEADING.fullmatch(c.heading))
+        self._all_marks = [column for column in facts if column.holds_marks]
         neutral = [c for c in self._all_marks if not wording.names_only_nvidia(c.heading)]
         self._marks = [c for c in neutral if wording.names_amd(c.heading)] or neutral
         self._backends = [c for c in self._columns if _BACKEND_HEADING.fullmatch(c.heading)]
@@ -172,15 +168,11 @@ class _TableReader:
     def _row_per_type(self, column: _Column) -> Iterator[Claim]:
         table_role = wording.stated_role(column.heading, *self._context.nearest_first)
         spellings = [column, *(other for other in self._columns if other.type_share >= 0.5)]
-        marks = [other for other in self._marks if _is_support(other)] or [
-            other for other in self._marks if not other.heading or other.holds_symbols
-        ]
+        marks = list(filter(_is_support, self._marks))
+        marks = marks or [c for c in self._marks if not c.heading or c.holds_symbols]
         first = self._columns[0]
-        if (
-            column is not first
-            and _OPERATION_HEADING.search(first.heading)
-            and not first.type_share
-        ):
+        is_operation = _OPERATION_HEADING.search(first.heading) and not first.type_share
+        if is_operation and column is not first:
             yield from self._row_per_operation(column, marks, table_role)
             return
         introduced = wording.introduced_level(self._context.caption or self._context.title)
@@ -197,19 +189,16 @@ class _TableReader:
                     yield conditions.condition_on(mention, _join(row))
                 if not marks:
                     listed = Level.LISTED if introduced is Level.FULL else introduced
-                    whole = listed is Level.LISTED
-                    yield Claim(
-                        mention, caveat or listed, Basis.TYPE_TABLE, role, _join(row), whole
-                    )
+                    level, whole = caveat or listed, listed is Level.LISTED
+                    yield Claim(mention, level, Basis.TYPE_TABLE, role, _join(row), whole)
                 elif caveat:
                     yield Claim(mention, caveat, Basis.PROSE, role, _join(row))
                 for other in marks:
-                    if level := self._level(other, index):
-                        if level is not Level.UNSUPPORTED:
-                            level = wording.caveat(mention.name) or level
+                    if mark := self._level(other, index):
+                        if mark is not Level.UNSUPPORTED:
+                            mark = wording.caveat(mention.name) or mark
                         context = f"{mention.name} | {other.heading}: {other.cells[index].text}"
-                        side = _side(other.heading) or role
-                        yield _marked(mention, level, side, context)
+                        yield _marked(mention, mark, _side(other.heading) or role, context)
 
     def _row_per_operation(
         self, column: _Column, marks: Sequence[_Column], role: Role

@@ -27,7 +27,5 @@ def readme(request: ReadmeRequest, diagnostics: Diagnostics) -> str:
     if edits:
         return edit_file(name, lambda file: update_readme(file, assets, diagnostics), request.check)
     has_readme = not is_example and (request.readme or os.path.lexists(name))
-    tables = render_tables(
-        read_text(name, MAX_README_BYTES) if has_readme else None, assets, diagnostics
-    )
-    return f"{tables}\n"
+    source = read_text(name, MAX_README_BYTES) if has_readme else None
+    return f"{render_tables(source, assets, diagnostics)}\n"

@@ -10,6 +10,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from operator import attrgetter
+from typing import NamedTuple
 
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
@@ -33,8 +34,7 @@ _ABI_COMMENT = re.compile(
 _SAMPLE = 8, 24
 
 
-@dataclass(frozen=True)
-class _PackageVersion:
+class _PackageVersion(NamedTuple):
     """`text` tells 2.5 from 2.5.0."""
 
     name: str
@@ -94,9 +94,8 @@ class _Editor:
     def _learn_habits(self, section: Section) -> Habits:
         count, length = _SAMPLE
         blocks = [block for block in section.blocks if block.kind == "table"][:count]
-        samples = (
-            self._document.lines[b.start : b.end][:length] for b in blocks if self._is_our_table(b)
-        )
+        ours = filter(self._is_our_table, blocks)
+        samples = (self._document.lines[block.start : block.end][:length] for block in ours)
         tables = [Table(self._document, lines) for lines in samples]
         steps: Votes = Counter()
         for table in tables:

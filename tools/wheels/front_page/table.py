@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise, zip_longest
 
+from ...common.grouping import grouped
 from ..markdown.columns import ABI, ABSENT, KEY_COLUMNS, LINKS, Key, column_names, row_keys
 from ..markdown.document import Document, escape, format_header, format_row, replace_cell, split_row
 from ..model.assets import Asset
@@ -43,9 +44,7 @@ class Table:
         self._old = self._read_rows(shared_abi)
         self._new: list[_Row] = []
         self._habits = Habits()
-        self._by_key: dict[Key, list[_Row]] = {}
-        for row in self._old:
-            self._by_key.setdefault(row.key, []).append(row)
+        self._by_key = grouped(self._old, lambda row: row.key)
 
     @property
     def shared_abi(self) -> str:
@@ -150,10 +149,8 @@ class Table:
         header, first = (re.findall(r"[^|]*\|", line) for line in (self._lines[0], self._lines[-1]))
         if not self._old or list(map(len, header)) != list(map(len, first)):
             return cells
-        widths = [len(cell) - 3 for cell in header[1:]]
-        return [
-            cell.ljust(width) for cell, width in zip(cells, widths + [0] * len(cells), strict=False)
-        ]
+        widths = [len(cell) - 3 for cell in header[1:]] + [0] * len(cells)
+        return list(map(str.ljust, cells, widths))
 
     def _cells(self, row: _Row, columns: list[int | str]) -> list[str]:
         cells = []

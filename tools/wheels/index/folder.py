@@ -56,10 +56,7 @@ def write_site(site: Site, assets: Sequence[Asset], request: IndexRequest) -> Ch
             return not found.isdisjoint(earlier.get(name, []) + wanted.get(name, []))
 
         check = partial(write_files, root=folder, replaceable=is_ours, force=request.force)
-        inputs: list[str | Path] = [
-            *request.sources.assets,
-            *(file.path for file in site.copies.values()),
-        ]
+        inputs = [*request.sources.assets, *(str(file.path) for file in site.copies.values())]
         changes = check({**files, **final}, stale=stale, inputs=inputs, dry_run=True)
         check({folder / path: b"" for path in site.copies}, dry_run=True)
 
@@ -69,9 +66,8 @@ def write_site(site: Site, assets: Sequence[Asset], request: IndexRequest) -> Ch
         written, unchanged = [*changes.written], [*changes.unchanged]
         # Wheels are large, so they pass through memory one at a time, before any page links them.
         for path, file in progress(list(site.copies.items()), "copying"):
-            done = write_files(
-                {**interim, folder / path: file.path.read_bytes()}, root=folder, dry_run=dry_run
-            )
+            wheel = {folder / path: file.path.read_bytes()}
+            done = write_files({**interim, **wheel}, root=folder, dry_run=dry_run)
             (written if folder / path in done.written else unchanged).append(folder / path)
         if not dry_run:
             write_files({**interim, **files}, stale=stale, root=folder)
@@ -87,12 +83,9 @@ def read_manifest(source: TextFile) -> Manifest:
         content = None
     if isinstance(content, dict):
         check_format_version(content, Location(source.name), required=True)
-        paths, checksums = content.get("files"), content.get("checksums", {})
-        if (
-            isinstance(paths, list)
-            and isinstance(checksums, dict)
-            and all(_OUR_PATH.fullmatch(str(path)) for path in paths)
-        ):
+        paths, checksums = content.get("files", ""), content.get("checksums", {})
+        is_shaped = isinstance(paths, list) and isinstance(checksums, dict)
+        if is_shaped and all(_OUR_PATH.fullmatch(str(path)) for path in paths):
             return {path: str(checksums.get(path, "")).split() for path in paths}
     raise ToolError("damaged; remove it to start anew", Location(source.name))
 

@@ -60,9 +60,7 @@ def build_site(
         projects[index].append(project)
         site.indexes[index] = site.indexes.get(index, 0) + len(listed)
         # Where two wheels have one name without their labels, the later rebuild gets it.
-        ordered = sorted(
-            listed, key=lambda asset: (asset.recency, numbers(asset.wheel.local or ""))
-        )
+        ordered = sorted(listed, key=lambda each: (each.recency, numbers(each.wheel.local or "")))
         offered = {
             link.text: link
             for asset in ordered
@@ -147,9 +145,8 @@ def _project_json(project: str, links: Sequence[Link]) -> str:
     # Version 1.1 promises the size of every file.
     api = "1.1" if all(link.size for link in links) else "1.0"
     versions = list(dict.fromkeys(link.text.split("-")[1].lower() for link in links))
-    return _json(
-        {"meta": {"api-version": api}, "name": project, "versions": versions, "files": files}
-    )
+    meta = {"api-version": api}
+    return _json({"meta": meta, "name": project, "versions": versions, "files": files})
 
 
 def _json(content: dict[str, Any]) -> str:

@@ -26,13 +26,8 @@ def row_keys(asset: Asset) -> list[Key]:
     versions = [runtime and runtime.accelerator is kind and runtime.version for kind in VERSIONED]
     variants = [str(runtime)] if runtime and not runtime.version else []
     abi = None if needs.cxx11abi is None else str(needs.cxx11abi).upper()
-    rest = (
-        needs.torch,
-        *versions,
-        " ".join(needs.gpus),
-        " ".join([*variants, *needs.variants]),
-        abi,
-    )
+    gpus, words = " ".join(needs.gpus), " ".join([*variants, *needs.variants])
+    rest = (needs.torch, *versions, gpus, words, abi)
     return [(python, *(value or ABSENT for value in rest)) for python in asset.wheel.python_labels]
 
 

@@ -4,15 +4,11 @@ Sets of wheels and of rules are the bits of an integer, so that a cell costs a f
 """
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from enum import Enum
 from functools import cache, lru_cache, reduce
 from itertools import product
 from operator import and_, or_
-
-from packaging.utils import canonicalize_name
-from packaging.version import Version
-from typing_extensions import assert_never
 
 from ...common.diagnostics import Diagnostics
 from ..model import rules
@@ -23,10 +19,22 @@ from ..model.gpus import parse_gpu
 from ..model.label import accelerator_version, is_container_release
 from ..model.rules import Candidate, Fit, Rule
 from ..model.tags import Python, parse_platform
-from ..model.versions import numbers
-from .matrix import Axis, Group, Matrix
+from .matrix import ACCELERATOR_AXES, Axis, Group, Matrix, meaning_of
 
 Cell = tuple[tuple[Axis, str], ...]
+
+# All that an axis's rule looks at in a wheel.
+_STATED: dict[Axis, Callable[[Candidate], Hashable]] = {
+    Axis.PACKAGE: lambda each: each.asset.wheel.project,
+    Axis.VERSION: lambda each: each.asset.wheel.version,
+    Axis.PLATFORM: lambda each: each.asset.wheel.platform_tags,
+    Axis.PYTHON: lambda each: (each.asset.wheel.python_tag, each.asset.wheel.abi_tag),
+    Axis.TORCH: lambda each: each.needs.torch,
+    Axis.GPU: lambda each: each.needs.gpus,
+    Axis.ABI: lambda each: each.needs.cxx11abi,
+    Axis.VARIANT: lambda each: tuple(sorted(each.words)),
+    **dict.fromkeys(ACCELERATOR_AXES, lambda each: each.needs.runtime),
+}
 
 
 class Status(Enum):
@@ -70,14 +78,14 @@ class _Providers:
         """One wheel for each value that wheels state on this axis, and all that state it."""
         members: dict[Hashable, list[int]] = defaultdict(list)
         for number, candidate in enumerate(self._candidates):
-            if (fact := _stated(axis, candidate)) not in (None, ()):
+            if (fact := _STATED[axis](candidate)) not in (None, ()):
                 members[fact].append(number)
         return {fact: (self._candidates[each[0]], _bits(each)) for fact, each in members.items()}
 
     def _find(self, axis: Axis, value: str) -> int:
         alike = self._alike(axis)
         if axis is Axis.PACKAGE or axis is Axis.VERSION:
-            return alike.get(_meaning(axis, value), (None, 0))[1]
+            return alike.get(meaning_of(axis, value), (None, 0))[1]
         rule, environment = _question(axis, value)
         covering = (
             wheels
@@ -98,7 +106,7 @@ class _Exclusions:
         for number, rule in enumerate(excluding):
             for axis, values in rule.values.items():
                 naming[axis].append(number)
-                for meaning in (_meaning(axis, value) for value in values):
+                for meaning in (meaning_of(axis, value) for value in values):
                     self._equal[axis, meaning].append(number)
                     for start in _starts(meaning):
                         self._longer[axis, start].append(number)
@@ -111,7 +119,7 @@ class _Exclusions:
         return reduce(and_, (self._silent_on[axis] for axis in others), self._all)
 
     def _find(self, axis: Axis, value: str) -> int:
-        meaning = _meaning(axis, value)
+        meaning = meaning_of(axis, value)
         equal = (self._equal.get((axis, each), ()) for each in (meaning, *_starts(meaning)))
         matching = [*self._longer.get((axis, meaning), ()), *(n for each in equal for n in each)]
         return self._silent_on[axis] | _bits(matching)
@@ -126,53 +134,6 @@ def _bits(positions: Sequence[int]) -> int:
 
 def _starts(meaning: Hashable) -> list[Hashable]:
     return [meaning[:n] for n in range(1, len(meaning))] if isinstance(meaning, tuple) else []
-
-
-def _meaning(axis: Axis, value: str) -> Hashable:
-    """Equal for the spellings of one value."""
-    match axis:
-        case Axis.PACKAGE:
-            return canonicalize_name(value)
-        case Axis.VERSION:
-            return Version(value)
-        case Axis.PLATFORM:
-            return parse_platform(value)
-        case Axis.PYTHON:
-            return Python.parse(value)
-        case Axis.TORCH:
-            return numbers(value)
-        case Axis.CUDA | Axis.ROCM | Axis.CANN:
-            return numbers(accelerator_version(Accelerator(axis.value), value))
-        case Axis.GPU:
-            return parse_gpu(value)
-        case Axis.ACCELERATOR | Axis.ABI | Axis.VARIANT:
-            return value.lower()
-    assert_never(axis)
-
-
-def _stated(axis: Axis, candidate: Candidate) -> Hashable:
-    """All that the axis's rule looks at in a wheel."""
-    wheel, needs = candidate.asset.wheel, candidate.needs
-    match axis:
-        case Axis.PACKAGE:
-            return wheel.project
-        case Axis.VERSION:
-            return wheel.version
-        case Axis.PLATFORM:
-            return wheel.platform_tags
-        case Axis.PYTHON:
-            return wheel.python_tag, wheel.abi_tag
-        case Axis.TORCH:
-            return needs.torch
-        case Axis.CUDA | Axis.ROCM | Axis.CANN | Axis.ACCELERATOR:
-            return needs.runtime
-        case Axis.GPU:
-            return needs.gpus
-        case Axis.ABI:
-            return needs.cxx11abi
-        case Axis.VARIANT:
-            return tuple(sorted(candidate.words))
-    assert_never(axis)
 
 
 def _question(axis: Axis, value: str) -> tuple[Rule, Environment]:

@@ -2,10 +2,11 @@
 
 import math
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass
 from enum import Enum
 
+from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from ...common import yaml_input
@@ -14,7 +15,9 @@ from ...common.fields import Fields, open_versioned
 from ...common.text import TextFile
 from ..model.facts import VERSIONED, Accelerator
 from ..model.gpus import parse_gpu
+from ..model.label import accelerator_version
 from ..model.tags import Python, parse_platform
+from ..model.versions import numbers
 
 MAX_CELLS = 100_000
 MAX_RULES = 100_000
@@ -35,7 +38,7 @@ class Axis(Enum):
     VARIANT = "variant"
 
 
-_ACCELERATOR_AXES = {Axis.CUDA, Axis.ROCM, Axis.CANN, Axis.ACCELERATOR}
+ACCELERATOR_AXES = {Axis.CUDA, Axis.ROCM, Axis.CANN, Axis.ACCELERATOR}
 _UNVERSIONED = [kind.value for kind in Accelerator if kind not in VERSIONED]
 _NUMBER = (r"[0-9]{1,4}(\.[0-9]{1,3}){0,2}", "a version such as 2.9 or 12.8.1")
 _FORMS = {
@@ -45,12 +48,21 @@ _FORMS = {
     Axis.VARIANT: (r"[\w.]+", "a word such as avx2"),
     **dict.fromkeys((Axis.TORCH, Axis.CUDA, Axis.ROCM, Axis.CANN), _NUMBER),
 }
-_PARSERS = {
+_PARSERS: dict[Axis, Callable[[str], Hashable]] = {
+    Axis.PACKAGE: canonicalize_name,
     Axis.PYTHON: Python.parse,
     Axis.PLATFORM: parse_platform,
     Axis.VERSION: Version,
+    Axis.TORCH: numbers,
     Axis.GPU: parse_gpu,
 }
+
+
+def meaning_of(axis: Axis, value: str) -> Hashable:
+    """Equal for the spellings of one value."""
+    if axis in (Axis.CUDA, Axis.ROCM, Axis.CANN):
+        return numbers(accelerator_version(Accelerator(axis.value), value))
+    return _PARSERS.get(axis, str.lower)(value)
 
 
 @dataclass(frozen=True)
@@ -71,7 +83,7 @@ def read_matrix(source: TextFile, diagnostics: Diagnostics) -> Matrix:
     top = open_versioned(source, diagnostics, "matrix", "exclude")
     groups, rules = list(_groups(top, "matrix")), list(_groups(top, "exclude"))
     for group in groups:
-        if len(group.values.keys() & _ACCELERATOR_AXES) > 1:
+        if len(group.values.keys() & ACCELERATOR_AXES) > 1:
             top.error("a wheel has one accelerator; make a group for each", group.location)
     if not groups:
         top.error("expected at least one group of axes under 'matrix'")
@@ -104,10 +116,9 @@ def _values(group: Fields, axis: Axis) -> list[str]:
         if not (text := group.text(item, f"a value of '{axis.value}'")):
             continue
         try:
-            if axis in _PARSERS:
-                _PARSERS[axis](text)
-            elif not re.fullmatch(_FORMS[axis][0], text):
+            if axis in _FORMS and not re.fullmatch(_FORMS[axis][0], text):
                 raise ValueError(f"expected {_FORMS[axis][1]}, not '{text}'")
+            meaning_of(axis, text)
         except ValueError as error:
             group.error(f"{axis.value}: {error}", item)
         values.append(text.lower() if axis in (Axis.ABI, Axis.ACCELERATOR) else text)

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from ...common.grouping import grouped
 from .facts import VERSIONED, Needs, Source
 from .label import as_label, read_tag, unread_words
 from .names import Wheel
@@ -64,12 +65,8 @@ class Asset:
     @property
     def recency(self) -> tuple[bool, bool, str, tuple[int, ...]]:
         """A file of `--dist` is the newest. Without dates, the digits of the tags decide."""
-        return (
-            not self.release.prerelease,
-            bool(self.path),
-            self.uploaded,
-            numbers(self.release.tag),
-        )
+        release = self.release
+        return not release.prerelease, bool(self.path), self.uploaded, numbers(release.tag)
 
     def is_same_file(self, other: "Asset") -> bool | None:
         """None if neither a hash nor a size tells."""
@@ -120,10 +117,8 @@ def with_context(assets: Sequence[Asset]) -> list[Asset]:
 
 def uploads_by_build(assets: Iterable[Asset]) -> list[list[Asset]]:
     """The uploads of each build, the newest first. The builds are in name order."""
-    builds: dict[tuple[str, Needs], list[Asset]] = defaultdict(list)
-    for asset in sorted(assets, key=lambda a: (a.wheel.name, a.recency, a.address, a.sha256 or "")):
-        builds[asset.build].append(asset)
-    return [uploads[::-1] for uploads in builds.values()]
+    ordered = sorted(assets, key=lambda a: (a.wheel.name, a.recency, a.address, a.sha256 or ""))
+    return [uploads[::-1] for uploads in grouped(ordered, lambda asset: asset.build).values()]
 
 
 def pinned(address: str, sha256: str | None) -> str:

@@ -51,9 +51,8 @@ class Runtime:
     sdk: str | None = None
 
     def __str__(self) -> str:
-        return (
-            f"{self.accelerator} {self.version or (self.sdk and f'SDK {self.sdk}') or ''}".strip()
-        )
+        detail = self.version or (self.sdk and f"SDK {self.sdk}")
+        return f"{self.accelerator} {detail}" if detail else str(self.accelerator)
 
     def refines(self, other: "Runtime") -> bool:
         """CUDA 12.4 says more than CUDA 12, and nothing against it."""

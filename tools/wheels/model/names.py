@@ -140,9 +140,8 @@ def _has_variant(parts: list[str]) -> bool:
 
 def _settle_torch(label: Needs, python_tag: str, abi_tag: str) -> Needs:
     """Torch 2.1 ended with Python 3.11, and 2.10 began with Python 3.10."""
-    if not (
-        label.torch and label.other_torch and (python := re.fullmatch(r"cp3(\d+)", python_tag))
-    ):
+    python = re.fullmatch(r"cp3(\d+)", python_tag) if label.other_torch else None
+    if not (label.torch and label.other_torch and python):
         return label
     old, recent = sorted((label.torch, label.other_torch), key=numbers)
     if int(python[1]) > 11:

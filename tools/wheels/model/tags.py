@@ -56,9 +56,8 @@ class Platform:
 
     def same_hardware(self, host: "Platform") -> bool:
         universal = self.machine == "universal2" and host.machine in ("arm64", "x86_64")
-        return self.family == "any" or (
-            self.system == host.system and (universal or self.machine == host.machine)
-        )
+        same_machine = universal or self.machine == host.machine
+        return self.family == "any" or (self.system == host.system and same_machine)
 
     def runs_on(self, host: "Platform") -> bool:
         """A plain `linux` tag says nothing of the C library, so it is compared on hardware only."""
@@ -80,9 +79,8 @@ def read_platform(tag: str) -> Platform:
     machine = _MACHINES.get(machine, machine)
     if family := match["family"]:
         major, minor = int(match["major"]), int(match["minor"])
-        title = (
-            f"macOS {major}.{minor}" if family == "macosx" else f"{family.title()} {major}_{minor}"
-        )
+        title = f"{family.title()} {major}_{minor}"
+        title = f"macOS {major}.{minor}" if family == "macosx" else title
         return Platform(family, machine, (major, minor), f"{title} {machine}".strip())
     title = "Windows" if system == "win" else system.capitalize()
     level = _OLD_MANYLINUX.get(system)

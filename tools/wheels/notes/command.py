@@ -1,6 +1,7 @@
 """From a request to the text that `notes` prints."""
 
 from dataclasses import replace
+from functools import partial
 
 from ...common.diagnostics import Diagnostics, ToolError, UsageError, did_you_mean
 from ...common.text import readable_name
@@ -32,8 +33,5 @@ def notes(request: NotesRequest, diagnostics: Diagnostics) -> str:
         release = replace(release, page=release.page.rpartition("/")[0] + "/")
     if not request.output:
         return history_entry(release, assets)
-    return edit_file(
-        request.output,
-        lambda file: update_history(file, release, assets, request.force),
-        request.check,
-    )
+    edit = partial(update_history, release=release, assets=assets, force=request.force)
+    return edit_file(request.output, edit, request.check)

@@ -52,11 +52,9 @@ def update_history(source: TextFile, release: Release, assets: Sequence[Asset], 
     # Whatever else stood in the old entry stays: above the tables, or below them.
     for start, end, is_table in _generated_lines(document, old) if old else ():
         if is_table and not force and (lost := _values(document.text(start, end)) - values):
-            raise ToolError(
-                f"this entry would lose '{min(lost)}', which the assets do not give; "
-                "give all the release's assets, or --force to lose it",
-                document.place(start),
-            )
+            message = f"this entry would lose '{min(lost)}', which the assets do not give"
+            advice = "give all the release's assets, or --force to lose it"
+            raise ToolError(f"{message}; {advice}", document.place(start))
         pieces.append(outline.cut(start))
         outline.cut(end)
         if is_table:
@@ -103,11 +101,8 @@ def _generated_lines(document: Document, entry: Section) -> Iterable[tuple[int, 
 def _table(title: str, keys: set[Key]) -> str:
     names = [escape(title), *KEY_COLUMNS]
     values = [set(column) for column in zip(*keys, strict=True)]
-    shown = [
-        n
-        for n, name in enumerate(names)
-        if len(values[n]) > 1 or (name != ABI and values[n] != {ABSENT})
-    ]
+    # Nobody needs to be told the one ABI that all the wheels share.
+    shown = [n for n, v in enumerate(values) if len(v) > 1 or (names[n] != ABI and v != {ABSENT})]
     rows = [
         [sorted(row[0], key=_version_order), *(sorted(cell, key=_value_order) for cell in row[1:])]
         for row in _products(keys)

@@ -40,10 +40,8 @@ def answer(
 
 def _hints(choice: Choice) -> Iterator[str]:
     """Someone who got a build for their accelerator need not hear of the one for the CPU."""
-    served = choice.fit in _SUITING and choice.verdicts[0].candidate.needs.runtime not in (
-        None,
-        CPU,
-    )
+    runtime = choice.verdicts[0].candidate.needs.runtime
+    served = choice.fit in _SUITING and runtime not in (None, CPU)
     if (other := choice.passed_over) and not served:
         flags = " ".join(difference.flag for difference in other.differences(Fit.REFUSED))
         kind = other.candidate.needs.runtime or CPU
@@ -102,9 +100,7 @@ def _row(verdict: Verdict, command: str | None) -> dict[str, Any]:
         "command": command,
         "differences": [difference.text for difference in obstacles],
         "notes": [difference.text for difference in verdict.differences(*_SUITING)],
-        "flags": list(
-            dict.fromkeys(difference.flag for difference in obstacles if difference.flag)
-        ),
+        "flags": list(dict.fromkeys(each.flag for each in obstacles if each.flag)),
         "needs": _needs(verdict.candidate.needs),
     }
 

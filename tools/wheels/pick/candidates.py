@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 
+from ...common.grouping import grouped
 from ..model.assets import Asset
 from ..model.facts import Needs, Source
 from ..model.label import is_container_release
@@ -16,12 +17,11 @@ def candidates(
 ) -> list[Candidate]:
     """Those of release `tag`, if that is given."""
     glibcs: dict[Hashable, list[tuple[int, ...]]] = defaultdict(list)
-    projects: dict[str, list[Asset]] = defaultdict(list)
     for asset in assets:
         platforms = asset.wheel.platforms
         if levels := [p.level for p in platforms if p.family == "manylinux" and p.level]:
             glibcs[_twins(asset)].append(min(levels))
-        projects[asset.wheel.project].append(asset)
+    projects = grouped(assets, lambda asset: asset.wheel.project)
     packages = {project: Package(wheels, tag) for project, wheels in projects.items()}
 
     found: list[Candidate] = []
@@ -30,10 +30,8 @@ def candidates(
         if asset.address in metadata:
             needs = needs.adding(metadata[asset.address], Source.METADATA)
         # auditwheel only measures a build, so its twin's tag is true of the plain file too.
-        if all(p.family == "linux" for p in platforms) and (
-            levels := glibcs.get(_twins(asset), [])
-        ):
-            needs = needs.adding(Needs(glibc=min(levels)), Source.SIBLING)
+        if all(p.family == "linux" for p in platforms) and (twins := glibcs.get(_twins(asset))):
+            needs = needs.adding(Needs(glibc=min(twins)), Source.SIBLING)
         found += map(_with_usual_abi, packages[asset.wheel.project].candidates(asset, needs))
     return found
 

@@ -1,11 +1,11 @@
 """Weighs wheels against an environment, and chooses one where the facts decide."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from math import inf
 from shlex import quote
 
+from ...common.grouping import grouped
 from ..model.assets import Asset
 from ..model.environment import Environment
 from ..model.facts import CPU
@@ -58,9 +58,8 @@ class Choice:
 
 
 def choose(candidates: Sequence[Candidate], environment: Environment) -> list[Choice]:
-    projects: dict[str, list[Candidate]] = defaultdict(list)
-    for candidate in sorted(candidates, key=lambda c: (c.asset.wheel.name, c.asset.address)):
-        projects[candidate.asset.wheel.project].append(candidate)
+    ordered = sorted(candidates, key=lambda each: (each.asset.wheel.name, each.asset.address))
+    projects = grouped(ordered, lambda candidate: candidate.asset.wheel.project)
     choices = []
     for project, wheels in sorted(projects.items()):
         # Most wheels are for another Python or torch, and matter only if none suits.
@@ -74,9 +73,7 @@ def choose(candidates: Sequence[Candidate], environment: Environment) -> list[Ch
             for verdict in verdicts[len(usable) :]
             if all(difference.flag for difference in verdict.differences(Fit.REFUSED))
         )
-        shortlist = (
-            _shortlist(usable) if usable else _one_of_each(verdicts, lambda v: v.asset.build)
-        )
+        shortlist = _shortlist(usable) if usable else _best_by(verdicts, lambda v: v.asset.build)
         choices.append(Choice(project, shortlist, next(a_flag_away, None)))
     return choices
 
@@ -136,19 +133,14 @@ def _shortlist(usable: list[Verdict]) -> list[Verdict]:
     """The best wheel with its notes; or, if the facts do not decide, the best of each kind."""
     best = usable[0]
     if best.fit is Fit.OPEN:
-        return _one_of_each(
-            usable, lambda v: (replace(v.asset.needs, torch=None), *v.candidate.doubts)
-        )
+        return _best_by(usable, lambda v: (replace(v.asset.needs, torch=None), *v.candidate.doubts))
     uploads = [v for v in usable if v.fit is best.fit and v.asset.build == best.asset.build]
     others = [each.asset for each in uploads if not each.asset.is_same_file(best.asset)]
     if any(other.recency == best.asset.recency for other in others):
         text = "the list does not tell which of the files with this name is the newest"
         tags = {verdict.asset.release.tag: verdict for verdict in uploads}
         if len(tags) > 1:
-            return [
-                verdict.noting(Fit.OPEN, text, f"--tag {quote(tag)}")
-                for tag, verdict in tags.items()
-            ]
+            return [each.noting(Fit.OPEN, text, f"--tag {quote(t)}") for t, each in tags.items()]
     for text in _notes(best, usable, others):
         best = best.noting(Fit.EXACT, text)
     return [best]
@@ -169,8 +161,5 @@ def _is_prerelease(asset: Asset) -> bool:
     return asset.release.prerelease or asset.wheel.version.is_prerelease
 
 
-def _one_of_each(verdicts: list[Verdict], kind: Callable[[Verdict], object]) -> list[Verdict]:
-    firsts: dict[object, Verdict] = {}
-    for verdict in verdicts:
-        firsts.setdefault(kind(verdict), verdict)
-    return list(firsts.values())
+def _best_by(ranked: list[Verdict], kind: Callable[[Verdict], object]) -> list[Verdict]:
+    return [best for best, *_ in grouped(ranked, kind).values()]

@@ -1,5 +1,7 @@
 """From a request to a choice for each distribution."""
 
+from functools import partial
+
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
@@ -36,10 +38,8 @@ def _matching(found: list[Candidate], text: str) -> list[Candidate]:
     if not (named := [each for each in found if each.asset.wheel.project == project]):
         projects = sorted({each.asset.wheel.project for each in found})
         raise ToolError(f"no wheels of '{project}'{did_you_mean(project, projects)}")
-    accepts = requirement.specifier.contains
-    if found := [
-        each for each in named if accepts(each.asset.wheel.full_version, prereleases=True)
-    ]:
+    accepts = partial(requirement.specifier.contains, prereleases=True)
+    if found := [each for each in named if accepts(each.asset.wheel.full_version)]:
         return found
     versions = sorted({each.asset.wheel.version for each in named}, reverse=True)
     raise ToolError(f"no wheel matches '{text}'; the versions are {', '.join(map(str, versions))}")

@@ -43,12 +43,10 @@ class Package:
         for word in sorted(asset.name_words - self._shared):
             yield word, _open(word, f"marked '{word}', and nothing says that this suits you")
         if not self._tag_is_given:
+            flag = f"--tag {shlex.quote(asset.release.tag)}"
             for word in sorted(asset.tag_words - asset.name_words - self._shared):
                 text = f"nothing says what '{word}' in its release's tag means"
-                yield (
-                    word,
-                    Difference(Fit.OPEN, text, flag=f"--tag {shlex.quote(asset.release.tag)}"),
-                )
+                yield word, Difference(Fit.OPEN, text, flag=flag)
         if unsaid := self._unsaid(asset, needs):
             sdk = needs.runtime and needs.runtime.sdk
             word = f"rocmsdk{sdk}" if sdk else UNMARKED

@@ -3,13 +3,15 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timezone
+from itertools import islice
 from typing import Any
 from urllib.parse import quote, unquote
 
 from ...common.diagnostics import Diagnostic, Diagnostics, Location, ToolError
-from ...common.text import TextFile
+from ...common.text import TextFile, json_documents
 from ..model.assets import Asset, Release
 from ..model.names import parse_name
 
@@ -21,7 +23,6 @@ _PLAIN_ADDRESS = re.compile(r"\w+://[\w.:-]+/[\w./%+-]*", re.ASCII)
 _DOWNLOAD = re.compile(r"(?P<releases>.+?/releases)/download/(?P<tag>.+)/[^/]+")
 _API_ASSET = re.compile(r"/repos/[^/]+/[^/]+/releases/assets/\d+$")
 _SHA256 = re.compile(r"sha256:([0-9a-fA-F]{64})")
-_NEXT_VALUE = re.compile(r"\S")
 _NAME_FIELD = re.compile(r'"name"\s*:\s*("(?:[^"\\]|\\.)*")')
 _EXPECTED = "expected the output of `gh release view TAG --json assets`, or of GitHub's release API"
 
@@ -36,20 +37,9 @@ def read_assets(source: TextFile, diagnostics: Diagnostics) -> list[Asset]:
     if text.count("{") + text.count("[") > MAX_CONTAINERS:
         problem = f"more than the limit of {MAX_CONTAINERS:,} JSON objects and arrays"
         raise ToolError(problem, Location(source.name))
-    values: list[Any] = []
-    position = 0
-    try:
-        while (start := _NEXT_VALUE.search(text, position)) and len(values) <= MAX_ASSETS:
-            value, position = json.JSONDecoder().raw_decode(text, start.start())
-            values.append(value)
-    except json.JSONDecodeError as error:
-        place = Location(source.name, error.lineno, error.colno)
-        raise ToolError(f"invalid JSON: {_cause(error)}", place) from None
-    except (RecursionError, ValueError):
-        problem = "invalid JSON: nested too deeply, or holds an enormous number"
-        raise ToolError(problem, Location(source.name)) from None
-    if not values:
+    if not text.strip():
         raise ToolError(f"the file is empty; {_EXPECTED}", Location(source.name))
+    values = islice(json_documents(source), MAX_ASSETS + 1)
     return collect_assets(values, source.name, diagnostics, text)
 
 
@@ -82,17 +72,6 @@ def collect_assets(
         message = f"skipped as not a wheel: {', '.join(dict.fromkeys(others))}"
         diagnostics.extend([Diagnostic(message, Location(origin), "note")])
     return assets
-
-
-def _cause(error: json.JSONDecodeError) -> str:
-    before, rest = error.doc[: error.pos].rstrip(), error.doc[error.pos : error.pos + 3]
-    if rest == "```":
-        return "remove the Markdown fence"
-    if rest.startswith(("//", "/*", "#")):
-        return "remove the comment, which JSON does not allow"
-    if before.endswith(",") and rest.startswith(("]", "}")):
-        return "remove the comma before this bracket"
-    return error.msg.removesuffix(" at")
 
 
 def _entries(
@@ -145,39 +124,25 @@ def _asset(fields: dict[str, Any], release: Release) -> Asset:
         raise _NoAddressError("no http(s) download address in 'browser_download_url' or 'url'")
     address = encoded(address)
     if match := _DOWNLOAD.fullmatch(address):
-        release = replace(
-            release,
-            tag=release.tag or unquote(match["tag"]),
-            page=release.page or f"{match['releases']}/tag/{match['tag']}",
-        )
+        page = release.page or f"{match['releases']}/tag/{match['tag']}"
+        release = replace(release, tag=release.tag or unquote(match["tag"]), page=page)
     if release.draft or re.fullmatch("untagged-[0-9a-f]{20}", release.tag):
         raise ValueError("the release is a draft, whose addresses change when it is published")
-    digest = _SHA256.fullmatch(_text(fields, "digest"))
     release = release if release.page else replace(release, page=address)
-    size = fields.get("size")
-    return Asset(
-        wheel,
-        address,
-        release,
-        wheel.needs,
-        sha256=digest[1].lower() if digest else None,
-        size=size if type(size) is int and size > 0 else None,
-        uploaded=_time(fields, "created_at", "createdAt", "updated_at", "updatedAt")
-        or release.published,
-    )
+    sha256 = digest[1].lower() if (digest := _SHA256.fullmatch(_text(fields, "digest"))) else None
+    size = size if type(size := fields.get("size")) is int and size > 0 else None
+    uploaded = _time(fields, "created_at", "createdAt", "updated_at", "updatedAt")
+    return Asset(wheel, address, release, wheel.needs, sha256, size, uploaded or release.published)
 
 
 def _time(fields: dict[str, Any], *keys: str) -> str:
     """The first of these times, in UTC and spelled so that texts sort; empty without any."""
     for key in filter(fields.get, keys):
-        try:
-            time = datetime.fromisoformat(
-                re.sub(r"\.\d+", "", _text(fields, key)).replace("Z", "+00:00")
-            )
+        text = re.sub(r"\.\d+", "", _text(fields, key)).replace("Z", "+00:00")
+        with suppress(ValueError, OverflowError):
+            time = datetime.fromisoformat(text)
             time = time.astimezone(timezone.utc) if time.tzinfo else time
-        except (ValueError, OverflowError):
-            continue
-        return f"{time.replace(tzinfo=None).isoformat()}Z"
+            return f"{time.replace(tzinfo=None).isoformat()}Z"
     return ""
 
 

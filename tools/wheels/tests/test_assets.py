@@ -66,7 +66,7 @@ def test_a_wheel_with_no_download_address_is_an_error(wheels, url):
         ('{\n"assets": [,]}', "assets.json:2:12: error: invalid JSON"),
         ("```json\n[]\n```", "remove the Markdown fence"),
         ("// saved\n[]", "remove the comment"),
-        ("[" * 100_000, "nested too deeply"),
+        ("[" * 100_000, "nests too deeply"),
         ('{"message": "Not Found"}', "an error reply, not a release: Not Found"),
         ('{"tag_name": "v1", "name": "v1"}', "did not find a list of 'assets' at the top level"),
         ('{"assets": [{"name": 3}]}', "an asset with a 'name' at .assets[0]"),

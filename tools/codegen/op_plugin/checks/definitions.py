@@ -42,9 +42,8 @@ def find_definitions(folders: Iterable[Path]) -> Definitions:
     found: Definitions = {}
     for folder in folders:
         if not folder.is_dir():
-            raise ToolError(
-                "not a folder; --sources takes the kernels' folder", Location(str(folder))
-            )
+            message = "not a folder; --sources takes the kernels' folder"
+            raise ToolError(message, Location(str(folder)))
         paths = [
             path
             for parent, _, names in os.walk(folder)

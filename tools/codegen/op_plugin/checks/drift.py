@@ -3,26 +3,24 @@
 from collections.abc import Callable, Mapping, Sequence
 from itertools import zip_longest
 
+from ....common import yaml_input
 from ....common.diagnostics import Diagnostics, ToolError, did_you_mean
 from ....common.schema.model import Default, Items, Number, Schema, String, Value
 from ....common.schema.parser import SchemaError, loose_name, parse_schema
 from ....common.text import TextFile
-from ....common.yaml_input import Mapping as MappingNode
 from ....common.yaml_input import Scalar, parse_yaml
-from ....common.yaml_input import Sequence as SequenceNode
 from ..inputs.catalog import Entry
 
 
 def read_native_functions(source: TextFile, _: Diagnostics) -> dict[str, Scalar]:
     """Schema texts by `name.overload`. The file is PyTorch's, so its own flaws are not reported."""
     root = parse_yaml(source, Diagnostics())
-    items = root.items if isinstance(root, SequenceNode) else []
-    texts = [item.values.get("func") for item in items if isinstance(item, MappingNode)]
+    items = root.items if isinstance(root, yaml_input.Sequence) else []
+    texts = [item.values.get("func") for item in items if isinstance(item, yaml_input.Mapping)]
     found = {loose_name(text.text): text for text in texts if isinstance(text, Scalar)}
     if not found:
-        raise ToolError(
-            "expected PyTorch's native_functions.yaml: a list of entries with 'func'", root.location
-        )
+        message = "expected PyTorch's native_functions.yaml: a list of entries with 'func'"
+        raise ToolError(message, root.location)
     return found
 
 
@@ -43,10 +41,8 @@ def check_drift(
         # Names, and SymInt for int, are no part of a C++ call; the worst difference is reported.
         for report, view in ((diagnostics.error, _in_a_call), (diagnostics.warning, _in_full)):
             if difference := _first_difference(entry.schema, theirs, view):
-                report(
-                    f"'{name}' {difference[0]}; see {text.location.file}:{text.location.line}",
-                    entry.func.at(difference[1]),
-                )
+                message = f"'{name}' {difference[0]}; see {text.location.file}:{text.location.line}"
+                report(message, entry.func.at(difference[1]))
                 break
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 
 from ....common.diagnostics import Diagnostics, nearest
+from ....common.grouping import grouped
 from ....common.schema.model import Base
 from ..plan.aten import Signature
 from ..plan.launcher import Launcher
@@ -34,23 +35,19 @@ _KNOWN_WORDS = {
 def check_kernels(plan: Plan, definitions: Definitions, diagnostics: Diagnostics) -> None:
     """Reports each kernel that is called, and that no adapter or source defines as declared."""
     wanted = _hand_written(plan)
-    unclaimed: dict[str, list[str]] = {}
-    for space, name in definitions:
-        if (space, name) not in wanted:
-            unclaimed.setdefault(space, []).append(name)
+    unclaimed = grouped((key for key in definitions if key not in wanted), lambda key: key[0])
     for (namespace, name), operators in wanted.items():
         defined = definitions.get((namespace, name), {})
         for operator, near in _unmatched(operators, defined):
             kernel = f"{namespace}::{name} is declared for '{operator.name}'"
             if near:
-                message = f"{kernel} with {_difference(operator.signature, near)}"
+                fault = f"with {_difference(operator.signature, near)}"
             elif defined:
-                message = (
-                    f"{kernel} but never defined; only other overloads are, so check its parameters"
-                )
+                fault = "but never defined; only other overloads are, so check its parameters"
             else:
-                message = f"{kernel} but never defined{_advice(name, unclaimed.get(namespace, ()))}"
-            diagnostics.error(message, operator.location)
+                others = (other for _, other in unclaimed.get(namespace, ()))
+                fault = f"but never defined{_advice(name, others)}"
+            diagnostics.error(f"{kernel} {fault}", operator.location)
 
 
 def _hand_written(plan: Plan) -> dict[tuple[str, str], list[Operator]]:
