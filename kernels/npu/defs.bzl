@@ -103,9 +103,17 @@ def npu_kernel_library(name, arch, spaces = [], selections = [], kernels = None,
         selections = selections,
         kernels = kernels,
     )
+    for source in sources:
+        # For the model, every header of CATLASS's is the stand-ins.
+        native.genrule(
+            name = source + "_for_model",
+            srcs = [source],
+            outs = [source + ".cc"],
+            cmd = "sed 's/^#include \".*/#include \"kernel_types.h\"/' $< >$@",
+        )
     kw_shared_library(
         name = "libkernelworks_{}.so".format(name),
-        srcs = sources,
+        srcs = [source + ".cc" for source in sources],
         deps = [Label("//kernels/ops/gemm:host_model")],
         **kwargs
     )

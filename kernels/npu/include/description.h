@@ -19,15 +19,10 @@ struct Tile {
   int64_t m, n, k;
 };
 
-struct Memory {
-  int64_t bytes, stages;
-};
-
 struct Description {
   Kind kind;
   Operand a, b, c;
   Tile l1_tile, l0_tile;
-  Memory l1, l0a, l0b, l0c;
   int64_t swizzle_offset, swizzle_direction;
 };
 

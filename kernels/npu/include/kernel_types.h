@@ -27,33 +27,19 @@
 namespace Catlass::StandIn {
 
 // A type or layout with no entry here is an error.
-template <class>
-extern const Dtype kDtype;
-template <>
-inline constexpr Dtype kDtype<float> = Dtype::kFp32;
-template <>
-inline constexpr Dtype kDtype<half> = Dtype::kFp16;
-template <>
-inline constexpr Dtype kDtype<bfloat16_t> = Dtype::kBf16;
-template <>
-inline constexpr Dtype kDtype<int8_t> = Dtype::kInt8;
-template <>
-inline constexpr Dtype kDtype<int32_t> = Dtype::kInt32;
-
-template <class>
-extern const Layout kLayout;
-template <>
-inline constexpr Layout kLayout<layout::RowMajor> = Layout::kRowMajor;
-template <>
-inline constexpr Layout kLayout<layout::ColumnMajor> = Layout::kColumnMajor;
-template <>
-inline constexpr Layout kLayout<layout::zN> = Layout::kZn;
-template <>
-inline constexpr Layout kLayout<layout::nZ> = Layout::kNz;
+constexpr Dtype DtypeOf(float*) { return Dtype::kFp32; }
+constexpr Dtype DtypeOf(half*) { return Dtype::kFp16; }
+constexpr Dtype DtypeOf(bfloat16_t*) { return Dtype::kBf16; }
+constexpr Dtype DtypeOf(int8_t*) { return Dtype::kInt8; }
+constexpr Dtype DtypeOf(int32_t*) { return Dtype::kInt32; }
+constexpr Layout LayoutOf(layout::RowMajor*) { return Layout::kRowMajor; }
+constexpr Layout LayoutOf(layout::ColumnMajor*) { return Layout::kColumnMajor; }
+constexpr Layout LayoutOf(layout::zN*) { return Layout::kZn; }
+constexpr Layout LayoutOf(layout::nZ*) { return Layout::kNz; }
 
 template <class Type>
-constexpr Operand kOperand = {kDtype<typename Type::Element>, kLayout<typename Type::Layout>,
-                              false};
+constexpr Operand kOperand = {DtypeOf(static_cast<typename Type::Element*>(nullptr)),
+                              LayoutOf(static_cast<typename Type::Layout*>(nullptr)), false};
 
 // Policies name their stage counts in one of three ways.
 struct Stages {
@@ -86,18 +72,9 @@ struct Mmad
   static_assert(kB * L0::N * L0::K * kStages.l0b <= Sizes::L0B_SIZE, "L0B overflows");
   static_assert(kStages.l0c * L0::M * L0::N * 4 <= Sizes::L0C_SIZE, "L0C overflows");
 
-  static constexpr Description kDescription = {Kind::kPlain,
-                                               kOperand<A>,
-                                               kOperand<B>,
-                                               kOperand<C>,
-                                               {L1::M, L1::N, L1::K},
-                                               {L0::M, L0::N, L0::K},
-                                               {Sizes::L1_SIZE, kStages.l1},
-                                               {Sizes::L0A_SIZE, kStages.l0a},
-                                               {Sizes::L0B_SIZE, kStages.l0b},
-                                               {Sizes::L0C_SIZE, kStages.l0c},
-                                               0,
-                                               0};
+  static constexpr Tile kL1 = {L1::M, L1::N, L1::K}, kL0 = {L0::M, L0::N, L0::K};
+  static constexpr Description kDescription = {Kind::kPlain, kOperand<A>, kOperand<B>, kOperand<C>,
+                                               kL1,          kL0,         0,           0};
 };
 
 template <class>
@@ -110,7 +87,7 @@ constexpr Operand Padded(Operand operand) {
   if constexpr (std::is_void_v<Padder>)
     return operand;
   else
-    return {operand.dtype, kLayout<Padder>, true};
+    return {operand.dtype, LayoutOf(static_cast<Padder*>(nullptr)), true};
 }
 
 template <Kind Family, class Block, class Epilogue, class Swizzle, class PadderA = void,

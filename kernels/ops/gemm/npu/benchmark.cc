@@ -6,7 +6,6 @@
 #include <cmath>
 
 #include "kernels/ops/gemm/npu/host_model.h"
-#include "kernels/ops/gemm/npu/operands.h"
 #include "kernels/runtime/random.h"
 
 namespace kw::bench {
@@ -19,39 +18,25 @@ using npu::Matrix;
 
 constexpr int64_t kCheckedElements = 4096;
 
-const std::vector<std::string> kDtypes = {"fp32", "fp16", "bf16", "int8", "int32"};
-const std::vector<std::string> kLayouts = {"row", "column", "zN", "nZ"};
-
-struct GemmShape {
-  int64_t m, n, k;
-};
-
-// It lies beside this program, and stays loaded. A model has no C ABI for the loader to find.
-class ModelLibrary {
- public:
-  explicit ModelLibrary(const std::string& file)
-      : handle_(dlopen(Join(ProgramFolder(), "/", file).c_str(), RTLD_NOW | RTLD_LOCAL)) {
-    if (!handle_) throw Error(KW_UNAVAILABLE, Join("cannot load ", dlerror()));
-  }
-
-  template <class Function>
-  Function* Get(const char* symbol) const {
-    if (void* address = dlsym(handle_, symbol)) return reinterpret_cast<Function*>(address);
-    throw Error(KW_UNAVAILABLE, dlerror());
-  }
-
- private:
-  void* handle_;
-};
+// The library lies beside this program, and stays loaded. It has no C ABI for the loader to find.
+template <class Function>
+Function* FromModel(const char* arch, const char* symbol) {
+  const std::string path = Join(ProgramFolder(), "/libkernelworks_npu_", arch, ".so");
+  void* const library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (!library) throw Error(KW_UNAVAILABLE, Join("cannot load ", dlerror()));
+  if (void* address = dlsym(library, symbol)) return reinterpret_cast<Function*>(address);
+  throw Error(KW_UNAVAILABLE, dlerror());
+}
 
 struct ModelKernel {
-  ModelLibrary library;
+  const char* arch;
   size_t index;
   Description description;
 };
 
 std::string Spelling(npu::Operand operand) {
-  return kDtypes[int(operand.dtype)] + ":" + kLayouts[int(operand.layout)];
+  constexpr const char* kLayouts[] = {"row", "column", "zN", "nZ"};
+  return Join(NameOf(kw_dtype(operand.dtype)), ":", kLayouts[int(operand.layout)]);
 }
 
 // The tuner shows the type of the sums where an epilogue follows.
@@ -67,9 +52,9 @@ class Matrices {
            Random& random, double size) {
     int64_t bytes = 0;
     for (const auto& [rows, columns] : shapes) {
-      bytes += Matrix(nullptr, type, rows, columns).StorageBytes();
+      bytes += Matrix{nullptr, type, rows, columns}.StorageBytes();
     }
-    Matrix matrix(data_ = buffer_.Reserve<char>(bytes), type, 0, 0);
+    Matrix matrix{buffer_.Reserve<char>(bytes), type, 0, 0};
     const double factor = type.dtype == Dtype::kInt8 ? 30 : size;
     for (const auto& [rows, columns] : shapes) {
       matrices_.push_back(matrix = matrix.Next(rows, columns));
@@ -79,19 +64,18 @@ class Matrices {
     }
   }
 
-  void* data() const { return data_; }
+  void* data() const { return matrices_[0].At(0, 0); }
   // A lone matrix serves every group.
   const Matrix& operator[](size_t group) const { return matrices_[group % matrices_.size()]; }
 
  private:
   Buffer buffer_;
-  void* data_;
   std::vector<Matrix> matrices_;
 };
 
-void RunAndCheck(const ModelKernel& model, GemmShape shape, int64_t groups, Result& result) {
+void RunAndCheck(const ModelKernel& model, int64_t m, int64_t n, int64_t k, int64_t groups,
+                 Result& result) {
   const Description& kernel = model.description;
-  const auto [m, n, k] = shape;
   const bool splits_k = kernel.kind == Kind::kGrouped, splits_m = kernel.kind == Kind::kSliceM;
   std::vector<int64_t> ends;
   std::vector<std::pair<int64_t, int64_t>> a_shapes, b_shapes;
@@ -111,10 +95,10 @@ void RunAndCheck(const ModelKernel& model, GemmShape shape, int64_t groups, Resu
                             c.data(), groups, ends.data(), scales.data(), scales[1].At(0, 0),
                             nullptr};
   kw_npu_counts counts;
-  const auto run = model.library.Get<decltype(kw_npu_run)>("kw_npu_run");
+  const auto run = FromModel<decltype(kw_npu_run)>(model.arch, "kw_npu_run");
   if (const kw_status status = run(model.index, &args, &counts)) {
     return result.Reject(status == KW_UNSUPPORTED ? Status::kUnsupported : Status::kFailed,
-                         model.library.Get<decltype(kw_npu_last_error)>("kw_npu_last_error")());
+                         FromModel<decltype(kw_npu_last_error)>(model.arch, "kw_npu_last_error")());
   }
 
   const double epsilon = kernel.c.dtype == Dtype::kInt32 ? 0 : Epsilon(kw_dtype(kernel.c.dtype));
@@ -124,8 +108,7 @@ void RunAndCheck(const ModelKernel& model, GemmShape shape, int64_t groups, Resu
     const int64_t group = splits_m ? std::upper_bound(ends.begin(), ends.end(), row) - ends.begin()
                                    : sample / 8 % groups;
     double x = 0;
-    for (int64_t i = 0; i < b[group].rows(); ++i)
-      x += a[group].Get(row, i) * b[group].Get(i, column);
+    for (int64_t i = 0; i < b[group].rows; ++i) x += a[group].Get(row, i) * b[group].Get(i, column);
     if (kernel.kind == Kind::kDequantize) x *= scales[0].Get(0, column) * scales[1].Get(0, row);
     if (kernel.kind == Kind::kGelu) {
       x *= (1 + std::tanh(std::sqrt(2 / M_PI) * (x + 0.044715 * x * x * x))) / 2;
@@ -140,14 +123,14 @@ void RunAndCheck(const ModelKernel& model, GemmShape shape, int64_t groups, Resu
   result.details.Number("l1_to_l0_bytes", counts.l1_to_l0_bytes).Number("tiles", counts.tiles);
 }
 
-std::vector<Result> RunOnModel(const Flags& flags, GemmShape shape) {
+std::vector<Result> RunOnModel(const Flags& flags, int64_t m, int64_t n, int64_t k) {
   if (flags.Text("kernels") == "auto") throw UsageError("--kernels=auto: the NPU has no default");
-  if (shape.m == 0 || shape.n == 0 || shape.k == 0) throw UsageError("the NPU takes no size of 0");
+  if (m == 0 || n == 0 || k == 0) throw UsageError("the NPU takes no size of 0");
   std::vector<ModelKernel> kernels;
   std::vector<std::string> names;
   for (const char* arch : {"a2", "Ascend950"}) {
-    ModelKernel kernel = {ModelLibrary(Join("libkernelworks_npu_", arch, ".so")), 0, {}};
-    const auto describe = kernel.library.Get<decltype(kw_npu_kernel)>("kw_npu_kernel");
+    ModelKernel kernel = {arch, 0, {}};
+    const auto describe = FromModel<decltype(kw_npu_kernel)>(arch, "kw_npu_kernel");
     for (; const char* name = describe(kernel.index, &kernel.description); ++kernel.index) {
       kernels.push_back(kernel);
       names.push_back(name);
@@ -157,8 +140,8 @@ std::vector<Result> RunOnModel(const Flags& flags, GemmShape shape) {
   std::vector<Result> results;
   for (const size_t index : Matching(names, flags.List("kernels"))) {
     const Description& kernel = kernels[index].description;
-    Result result = {"gemm", kNpuModel, names[index], {}, 2.0 * shape.m * shape.n * shape.k};
-    result.problem.Number("m", shape.m).Number("n", shape.n).Number("k", shape.k);
+    Result result = {"gemm", kNpuModel, names[index], {}, 2.0 * m * n * k};
+    result.problem.Number("m", m).Number("n", n).Number("k", k);
     result.problem.Text("A", Spelling(kernel.a)).Text("B", Spelling(kernel.b));
     result.problem.Text("C", SpellingOfC(kernel));
     // As in the tuner, an operand's flag narrows the kernels.
@@ -169,7 +152,7 @@ std::vector<Result> RunOnModel(const Flags& flags, GemmShape shape) {
     const bool grouped = kernel.kind == Kind::kSliceM || kernel.kind == Kind::kGrouped;
     const int64_t groups = grouped ? flags.Integer("group_count", 1, 65535) : 1;
     if (grouped) result.problem.Number("group_count", groups);
-    RunAndCheck(kernels[index], shape, groups, result);
+    RunAndCheck(kernels[index], m, n, k, groups, result);
     results.push_back(result);
   }
   if (results.empty()) throw std::runtime_error("no NPU kernel has these --A, --B and --C");
@@ -182,7 +165,7 @@ std::vector<std::function<std::vector<Result>()>> NpuModelRounds(const Flags& fl
   if (flags.Text("stack") != "1") throw UsageError("--stack: the NPU's model has no stacks");
   std::vector<std::function<std::vector<Result>()>> rounds;
   for (const auto& shape : Shapes(flags, {"m", "n", "k"}, 0)) {
-    rounds.push_back([&flags, shape] { return RunOnModel(flags, {shape[0], shape[1], shape[2]}); });
+    rounds.push_back([&flags, shape] { return RunOnModel(flags, shape[0], shape[1], shape[2]); });
   }
   return rounds;
 }

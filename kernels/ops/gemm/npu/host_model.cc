@@ -4,40 +4,14 @@
 
 #include <algorithm>
 #include <cmath>
-#include <utility>
+#include <deque>
 #include <vector>
 
 #include "kernel_types.h"
-#include "kernels/ops/gemm/npu/operands.h"
 #include "kernels/runtime/error.h"
 
 namespace kw::npu {
 namespace {
-
-using Catlass::StandIn::Memory;
-
-// An on-chip memory of its real size, shared out once, as a block's constructor does.
-class OnChip {
- public:
-  OnChip(const char* name, Memory memory)
-      : name_(name), stages_(memory.stages), bytes_(memory.bytes) {}
-
-  // One buffer for each stage.
-  std::vector<Matrix> Take(Dtype dtype, int64_t rows, int64_t columns) {
-    std::vector<Matrix> buffers;
-    for (int64_t stage = 0; stage < stages_; ++stage) {
-      buffers.push_back({bytes_.data() + used_, {dtype, Layout::kRowMajor, false}, rows, columns});
-      used_ += buffers.back().StorageBytes();
-      if (used_ > int64_t(bytes_.size())) throw Error(KW_RUNTIME_ERROR, Join(name_, " overflows"));
-    }
-    return buffers;
-  }
-
- private:
-  const char* name_;
-  int64_t stages_, used_ = 0;
-  std::vector<char> bytes_;
-};
 
 struct Window {
   int64_t row, column, rows, columns;
@@ -47,11 +21,11 @@ struct Window {
 int64_t Copy(const Matrix& from, Window window, const Matrix& to) {
   for (int64_t row = 0; row < window.rows; ++row) {
     for (int64_t column = 0; column < window.columns; ++column) {
-      std::copy_n(from.At(window.row + row, window.column + column), from.element_bytes(),
+      std::copy_n(from.At(window.row + row, window.column + column), from.ElementBytes(),
                   to.At(row, column));
     }
   }
-  return window.rows * window.columns * from.element_bytes();
+  return window.rows * window.columns * from.ElementBytes();
 }
 
 // Tiles go in bands of `offset` rows, down each column of a band, and odd bands run right to left.
@@ -78,68 +52,56 @@ float Gelu(float x) { return x / (1 + std::exp(-1.595769121f * (x + 0.044715f * 
 
 class Core {
  public:
-  Core(const Description& kernel, const kw_npu_args& args)
-      : kernel_(kernel),
-        args_(args),
-        l1_("L1", kernel.l1),
-        l0a_("L0A", kernel.l0a),
-        l0b_("L0B", kernel.l0b),
-        l0c_("L0C", kernel.l0c),
-        l1_a_(l1_.Take(kernel.a.dtype, kernel.l1_tile.m, kernel.l1_tile.k)),
-        l1_b_(l1_.Take(kernel.b.dtype, kernel.l1_tile.k, kernel.l1_tile.n)),
-        l0_a_(l0a_.Take(kernel.a.dtype, kernel.l0_tile.m, kernel.l0_tile.k)),
-        l0_b_(l0b_.Take(kernel.b.dtype, kernel.l0_tile.k, kernel.l0_tile.n)),
-        sums_(l0c_.Take(kernel.a.dtype == Dtype::kInt8 ? Dtype::kInt32 : Dtype::kFp32,
-                        kernel.l0_tile.m, kernel.l0_tile.n)[0]) {}
+  Core(const Description& kernel, const kw_npu_args& args) : kernel_(kernel), args_(args) {}
 
   kw_npu_counts Run() {
     const auto [m, n, k] = std::tuple{args_.m, args_.n, args_.k};
-    Matrix a(args_.a, kernel_.a, m, k), b(args_.b, kernel_.b, k, n), c(args_.c, kernel_.c, m, n);
+    Matrix a{args_.a, kernel_.a, m, k}, b{args_.b, kernel_.b, k, n}, c{args_.c, kernel_.c, m, n};
     if (kernel_.kind == Kind::kSliceM) {
       for (int64_t group = 0, first = 0; group < args_.groups; first = args_.group_list[group++]) {
         Multiply(a, b, c, first, args_.group_list[group]);
         b = b.Next(k, n);
       }
     } else if (kernel_.kind == Kind::kGrouped) {
-      a = {args_.a, kernel_.a, 0, 0};
-      b = {args_.b, kernel_.b, 0, 0};
+      a.columns = b.rows = 0;
       for (int64_t group = 0, first = 0; group < args_.groups; first = args_.group_list[group++]) {
         a = a.Next(m, args_.group_list[group] - first);
-        b = b.Next(a.columns(), n);
+        b = b.Next(a.columns, n);
         Multiply(a, b, c, 0, m);
         c = c.Next(m, n);
       }
     } else {
-      std::vector<char> workspace_a, workspace_b;
-      Multiply(Padded("A", a, workspace_a), Padded("B", b, workspace_b), c, 0, m);
+      Multiply(Padded("A", a), Padded("B", b), c, 0, m);
     }
     return counts_;
   }
 
  private:
+  Matrix Allocate(Dtype dtype, int64_t rows, int64_t columns, Layout layout = Layout::kRowMajor) {
+    Matrix matrix = {nullptr, {dtype, layout, false}, rows, columns};
+    matrix.data = memory_.emplace_back(matrix.StorageBytes()).data();
+    return matrix;
+  }
+
   // Family 06 first copies an awkwardly strided operand into a fractal layout.
-  Matrix Padded(const char* name, const Matrix& given, std::vector<char>& workspace) {
+  Matrix Padded(const char* name, const Matrix& given) {
     if (kernel_.kind != Kind::kPadded) return given;
-    const Operand type = given.type();
-    const int64_t stride = type.layout == Layout::kRowMajor ? given.columns() : given.rows();
-    const bool plain = type.layout == Layout::kRowMajor || type.layout == Layout::kColumnMajor;
-    const bool needed = plain && (stride % 256 != 0 || stride >= 65536);
-    if (needed != type.padded) {
+    const int64_t stride = given.InLines(given.rows, given.columns).second;
+    const bool needed = !given.IsFractal() && (stride % 256 != 0 || stride >= 65536);
+    if (needed != given.type.padded) {
       throw Error(KW_UNSUPPORTED, Join(name, needed ? " needs" : " does not need", " padding"));
     }
     if (!needed) return given;
-    const Operand fractal = {type.dtype,
-                             type.layout == Layout::kRowMajor ? Layout::kZn : Layout::kNz, false};
-    workspace.resize(Matrix(nullptr, fractal, given.rows(), given.columns()).StorageBytes());
-    const Matrix padded(workspace.data(), fractal, given.rows(), given.columns());
-    counts_.bytes_moved += 2 * Copy(given, {0, 0, given.rows(), given.columns()}, padded);
+    const Layout fractal = given.type.layout == Layout::kRowMajor ? Layout::kZn : Layout::kNz;
+    const Matrix padded = Allocate(given.type.dtype, given.rows, given.columns, fractal);
+    counts_.bytes_moved += 2 * Copy(given, {0, 0, given.rows, given.columns}, padded);
     return padded;
   }
 
   void Multiply(const Matrix& a, const Matrix& b, const Matrix& c, int64_t first_row,
                 int64_t end_row) {
     const auto [tile_m, tile_n, tile_k] = kernel_.l1_tile;
-    const int64_t n = c.columns(), k = a.columns();
+    const int64_t n = c.columns, k = a.columns;
     for (const auto& [down, across] :
          Swizzled(CeilDiv(end_row - first_row, tile_m), CeilDiv(n, tile_n), kernel_)) {
       if (args_.tile_order) {
@@ -150,32 +112,31 @@ class Core {
       const int64_t row = first_row + down * tile_m, column = across * tile_n;
       const Window tile = {row, column, Min(tile_m, end_row - row), Min(tile_n, n - column)};
       std::fill_n(sums_.At(0, 0), sums_.StorageBytes(), 0);
-      for (int64_t at = 0; at < k; at += tile_k, ++l1_step_) {
-        const int64_t depth = Min(tile_k, k - at), stage = l1_step_ % l1_a_.size();
-        counts_.bytes_moved += Copy(a, {row, at, tile.rows, depth}, l1_a_[stage]);
-        counts_.bytes_moved += Copy(b, {at, column, depth, tile.columns}, l1_b_[stage]);
-        Accumulate(l1_a_[stage], l1_b_[stage], tile, depth);
+      for (int64_t at = 0; at < k; at += tile_k) {
+        const int64_t depth = Min(tile_k, k - at);
+        counts_.bytes_moved += Copy(a, {row, at, tile.rows, depth}, l1_a_);
+        counts_.bytes_moved += Copy(b, {at, column, depth, tile.columns}, l1_b_);
+        Accumulate(tile, depth);
       }
       Finish(tile, c);
     }
   }
 
-  void Accumulate(const Matrix& l1_a, const Matrix& l1_b, Window tile, int64_t l1_depth) {
-    for (int64_t at = 0; at < l1_depth; at += kernel_.l0_tile.k, ++l0_step_) {
+  void Accumulate(Window tile, int64_t l1_depth) {
+    for (int64_t at = 0; at < l1_depth; at += kernel_.l0_tile.k) {
       const int64_t depth = Min(kernel_.l0_tile.k, l1_depth - at);
-      const Matrix &a = l0_a_[l0_step_ % l0_a_.size()], &b = l0_b_[l0_step_ % l0_b_.size()];
-      counts_.l1_to_l0_bytes += Copy(l1_a, {0, at, tile.rows, depth}, a);
-      counts_.l1_to_l0_bytes += Copy(l1_b, {at, 0, depth, tile.columns}, b);
+      counts_.l1_to_l0_bytes += Copy(l1_a_, {0, at, tile.rows, depth}, l0_a_);
+      counts_.l1_to_l0_bytes += Copy(l1_b_, {at, 0, depth, tile.columns}, l0_b_);
 
       // Decoded once for each step, which is what keeps the model quick.
       std::vector<double> right(depth * tile.columns), sums(tile.columns);
       for (int64_t i = 0; i < depth; ++i) {
-        for (int64_t j = 0; j < tile.columns; ++j) right[i * tile.columns + j] = b.Get(i, j);
+        for (int64_t j = 0; j < tile.columns; ++j) right[i * tile.columns + j] = l0_b_.Get(i, j);
       }
       for (int64_t row = 0; row < tile.rows; ++row) {
         for (int64_t j = 0; j < tile.columns; ++j) sums[j] = sums_.Get(row, j);
         for (int64_t i = 0; i < depth; ++i) {
-          const double left = a.Get(row, i);
+          const double left = l0_a_.Get(row, i);
           for (int64_t j = 0; j < tile.columns; ++j) sums[j] += left * right[i * tile.columns + j];
         }
         for (int64_t j = 0; j < tile.columns; ++j) sums_.Set(row, j, sums[j]);
@@ -184,8 +145,8 @@ class Core {
   }
 
   void Finish(Window tile, const Matrix& c) {
-    const Matrix scale(args_.scale, kernel_.c, 1, args_.n);
-    const Matrix per_token_scale(args_.per_token_scale, kernel_.c, 1, args_.m);
+    const Matrix scale{args_.scale, kernel_.c, 1, args_.n};
+    const Matrix per_token_scale{args_.per_token_scale, kernel_.c, 1, args_.m};
     for (int64_t i = 0; i < tile.rows; ++i) {
       for (int64_t j = 0; j < tile.columns; ++j) {
         double value = sums_.Get(i, j);
@@ -197,22 +158,26 @@ class Core {
       }
     }
     const int64_t elements = tile.rows * tile.columns;
-    counts_.bytes_moved += elements * c.element_bytes();
+    counts_.bytes_moved += elements * c.ElementBytes();
     // An epilogue runs on the vector cores, which the sums reach through global memory.
     if (kernel_.kind == Kind::kGelu || kernel_.kind == Kind::kDequantize) {
-      counts_.bytes_moved += 2 * elements * sums_.element_bytes();
+      counts_.bytes_moved += 2 * elements * sums_.ElementBytes();
     }
     if (kernel_.kind == Kind::kDequantize) {
-      counts_.bytes_moved += (tile.rows + tile.columns) * scale.element_bytes();
+      counts_.bytes_moved += (tile.rows + tile.columns) * scale.ElementBytes();
     }
   }
 
   const Description& kernel_;
   const kw_npu_args& args_;
-  OnChip l1_, l0a_, l0b_, l0c_;
-  const std::vector<Matrix> l1_a_, l1_b_, l0_a_, l0_b_;
-  const Matrix sums_;
-  int64_t l1_step_ = 0, l0_step_ = 0;
+  std::deque<std::vector<char>> memory_;
+  // The stand-ins assert that every stage fits its memory. Steps never overlap here, so one serves.
+  const Matrix l1_a_ = Allocate(kernel_.a.dtype, kernel_.l1_tile.m, kernel_.l1_tile.k);
+  const Matrix l1_b_ = Allocate(kernel_.b.dtype, kernel_.l1_tile.k, kernel_.l1_tile.n);
+  const Matrix l0_a_ = Allocate(kernel_.a.dtype, kernel_.l0_tile.m, kernel_.l0_tile.k);
+  const Matrix l0_b_ = Allocate(kernel_.b.dtype, kernel_.l0_tile.k, kernel_.l0_tile.n);
+  const Matrix sums_ = Allocate(kernel_.a.dtype == Dtype::kInt8 ? Dtype::kInt32 : Dtype::kFp32,
+                                kernel_.l0_tile.m, kernel_.l0_tile.n);
   kw_npu_counts counts_ = {};
 };
 
