@@ -10,9 +10,6 @@ load("//tools/module:wheel.bzl", "module_wheel")
 load(":cc.bzl", "kw_cc_library", "kw_shared_library")
 load(":defs.bzl", "cpu_sources", "listed_cpu_kernels")
 
-_SM80_ALONE = {"local_defines": ["KW_HAS_SM80"], "target_compatible_with": requires_cuda()}
-_REGISTER_ALL = Label("//kernels/cuda:register_all.cc")
-
 def kernel_module(name, ops, srcs, py_srcs = [], deps = [], py_deps = [], copts = [], version = "0.1.0", **kwargs):
     """The Python module `<name>`, with `<name>_test`, `<name>_bench`, `<name>_tune` and `<name>_wheel`.
 
@@ -46,9 +43,9 @@ def kernel_module(name, ops, srcs, py_srcs = [], deps = [], py_deps = [], copts 
         files = cuda_sources(name, "sm80", 1, [ops], selections = tuned("cuda"))
         kw_shared_library(
             name = cuda,
-            srcs = [_REGISTER_ALL, files[0], listed_cuda_kernels(name + "_cuda_kernels", files, included)],
-            deps = [Label("//kernels/cuda:backend"), Label("@kernelworks_cuda//:runtime")],
-            **_SM80_ALONE
+            srcs = [files[0], listed_cuda_kernels(name + "_cuda_kernels", files, included)],
+            deps = [Label("//kernels/cuda:device"), Label("@kernelworks_cuda//:runtime")],
+            target_compatible_with = requires_cuda(),
         )
         emulated_module(name, [ops], [name + "_srcs"])
     libraries = if_cuda([cuda]) if has_cuda else []
@@ -87,10 +84,10 @@ def emulated_module(name, ops, deps):
     emulated_if_possible(name = name + "_emulated", srcs = [files[-1], files[0]], deps = deps, target_compatible_with = requires_cuda())
     kw_shared_library(
         name = "lib{}_emulated.so".format(name),
-        srcs = [_REGISTER_ALL, name + "_emulated"],
+        srcs = [name + "_emulated"],
         copts = ["-fno-strict-aliasing", "-Wno-unknown-pragmas", "-iquote."],
         deps = deps,
-        **_SM80_ALONE
+        target_compatible_with = requires_cuda(),
     )
 
 def module_commands(name, module, ops, selection, deps, cuda = None, data = []):

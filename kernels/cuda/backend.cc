@@ -1,6 +1,5 @@
 #include <vector>
 
-#include "kernels/cuda/device.h"
 #include "kernels/cuda/kernel.h"
 
 namespace kw::cuda {
@@ -118,3 +117,9 @@ constexpr Backend kBackend = {"cuda",
 }  // namespace kw::cuda
 
 const kw::Backend* kw_backend() { return &kw::cuda::kBackend; }
+
+// Weak, since the emulated library has kernels that are not generated.
+__attribute__((weak)) void kw::RegisterAllKernels(Registry& registry) {
+  if (cuda::RegisterSm90Kernels) cuda::RegisterSm90Kernels(registry);
+  if (cuda::RegisterSm80Kernels) cuda::RegisterSm80Kernels(registry);
+}

@@ -51,7 +51,7 @@ def cuda_kernel_library(name, slots, spaces = [], selections = [], kernels = {},
         fail("{}: kernels must map architectures in slots to filters, not {}".format(name, repr(kernels)))
 
     internal = dict(target_compatible_with = requires_cuda(), visibility = ["//visibility:private"])
-    srcs = [Label("//kernels/cuda:register_all.cc")]
+    srcs = [Label(":small_kernels")]
     for arch, count in slots.items():
         lists = ops if arch == "sm80" else []
         files = cuda_sources(name, arch, count, lists, spaces = spaces, selections = selections, kernels = kernels.get(arch), other_archs = slots.keys())
@@ -61,8 +61,7 @@ def cuda_kernel_library(name, slots, spaces = [], selections = [], kernels = {},
         name = name,
         srcs = srcs,
         alwayslink = True,
-        local_defines = ["KW_HAS_" + arch.upper() for arch in slots],
         target_compatible_with = requires_cuda() + kwargs.pop("target_compatible_with", []),
-        deps = [Label("//kernels/cuda:runtime")],
+        deps = [Label("//kernels:every_cuda_host"), Label("@kernelworks_cuda//:runtime")],
         **kwargs
     )

@@ -3,7 +3,14 @@
 #ifndef KERNELS_CUDA_ENTRY_H_
 #define KERNELS_CUDA_ENTRY_H_
 
+#include <string_view>
+
 #include "kernels/kernelworks.h"
+
+namespace kw {
+class Registry;
+using OptionNames = std::initializer_list<std::string_view>;
+}  // namespace kw
 
 namespace kw::cuda {
 

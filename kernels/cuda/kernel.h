@@ -1,7 +1,7 @@
 #ifndef KERNELS_CUDA_KERNEL_H_
 #define KERNELS_CUDA_KERNEL_H_
 
-#include "kernels/cuda/entry.h"
+#include "kernels/cuda/device.h"
 #include "kernels/runtime/registry.h"
 
 namespace kw::cuda {
@@ -13,9 +13,9 @@ struct CudaKernel : Kernel<Op> {
                    Features(architecture)) {}
 };
 
-// Generated, each only if the library has kernels for that architecture.
-void RegisterSm80Kernels(Registry& registry);
-void RegisterSm90Kernels(Registry& registry);
+// Generated. Each is null unless the library has kernels for that architecture.
+__attribute__((weak)) void RegisterSm80Kernels(Registry& registry);
+__attribute__((weak)) void RegisterSm90Kernels(Registry& registry);
 
 // An operation puts NVIDIA's own library at the head of this list, for the benchmarks.
 inline const Peer* newest_peer = nullptr;

@@ -22,13 +22,7 @@ KW_DEVICE uint64_t Descriptor(uint32_t address, uint32_t leading, uint32_t strid
          uint64_t{1} << 62;
 }
 
-}  // namespace kw::cuda::ptx
-
-#ifndef __CUDACC__
-#include "kernels/cuda/emulator/ptx_sm90.h"
-#else
-
-namespace kw::cuda::ptx {
+#ifdef __CUDACC__
 
 // A whole warpgroup calls these. The second waits for registers that others have released.
 template <int kLeft>
@@ -160,7 +154,8 @@ KW_DEVICE void MultiplyRegisters(float (&d)[kEighths][4], const uint32_t (&a)[4]
 #undef KW_WGMMA
 #undef KW_TYPED_WGMMA
 
+#endif  // __CUDACC__
+
 }  // namespace kw::cuda::ptx
 
-#endif  // __CUDACC__
 #endif  // KERNELS_CUDA_PTX_SM90_H_

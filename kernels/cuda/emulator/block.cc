@@ -7,6 +7,7 @@
 #include <deque>
 #include <memory>
 #include <numeric>
+#include <utility>
 #include <vector>
 
 #include "kernels/runtime/random.h"
@@ -53,7 +54,7 @@ struct Scheduler {
   const std::function<void()>* kernel;
   char* shared;
   std::vector<std::function<void()>> transfers;
-  std::vector<std::pair<Unit* (*)(), std::unique_ptr<Unit>>> units;
+  std::vector<void (*)()> at_end;
   const int seed = Setting("KW_EMULATED_SCHEDULE", 0);
   Random random = Random(seed);
 } scheduler;
@@ -143,21 +144,22 @@ void RunWarps(int warps, bool backwards) {
 
 }  // namespace
 
-void RunBlock(unsigned index, int threads, int shared_bytes, const std::function<void()>& kernel) {
+void RunGrid(unsigned blocks, int threads, int shared_bytes, const std::function<void()>& kernel) {
   void* shared;  // No byte to spare, so that AddressSanitizer sees an overrun.
   if (posix_memalign(&shared, 1024, shared_bytes)) throw std::bad_alloc();
-  std::memset(shared, 0xFF, shared_bytes);
   scheduler.shared = static_cast<char*>(shared);
   scheduler.kernel = &kernel;
   while (int(scheduler.fibers.size()) < threads) AddFiber();
-  for (int thread = 0; thread < threads; ++thread) {
-    scheduler.fibers[thread].place = {unsigned(thread), index, threads, shared_bytes};
-    scheduler.fibers[thread].stop = Stop::kNone;
+  for (unsigned block = 0; block < blocks; ++block) {
+    std::memset(shared, 0xFF, shared_bytes);
+    for (int thread = 0; thread < threads; ++thread) {
+      scheduler.fibers[thread].place = {unsigned(thread), block, blocks, threads, shared_bytes};
+      scheduler.fibers[thread].stop = Stop::kNone;
+    }
+    RunWarps(threads / kLanes, block % 2);  // Each order hides the races that the other shows.
+    if (!scheduler.transfers.empty()) Fault("a block ended with a TMA load in flight");
+    for (const auto action : std::exchange(scheduler.at_end, {})) action();
   }
-  RunWarps(threads / kLanes, index % 2);  // Each order hides the races that the other shows.
-  if (!scheduler.transfers.empty()) Fault("a block ended with a TMA load in flight");
-  for (const auto& [make, unit] : scheduler.units) unit->Finish();
-  scheduler.units.clear();
   std::free(shared);
 }
 
@@ -174,8 +176,9 @@ void Fault(const char* what) {
 
 const Place& Here() { return scheduler.running->place; }
 char* SharedMemory() { return scheduler.shared; }
-void WaitAtBarrier() { Suspend(Stop::kBarrier); }
+void SyncBlock() { Suspend(Stop::kBarrier); }
 void StartTransfer(std::function<void()> land) { scheduler.transfers.push_back(std::move(land)); }
+void AtEndOfBlock(void (*action)()) { scheduler.at_end.push_back(action); }
 
 void RequireShared(const void* address, size_t bytes, size_t alignment) {
   const uintptr_t offset = uintptr_t(address) - uintptr_t(scheduler.shared);
@@ -193,13 +196,6 @@ void RunWithWarp(WarpInstruction instruction, void* operands) {
   scheduler.running->instruction = instruction;
   scheduler.running->operands = operands;
   Suspend(Stop::kWarpInstruction);
-}
-
-Unit& UnitOfBlock(Unit* (*make)()) {
-  for (const auto& [maker, unit] : scheduler.units) {
-    if (maker == make) return *unit;
-  }
-  return *scheduler.units.emplace_back(make, make()).second;
 }
 
 }  // namespace kw::cuda::emulator

@@ -8,13 +8,14 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 
 namespace kw::cuda::emulator {
 
 constexpr int kLanes = 32;
 
-// Shared memory starts as all ones, which is NaN in every type.
-void RunBlock(unsigned index, int threads, int shared_bytes, const std::function<void()>& kernel);
+// One block after another. Shared memory starts as all ones, which is NaN in every type.
+void RunGrid(unsigned blocks, int threads, int shared_bytes, const std::function<void()>& kernel);
 
 // The number in an environment variable.
 int Setting(const char* variable, int otherwise);
@@ -25,14 +26,14 @@ int Setting(const char* variable, int otherwise);
 // The rest is for the running thread.
 
 struct Place {
-  unsigned thread, block;
+  unsigned thread, block, blocks;
   int threads, shared_bytes;
 };
 
 const Place& Here();
 char* SharedMemory();
 void RequireShared(const void* address, size_t bytes, size_t alignment);
-void WaitAtBarrier();
+void SyncBlock();
 
 // Lets others run, and returns once `condition` holds.
 void WaitUntil(const std::function<bool()>& condition);
@@ -41,22 +42,36 @@ void WaitUntil(const std::function<bool()>& condition);
 using WarpInstruction = void (*)(void* const* operands);
 void RunWithWarp(WarpInstruction instruction, void* operands);
 
+// The value that another lane gave: the one whose number differs from this one's in `bits`.
+template <class Value>
+Value ShuffleXor(Value value, int bits) {
+  struct Operands {
+    Value given, taken;
+    int bits;
+  } own = {value, value, bits};
+  const auto shuffle = [](void* const* lanes) {
+    for (int lane = 0; lane < kLanes; ++lane) {
+      Operands& each = *static_cast<Operands*>(lanes[lane]);
+      if (unsigned(each.bits) >= kLanes) continue;  // With no such lane, it keeps its own.
+      each.taken = static_cast<Operands*>(lanes[lane ^ each.bits])->given;
+    }
+  };
+  RunWithWarp(shuffle, &own);
+  return own.taken;
+}
+
 // `land` is called at some later time, in no particular order with other transfers.
 void StartTransfer(std::function<void()> land);
 
-// What a part of the hardware remembers during one block.
-struct Unit {
-  virtual ~Unit() = default;
-  // For faults that show only once every thread has ended.
-  virtual void Finish() {}
-};
+void AtEndOfBlock(void (*action)());
 
-Unit& UnitOfBlock(Unit* (*make)());
-
-// It is made when the block first uses it.
-template <class Kind>
-Kind& The() {
-  return static_cast<Kind&>(UnitOfBlock([]() -> Unit* { return new Kind; }));
+// What a part of the hardware remembers during one block. It is made when the block first uses it,
+// and its destructor looks for the faults that show only once every thread has ended.
+template <class Unit>
+Unit& The() {
+  static std::optional<Unit> unit;
+  if (!unit) AtEndOfBlock([] { unit.reset(); });
+  return unit ? *unit : unit.emplace();
 }
 
 }  // namespace kw::cuda::emulator

@@ -32,14 +32,10 @@ def emulated_library(name, slots, spaces, kernels, deps = [], **kwargs):
         **kwargs
     )
 
-_NO_KERNELS = """#include "kernels/cuda/kernel.h"
-void kw::cuda::RegisterSm80Kernels(Registry&) {}
-"""
-
 _TRY = """cat "$1" "$2" >"$3"
-errors=$("${@:5}" "$3" 2>&1) && exit
+errors=$("${@:4}" "$3" 2>&1) && exit
 echo "The emulator cannot take these CUDA kernels: $(grep -i -m1 error: <<<"$errors")"
-echo "$4" >"$3"
+: >"$3"
 """
 
 def _emulated_if_possible_impl(ctx):
@@ -51,7 +47,7 @@ def _emulated_if_possible_impl(ctx):
         arguments.add_all(depset(transitive = [each.quote_includes, each.includes, each.system_includes]), before_each = "-I")
     ctx.actions.run_shell(
         command = _TRY,
-        arguments = [file.path for file in ctx.files.srcs + [output]] + [_NO_KERNELS, arguments],
+        arguments = [file.path for file in ctx.files.srcs + [output]] + [arguments],
         inputs = depset(ctx.files.srcs, transitive = [each.headers for each in contexts] + [compiler.all_files]),
         outputs = [output],
         mnemonic = "TryEmulation",

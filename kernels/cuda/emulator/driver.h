@@ -17,7 +17,7 @@ struct Boxes {
 };
 
 // The kernels that nvcc compiled. Launching one does nothing, so only the host code around it runs.
-extern std::set<const void*> machine_code;
+__attribute__((init_priority(101))) inline std::set<const void*> machine_code;
 
 }  // namespace kw::cuda::emulator
 

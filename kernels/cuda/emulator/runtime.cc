@@ -1,6 +1,7 @@
-// As much of the CUDA runtime as this project calls, so that its host code runs unchanged too.
-// Work is done when it is queued. KW_EMULATED_CAPABILITY picks the GPU, as in 86; the default
-// is 90. KW_EMULATED_DRIVER gives the driver's CUDA version, as in 12080.
+// As much of the CUDA runtime and driver as this project calls, so that its host code runs
+// unchanged too. Work is done when it is queued. KW_EMULATED_CAPABILITY picks the GPU, as in 86;
+// the default is 90. KW_EMULATED_DRIVER gives the driver's CUDA version, as in 12080.
+// KW_EMULATED_BROKEN_MAPS makes every tensor map fail.
 #include <cuda_runtime_api.h>
 
 #include <chrono>
@@ -16,18 +17,20 @@ struct CUevent_st {
   std::chrono::steady_clock::time_point time;
 };
 
-namespace {
+using namespace kw::cuda::emulator;
 
-using kw::cuda::emulator::Setting;
+namespace {
 
 std::map<const char*, size_t, std::greater<>> allocations;
 std::map<const void*, size_t> shared_bytes_allowed;
 bool capturing = false;
 size_t allocations_captured = 0;
+// As on a GPU, a new thread has none, and asking which device is current does not give it one.
+thread_local bool has_context = false;
 
 int Capability() { return Setting("KW_EMULATED_CAPABILITY", 90); }
 int DriverVersion() { return Setting("KW_EMULATED_DRIVER", CUDART_VERSION); }
-
+int Multiprocessors() { return Capability() == 90 ? 132 : Capability() == 80 ? 108 : 58; }
 int SharedBytes() { return (Capability() == 90 ? 227 : Capability() == 80 ? 163 : 99) << 10; }
 
 cudaError_t NotWhileCapturing() {
@@ -47,6 +50,36 @@ cudaError_t Allocate(void** memory, size_t bytes) {
   return cudaSuccess;
 }
 
+CUresult GetContext(CUcontext* context) {
+  *context = has_context ? reinterpret_cast<CUcontext>(&has_context) : nullptr;
+  return CUDA_SUCCESS;
+}
+
+// With the limits that cuda.h states.
+CUresult Encode(CUtensorMap* map, CUtensorMapDataType, cuuint32_t rank, void* data,
+                const cuuint64_t* sizes, const cuuint64_t* strides, const cuuint32_t* box,
+                const cuuint32_t* steps, CUtensorMapInterleave interleave,
+                CUtensorMapSwizzle swizzle, CUtensorMapL2promotion, CUtensorMapFloatOOBfill fill) {
+  if (!has_context) return CUDA_ERROR_INVALID_CONTEXT;
+  const uint32_t widest = swizzle ? 16 << swizzle : 512;
+  bool valid = uintptr_t(map) % 64 == 0 && uintptr_t(data) % 16 == 0 && rank >= 1 && rank <= 5 &&
+               box[0] % 8 == 0 && 2 * box[0] <= widest && !interleave && !fill &&
+               !Setting("KW_EMULATED_BROKEN_MAPS", 0);
+  Boxes boxes = {static_cast<const char*>(data), rank, {}, {}, {2}, swizzle};
+  for (uint32_t axis = 0; valid && axis < rank; ++axis) {
+    valid = sizes[axis] >= 1 && sizes[axis] >> 32 == 0 && box[axis] >= 1 && box[axis] <= 256 &&
+            steps[axis] == 1 &&
+            (!axis || (strides[axis - 1] % 16 == 0 && !(strides[axis - 1] >> 40)));
+    boxes.sizes[axis] = sizes[axis];
+    boxes.box[axis] = box[axis];
+    if (axis) boxes.strides[axis] = strides[axis - 1];
+  }
+  if (!valid) return CUDA_ERROR_INVALID_VALUE;
+  static_assert(sizeof boxes <= sizeof *map);
+  std::memcpy(map, &boxes, sizeof boxes);
+  return CUDA_SUCCESS;
+}
+
 }  // namespace
 
 cudaError_t cudaGetLastError() { return cudaSuccess; }
@@ -54,7 +87,17 @@ const char* cudaGetErrorString(cudaError_t) { return "the emulated runtime refus
 cudaError_t cudaGetDevice(int* device) {
   return DriverVersion() < CUDART_VERSION ? cudaErrorInsufficientDriver : Give(device, 0);
 }
+cudaError_t cudaSetDevice(int device) {
+  return device ? cudaErrorInvalidDevice : Give(&has_context, true);
+}
 cudaError_t cudaDriverGetVersion(int* version) { return Give(version, DriverVersion()); }
+cudaError_t cudaGetDriverEntryPointByVersion(const char* name, void** function, unsigned,
+                                             unsigned long long, cudaDriverEntryPointQueryResult*) {
+  *function = !std::strcmp(name, "cuCtxGetCurrent")          ? reinterpret_cast<void*>(GetContext)
+              : !std::strcmp(name, "cuTensorMapEncodeTiled") ? reinterpret_cast<void*>(Encode)
+                                                             : nullptr;
+  return cudaSuccess;
+}
 
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int) {
   *properties = {};
@@ -64,20 +107,13 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int) {
 }
 
 cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int) {
-  switch (attribute) {
-    case cudaDevAttrComputeCapabilityMajor:
-      return Give(value, Capability() / 10);
-    case cudaDevAttrComputeCapabilityMinor:
-      return Give(value, Capability() % 10);
-    case cudaDevAttrMultiProcessorCount:
-      return Give(value, Capability() == 90 ? 132 : Capability() == 80 ? 108 : 58);
-    case cudaDevAttrMaxSharedMemoryPerBlockOptin:
-      return Give(value, SharedBytes());
-    case cudaDevAttrMaxSharedMemoryPerMultiprocessor:
-      return Give(value, SharedBytes() + 1024);
-    default:
-      return cudaErrorInvalidValue;
-  }
+  const std::map<cudaDeviceAttr, int> known = {
+      {cudaDevAttrComputeCapabilityMajor, Capability() / 10},
+      {cudaDevAttrComputeCapabilityMinor, Capability() % 10},
+      {cudaDevAttrMultiProcessorCount, Multiprocessors()},
+      {cudaDevAttrMaxSharedMemoryPerBlockOptin, SharedBytes()},
+      {cudaDevAttrMaxSharedMemoryPerMultiprocessor, SharedBytes() + 1024}};
+  return known.count(attribute) ? Give(value, known.at(attribute)) : cudaErrorInvalidValue;
 }
 
 cudaError_t cudaMalloc(void** memory, size_t bytes) {
@@ -183,11 +219,9 @@ cudaError_t cudaLaunchKernel(const void* function, dim3 grid, dim3 block, void**
   if (shared_bytes > 48 << 10 && shared_bytes > shared_bytes_allowed[function]) {
     return cudaErrorInvalidValue;
   }
-  if (kw::cuda::emulator::machine_code.count(function)) return cudaSuccess;
+  if (machine_code.count(function)) return cudaSuccess;
   // Under KW_PARAMETER a kernel takes a reference to its one argument.
   const auto kernel = reinterpret_cast<void (*)(const void*)>(const_cast<void*>(function));
-  for (unsigned index = 0; index < grid.x; ++index) {
-    kw::cuda::emulator::RunBlock(index, block.x, shared_bytes, [&] { kernel(arguments[0]); });
-  }
+  RunGrid(grid.x, block.x, shared_bytes, [&] { kernel(arguments[0]); });
   return cudaSuccess;
 }

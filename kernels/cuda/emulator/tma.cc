@@ -2,11 +2,10 @@
 #include <map>
 #include <vector>
 
-#include "kernels/cuda/emulator/block.h"
 #include "kernels/cuda/emulator/driver.h"
 #include "kernels/cuda/ptx_sm90.h"
 
-namespace kw::cuda::emulator {
+namespace kw::cuda::ptx {
 namespace {
 
 struct BarrierState {
@@ -19,18 +18,18 @@ struct BarrierState {
   bool fenced = false;
 };
 
-struct AsyncProxy : Unit {
-  void Finish() override {
+struct AsyncProxy {
+  ~AsyncProxy() {
     for (const auto& [address, barrier] : barriers) {
       if (barrier.bytes) Fault("the bytes that an mbarrier expected are not those that landed");
     }
   }
 
-  std::map<const ptx::Barrier*, BarrierState> barriers;
+  std::map<const Barrier*, BarrierState> barriers;
   std::vector<char> memory = std::vector<char>(Here().shared_bytes, char(0xFF));
 };
 
-BarrierState& StateOf(const ptx::Barrier& barrier) {
+BarrierState& StateOf(const Barrier& barrier) {
   auto& barriers = The<AsyncProxy>().barriers;
   const auto found = barriers.find(&barrier);
   if (found == barriers.end()) Fault("an mbarrier was never initialised");
@@ -47,7 +46,7 @@ void WriteBox(uint32_t offset, const std::vector<char>& image) {
 }
 
 // Only what our kernels ask for: rows of one panel, with zeros outside the tensor.
-std::vector<char> ReadBox(const Boxes& map, ptx::Coordinates at) {
+std::vector<char> ReadBox(const Boxes& map, Coordinates at) {
   if (map.rank != 4 || map.box[0] != kPanelWidth || map.box[2] * map.box[3] != 1 ||
       map.swizzle != CU_TENSOR_MAP_SWIZZLE_128B) {
     Fault("a tensor map is not one of swizzled panels");
@@ -71,15 +70,6 @@ std::vector<char> ReadBox(const Boxes& map, ptx::Coordinates at) {
 
 const char* FencedSharedMemory() { return The<AsyncProxy>().memory.data(); }
 
-}  // namespace kw::cuda::emulator
-
-namespace kw::cuda::ptx {
-
-using emulator::AsyncProxy;
-using emulator::BarrierState;
-using emulator::Fault;
-using emulator::The;
-
 // More lenient than a GPU: it publishes every thread's writes so far.
 void FenceAsyncProxy() {
   AsyncProxy& proxy = The<AsyncProxy>();
@@ -88,38 +78,36 @@ void FenceAsyncProxy() {
 }
 
 void InitBarrier(Barrier& barrier, int arrivals) {
-  emulator::RequireShared(&barrier, sizeof barrier, sizeof barrier);
+  RequireShared(&barrier, sizeof barrier, sizeof barrier);
   The<AsyncProxy>().barriers[&barrier] = {arrivals, arrivals};
 }
 
 void ArriveExpecting(Barrier& barrier, int bytes) {
-  BarrierState& state = emulator::StateOf(barrier);
+  BarrierState& state = StateOf(barrier);
   if (state.pending == 0) Fault("an mbarrier has more arrivals in a phase than it counts");
   state.bytes += bytes;
   --state.pending;
   state.EndPhaseIfDone();
-  emulator::WaitUntil([] { return true; });  // Whoever waited for this may run first.
+  WaitUntil([] { return true; });  // Whoever waited for this may run first.
 }
 
-void Arrive(Barrier& barrier) { ArriveExpecting(barrier, 0); }
-
 void Wait(Barrier& barrier, int parity) {
-  const BarrierState& state = emulator::StateOf(barrier);
-  emulator::WaitUntil([&state, parity] { return state.parity != parity; });
+  const BarrierState& state = StateOf(barrier);
+  WaitUntil([&state, parity] { return state.parity != parity; });
 }
 
 void LoadTensor(void* shared, const TensorMap& map, Coordinates at, Barrier& landed) {
-  emulator::Boxes boxes;
+  Boxes boxes;
   std::memcpy(&boxes, &map, sizeof boxes);
-  const std::vector<char> image = emulator::ReadBox(boxes, at);
-  emulator::RequireShared(shared, image.size(), 1024);
-  BarrierState& state = emulator::StateOf(landed);
+  const std::vector<char> image = ReadBox(boxes, at);
+  RequireShared(shared, image.size(), 1024);
+  BarrierState& state = StateOf(landed);
   if (!state.fenced)
     Fault("TMA reports to an mbarrier with no proxy fence since its initialisation");
   const uint32_t offset = static_cast<char*>(shared) - SharedMemory();
-  emulator::WriteBox(offset, std::vector<char>(image.size(), char(0xFF)));
-  emulator::StartTransfer([&state, offset, image] {
-    emulator::WriteBox(offset, image);
+  WriteBox(offset, std::vector<char>(image.size(), char(0xFF)));
+  StartTransfer([&state, offset, image] {
+    WriteBox(offset, image);
     state.bytes -= image.size();
     state.EndPhaseIfDone();
   });

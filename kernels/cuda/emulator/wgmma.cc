@@ -1,27 +1,20 @@
 // wgmma and setmaxnreg. Each warp computes its own 16 rows, so the four of a warpgroup may drift.
-#include <array>
 #include <deque>
 #include <map>
 #include <utility>
 #include <vector>
 
-#include "kernels/cuda/emulator/block.h"
 #include "kernels/cuda/ptx_sm90.h"
 
-// Checking each element of a product would take most of a test's time. Addresses are checked first.
-#define KW_UNCHECKED __attribute__((no_sanitize("address", "undefined")))
-
-namespace kw::cuda::emulator {
+namespace kw::cuda::ptx {
 namespace {
 
 constexpr int kMostColumns = 128;
 // A signalling NaN, which even arithmetic that keeps its payload changes.
 constexpr uint32_t kInFlight = 0x7F800BAD;
 
-using Lanes = std::array<Product, kLanes>;
-
 struct Started {
-  Lanes lanes;
+  Product lanes[kLanes];
   uint32_t a_at_start[kLanes][4];
 };
 
@@ -31,16 +24,15 @@ struct Sums {
   int products = 0;
 };
 
-struct Warp {
+struct WarpState {
   bool fenced = false;
-  std::vector<Started> uncommitted;
-  std::deque<std::vector<Started>> in_flight;
-  std::map<const float*, Sums> sums;  // By the first lane's registers.
-  uint64_t history = 0;               // A hash of all the descriptors that it has given.
+  std::deque<std::vector<Started>> groups{1};  // The last is not committed yet.
+  std::map<const float*, Sums> sums;           // By the first lane's registers.
+  uint64_t history = 0;                        // A hash of all the descriptors that it has given.
 };
 
-struct TensorCores : Unit {
-  void Finish() override {
+struct TensorCores {
+  ~TensorCores() {
     for (size_t index = 0; index < warps.size(); ++index) {
       if (!warps[index].sums.empty()) Fault("a warp ended with products in flight");
       if (warps[index].history != warps[index / 4 * 4].history) {
@@ -49,20 +41,16 @@ struct TensorCores : Unit {
     }
   }
 
-  std::vector<Warp> warps = std::vector<Warp>(Here().threads / kLanes);
+  std::vector<WarpState> warps = std::vector<WarpState>(Here().threads / kLanes);
 };
 
-Warp& ThisWarp() { return The<TensorCores>().warps[Here().thread / kLanes]; }
-
-// As in mma.sync's accumulator.
-constexpr int RowOf(int lane, int index) { return lane / 4 + index % 4 / 2 * 8; }
-constexpr int ColumnOf(int lane, int index) { return index / 4 * 8 + lane % 4 * 2 + index % 2; }
+WarpState& ThisWarp() { return The<TensorCores>().warps[Here().thread / kLanes]; }
 
 // The fields of a matrix descriptor.
 class Matrix {
  public:
   explicit Matrix(uint64_t bits)
-      : start_(Field(bits, 0) - ptx::SharedAddress(SharedMemory())),
+      : start_(Field(bits, 0) - SharedAddress(SharedMemory())),
         leading_(Field(bits, 16)),
         stride_(Field(bits, 32)) {
     if ((bits & ~0x3FFF3FFF3FFF) != uint64_t{1} << 62) {
@@ -93,8 +81,7 @@ class Matrix {
 
 KW_UNCHECKED void Multiply(const Started& started, Sums& sums) {
   const Product& first = started.lanes[0];
-  const float* const value_of =
-      first.dtype == KW_BF16 ? ptx::WidenedValues<KW_BF16>() : ptx::WidenedValues<KW_FP16>();
+  const float* const value_of = ValuesOf(first.dtype);
   float a[16][16], b[16][kMostColumns] = {};
   const Matrix right(first.b);
   if (first.a_registers) {
@@ -128,9 +115,9 @@ KW_UNCHECKED void Multiply(const Started& started, Sums& sums) {
 }
 
 void Start(void* const* operands) {
-  Warp& warp = ThisWarp();
+  WarpState& warp = ThisWarp();
   if (!warp.fenced) Fault("wgmma has no fence since the registers were last the thread's");
-  Started& started = warp.uncommitted.emplace_back();
+  Started& started = warp.groups.back().emplace_back();
   Sums& sums = warp.sums[static_cast<Product*>(operands[0])->d];
   for (int lane = 0; lane < kLanes; ++lane) {
     const Product& mine = started.lanes[lane] = *static_cast<Product*>(operands[lane]);
@@ -144,7 +131,7 @@ void Start(void* const* operands) {
   ++sums.products;
 }
 
-void Complete(Warp& warp, const Started& started) {
+void Complete(WarpState& warp, const Started& started) {
   Sums& sums = warp.sums[started.lanes[0].d];
   Multiply(started, sums);
   --sums.products;
@@ -164,7 +151,7 @@ void Complete(Warp& warp, const Started& started) {
 }
 
 // A block starts with the whole register file, shared evenly.
-struct RegisterPool : Unit {
+struct RegisterPool {
   std::vector<int> held = std::vector<int>(Here().threads, 65536 / Here().threads / 8 * 8);
   int spare = 0;
 };
@@ -175,10 +162,10 @@ void StartProduct(Product product) { RunWithWarp(Start, &product); }
 
 void WaitProducts(size_t pending) {
   const auto wait = [](void* const* operands) {
-    Warp& warp = ThisWarp();
+    WarpState& warp = ThisWarp();
     warp.fenced = false;
-    for (; warp.in_flight.size() > *static_cast<size_t*>(operands[0]); warp.in_flight.pop_front()) {
-      for (const Started& started : warp.in_flight.front()) Complete(warp, started);
+    for (; warp.groups.size() > *static_cast<size_t*>(operands[0]) + 1; warp.groups.pop_front()) {
+      for (const Started& started : warp.groups.front()) Complete(warp, started);
     }
   };
   RunWithWarp(wait, &pending);
@@ -191,20 +178,12 @@ void SetRegisters(int count) {
   pool.spare -= more;
 }
 
-}  // namespace kw::cuda::emulator
-
-namespace kw::cuda::ptx {
-
 void FenceProducts() {
-  emulator::RunWithWarp([](void* const*) { emulator::ThisWarp().fenced = true; }, nullptr);
+  RunWithWarp([](void* const*) { ThisWarp().fenced = true; }, nullptr);
 }
 
 void CommitProducts() {
-  const auto commit = [](void* const*) {
-    emulator::Warp& warp = emulator::ThisWarp();
-    warp.in_flight.push_back(std::exchange(warp.uncommitted, {}));
-  };
-  emulator::RunWithWarp(commit, nullptr);
+  RunWithWarp([](void* const*) { ThisWarp().groups.emplace_back(); }, nullptr);
 }
 
 }  // namespace kw::cuda::ptx

@@ -71,7 +71,7 @@ void Check() {
   const TensorMap q_map = MapOfPanels(tensor, KW_BF16, {kHeadSize, 128, 2, 1}, 128);
   const TensorMap k_map = MapOfPanels(tensor, KW_BF16, {kHeadSize, 128, 2, 1}, kKeys);
 
-  emulator::RunBlock(0, 128, sizeof(Shared), [&] {
+  emulator::RunGrid(1, 128, sizeof(Shared), [&] {
     Shared& s = *reinterpret_cast<Shared*>(ptx::SharedMemory());
     const int thread = ptx::ThreadIndex();
     if (thread == 0) {

@@ -1,7 +1,7 @@
 // The emulated library's kernels. CUTLASS cannot run here, so plain loops take its place, to test
 // the host code around it.
+#include "kernels/cuda/kernel.h"
 #include "kernels/ops/gemm/cuda/epilogue.h"
-#include "kernels/ops/gemm/cuda/kernels.h"
 
 namespace kw::cuda {
 namespace {

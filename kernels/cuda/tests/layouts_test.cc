@@ -33,7 +33,7 @@ void CheckMma(const char* name) {
   for (float& value : b) value = random.Below(101) - 50;
   for (float& value : c) value = random.Below(101) - 50;
 
-  emulator::RunBlock(0, 32, 0, [&] {
+  emulator::RunGrid(1, 32, 0, [&] {
     const int lane = ptx::ThreadIndex();
     Element a_values[8], b_values[4];
     uint32_t a_registers[4], b_registers[2];
@@ -59,7 +59,7 @@ void CheckMma(const char* name) {
 template <class Operation>
 void CheckLoad(const char* name, void (*load)(uint32_t (&)[4], const void*)) {
   using Traits = cute::Copy_Traits<Operation>;
-  emulator::RunBlock(0, 32, 512, [&] {
+  emulator::RunGrid(1, 32, 512, [&] {
     const int lane = ptx::ThreadIndex();
     auto* const row = reinterpret_cast<uint16_t*>(ptx::SharedMemory()) + 8 * (lane * 5 % 32);
     for (int i = 0; i < 8; ++i) row[i] = typename Traits::SrcLayout{}(lane, 16 * i);

@@ -4,9 +4,10 @@
 #include <cmath>
 #include <optional>
 
+#include "kernels/cuda/kernel.h"
 #include "kernels/cuda/tensor_map.h"
-#include "kernels/ops/attention/cuda/contents.h"
-#include "kernels/ops/attention/cuda/kernels.h"
+#include "kernels/ops/attention/cuda/instance.h"
+#include "kernels/ops/attention/op.h"
 
 namespace kw::cuda {
 namespace {
@@ -79,105 +80,141 @@ void RequireAllOnDevice(const Attention::Args& args) {
   if (args.key_range.data) RequireOnDevice("key_range", args.key_range.data);
 }
 
+// A word of this thread's that the GPU can write, set to 0.
+int* ClearedHostFlag() {
+  thread_local std::unique_ptr<int, cudaError_t (*)(void*)> flag(nullptr, cudaFreeHost);
+  if (!flag) {
+    void* memory;
+    Check(cudaHostAlloc(&memory, sizeof(int), cudaHostAllocPortable | cudaHostAllocMapped),
+          "allocating pinned memory");
+    flag.reset(static_cast<int*>(memory));
+  }
+  *flag = 0;
+  return flag.get();
+}
+
+// Points `array` at a copy of all the memory that it spans, and returns that copy.
+std::vector<char> MoveToHost(kw_array& array, int64_t batch, int64_t heads, int64_t rows,
+                             int64_t columns, cudaStream_t stream) {
+  if (!array.data || columns == 0) return {};
+  int64_t lowest = 0, highest = 0;
+  for (const int64_t reach : {(batch - 1) * array.batch_stride, (heads - 1) * array.head_stride,
+                              (rows - 1) * array.row_stride, (columns - 1) * array.column_stride}) {
+    (reach < 0 ? lowest : highest) += reach * SizeOf(array.dtype);
+  }
+  std::vector<char> copy(highest - lowest + SizeOf(array.dtype));
+  Check(cudaMemcpyAsync(copy.data(), static_cast<const char*>(array.data) + lowest, copy.size(),
+                        cudaMemcpyDefault, stream),
+        "reading sabi and key_range");
+  Check(cudaStreamSynchronize(stream), "reading sabi and key_range");
+  array.data = copy.data() - lowest;
+  return copy;
+}
+
+// The GPU says only that sabi or key_range has a fault. The host finds where, and throws what the
+// CPU library would.
+void ReportContents(Attention::Args args, cudaStream_t stream) {
+  const int64_t rows = args.sabi.data ? CeilDiv(args.s_q, args.block_q) : 0;
+  const auto sabi = MoveToHost(args.sabi, args.batch, args.heads, rows, args.sabi_width, stream);
+  const auto ranges = MoveToHost(args.key_range, args.batch, 1, args.s_q, 2, stream);
+  Attention::CheckContents(args);
+}
+
 class AttentionKernel : public CudaKernel<Attention> {
  public:
   AttentionKernel(const char* name, const AttentionInstance& instance)
       : CudaKernel(name, instance.dtype, instance.architecture), instance_(instance) {}
 
-  const char* Refusal(const Args& args) const override;
-  int Fitness(const Args& args) const override;
-  size_t WorkspaceBytes(const Args& args, const kw_launch& launch) const override;
-  void Run(const Args& args, const kw_launch& launch) const override;
+  const char* Refusal(const Args& args) const override {
+    if (const char* reason = WhyTooLittleSharedMemory(instance_.entry.shared_bytes)) return reason;
+    if (args.v_head_size != args.head_size) return "v: the CUDA kernels need the head size of q";
+    if (args.head_size != instance_.head_size) {
+      return instance_.head_size == 64 ? "a d64 kernel needs a head size of 64"
+                                       : "a d128 kernel needs a head size of 128";
+    }
+    const auto all_inputs = [&](auto test) {
+      return test(args.q, args.batch, args.heads, args.s_q) &&
+             test(args.k, args.batch, args.kv_heads, args.s_kv) &&
+             test(args.v, args.batch, args.kv_heads, args.s_kv);
+    };
+    if (!all_inputs(IsAligned) || !IsAligned(args.out, args.batch, args.heads, args.s_q)) {
+      return "alignment: pointers and strides must be multiples of 16 bytes";
+    }
+    if (instance_.architecture == Architecture::kSm90 && !all_inputs(SuitsTma)) {
+      return "TMA needs the strides of q, k and v above 0, and below 2^40 bytes";
+    }
+    if (args.s_q > kMaxSequence || args.s_kv > kMaxSequence) return "a sequence exceeds 2^29";
+    const Pattern pattern = PatternOf(args, instance_);
+    const double rows = double(args.batch) * args.heads * pattern.rows_per_head;
+    if (rows * TilesPerRow(pattern, instance_) > INT_MAX / 2 ||
+        (args.key_range.data && double(args.batch) * args.s_q > INT_MAX / 2)) {
+      return "too many queries for one grid";
+    }
+    return nullptr;
+  }
+
+  // A guess at the share of the GPU's peak: how full the tiles are, less what loading keys and each
+  // step cost. A multiprocessor with only four warps has nothing to do during their softmax.
+  int Fitness(const Args& args) const override {
+    // Until it has run on a device.
+    if (instance_.architecture == Architecture::kSm90) return kOnlyOnRequest;
+    const auto share = [](int64_t size, int tile, int overhead) {
+      return (size ? double(size) / RoundUp(size, tile) : 1) * tile / (tile + overhead);
+    };
+    const int64_t queries = args.sabi.data ? Min(args.block_q, args.s_q) : args.s_q;
+    const int64_t keys = args.sabi.data ? Min(args.block_kv, args.s_kv) : args.s_kv;
+    const int threads = instance_.entry.threads * BlocksThatFit(instance_.entry.shared_bytes);
+    return 1e6 * share(queries, instance_.queries, 16) * share(keys, instance_.keys, 8) *
+           (threads >= 256 ? 1 : 0.75);
+  }
+
+  // The order of the rows of sabi, and their weights.
+  size_t WorkspaceBytes(const Args& args, const kw_launch&) const override {
+    if (!IsSparse(args)) return 0;
+    return args.batch * args.heads * CeilDiv(args.s_q, args.block_q) *
+           (sizeof(int) + sizeof(uint8_t));
+  }
+
+  void Run(const Args& args, const kw_launch& launch) const override {
+    RequireAllOnDevice(args);
+    const auto stream = static_cast<cudaStream_t>(launch.stream);
+    AttentionParams params = ParamsOf(args, instance_);
+    const int rows = args.batch * args.heads * params.pattern.rows_per_head;
+    const auto attend = [&] {
+      Launch(instance_.entry, int64_t{rows} * params.tiles_per_row, params, stream);
+    };
+    if (!IsSparse(args) && !args.key_range.data) return attend();
+
+    // A graph runs after this call has returned, so nobody could be told of a fault. And the order
+    // of the rows is not worth an allocation in the caller's graph.
+    const bool capturing = IsCapturing(stream);
+    const bool orders = IsSparse(args) && (launch.workspace || !capturing);
+    int* const malformed = launch.no_wait || capturing ? nullptr : ClearedHostFlag();
+    const Workspace workspace(orders ? WorkspaceBytes(args, launch) : 0, launch);
+
+    SurveyParams survey{params.pattern, 0, nullptr, nullptr, malformed};
+    if (malformed && args.key_range.data) {
+      survey.count = args.batch * args.s_q;
+      Launch(CheckRangesEntry(), CeilDiv(survey.count, CheckRangesEntry().threads), survey, stream);
+    }
+    if (orders) {
+      survey.count = rows;
+      params.order = survey.order = static_cast<int*>(workspace.data());
+      survey.weights = reinterpret_cast<uint8_t*>(survey.order + rows);
+      Launch(WeighRowsEntry(), CeilDiv(rows, WeighRowsEntry().threads / 32), survey, stream);
+    }
+    std::optional<Event> checked;
+    if (malformed) checked.emplace(cudaEventDisableTiming).Record(stream);
+    if (orders) Launch(SortRowsEntry(), 1, survey, stream);
+    // Queued before the verdict is in, so that the GPU never waits for the host.
+    attend();
+    if (checked) checked->Wait();
+    if (malformed && *malformed) ReportContents(args, stream);
+  }
 
  private:
   const AttentionInstance instance_;
 };
-
-const char* AttentionKernel::Refusal(const Args& args) const {
-  if (const char* reason = WhyTooLittleSharedMemory(instance_.entry.shared_bytes)) return reason;
-  if (args.v_head_size != args.head_size) return "v: the CUDA kernels need the head size of q";
-  if (args.head_size != instance_.head_size) {
-    return instance_.head_size == 64 ? "a d64 kernel needs a head size of 64"
-                                     : "a d128 kernel needs a head size of 128";
-  }
-  const auto all_inputs = [&](auto test) {
-    return test(args.q, args.batch, args.heads, args.s_q) &&
-           test(args.k, args.batch, args.kv_heads, args.s_kv) &&
-           test(args.v, args.batch, args.kv_heads, args.s_kv);
-  };
-  if (!all_inputs(IsAligned) || !IsAligned(args.out, args.batch, args.heads, args.s_q)) {
-    return "alignment: pointers and strides must be multiples of 16 bytes";
-  }
-  if (instance_.architecture == Architecture::kSm90 && !all_inputs(SuitsTma)) {
-    return "TMA needs the strides of q, k and v above 0, and below 2^40 bytes";
-  }
-  if (args.s_q > kMaxSequence || args.s_kv > kMaxSequence) return "a sequence exceeds 2^29";
-  const Pattern pattern = PatternOf(args, instance_);
-  const double rows = double(args.batch) * args.heads * pattern.rows_per_head;
-  if (rows * TilesPerRow(pattern, instance_) > INT_MAX / 2 ||
-      (args.key_range.data && double(args.batch) * args.s_q > INT_MAX / 2)) {
-    return "too many queries for one grid";
-  }
-  return nullptr;
-}
-
-// A guess at the share of the GPU's peak: how full the tiles are, less what loading keys and each
-// step cost. A multiprocessor with only four warps has nothing to do during their softmax.
-int AttentionKernel::Fitness(const Args& args) const {
-  // Until it has run on a device.
-  if (instance_.architecture == Architecture::kSm90) return kOnlyOnRequest;
-  const auto share = [](int64_t size, int tile, int overhead) {
-    return (size ? double(size) / RoundUp(size, tile) : 1) * tile / (tile + overhead);
-  };
-  const int64_t queries = args.sabi.data ? Min(args.block_q, args.s_q) : args.s_q;
-  const int64_t keys = args.sabi.data ? Min(args.block_kv, args.s_kv) : args.s_kv;
-  const int threads = instance_.entry.threads * BlocksThatFit(instance_.entry.shared_bytes);
-  return 1e6 * share(queries, instance_.queries, 16) * share(keys, instance_.keys, 8) *
-         (threads >= 256 ? 1 : 0.75);
-}
-
-// The order of the rows of sabi, and their weights.
-size_t AttentionKernel::WorkspaceBytes(const Args& args, const kw_launch&) const {
-  if (!IsSparse(args)) return 0;
-  return args.batch * args.heads * CeilDiv(args.s_q, args.block_q) *
-         (sizeof(int) + sizeof(uint8_t));
-}
-
-void AttentionKernel::Run(const Args& args, const kw_launch& launch) const {
-  RequireAllOnDevice(args);
-  const auto stream = static_cast<cudaStream_t>(launch.stream);
-  AttentionParams params = ParamsOf(args, instance_);
-  const int rows = args.batch * args.heads * params.pattern.rows_per_head;
-  const auto attend = [&] {
-    Launch(instance_.entry, int64_t{rows} * params.tiles_per_row, params, stream);
-  };
-  if (!IsSparse(args) && !args.key_range.data) return attend();
-
-  // A graph runs after this call has returned, so nobody could be told of a fault. And the order
-  // of the rows is not worth an allocation in the caller's graph.
-  const bool capturing = IsCapturing(stream);
-  const bool orders = IsSparse(args) && (launch.workspace || !capturing);
-  std::optional<ContentsCheck> check;
-  if (!launch.no_wait && !capturing) check.emplace(stream);
-  const Workspace workspace(orders ? WorkspaceBytes(args, launch) : 0, launch);
-
-  SurveyParams survey{params.pattern, 0, nullptr, nullptr, check ? check->flag() : nullptr};
-  if (check && args.key_range.data) {
-    survey.count = args.batch * args.s_q;
-    Launch(CheckRangesEntry(), CeilDiv(survey.count, CheckRangesEntry().threads), survey, stream);
-  }
-  if (orders) {
-    survey.count = rows;
-    params.order = survey.order = static_cast<int*>(workspace.data());
-    survey.weights = reinterpret_cast<uint8_t*>(survey.order + rows);
-    Launch(WeighRowsEntry(), CeilDiv(rows, WeighRowsEntry().threads / 32), survey, stream);
-  }
-  if (check) check->AfterTheKernels();
-  if (orders) Launch(SortRowsEntry(), 1, survey, stream);
-  // Queued before the verdict is in, so that the GPU never waits for the host.
-  attend();
-  if (check) check->Report(args);
-}
 
 }  // namespace
 

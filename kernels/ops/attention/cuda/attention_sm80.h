@@ -27,12 +27,8 @@ class Sm80Attention {
   static constexpr int kSharedBytes = kTaskStart + sizeof(Task);
 
   static AttentionInstance Describe() {
-    return {Architecture::kSm80,
-            kDtype,
-            kHeadSize,
-            kQueries,
-            kKeys,
-            KernelEntry<Sm80Attention, AttentionParams>()};
+    const auto entry = KernelEntry<Sm80Attention, AttentionParams>();
+    return {Architecture::kSm80, kDtype, kHeadSize, kQueries, kKeys, entry};
   }
 
   KW_DEVICE static void Run(const AttentionParams& params) {

@@ -72,12 +72,8 @@ class Sm90Attention {
   static constexpr int kSharedBytes = sizeof(Shared);
 
   static AttentionInstance Describe() {
-    return {Architecture::kSm90,
-            kDtype,
-            kHeadSize,
-            kQueries,
-            kKeys,
-            KernelEntry<Sm90Attention, AttentionParams>()};
+    const auto entry = KernelEntry<Sm90Attention, AttentionParams>();
+    return {Architecture::kSm90, kDtype, kHeadSize, kQueries, kKeys, entry};
   }
 
   KW_DEVICE static void Run(const AttentionParams& params) {

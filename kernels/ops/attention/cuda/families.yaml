@@ -11,7 +11,7 @@ traits:
     values: {task_bytes: 88}
     rules:
       head_size: {says: the head size is 64 or 128, holds: "head_size in (64, 128)"}
-    generate: {host_source: kernels.h, description: AttentionInstance}
+    generate: {host_source: instance.h, description: AttentionInstance}
 
 families:
   # For Ampere and later. A stage holds one tile of K or of V.

@@ -28,6 +28,9 @@ struct AttentionInstance {
   Entry<AttentionParams> entry;
 };
 
+void AddInstance(Registry& registry, const char* name, const AttentionInstance& instance,
+                 OptionNames options);
+
 struct SurveyParams {
   Pattern pattern;
   int count;  // Of rows of sabi, or of ranges.

@@ -13,7 +13,7 @@ traits:
     axes:
       layouts: {words: [row, column], noun: layout, of: "A, B"}
       tile: {key: tiles, sides: MxNxK}
-    generate: {host_source: kernels.h, description: GemmInstance}
+    generate: {host_source: instance.h, description: GemmInstance}
 
   # Waves of tiles, each bound by products or by loads. A cluster loads what it shares once. The
   # rates are round figures for one multiprocessor, not measurements.

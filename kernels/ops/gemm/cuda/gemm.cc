@@ -3,7 +3,7 @@
 #include <climits>
 #include <cmath>
 
-#include "kernels/ops/gemm/cuda/kernels.h"
+#include "kernels/cuda/kernel.h"
 #include "kernels/ops/gemm/cuda/staging.h"
 #include "kernels/ops/linear/op.h"
 
@@ -15,122 +15,97 @@ constexpr int64_t kMaxSm80TilesAcross = 65535 * 8;
 
 bool IsTooLarge(const Layer& layer) { return Max(Max(layer.m, layer.n), layer.k) > kMaxGemmSize; }
 
-int64_t TilesOf(const Staging& staging, const GemmInstance& instance) {
-  return CeilDiv(staging.m(), instance.tile_m) * CeilDiv(staging.n(), instance.tile_n);
+// A call is a stack of layers. Each gets a launch of its own, since their alignments may differ.
+int64_t CountOf(const Gemm::Args& args) { return args.count; }
+int64_t CountOf(const Linear::Args&) { return 1; }
+
+Layer LayerOf(const Gemm::Args& args, int64_t index) {
+  return {index ? args.At(index) : Product(args)};
+}
+Layer LayerOf(const Linear::Args& args, int64_t) {
+  const Product product = {args.m, args.n, args.k, 1, 0, args.x, Transposed(args.weight), args.out};
+  return {product, args.bias, args.activation};
 }
 
-const char* RefusalOf(const Layer& layer, const GemmInstance& instance) {
-  if (const char* reason = WhyTooLittleSharedMemory(instance.entry.shared_bytes)) return reason;
-  if (IsTooLarge(layer)) return "a size exceeds 2^30";
-  const Staging staging = Staging::For(layer, instance);
-  const bool strips = instance.launch && instance.architecture == Architecture::kSm80;
-  if (TilesOf(staging, instance) > INT_MAX ||
-      (strips && CeilDiv(staging.n(), instance.tile_n) > kMaxSm80TilesAcross)) {
-    return "C has too many tiles for one grid";
-  }
-  return nullptr;
-}
-
-// A guess at the cycles: whole waves of tiles, each bound by products or by loads, and the copies.
-// The rates are round figures for one multiprocessor, not measurements.
-int FitnessOf(const Layer& layer, const GemmInstance& instance) {
-  if (IsTooLarge(layer)) return 0;
-  const Staging staging = Staging::For(layer, instance);
-  const int multiprocessors = CurrentDevice().multiprocessors;
-  const double products_per_cycle = instance.dtype == KW_FP32 ? 64
-                                    : instance.architecture == Architecture::kSm90
-                                        ? 2048
-                                        : 1200 * (instance.alignment + 8) / 16;
-  const double loads = (instance.tile_m + instance.tile_n) * SizeOf(instance.dtype) / 64.0;
-  const double step =
-      std::max(instance.tile_m * instance.tile_n / products_per_cycle, loads) + loads / 5;
-  const double waves = CeilDiv(TilesOf(staging, instance), multiprocessors);
-  const double copies = staging.bytes() ? 4000 + staging.bytes() / (4.0 * multiprocessors) : 0;
-  return -1e6 * std::log2(1 + waves * staging.k() * step + copies);
-}
-
-void Multiply(const char* name, const Staging& staging, const GemmInstance& instance,
-              const Workspace& workspace, const kw_launch& launch) {
-  const auto stream = static_cast<cudaStream_t>(launch.stream);
-  char* const scratch = static_cast<char*>(workspace.data());
-  const GemmParams params = staging.CopyIn(scratch, stream);
-  if (!instance.launch) {
-    Launch(instance.entry, TilesOf(staging, instance), params, stream);
-  } else {
-    const Device device = CurrentDevice();
-    if (const char* why = instance.launch(params, device.ordinal, device.multiprocessors, stream)) {
-      throw Error(KW_RUNTIME_ERROR, Join(name, ": CUTLASS could not launch it: ", why));
-    }
-  }
-  staging.CopyOut(scratch, stream);
-}
-
-// A stack is one launch for each product, whose alignments may differ.
-class GemmKernel : public CudaKernel<Gemm> {
+template <class Op>
+class ProductKernel : public CudaKernel<Op> {
  public:
-  GemmKernel(const char* name, const GemmInstance& instance)
-      : CudaKernel(name, instance.dtype, instance.architecture), instance_(instance) {}
+  using Args = typename Op::Args;
 
-  const char* Refusal(const Args& args) const override { return RefusalOf({args}, instance_); }
-  int Fitness(const Args& args) const override { return FitnessOf({args}, instance_); }
+  ProductKernel(const char* name, const GemmInstance& instance)
+      : CudaKernel<Op>(name, instance.dtype, instance.architecture), instance_(instance) {}
+
+  const char* Refusal(const Args& args) const override {
+    const Layer layer = LayerOf(args, 0);
+    if (layer.bias.data && layer.bias.dtype != layer.a.dtype) {
+      return "bias: the CUDA kernels need it in the dtype of x";
+    }
+    if (const char* reason = WhyTooLittleSharedMemory(instance_.entry.shared_bytes)) return reason;
+    if (IsTooLarge(layer)) return "a size exceeds 2^30";
+    const Staging staging = Staging::For(layer, instance_);
+    const bool strips = instance_.launch && instance_.architecture == Architecture::kSm80;
+    if (TilesOf(staging) > INT_MAX ||
+        (strips && CeilDiv(staging.n(), instance_.tile_n) > kMaxSm80TilesAcross)) {
+      return "C has too many tiles for one grid";
+    }
+    return nullptr;
+  }
+
+  // A guess at the cycles: whole waves of tiles, each bound by products or by loads, and the
+  // copies. The rates are round figures for one multiprocessor, not measurements.
+  int Fitness(const Args& args) const override {
+    const Layer layer = LayerOf(args, 0);
+    if (IsTooLarge(layer)) return 0;
+    const Staging staging = Staging::For(layer, instance_);
+    const int multiprocessors = CurrentDevice().multiprocessors;
+    const double products_per_cycle = instance_.dtype == KW_FP32 ? 64
+                                      : instance_.architecture == Architecture::kSm90
+                                          ? 2048
+                                          : 1200 * (instance_.alignment + 8) / 16;
+    const double loads = (instance_.tile_m + instance_.tile_n) * SizeOf(instance_.dtype) / 64.0;
+    const double step =
+        std::max(instance_.tile_m * instance_.tile_n / products_per_cycle, loads) + loads / 5;
+    const double waves = CeilDiv(TilesOf(staging), multiprocessors);
+    const double copies = staging.bytes() ? 4000 + staging.bytes() / (4.0 * multiprocessors) : 0;
+    return -1e6 * std::log2(1 + waves * staging.k() * step + copies);
+  }
 
   size_t WorkspaceBytes(const Args& args, const kw_launch&) const override {
     int64_t most = 0;
-    for (int64_t index = 0; index < args.count; ++index) {
-      most = Max(most, Staging::For({args.At(index)}, instance_).bytes());
+    for (int64_t index = 0; index < CountOf(args); ++index) {
+      most = Max(most, Staging::For(LayerOf(args, index), instance_).bytes());
     }
     return most;
   }
 
   void Run(const Args& args, const kw_launch& launch) const override {
-    RequireOnDevice("c", args.c.data);
-    if (args.k && args.alpha != 0) {
-      RequireOnDevice("a", args.a.data);
-      RequireOnDevice("b", args.b.data);
-    } else if (args.beta == 1) {
+    constexpr bool kIsLinear = Op::kId == KW_LINEAR;
+    const Layer first = LayerOf(args, 0);
+    RequireOnDevice(kIsLinear ? "out" : "c", first.c.data);
+    if (first.k && first.alpha != 0) {
+      RequireOnDevice(kIsLinear ? "x" : "a", first.a.data);
+      RequireOnDevice(kIsLinear ? "weight" : "b", first.b.data);
+    } else if (first.beta == 1) {
       return;
     }
+    if (first.bias.data) RequireOnDevice("bias", first.bias.data);
     const Workspace workspace(WorkspaceBytes(args, launch), launch);
-    for (int64_t index = 0; index < args.count; ++index) {
-      Multiply(name, Staging::For({args.At(index)}, instance_), instance_, workspace, launch);
+    const auto stream = static_cast<cudaStream_t>(launch.stream);
+    for (int64_t index = 0; index < CountOf(args); ++index) {
+      const Staging staging = Staging::For(LayerOf(args, index), instance_);
+      staging.Run(static_cast<char*>(workspace.data()), stream, [&](const GemmParams& params) {
+        if (!instance_.launch) return Launch(instance_.entry, TilesOf(staging), params, stream);
+        const Device gpu = CurrentDevice();
+        if (const char* why = instance_.launch(params, gpu.ordinal, gpu.multiprocessors, stream)) {
+          throw Error(KW_RUNTIME_ERROR, Join(this->name, ": CUTLASS could not launch it: ", why));
+        }
+      });
     }
   }
 
  private:
-  const GemmInstance instance_;
-};
-
-class LinearKernel : public CudaKernel<Linear> {
- public:
-  LinearKernel(const char* name, const GemmInstance& instance)
-      : CudaKernel(name, instance.dtype, instance.architecture), instance_(instance) {}
-
-  const char* Refusal(const Args& args) const override {
-    if (args.bias.data && args.bias.dtype != args.x.dtype) {
-      return "bias: the CUDA kernels need it in the dtype of x";
-    }
-    return RefusalOf(LayerOf(args), instance_);
-  }
-  int Fitness(const Args& args) const override { return FitnessOf(LayerOf(args), instance_); }
-
-  size_t WorkspaceBytes(const Args& args, const kw_launch&) const override {
-    return Staging::For(LayerOf(args), instance_).bytes();
-  }
-
-  void Run(const Args& args, const kw_launch& launch) const override {
-    RequireOnDevice("out", args.out.data);
-    if (args.k) RequireOnDevice("x", args.x.data);
-    if (args.k) RequireOnDevice("weight", args.weight.data);
-    if (args.bias.data) RequireOnDevice("bias", args.bias.data);
-    const Staging staging = Staging::For(LayerOf(args), instance_);
-    Multiply(name, staging, instance_, Workspace(staging.bytes(), launch), launch);
-  }
-
- private:
-  static Layer LayerOf(const Args& args) {
-    return {{args.m, args.n, args.k, 1, 0, args.x, Transposed(args.weight), args.out},
-            args.bias,
-            args.activation};
+  int64_t TilesOf(const Staging& staging) const {
+    return CeilDiv(staging.m(), instance_.tile_m) * CeilDiv(staging.n(), instance_.tile_n);
   }
 
   const GemmInstance instance_;
@@ -140,8 +115,8 @@ class LinearKernel : public CudaKernel<Linear> {
 
 void AddInstance(Registry& registry, const char* name, const GemmInstance& instance,
                  OptionNames options) {
-  registry.Add(new GemmKernel(name, instance), options);
-  registry.Add(new LinearKernel(name, instance), options);
+  registry.Add(new ProductKernel<Gemm>(name, instance), options);
+  registry.Add(new ProductKernel<Linear>(name, instance), options);
 }
 
 }  // namespace kw::cuda

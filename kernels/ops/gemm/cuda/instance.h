@@ -31,6 +31,10 @@ struct GemmInstance {
   const char* (*launch)(const GemmParams& params, int device, int multiprocessors, void* stream);
 };
 
+// As a GEMM kernel, and under the same name as a linear layer's.
+void AddInstance(Registry& registry, const char* name, const GemmInstance& instance,
+                 OptionNames options);
+
 // Fills `to`, with zeros wherever `from` has no element.
 struct CopyParams {
   kw_matrix from, to;
