@@ -41,10 +41,12 @@ def of_family(functions, family):
     return found
 
 
+@functools.cache
 def instructions_of(family):
     """Each kernel's in order, by architecture and symbol. Disassembling all four would be slow."""
     pattern, found = re.compile(r"/\*[0-9a-f]+\*/\s+(?:@\S+ )?([A-Z][^;]*?) ?;"), {}
-    for arch in ["sm_80", "sm_90"] if family.startswith("sm80") else ["sm_90a"]:
+    # To cuobjdump, sm_90 includes sm_90a, so one listing serves both.
+    for arch in ["sm_80", "sm_90"] if family.startswith("sm80") else ["sm_90"]:
         listings = cuobjdump("-sass", f"-arch={arch}").split("Function : ")[1:]
         for symbol, text in of_family(
             (each.split(maxsplit=1) for each in listings), family
