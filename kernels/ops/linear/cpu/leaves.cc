@@ -47,35 +47,8 @@ void Round(const float* x, int64_t blocks, RoundedBlock* to) {
   }
 }
 
-KW_INLINE Vec LoadOfWidth(const char* values, int bytes, int64_t index) {
-  if (bytes == 4) return Read<Vec>(values + 4 * index);
-  Float16 narrow[kLanes];
-  __builtin_memcpy(narrow, values + 2 * index, sizeof narrow);
-  return Load(narrow);
-}
-
-void WidenScales(const QuantizedHeader& given, const char* panel, int64_t first, int64_t blocks,
-                 float* scales, float* offsets, int64_t ld) {
-  const QuantizedHeader header = given;
-  const char* const zero_points = offsets ? panel + LayoutOf(header).zero_points : nullptr;
-  const int64_t per_group = header.group_size / kBlock;
-  int64_t group = first / per_group, left = per_group - first % per_group;
-  for (int64_t block = 0; block < blocks; ++block) {
-#pragma GCC unroll 4
-    for (int column = 0; column < kPanelColumns; column += kLanes) {
-      const int64_t at = group * kPanelColumns + column;
-      const Vec scale = LoadOfWidth(panel, header.scale_bytes, at) * header.factor;
-      Store(scales + block * ld + column, scale);
-      if (!offsets) continue;
-      const Vec zero = LoadOfWidth(zero_points, header.zero_point_bytes, at);
-      Store(offsets + block * ld + column, scale * (float(header.middle_code) - zero));
-    }
-    if (--left == 0) ++group, left = per_group;
-  }
-}
-
 }  // namespace
 
-extern const LinearLeaves kLinearLeaves = {Finish, {Round<Q4Steps>, Round<Q8Steps>}, WidenScales};
+extern const LinearLeaves kLinearLeaves = {Finish, {Round<Q4Steps>, Round<Q8Steps>}};
 
 }  // namespace kw::cpu::KW_ISA

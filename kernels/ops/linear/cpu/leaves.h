@@ -16,14 +16,14 @@ struct RoundedBlock {
 
 // sums += x * weight, for one register tile over `blocks` of K.
 struct QuantizedArgs {
-  int64_t blocks;
-  const RoundedBlock* x;  // Each row has `blocks` of them.
-  const char* codes;
-  int64_t panel_bytes;
-  // A row for each block, and `ld` apart, as those of `sums` are. An offset is what the middle code
-  // stands for; there may be none.
-  const float *scales, *offsets;
-  float* sums;
+  const QuantizedHeader* header;
+  const QuantizedLayout* layout;
+  const char* panel;
+  int64_t column;  // Within the panel.
+  int64_t first_block, blocks;
+  int64_t group, blocks_left;  // That of the first block, and how many of its blocks are to come.
+  const RoundedBlock* x;       // Each row has `blocks` of them.
+  float* sums;                 // They lack the header's factor.
   int64_t ld;
   const char* prefetch;  // It moves on by so many bytes with each block.
   int64_t prefetch_step;
@@ -35,9 +35,6 @@ struct LinearLeaves {
   void (*finish)(const Epilogue& epilogue, const float* sums, int64_t ld, int64_t rows);
   // For a weight of 4 bits, and of 8. A block with a NaN or an infinity gets a scale of NaN.
   void (*round[2])(const float* x, int64_t blocks, RoundedBlock* to);
-  // The scales and any offsets of one panel, for some of its blocks.
-  void (*widen)(const QuantizedHeader& header, const char* panel, int64_t first, int64_t blocks,
-                float* scales, float* offsets, int64_t ld);
 };
 
 }  // namespace kw::cpu

@@ -37,6 +37,7 @@ class Call {
     for (int64_t row = 0; row < args_.m; row += rows_) {
       const int64_t rows = Min(rows_, args_.m - row);
       if (!Widened(isa_, args_.x_scale, row, rows, row_scales_)) std::fill_n(row_scales_, rows, 1);
+      for (int64_t at = 0; at < rows; ++at) row_scales_[at] *= header_.factor;
       team_.For(CeilDiv(rows, kRowsOfTask), [&](int64_t task, int worker) {
         Round(row, rows, task * kRowsOfTask, Room(*this, rooms_[worker]));
       });
@@ -51,20 +52,18 @@ class Call {
   }
 
  private:
-  static constexpr int64_t kRowsOfTask = 16;
+  static constexpr int64_t kRowsOfTask = 16, kLeadBytes = 6 << 10;
 
   // One thread's.
   struct Room {
     Room(const Call& call, Arena&& arena) : Room(call, arena) {}
     Room(const Call& call, Arena& arena)
         : row(arena.Take<float>(call.blocks_, kBlock)),
-          scales(arena.Take<float>(call.depth_, call.columns_)),
-          offsets(arena.Take<float>(call.depth_, call.columns_)),
           sums(arena.Take<float>(call.rows_, call.columns_)),
           column_scales(arena.Take<float>(call.columns_)),
           bias(arena.Take<float>(call.columns_)) {}
 
-    float *const row, *const scales, *const offsets, *const sums, *const column_scales, *const bias;
+    float *const row, *const sums, *const column_scales, *const bias;
   };
 
   // All the rows of one part of K lie together, so that the tiles read them in address order.
@@ -89,33 +88,25 @@ class Call {
   }
 
   // One block of columns. Between them its tiles prefetch the next one, in address order.
-  void Multiply(int64_t first_row, int64_t rows, int64_t first, int64_t end,
-                const Room& room) const {
-    const int64_t columns = Min(columns_, end - first);
-    const int64_t next_bytes =
-        CeilDiv(Min(columns_, end - first - columns), kPanelColumns) * layout_.panel_bytes;
-    const int64_t steps = blocks_ * CeilDiv(rows, tile_.rows) * CeilDiv(columns, tile_.columns);
+  void Multiply(int64_t first_row, int64_t rows, int64_t first, int64_t end, const Room& room) const {
+    const int64_t columns = Min(columns_, end - first), per_group = header_.group_size / kBlock;
+    const int64_t tiles = CeilDiv(rows, tile_.rows) * CeilDiv(columns, tile_.columns);
+    // One tile on one panel reads in that order itself, and does best with a shorter lead.
+    const bool follows = tiles == 1 && columns_ == kPanelColumns;
+    const int64_t ahead = follows ? columns : Min(columns_, end - first - columns);
     QuantizedArgs args = {};
-    args.panel_bytes = layout_.panel_bytes;
-    args.ld = columns_;
-    args.prefetch = PanelOf(first + columns_);
-    args.prefetch_step = CeilDiv(next_bytes, Max(steps, 1));
-    float* const offsets = header_.zero_point_bytes ? room.offsets : nullptr;
+    args.header = &header_, args.layout = &layout_, args.ld = columns_;
+    args.prefetch = follows ? PanelOf(first) + layout_.codes + kLeadBytes : PanelOf(first + columns_);
+    args.prefetch_step = CeilDiv(CeilDiv(ahead, kPanelColumns) * layout_.panel_bytes, Max(blocks_ * tiles, 1));
     std::fill_n(room.sums, rows * columns_, 0.0f);
     for (int64_t block = 0; block < blocks_; block += depth_) {
-      args.blocks = Min(depth_, blocks_ - block);
-      for (int64_t column = 0; column < columns; column += kPanelColumns) {
-        leaves_.widen(header_, PanelOf(first + column), block, args.blocks, room.scales + column,
-                      offsets ? offsets + column : nullptr, columns_);
-      }
+      args.first_block = block, args.blocks = Min(depth_, blocks_ - block);
+      args.group = block / per_group, args.blocks_left = per_group - block % per_group;
       for (int64_t row = 0, height; row < rows; row += height) {
         height = tile_.NextRows(rows - row);
         args.x = RowOfX(rows, row, block);
         for (int64_t column = 0; column < columns; column += tile_.columns) {
-          args.codes = PanelOf(first + column) + layout_.codes + block * layout_.block_bytes +
-                       column % kPanelColumns * 4;
-          args.scales = room.scales + column;
-          args.offsets = offsets ? offsets + column : nullptr;
+          args.panel = PanelOf(first + column), args.column = column % kPanelColumns;
           args.sums = room.sums + row * columns_ + column;
           tile_.For(height, Min(tile_.columns, columns - column))(args);
           args.prefetch += args.blocks * args.prefetch_step;

@@ -72,18 +72,30 @@ struct CodeSteps {
 using Q4Steps = CodeSteps<4>;
 using Q8Steps = CodeSteps<8>;
 
-[[maybe_unused]] __attribute__((noinline)) void AddOffsets(const QuantizedArgs& args, int rows,
-                                                           int vectors) {
-  for (int row = 0; row < rows; ++row) {
+// A vector of scales or zero points.
+KW_INLINE Vec LoadOfWidth(const char* values, int bytes, int64_t index) {
+  if (bytes == 4) return Read<Vec>(values + 4 * index);
+  Float16 narrow[kLanes];
+  __builtin_memcpy(narrow, values + 2 * index, sizeof narrow);
+  return Load(narrow);
+}
+
+// The tile has taken the middle code for 0. This adds what it stands for.
+[[maybe_unused]] __attribute__((noinline)) void AddZeroPoints(const QuantizedArgs& args, int rows,
+                                                              int vectors) {
+  const QuantizedHeader& header = *args.header;
+  for (int64_t block = 0, group = args.group, left = args.blocks_left; block < args.blocks; ++block) {
     for (int column = 0; column < vectors * kLanes; column += kLanes) {
-      Vec sum = {};
-      for (int64_t block = 0; block < args.blocks; ++block) {
-        sum = Fma(Load(args.offsets + block * args.ld + column),
-                  Broadcast(args.x[row * args.blocks + block].total), sum);
+      const char* const panel = args.panel + column / kPanelColumns * args.layout->panel_bytes;
+      const int64_t at = group * kPanelColumns + args.column + column % kPanelColumns;
+      const Vec zero = LoadOfWidth(panel + args.layout->zero_points, header.zero_point_bytes, at);
+      const Vec middle = LoadOfWidth(panel, header.scale_bytes, at) * (float(header.middle_code) - zero);
+      for (int row = 0; row < rows; ++row) {
+        float* const sums = args.sums + row * args.ld + column;
+        Store(sums, Fma(middle, Broadcast(args.x[row * args.blocks + block].total), Load(sums)));
       }
-      float* const to = args.sums + row * args.ld + column;
-      Store(to, Load(to) + sum);
     }
+    if (--left == 0) ++group, left = header.group_size / kBlock;
   }
 }
 
