@@ -88,18 +88,20 @@ def _replace_weights(model: torch.nn.Module, layers: dict[str, int]) -> None:
         _transformers.own_configs(model)
         for module in model.modules():
             _decoder.revert(module)  # It would keep the old weights alive.
-    modules = dict(model.named_modules())
-    unproven = (
-        name
-        for name in layers
-        if not isinstance(modules[name], _layers.OURS) and _experts.MARK not in vars(modules[name])
-    )
-    left_out = set(unproven)
-    _quantize.quantize(model, {name: bits for name, bits in layers.items() if name not in left_out})
-    # Any weight that is still mapped from the model's file would keep all of that in memory.
+    proven = {
+        name: bits
+        for name, bits in layers.items()
+        if isinstance(module := model.get_submodule(name), _layers.OURS)
+        or _experts.MARK in vars(module)
+    }
+    # Any weight that is still mapped from the model's file keeps all of that in memory. So the rest
+    # are copied, before the output layer adds to the peak.
+    least = min(layers.values())
+    _quantize.quantize(model, {name: bits for name, bits in proven.items() if bits == least})
     for parameter in model.parameters():
         if type(parameter) is torch.nn.Parameter and parameter.dtype is not torch.int8:
             parameter.data = parameter.data.clone()
+    _quantize.quantize(model, {name: bits for name, bits in proven.items() if bits != least})
     if HAS_TRANSFORMERS:
         _saving.describe(model)
 

@@ -20,7 +20,7 @@ from transformers.utils import output_capturing
 from ..ops import _operators  # type: ignore[attr-defined, unused-ignore]
 from . import _reference
 from ._cache import CACHES, Room
-from ._fallback import latest_obstacle
+from ._fallback import latest_obstacle, unrecorded
 from ._linear import EqualsItsBase, Linear
 from ._model_attention import TOP_P, UNREAD_OPTIONS
 from ._stand_in import StandIn
@@ -129,7 +129,8 @@ class Plan:
         kv_heads = attention._modules["k_proj"].out_features // size
         room = Room(cache, attention.layer_idx, x, kv_heads, size)
         attends = is_plain and room.is_all and (tokens == 1 or not vars(attention).get(TOP_P))
-        scale, causal = attention.scaling if attends else None, attention.is_causal and tokens > 1
+        scale = attention.scaling if attends else None
+        causal = tokens > 1 and bool(getattr(attention, "is_causal", True))
         native, framework = _operators._native, _operators._bridge.framework
         try:
             out = native.decoder_attention(
@@ -190,7 +191,7 @@ def plan_of(layer: torch.nn.Module) -> Plan | None:
         return None
     if plan.is_watched() or not all(each is None or each.is_cpu for each in plan.tensors):
         return None
-    with _reference.undisturbed(torch.device("cpu")), torch.no_grad():
+    with _reference.undisturbed(torch.device("cpu")), torch.no_grad(), unrecorded(layer):
         agrees = _agrees(layer, plan)
     if agrees is not None:
         (_plans if agrees else _differed)[layer] = plan

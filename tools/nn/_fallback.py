@@ -1,6 +1,8 @@
 """The warnings that say what does not run on our kernels."""
 
+import contextlib
 import warnings
+from collections.abc import Iterator
 from weakref import WeakKeyDictionary
 
 import torch
@@ -34,3 +36,15 @@ def record(module: torch.nn.Module, operator: str, obstacle: str | None) -> None
         latest_obstacle[module] = obstacle
     elif latest_obstacle:
         latest_obstacle.pop(module, None)
+
+
+@contextlib.contextmanager
+def unrecorded(module: torch.nn.Module) -> Iterator[None]:
+    """For a trial, whose calls say nothing of the user's."""
+    earlier = set(_warned)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        yield
+    _warned.intersection_update(earlier)
+    for part in module.modules():
+        latest_obstacle.pop(part, None)

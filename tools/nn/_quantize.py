@@ -1,6 +1,7 @@
 """Replaces a model's weights by ones of 4 or 8 bits."""
 
 import contextlib
+import ctypes
 import dis
 import functools
 import inspect
@@ -122,3 +123,5 @@ def quantize(model: torch.nn.Module, layers: Mapping[str, int], is_loading: bool
                 setattr(module, new, result)
             setattr(module, _experts.MARK, bits)
         module._is_hf_initialized = True
+        # glibc would keep most of the aligned memory that was just freed, and never use it again.
+        ctypes.CDLL(None).malloc_trim(0)

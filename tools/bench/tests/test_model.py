@@ -9,8 +9,8 @@ import tokenizers
 import torch
 import transformers
 
-from ... import ops
 from ...common.tests.plugin import invoke  # noqa: F401
+from ...ops import _operators
 
 SMALL = {"vocab_size": 50, "hidden_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2}
 KINDS = {
@@ -56,11 +56,28 @@ def test_it_writes_results_that_compare_reads(bench, kind, dtype):
 
 
 def test_a_wrong_kernel_gets_no_time(bench, monkeypatch):
-    linear = ops.linear
-    monkeypatch.setattr(ops, "linear", lambda *given: 1.01 * linear(*given))
+    rest = _operators._native.decoder_rest
+    monkeypatch.setattr(
+        _operators._native,
+        "decoder_rest",
+        lambda *given: rest(*given) + 0.01 * (given[2].shape[1] > 3),
+    )
     result = bench("model", save("llama"), "--tokens=9", "--repetitions=1")
     assert (result.status, "kernelworks incorrect" in result.err) == (1, True)
     assert [r["samples_us"] for r in stored() if r["implementation"] == "kernelworks"] == [[], []]
+
+
+@pytest.mark.parametrize("peer", [[], ["--llama-cpp"]])
+def test_quantised_weights_have_a_divergence(bench, monkeypatch, peer):
+    if peer:
+        pytest.importorskip("llama_cpp")
+    monkeypatch.setitem(KINDS, "llama", (KINDS["llama"][0], {"intermediate_size": 64}))
+    result = bench("model", save("llama"), "--weights=int4", "--tokens=9", "--repetitions=1", *peer)
+    assert result.status == 0, result.err
+    found = {r["implementation"]: r["details"].get("kl_divergence") for r in stored()}
+    assert found.pop("pytorch") is None
+    assert len(found) == 1 + len(peer)
+    assert all(0 < divergence < 0.01 for divergence in found.values())
 
 
 def test_time_and_perplexity_against_sparsity(bench):

@@ -4,6 +4,7 @@ import copy
 import functools
 import inspect
 import warnings
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from unittest import mock
 
@@ -117,12 +118,16 @@ def wrongly_scaled(q, k, v, *, scale, attention=ops.block_sparse_attention, **op
     return attention(q, k, v, scale=1.05 * (scale or q.shape[-1] ** -0.5), **options)
 
 
+def is_joined(model):
+    return any(part.kind == "norm" for part in summary(model).parts)
+
+
 def compare(verdict, route, model, inputs, expected):
     with mock.patch.object(ops, "block_sparse_attention", wraps=ops.block_sparse_attention) as spy:
         for use, outputs in expected.items():
             if fault := difference(run(use, model, inputs), outputs):
                 verdict.faults.append(f"{route}, {use.__name__}: {fault}")
-            if use is plain and spy.called:
+            if use is plain and (spy.called or is_joined(model)):
                 verdict.routes_on_our_attention.append(route)
                 if all(part.reason for part in summary(model).parts if part.kind == "attention"):
                     verdict.faults.append(f"{route}: the summary knows of no attention of ours")
@@ -152,7 +157,11 @@ def examine(kind):
         compare(verdict, "by name", by_name, inputs, expected)
         # Built anew, since some models remember their last call.
         converted = convert(build(CLASSES[kind], config))
-        with mock.patch.object(ops, "block_sparse_attention", wrongly_scaled):
+        # Under a mode, a decoder's layer takes the plain path, where the operator can be replaced.
+        plain_path = (
+            torch.overrides.BaseTorchFunctionMode() if is_joined(converted) else nullcontext()
+        )
+        with mock.patch.object(ops, "block_sparse_attention", wrongly_scaled), plain_path:
             verdict.shows_a_wrong_scale = bool(difference(run(plain, converted, inputs), outputs))
         compare(verdict, "convert", converted, inputs, expected)
     return verdict

@@ -88,8 +88,7 @@ def test_attention_weights_come_from_the_models_own_attention():
 def test_attention_sinks():
     stock = tiny("gpt_oss", **DECODER, num_local_experts=2, num_experts_per_tok=1, sliding_window=9)
     inputs = batch([])
-    with one_warning("experts"):
-        ours = converted(stock)
+    ours = converted(stock)
     assert_close(ours(**inputs).logits, stock(**inputs).logits, atol=1e-4, rtol=0)
 
 

@@ -13,6 +13,10 @@ SIGNATURES = {
     "matmul": f"a, b, *, {LAUNCH}",
     "linear": f"x, weight, bias=None, *, activation=None, {LAUNCH}",
     "pack_weight": f"weight, *, {LAUNCH}",
+    "quantize_weight": "weight, *, bits=4, group_size=32",
+    "pack_quantized": "codes, scales, zero_points=None, *, bits, group_size",
+    "dequantize_weight": "weight",
+    "use_selection": "path",
     "quant_linear": "x, weight, x_scale, weight_scale, bias=None, *, out_dtype='float32', "
     + LAUNCH,
     "grouped_matmul": f"a, b, group_ends, *, {LAUNCH}",

@@ -88,7 +88,8 @@ class Call {
   }
 
   // One block of columns. Between them its tiles prefetch the next one, in address order.
-  void Multiply(int64_t first_row, int64_t rows, int64_t first, int64_t end, const Room& room) const {
+  void Multiply(int64_t first_row, int64_t rows, int64_t first, int64_t end,
+                const Room& room) const {
     const int64_t columns = Min(columns_, end - first), per_group = header_.group_size / kBlock;
     const int64_t tiles = CeilDiv(rows, tile_.rows) * CeilDiv(columns, tile_.columns);
     // One tile on one panel reads in that order itself, and does best with a shorter lead.
@@ -96,8 +97,10 @@ class Call {
     const int64_t ahead = follows ? columns : Min(columns_, end - first - columns);
     QuantizedArgs args = {};
     args.header = &header_, args.layout = &layout_, args.ld = columns_;
-    args.prefetch = follows ? PanelOf(first) + layout_.codes + kLeadBytes : PanelOf(first + columns_);
-    args.prefetch_step = CeilDiv(CeilDiv(ahead, kPanelColumns) * layout_.panel_bytes, Max(blocks_ * tiles, 1));
+    args.prefetch =
+        follows ? PanelOf(first) + layout_.codes + kLeadBytes : PanelOf(first + columns_);
+    args.prefetch_step =
+        CeilDiv(CeilDiv(ahead, kPanelColumns) * layout_.panel_bytes, Max(blocks_ * tiles, 1));
     std::fill_n(room.sums, rows * columns_, 0.0f);
     for (int64_t block = 0; block < blocks_; block += depth_) {
       args.first_block = block, args.blocks = Min(depth_, blocks_ - block);

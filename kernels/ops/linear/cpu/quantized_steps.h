@@ -84,12 +84,14 @@ KW_INLINE Vec LoadOfWidth(const char* values, int bytes, int64_t index) {
 [[maybe_unused]] __attribute__((noinline)) void AddZeroPoints(const QuantizedArgs& args, int rows,
                                                               int vectors) {
   const QuantizedHeader& header = *args.header;
-  for (int64_t block = 0, group = args.group, left = args.blocks_left; block < args.blocks; ++block) {
+  for (int64_t block = 0, group = args.group, left = args.blocks_left; block < args.blocks;
+       ++block) {
     for (int column = 0; column < vectors * kLanes; column += kLanes) {
       const char* const panel = args.panel + column / kPanelColumns * args.layout->panel_bytes;
       const int64_t at = group * kPanelColumns + args.column + column % kPanelColumns;
       const Vec zero = LoadOfWidth(panel + args.layout->zero_points, header.zero_point_bytes, at);
-      const Vec middle = LoadOfWidth(panel, header.scale_bytes, at) * (float(header.middle_code) - zero);
+      const Vec middle =
+          LoadOfWidth(panel, header.scale_bytes, at) * (float(header.middle_code) - zero);
       for (int row = 0; row < rows; ++row) {
         float* const sums = args.sums + row * args.ld + column;
         Store(sums, Fma(middle, Broadcast(args.x[row * args.blocks + block].total), Load(sums)));
