@@ -43,8 +43,10 @@ struct Served final : AnyOperation {
     for (const auto& option : Op::kOptions) {
       if (option.is_used(args)) form.Flag(option.name, true);
     }
-    RunTraced(Op::kName, Op::CaseOf(args).Number("threads", kw_backend()->threads(launch)),
-              form.Add(Op::FormOf(args)), kernel.name, [&] { kernel.Run(args, launch); });
+    RunTraced(
+        {Op::kName, kernel.name, Op::CaseOf(args).Number("threads", kw_backend()->threads(launch)),
+         form.Add(Op::FormOf(args))},
+        [&] { kernel.Run(args, launch); });
   }
 
   void Plan(const void* given, const kw_launch& launch, kw_plan& plan) const override {

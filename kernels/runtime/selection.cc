@@ -144,20 +144,19 @@ SelectedRows::SelectedRows(const std::vector<std::string>& fields, const std::ve
   }
 }
 
-SelectedRows::Bits SelectedRows::Column::Allowing(std::string_view value) const {
+void SelectedRows::Column::Narrow(std::string_view value, Bits& rows) const {
   const bool is_open = !value.empty() && value.back() == kAnything;
-  if (is_open && value.size() == 1) return Bits().set();
+  if (is_open && value.size() == 1) return;
   if (int64_t size = 0; starts.size() > 1 && !value.empty()) {
     std::from_chars(value.data(), value.data() + value.size(), size);
-    return within[std::upper_bound(starts.begin() + 1, starts.end(), size) - starts.begin() - 1];
+    rows &= within[std::upper_bound(starts.begin() + 1, starts.end(), size) - starts.begin() - 1];
+    return;
   }
-  Bits rows;
   for (const auto& [text, with_it] : by_text) {
-    if (is_open ? text.rfind(value.substr(0, value.size() - 1), 0) == 0 : text == value) {
-      rows |= with_it;
-    }
+    const bool fits = is_open ? !text.rfind(value.substr(0, value.size() - 1), 0) : text == value;
+    if (!fits) rows &= ~with_it;
   }
-  return rows;
+  if (starts.size() > 1) rows &= by_text.count("") ? by_text.at("") : Bits();
 }
 
 const AnyKernel* SelectedRows::For(const Fields& call, int threads,
@@ -168,7 +167,7 @@ const AnyKernel* SelectedRows::For(const Fields& call, int threads,
   const Row* best = nullptr;
   for (const Page& page : pages_) {
     Bits found = Bits().set();
-    for (const Column& column : page.columns) found &= column.Allowing(call.Get(column.field));
+    for (const Column& column : page.columns) column.Narrow(call.Get(column.field), found);
     for (size_t bit = found._Find_first(); bit < page.rows.size(); bit = found._Find_next(bit)) {
       const Row& row = page.rows[bit];
       if ((!best || distance(row) < distance(*best)) && takes(*row.kernel)) best = &row;

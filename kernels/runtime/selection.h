@@ -37,7 +37,7 @@ class SelectedRows {
   using Bits = std::bitset<1024>;
   // Which rows allow each value of a field. `within[i]` is for sizes from `starts[i]` on.
   struct Column {
-    Bits Allowing(std::string_view value) const;
+    void Narrow(std::string_view value, Bits& rows) const;
 
     std::string field;
     std::vector<int64_t> starts = {0};

@@ -1,10 +1,12 @@
 // The file is whole after every call, since servers and workers end by a signal or by _exit. A
-// process appends a line for each new case, under a lock, and then rewrites that line's counters.
+// process appends a line for each new case, under a lock, and counts in that line, in shared
+// memory.
 #include "kernels/runtime/trace.h"
 
 #include <fcntl.h>
 #include <pthread.h>
 #include <sys/file.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -23,6 +25,11 @@ namespace {
 // Further cases share a line for their operation.
 constexpr size_t kMostCases = 100'000;
 constexpr std::string_view kHead = "{\"format_version\": 1, \"calls\": [", kTail = "\n]}\n";
+
+constexpr std::string_view kCounters =
+    "{\"count\": 1               , \"ns\": 0                  , ";
+constexpr size_t kCountAt = kCounters.find('1'), kTimeAt = kCounters.find('0');
+constexpr int64_t kWindowBytes = 4 << 20;
 
 // Settled as the library loads, since a program may change its folder later.
 const std::string& Path() {
@@ -44,29 +51,29 @@ class Trace {
  public:
   Trace() : file_(Path()), machine_(MachineKind()) { Append(""); }
 
-  void Count(const char* operation, std::string call, int64_t nanoseconds) {
+  void Count(const TracedCall& call, int64_t nanoseconds) {
     const std::lock_guard lock(mutex_);
-    auto found = lines_.find(call);
+    key_.assign(call.operation).append(call.kernel);
+    for (const Fields* part : {&call.fields, &call.form}) {
+      for (const auto& entry : part->entries()) key_.append(entry.key).append(entry.value) += ' ';
+    }
+    auto found = lines_.find(key_);
     if (found == lines_.end()) {
-      if (lines_.size() >= kMostCases) call = Fields().Text("operation", operation).Json();
-      found = lines_.try_emplace(call).first;
+      const bool is_full = lines_.size() >= kMostCases;
+      found = lines_.try_emplace(is_full ? call.operation : key_).first;
+      if (!found->second.text) found->second.text = Mapped(Append(LineOf(call, is_full)));
     }
     Line& line = found->second;
     // A device works on after the call has returned, so the host's clock says nothing of it.
     line.nanoseconds += kw_backend()->device ? 0 : nanoseconds;
-    char counters[] = "{\"count\":                 , \"ns\":                   ,";
-    std::to_chars(counters + 10, counters + 26, ++line.count);
-    std::to_chars(counters + 34, counters + 52, line.nanoseconds);
-    if (line.offset) return Write(counters, line.offset);
-    const Fields where = Fields().Text("backend", kw_backend()->name).Text("machine", machine_);
-    const std::string place = where.Json();
-    line.offset =
-        Append(Join(counters, " ", call.substr(1, call.size() - 2), ", ", place.substr(1)));
+    std::to_chars(line.text + kCountAt, line.text + kTimeAt, ++line.count);
+    std::to_chars(line.text + kTimeAt, line.text + kCounters.size(), line.nanoseconds);
   }
 
  private:
   struct Line {
-    int64_t offset = 0, count = 0, nanoseconds = 0;
+    char* text = nullptr;
+    int64_t count = 0, nanoseconds = 0;
   };
   struct File {
     explicit File(const std::string& path)
@@ -83,6 +90,33 @@ class Trace {
     ~Turn() { flock(file, LOCK_UN); }
     const int file;
   };
+
+  std::string LineOf(const TracedCall& call, bool without_case) const {
+    Fields line;
+    line.Text("operation", call.operation);
+    if (!without_case) {
+      std::string open;
+      for (const auto& [key, value, is_text] : call.fields.entries()) {
+        if (value == std::string{kAnything}) open += (open.empty() ? "" : " ") + key;
+      }
+      line.Raw("case", call.fields.Decided().Json()).Text("open", open);
+      line.Raw("form", call.form.Json()).Text("kernel", call.kernel);
+    }
+    line.Text("backend", kw_backend()->name).Text("machine", machine_);
+    return std::string(kCounters) + line.Json().substr(1);
+  }
+
+  // Lines come in the order of the file, so only the latest window can hold a new one.
+  char* Mapped(int64_t offset) {
+    if (!window_ || offset >= window_start_ + kWindowBytes) {
+      const int64_t start = offset / kWindowBytes * kWindowBytes;
+      void* const window = mmap(nullptr, kWindowBytes + kCounters.size(), PROT_READ | PROT_WRITE,
+                                MAP_SHARED, file_.number, start);
+      Check(window != MAP_FAILED);
+      window_ = static_cast<char*>(window), window_start_ = start;
+    }
+    return window_ + offset - window_start_;
+  }
 
   void Write(std::string_view text, int64_t offset) const {
     errno = ENOSPC;  // The cause of a short write, which sets none.
@@ -115,6 +149,9 @@ class Trace {
   const std::string machine_;
   std::mutex mutex_;
   std::unordered_map<std::string, Line> lines_;
+  std::string key_;
+  char* window_ = nullptr;
+  int64_t window_start_ = 0;
 };
 
 // A forked child counts on lines of its own, and the mutex may be held: it starts afresh.
@@ -134,19 +171,12 @@ Trace& CurrentTrace() {
 
 bool IsTracing() { return !Path().empty(); }
 
-void RunTraced(const char* operation, const Fields& fields, const Fields& form, const char* kernel,
-               const std::function<void()>& run) {
+void RunTraced(const TracedCall& call, const std::function<void()>& run) {
   Trace& trace = CurrentTrace();
   const auto start = std::chrono::steady_clock::now();
   run();
   const std::chrono::nanoseconds time = std::chrono::steady_clock::now() - start;
-  std::string open;
-  for (const auto& [key, value, is_text] : fields.entries()) {
-    if (value == std::string{kAnything}) open += (open.empty() ? "" : " ") + key;
-  }
-  Fields call;
-  call.Text("operation", operation).Raw("case", fields.Decided().Json()).Text("open", open);
-  trace.Count(operation, call.Raw("form", form.Json()).Text("kernel", kernel).Json(), time.count());
+  trace.Count(call, time.count());
 }
 
 }  // namespace kw

@@ -10,10 +10,14 @@ namespace kw {
 
 bool IsTracing();
 
-// Calls `run`, and counts it. `form` is what a benchmark needs beside the case to repeat the call.
-// Throws kw::Error, before it runs anything, if the trace cannot be opened.
-void RunTraced(const char* operation, const Fields& fields, const Fields& form, const char* kernel,
-               const std::function<void()>& run);
+struct TracedCall {
+  const char *operation, *kernel;
+  const Fields& fields;
+  const Fields& form;  // What a benchmark needs beside the case to repeat it.
+};
+
+// Calls `run`, and counts it. Throws kw::Error, before that, if the trace cannot be opened.
+void RunTraced(const TracedCall& call, const std::function<void()>& run);
 
 }  // namespace kw
 

@@ -5,6 +5,7 @@ operations:
     required: &heads
       {b: size, h: size, kv_heads: size, s_q: size, s_kv: size, d: size, dtype: [fp32, fp16, bf16], causal: flag}
     optional: {block_q: size, block_kv: size, d_v: size}
+    # The first three are in the values of sabi. The others cost every kernel the same.
     recorded: &pattern
       {frame: text, sparsity: number, pattern: [shared], align: [top_left, bottom_right], window: text, softcap: number}
     input_dtype: dtype

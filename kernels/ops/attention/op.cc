@@ -157,15 +157,10 @@ Fields Attention::CaseOf(const Args& args) {
   Fields fields;
   fields.Number("b", args.batch).Number("h", args.heads).Number("kv_heads", args.kv_heads);
   fields.Number("s_q", args.s_q).Number("s_kv", args.s_kv).Number("d", args.head_size);
-  fields.Any("block_q").Any("block_kv");
-  if (args.sabi.data) fields.Number("block_q", args.block_q).Number("block_kv", args.block_kv);
+  args.sabi.data ? fields.Number("block_q", args.block_q).Number("block_kv", args.block_kv)
+                 : fields.Any("block_q").Any("block_kv");
   fields.Text("dtype", NameOf(args.dtype)).Flag("causal", args.causal);
   if (args.v_head_size != args.head_size) fields.Number("d_v", args.v_head_size);
-  // The first three are in the values of sabi, which choosing a kernel does not read. The others
-  // cost every kernel the same.
-  for (const char* key : {"frame", "sparsity", "pattern", "align", "window", "softcap"}) {
-    fields.Any(key);
-  }
   return fields;
 }
 
@@ -228,7 +223,7 @@ SelectBlocks::Args SelectBlocks::Validated(const void* pointer) {
 
 Fields SelectBlocks::CaseOf(const Args& args) {
   Fields fields = Attention::CaseOf(args);
-  return fields.Number("block_q", args.block_q).Number("block_kv", args.block_kv).Any("top_p");
+  return fields.Number("block_q", args.block_q).Number("block_kv", args.block_kv);
 }
 
 KW_ADD_OPERATION(Attention);

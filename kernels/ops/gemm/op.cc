@@ -39,7 +39,8 @@ Fields CaseOfProduct(const Product& g) {
   Fields fields;
   fields.Number("m", g.m).Number("n", g.n).Number("k", g.k);
   fields.Text("A", Spelling(g.a, g.m, g.k)).Text("B", Spelling(g.b, g.k, g.n));
-  return fields.Text("C", Spelling(g.c, g.m, g.n));
+  fields.Text("C", Spelling(g.c, g.m, g.n));
+  return fields;
 }
 
 }  // namespace
@@ -84,8 +85,10 @@ Gemm::Args Gemm::Validated(const void* pointer) {
 }
 
 Fields Gemm::CaseOf(const Args& args) {
-  Fields fields = CaseOfProduct(args).Any("group_count");
-  return args.count > 1 ? fields.Number("stack", args.count) : fields;
+  Fields fields = CaseOfProduct(args);
+  fields.Any("group_count");
+  if (args.count > 1) fields.Number("stack", args.count);
+  return fields;
 }
 
 GroupedMatmul::Args GroupedMatmul::Validated(const void* given) {

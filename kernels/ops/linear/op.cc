@@ -115,8 +115,7 @@ Fields Linear::CaseOf(const Args& args) {
   fields.Text("dtype", NameOf(args.x.dtype));
   fields.Text("weight", args.weight_is_packed ? "packed" : "plain");
   if (args.weight.dtype != args.x.dtype) fields.Text("weight_dtype", NameOf(args.weight.dtype));
-  // Every kernel pays the same for it, so a selection holds for all activations.
-  return fields.Any("activation");
+  return fields;
 }
 
 Fields Linear::FormOf(const Args& args) {
