@@ -14,6 +14,7 @@ spaces:
     isa: [avx512, avx512_bf16, avx512_vnni, avx2]
     register_tiles: 2x32
     cache_tiles: 9x64x36
+  - {family: cpu_linear_quantized, dtypes: [q4, q8], isa: [avx512_vnni, avx2], register_tiles: 2x16, cache_tiles: 5x32x64}
   - {family: cpu_linear_dot, isa: *fp32, register_tiles: 2x2, cache_tiles: 3x40x48}
   - {family: cpu_linear_stream, isa: *fp32, register_tiles: 2x32, cache_tiles: 5x96x8}
   - {family: cpu_attention, isa: &sets [avx512, avx512_bf16, avx2], register_tiles: 3x32, cache_tiles: 64x37}
