@@ -1,6 +1,5 @@
 // A back end's library, with the memory and the clock of the hardware that it runs on.
-#ifndef KERNELS_BENCH_DEVICE_H_
-#define KERNELS_BENCH_DEVICE_H_
+#pragma once
 
 #include <functional>
 #include <string>
@@ -81,5 +80,3 @@ std::vector<size_t> Matching(const std::vector<std::string>& names,
                              const std::vector<std::string>& parts);
 
 }  // namespace kw::bench
-
-#endif  // KERNELS_BENCH_DEVICE_H_

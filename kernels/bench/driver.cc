@@ -1,13 +1,10 @@
 // Verifies and times any operation, on any back end.
-#include "kernels/bench/driver.h"
-
 #include <algorithm>
 #include <cstdio>
 #include <deque>
 #include <optional>
 #include <utility>
 
-#include "kernels/bench/replay.h"
 #include "kernels/bench/timing.h"
 #include "kernels/bench/workload.h"
 

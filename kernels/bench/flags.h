@@ -1,5 +1,4 @@
-#ifndef KERNELS_BENCH_FLAGS_H_
-#define KERNELS_BENCH_FLAGS_H_
+#pragma once
 
 #include <map>
 #include <string>
@@ -42,5 +41,3 @@ int ParseChoice(const std::string& flag, const std::string& text,
 void PrintHelp(const std::string& program, const char* summary, const std::vector<Flag>& known);
 
 }  // namespace kw::bench
-
-#endif  // KERNELS_BENCH_FLAGS_H_

@@ -1,7 +1,6 @@
 // One case of an operation, with its operands. The benchmarks time it, and the conformance suite
 // runs it; both check it against the same reference.
-#ifndef KERNELS_BENCH_PROBLEM_H_
-#define KERNELS_BENCH_PROBLEM_H_
+#pragma once
 
 #include <memory>
 #include <string>
@@ -88,5 +87,3 @@ inline double ValueAt(const kw_matrix& matrix, int64_t row, int64_t column) {
 std::vector<int64_t> Sample(int64_t total, int64_t most);
 
 }  // namespace kw::bench
-
-#endif  // KERNELS_BENCH_PROBLEM_H_

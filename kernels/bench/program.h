@@ -1,6 +1,5 @@
 // What a program of ours does about its output, its signals and its exit status.
-#ifndef KERNELS_BENCH_PROGRAM_H_
-#define KERNELS_BENCH_PROGRAM_H_
+#pragma once
 
 #include <functional>
 #include <stdexcept>
@@ -26,5 +25,3 @@ int Interruption();
 int RunProgram(const std::string& name, const std::function<int()>& body);
 
 }  // namespace kw::bench
-
-#endif  // KERNELS_BENCH_PROGRAM_H_

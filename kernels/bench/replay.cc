@@ -1,8 +1,8 @@
-#include "kernels/bench/replay.h"
-
+// A trace as a benchmark's list of cases.
 #include <algorithm>
 #include <set>
 
+#include "kernels/bench/workload.h"
 #include "kernels/runtime/document.h"
 
 namespace kw::bench {

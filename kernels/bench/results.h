@@ -1,6 +1,5 @@
 // One record for each kernel and case, from which every table and file is made.
-#ifndef KERNELS_BENCH_RESULTS_H_
-#define KERNELS_BENCH_RESULTS_H_
+#pragma once
 
 #include <cstdint>
 #include <string>
@@ -61,5 +60,3 @@ std::string RightAligned(const std::string& text, size_t width);
 void PrintKernelRows(const std::vector<std::vector<std::string>>& rows);
 
 }  // namespace kw::bench
-
-#endif  // KERNELS_BENCH_RESULTS_H_

@@ -1,5 +1,4 @@
-#ifndef KERNELS_BENCH_TIMING_H_
-#define KERNELS_BENCH_TIMING_H_
+#pragma once
 
 #include "kernels/bench/device.h"
 
@@ -32,5 +31,3 @@ class Timer {
 };
 
 }  // namespace kw::bench
-
-#endif  // KERNELS_BENCH_TIMING_H_

@@ -1,6 +1,5 @@
 // What an operation tells the benchmark driver: its flags, and the problems that they ask for.
-#ifndef KERNELS_BENCH_WORKLOAD_H_
-#define KERNELS_BENCH_WORKLOAD_H_
+#pragma once
 
 #include <map>
 
@@ -67,6 +66,11 @@ std::vector<kw_dtype> DtypesOf(const Flags& flags, const Device& device, DtypeSe
 std::vector<std::vector<int64_t>> Shapes(const Flags& flags, const std::vector<std::string>& names,
                                          int64_t least);
 
-}  // namespace kw::bench
+// For each distinct call of this workload and back end in the trace, the flags that repeat it.
+std::vector<std::vector<std::string>> FlagsOfCalls(const std::string& path,
+                                                   const Workload& workload, const char* backend);
 
-#endif  // KERNELS_BENCH_WORKLOAD_H_
+// The whole of a benchmark's main. With no `operation`, the first argument names it.
+int RunDriver(int argc, char** argv, const char* operation);
+
+}  // namespace kw::bench

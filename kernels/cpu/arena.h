@@ -1,5 +1,4 @@
-#ifndef KERNELS_CPU_ARENA_H_
-#define KERNELS_CPU_ARENA_H_
+#pragma once
 
 #include <new>
 
@@ -51,5 +50,3 @@ class Arena {
 };
 
 }  // namespace kw::cpu
-
-#endif  // KERNELS_CPU_ARENA_H_

@@ -1,6 +1,5 @@
 // All that a CPU kernel of an operator list needs. See docs/own-kernels.md.
-#ifndef KERNELS_CPU_AUTHOR_H_
-#define KERNELS_CPU_AUTHOR_H_
+#pragma once
 
 #include "kernels/cpu/context.h"
 #include "kernels/cpu/functions.h"
@@ -58,5 +57,3 @@ using kw::CeilDiv;
 using kw::ToFloat;
 using kw::cpu::Cpu;
 using namespace kw::cpu::KW_ISA;
-
-#endif  // KERNELS_CPU_AUTHOR_H_

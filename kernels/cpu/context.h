@@ -1,6 +1,5 @@
 // The threads and the workspace that a CPU kernel of an operator list is given.
-#ifndef KERNELS_CPU_CONTEXT_H_
-#define KERNELS_CPU_CONTEXT_H_
+#pragma once
 
 #include <cstdint>
 #include <type_traits>
@@ -40,5 +39,3 @@ struct Cpu {
 };
 
 }  // namespace kw::cpu
-
-#endif  // KERNELS_CPU_CONTEXT_H_

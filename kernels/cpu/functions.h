@@ -1,6 +1,5 @@
 // Elementary functions on vectors.
-#ifndef KERNELS_CPU_FUNCTIONS_H_
-#define KERNELS_CPU_FUNCTIONS_H_
+#pragma once
 
 #include "kernels/cpu/simd.h"
 
@@ -55,5 +54,3 @@ KW_INLINE Vec GeluTanh(Vec x) {
 }
 
 }  // namespace kw::cpu::KW_ISA
-
-#endif  // KERNELS_CPU_FUNCTIONS_H_

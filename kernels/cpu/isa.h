@@ -1,6 +1,5 @@
 // What the loop nests, compiled once, call in code that is compiled for one instruction set.
-#ifndef KERNELS_CPU_ISA_H_
-#define KERNELS_CPU_ISA_H_
+#pragma once
 
 #include "kernels/runtime/backend.h"
 #include "kernels/runtime/weight_formats.h"
@@ -87,5 +86,3 @@ struct Isa {
 };
 
 }  // namespace kw::cpu
-
-#endif  // KERNELS_CPU_ISA_H_

@@ -1,6 +1,5 @@
 // What every CPU kernel shares: its instruction set, its workspace and its floating-point mode.
-#ifndef KERNELS_CPU_KERNEL_H_
-#define KERNELS_CPU_KERNEL_H_
+#pragma once
 
 #include "kernels/cpu/arena.h"
 #include "kernels/cpu/thread_pool.h"
@@ -73,9 +72,12 @@ class CpuKernel : public Kernel<Op> {
   const Instance instance_;
 };
 
+// A cache tile is only data, so a kernel that was built stands for all that differ from it in that.
+// `broken_rule` says which of the family's rules a cache tile breaks, or gives null.
+Retiler RetilerOf(const Instance& built, AnyKernel* (*make)(const Instance&),
+                  const char* (*broken_rule)(const int64_t* cache));
+
 // The instruction sets of this library's kernels. Generated, and ended by a null.
 extern const Isa* const kInstructionSets[];
 
 }  // namespace kw::cpu
-
-#endif  // KERNELS_CPU_KERNEL_H_

@@ -1,6 +1,5 @@
 // The registry's side of a CPU kernel of an operator list.
-#ifndef KERNELS_CPU_LISTED_H_
-#define KERNELS_CPU_LISTED_H_
+#pragma once
 
 #include "kernels/cpu/context.h"
 #include "kernels/cpu/kernel.h"
@@ -64,5 +63,3 @@ class ListedKernel final : public Kernel<Op> {
 };
 
 }  // namespace kw::cpu
-
-#endif  // KERNELS_CPU_LISTED_H_

@@ -1,6 +1,5 @@
 // What the CPU that runs this process offers.
-#ifndef KERNELS_CPU_MACHINE_H_
-#define KERNELS_CPU_MACHINE_H_
+#pragma once
 
 #include <string>
 
@@ -32,5 +31,3 @@ class DefaultFloatingPoint {
 };
 
 }  // namespace kw::cpu
-
-#endif  // KERNELS_CPU_MACHINE_H_

@@ -2,8 +2,7 @@
 //
 // A source has lines (rows of A, or columns of B) that run along K. It gives a vector of words
 // either Along a line or Across lines, whichever is contiguous, and any One word, padded.
-#ifndef KERNELS_CPU_PACKING_H_
-#define KERNELS_CPU_PACKING_H_
+#pragma once
 
 #include "kernels/cpu/simd.h"
 
@@ -176,5 +175,3 @@ void PackPanels(const Source from, int64_t lines, Stored* to, int64_t width) {
 
 }  // namespace
 }  // namespace kw::cpu::KW_ISA
-
-#endif  // KERNELS_CPU_PACKING_H_

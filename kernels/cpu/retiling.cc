@@ -1,6 +1,6 @@
-#include "kernels/cpu/retiling.h"
-
 #include <cstring>
+
+#include "kernels/cpu/kernel.h"
 
 namespace kw::cpu {
 namespace {

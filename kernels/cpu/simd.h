@@ -1,7 +1,6 @@
 // Vector operations for the instruction set that KW_ISA names. All have internal linkage, so no
 // code built with one set's flags can be shared with another's.
-#ifndef KERNELS_CPU_SIMD_H_
-#define KERNELS_CPU_SIMD_H_
+#pragma once
 
 #include <type_traits>
 
@@ -212,5 +211,3 @@ KW_INLINE void PrefetchRow(const float* row) {
 }
 
 }  // namespace kw::cpu::KW_ISA
-
-#endif  // KERNELS_CPU_SIMD_H_

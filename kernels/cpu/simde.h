@@ -1,6 +1,5 @@
 // x86 intrinsics as portable code, so that a machine can test kernels that it could not run.
-#ifndef KERNELS_CPU_SIMDE_H_
-#define KERNELS_CPU_SIMDE_H_
+#pragma once
 
 #define SIMDE_ENABLE_NATIVE_ALIASES
 #include <simde/x86/avx512.h>
@@ -19,5 +18,3 @@ static inline __m256i _mm512_cvtps_ph(__m512 value, int) {
   __builtin_memcpy(halves, &value, sizeof value);
   return _mm256_set_m128i(_mm256_cvtps_ph(halves[1], 0), _mm256_cvtps_ph(halves[0], 0));
 }
-
-#endif  // KERNELS_CPU_SIMDE_H_

@@ -3,8 +3,7 @@
 //
 // B is in the layout of runtime/panels.h. A set with an instruction for the type takes a step at
 // once. Another takes it in two phases, each with half of B's values and a word of A of its own.
-#ifndef KERNELS_CPU_STEPS_H_
-#define KERNELS_CPU_STEPS_H_
+#pragma once
 
 #include "kernels/cpu/simd.h"
 
@@ -91,5 +90,3 @@ struct Int8Steps {
 
 }  // namespace
 }  // namespace kw::cpu::KW_ISA
-
-#endif  // KERNELS_CPU_STEPS_H_

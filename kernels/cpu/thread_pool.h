@@ -1,5 +1,4 @@
-#ifndef KERNELS_CPU_THREAD_POOL_H_
-#define KERNELS_CPU_THREAD_POOL_H_
+#pragma once
 
 #include <algorithm>
 #include <functional>
@@ -42,5 +41,3 @@ class Team {
 };
 
 }  // namespace kw::cpu
-
-#endif  // KERNELS_CPU_THREAD_POOL_H_

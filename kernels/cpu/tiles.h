@@ -1,6 +1,5 @@
 // Register tiles, and the one that any operation may use: a product with a packed panel.
-#ifndef KERNELS_CPU_TILES_H_
-#define KERNELS_CPU_TILES_H_
+#pragma once
 
 #include "kernels/cpu/isa.h"
 
@@ -70,5 +69,3 @@ static inline int64_t Staggered(int64_t length) {
 }
 
 }  // namespace kw::cpu
-
-#endif  // KERNELS_CPU_TILES_H_

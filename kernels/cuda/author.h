@@ -1,6 +1,5 @@
 // All that a CUDA kernel of an operator list needs. See docs/own-kernels.md.
-#ifndef KERNELS_CUDA_AUTHOR_H_
-#define KERNELS_CUDA_AUTHOR_H_
+#pragma once
 
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
@@ -69,5 +68,3 @@ void Start(void (*kernel)(Call), const void* args, int grid, int block, int shar
 }
 
 }  // namespace kw::cuda
-
-#endif  // KERNELS_CUDA_AUTHOR_H_

@@ -1,6 +1,5 @@
 // The CUDA runtime, with failures as kw::Error.
-#ifndef KERNELS_CUDA_DEVICE_H_
-#define KERNELS_CUDA_DEVICE_H_
+#pragma once
 
 #include <cuda_runtime_api.h>
 
@@ -82,5 +81,3 @@ class Event {
 };
 
 }  // namespace kw::cuda
-
-#endif  // KERNELS_CUDA_DEVICE_H_

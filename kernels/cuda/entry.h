@@ -1,7 +1,6 @@
 // What device code offers to host code. Headers of this kind include nothing of the host's side, so
 // that a change there recompiles no instance.
-#ifndef KERNELS_CUDA_ENTRY_H_
-#define KERNELS_CUDA_ENTRY_H_
+#pragma once
 
 #include <string_view>
 
@@ -34,5 +33,3 @@ struct alignas(64) TensorMap {
 constexpr int kPanelWidth = 64;
 
 }  // namespace kw::cuda
-
-#endif  // KERNELS_CUDA_ENTRY_H_

@@ -1,5 +1,4 @@
-#ifndef KERNELS_CUDA_KERNEL_H_
-#define KERNELS_CUDA_KERNEL_H_
+#pragma once
 
 #include "kernels/cuda/device.h"
 #include "kernels/runtime/registry.h"
@@ -21,5 +20,3 @@ __attribute__((weak)) void RegisterSm90Kernels(Registry& registry);
 inline const Peer* newest_peer = nullptr;
 
 }  // namespace kw::cuda
-
-#endif  // KERNELS_CUDA_KERNEL_H_

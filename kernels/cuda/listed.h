@@ -1,6 +1,5 @@
 // The registry's side of a CUDA kernel of an operator list.
-#ifndef KERNELS_CUDA_LISTED_H_
-#define KERNELS_CUDA_LISTED_H_
+#pragma once
 
 #include <climits>
 
@@ -50,5 +49,3 @@ class ListedKernel final : public Kernel<Op> {
 };
 
 }  // namespace kw::cuda
-
-#endif  // KERNELS_CUDA_LISTED_H_

@@ -1,6 +1,5 @@
 // The instructions that our own kernels use. Under a host compiler they come from the emulator.
-#ifndef KERNELS_CUDA_PTX_H_
-#define KERNELS_CUDA_PTX_H_
+#pragma once
 
 #include <cstdint>
 #include <type_traits>
@@ -160,5 +159,3 @@ Entry<Params> KernelEntry() {
 }
 
 }  // namespace kw::cuda
-
-#endif  // KERNELS_CUDA_PTX_H_

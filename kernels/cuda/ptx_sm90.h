@@ -1,7 +1,6 @@
 // Hopper's instructions: mbarriers, TMA and wgmma. Under a host compiler they come from the
 // emulator.
-#ifndef KERNELS_CUDA_PTX_SM90_H_
-#define KERNELS_CUDA_PTX_SM90_H_
+#pragma once
 
 #include "kernels/cuda/ptx.h"
 
@@ -157,5 +156,3 @@ KW_DEVICE void MultiplyRegisters(float (&d)[kEighths][4], const uint32_t (&a)[4]
 #endif  // __CUDACC__
 
 }  // namespace kw::cuda::ptx
-
-#endif  // KERNELS_CUDA_PTX_SM90_H_

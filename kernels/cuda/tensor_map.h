@@ -1,6 +1,5 @@
 // The descriptors of tensors that TMA loads from. The driver makes them.
-#ifndef KERNELS_CUDA_TENSOR_MAP_H_
-#define KERNELS_CUDA_TENSOR_MAP_H_
+#pragma once
 
 #include <cuda.h>
 
@@ -19,5 +18,3 @@ TensorMap MapOfPanels(const kw_tensor& tensor, kw_dtype dtype, std::array<int64_
                       int rows);
 
 }  // namespace kw::cuda
-
-#endif  // KERNELS_CUDA_TENSOR_MAP_H_

@@ -1,6 +1,5 @@
 // The two kinds of tensor that Python passes: how to view, copy and make one.
-#ifndef KERNELS_PYTHON_ARRAYS_H_
-#define KERNELS_PYTHON_ARRAYS_H_
+#pragma once
 
 #include "kernels/python/dlpack.h"
 #include "kernels/python/objects.h"
@@ -257,5 +256,3 @@ class FrameworkTensors {
 };
 
 }  // namespace kw::ops
-
-#endif  // KERNELS_PYTHON_ARRAYS_H_

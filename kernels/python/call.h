@@ -1,6 +1,5 @@
 // One call of a generated dispatcher from Python.
-#ifndef KERNELS_PYTHON_CALL_H_
-#define KERNELS_PYTHON_CALL_H_
+#pragma once
 
 #include <optional>
 
@@ -178,5 +177,3 @@ class PythonCall final : public Caller {
 };
 
 }  // namespace kw::ops
-
-#endif  // KERNELS_PYTHON_CALL_H_

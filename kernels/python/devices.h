@@ -1,6 +1,5 @@
 // The table of devices, for the binding, the PyTorch bridge, kernelworks.nn and the sweep.
-#ifndef KERNELS_PYTHON_DEVICES_H_
-#define KERNELS_PYTHON_DEVICES_H_
+#pragma once
 
 #include <cstdint>
 #include <ostream>
@@ -48,5 +47,3 @@ inline std::ostream& operator<<(std::ostream& text, const Device& device) {
 }
 
 }  // namespace kw::ops
-
-#endif  // KERNELS_PYTHON_DEVICES_H_

@@ -1,6 +1,5 @@
 // What generated dispatchers are made of.
-#ifndef KERNELS_PYTHON_DISPATCH_H_
-#define KERNELS_PYTHON_DISPATCH_H_
+#pragma once
 
 #include <algorithm>
 #include <functional>
@@ -293,5 +292,3 @@ class ShapeMatcher {
 };
 
 }  // namespace kw::ops
-
-#endif  // KERNELS_PYTHON_DISPATCH_H_

@@ -1,6 +1,5 @@
 // DLPack tensors, as the dispatcher's views.
-#ifndef KERNELS_PYTHON_DLPACK_H_
-#define KERNELS_PYTHON_DLPACK_H_
+#pragma once
 
 #include <dlpack/dlpack.h>
 
@@ -40,5 +39,3 @@ inline Tensor ViewOf(const char* name, const DLTensor& source) {
 }
 
 }  // namespace kw::ops
-
-#endif  // KERNELS_PYTHON_DLPACK_H_

@@ -120,26 +120,14 @@ void Runner::Check(kw_status status) const {
 }
 
 kw_dtype AbiDType(DType dtype) {
-  switch (dtype) {
-    case DType::kFloat32:
-      return KW_FP32;
-    case DType::kFloat16:
-      return KW_FP16;
-    case DType::kBfloat16:
-      return KW_BF16;
-    case DType::kInt8:
-      return KW_INT8;
-    case DType::kInt32:
-      return KW_INT32;
-    case DType::kInt64:
-      return KW_INT64;
-    case DType::kUint16:
-      return KW_UINT16;
-    case DType::kBool:
-      return KW_BOOL;
-    default:
-      throw TypeError(Join("the kernel libraries have no ", DTypeName(dtype)));
+  constexpr std::pair<DType, kw_dtype> kSame[] = {
+      {DType::kFloat32, KW_FP32}, {DType::kFloat16, KW_FP16}, {DType::kBfloat16, KW_BF16},
+      {DType::kInt8, KW_INT8},    {DType::kInt32, KW_INT32},  {DType::kInt64, KW_INT64},
+      {DType::kBool, KW_BOOL},    {DType::kUint16, KW_UINT16}};
+  for (const auto& [known, in_abi] : kSame) {
+    if (known == dtype) return in_abi;
   }
+  throw TypeError(Join("the kernel libraries have no ", DTypeName(dtype)));
 }
 
 }  // namespace kw::ops

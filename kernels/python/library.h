@@ -1,6 +1,5 @@
 // The kernel library that serves a device, behind the C ABI.
-#ifndef KERNELS_PYTHON_LIBRARY_H_
-#define KERNELS_PYTHON_LIBRARY_H_
+#pragma once
 
 #include <optional>
 #include <string>
@@ -68,5 +67,3 @@ inline kw_matrix MatrixOf(const Tensor& tensor) {
 }
 
 }  // namespace kw::ops
-
-#endif  // KERNELS_PYTHON_LIBRARY_H_

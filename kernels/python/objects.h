@@ -1,6 +1,5 @@
 // References, exceptions and plain values, on CPython's stable ABI.
-#ifndef KERNELS_PYTHON_OBJECTS_H_
-#define KERNELS_PYTHON_OBJECTS_H_
+#pragma once
 
 #define Py_LIMITED_API 0x030A0000
 #define PY_SSIZE_T_CLEAN
@@ -187,5 +186,3 @@ inline PyModuleDef ModuleOf(const char* name, PyMethodDef* methods) {
 }
 
 }  // namespace kw::ops
-
-#endif  // KERNELS_PYTHON_OBJECTS_H_

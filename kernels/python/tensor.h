@@ -1,6 +1,5 @@
 // What an operator's kernel sees. See docs/python.md.
-#ifndef KERNELS_PYTHON_TENSOR_H_
-#define KERNELS_PYTHON_TENSOR_H_
+#pragma once
 
 #include <algorithm>
 #include <array>
@@ -115,5 +114,3 @@ struct TypeError : Error {
 };
 
 }  // namespace kw::ops
-
-#endif  // KERNELS_PYTHON_TENSOR_H_

@@ -1,6 +1,5 @@
 // The C ABI, the same for every operation and back end: validate, choose a kernel, run it.
-#ifndef KERNELS_RUNTIME_API_H_
-#define KERNELS_RUNTIME_API_H_
+#pragma once
 
 #include "kernels/runtime/operation.h"
 #include "kernels/runtime/registry.h"
@@ -59,5 +58,3 @@ struct Served final : AnyOperation {
 };
 
 }  // namespace kw
-
-#endif  // KERNELS_RUNTIME_API_H_

@@ -1,7 +1,6 @@
 // What a back end's library offers beside the C ABI: its hardware's features, memory and clock.
 // The registry, the benchmark driver and the conformance suite know a back end only by this.
-#ifndef KERNELS_RUNTIME_BACKEND_H_
-#define KERNELS_RUNTIME_BACKEND_H_
+#pragma once
 
 #include "kernels/kernelworks.h"
 
@@ -63,5 +62,3 @@ struct Backend {
 
 // Each back end defines this. It is exported for our own loader, and is not public.
 extern "C" KW_API const kw::Backend* kw_backend();
-
-#endif  // KERNELS_RUNTIME_BACKEND_H_

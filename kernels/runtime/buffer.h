@@ -1,5 +1,4 @@
-#ifndef KERNELS_RUNTIME_BUFFER_H_
-#define KERNELS_RUNTIME_BUFFER_H_
+#pragma once
 
 #include <sys/mman.h>
 
@@ -51,5 +50,3 @@ class Buffer {
 };
 
 }  // namespace kw
-
-#endif  // KERNELS_RUNTIME_BUFFER_H_

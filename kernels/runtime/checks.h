@@ -1,6 +1,5 @@
 // The pieces of validation. Each throws kw::Error, naming the argument, and reads no tensor.
-#ifndef KERNELS_RUNTIME_CHECKS_H_
-#define KERNELS_RUNTIME_CHECKS_H_
+#pragma once
 
 #include <cstddef>
 #include <initializer_list>
@@ -52,5 +51,3 @@ void CheckMatrix(const char* name, kw_matrix& matrix, DtypeSet allowed, int64_t 
 std::string Spelled(DtypeSet dtypes);
 
 }  // namespace kw
-
-#endif  // KERNELS_RUNTIME_CHECKS_H_

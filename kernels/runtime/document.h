@@ -1,7 +1,6 @@
 // Reads selections and traces in a program that has no Python: JSON, and the YAML that people and
 // YAML libraries write for such data. Tags, merge keys and texts of several lines are errors.
-#ifndef KERNELS_RUNTIME_DOCUMENT_H_
-#define KERNELS_RUNTIME_DOCUMENT_H_
+#pragma once
 
 #include <deque>
 #include <map>
@@ -66,5 +65,3 @@ class Document {
 };
 
 }  // namespace kw
-
-#endif  // KERNELS_RUNTIME_DOCUMENT_H_

@@ -1,6 +1,5 @@
 // The table of dtypes, and their values one at a time.
-#ifndef KERNELS_RUNTIME_DTYPE_H_
-#define KERNELS_RUNTIME_DTYPE_H_
+#pragma once
 
 #include <cstdint>
 #include <cstring>
@@ -166,5 +165,3 @@ static inline int64_t IntegerAt(kw_dtype dtype, const void* data, int64_t index)
 }
 
 }  // namespace kw
-
-#endif  // KERNELS_RUNTIME_DTYPE_H_

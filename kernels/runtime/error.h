@@ -1,5 +1,4 @@
-#ifndef KERNELS_RUNTIME_ERROR_H_
-#define KERNELS_RUNTIME_ERROR_H_
+#pragma once
 
 #include <new>
 #include <sstream>
@@ -65,5 +64,3 @@ kw_status Guarded(const Body& body) noexcept {
 }
 
 }  // namespace kw
-
-#endif  // KERNELS_RUNTIME_ERROR_H_

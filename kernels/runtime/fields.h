@@ -1,6 +1,5 @@
 // Named values in order: the fields of a case, or facts about a machine.
-#ifndef KERNELS_RUNTIME_FIELDS_H_
-#define KERNELS_RUNTIME_FIELDS_H_
+#pragma once
 
 #include <cmath>
 #include <string>
@@ -41,5 +40,3 @@ class Fields {
 };
 
 }  // namespace kw
-
-#endif  // KERNELS_RUNTIME_FIELDS_H_

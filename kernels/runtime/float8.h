@@ -1,6 +1,5 @@
 // The two 8-bit floating types, as PyTorch's float8_e4m3fn and float8_e5m2.
-#ifndef KERNELS_RUNTIME_FLOAT8_H_
-#define KERNELS_RUNTIME_FLOAT8_H_
+#pragma once
 
 #include <cmath>
 
@@ -44,5 +43,3 @@ static inline void Assign(Float8E5M2* to, float value) {
 }
 
 }  // namespace kw
-
-#endif  // KERNELS_RUNTIME_FLOAT8_H_

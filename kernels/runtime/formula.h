@@ -1,6 +1,5 @@
 // The functions of an operator list's expressions, with the meaning that they have in Python.
-#ifndef KERNELS_RUNTIME_FORMULA_H_
-#define KERNELS_RUNTIME_FORMULA_H_
+#pragma once
 
 #include <algorithm>
 #include <cmath>
@@ -51,5 +50,3 @@ auto Most(Values... values) {
 }
 
 }  // namespace kw::formula
-
-#endif  // KERNELS_RUNTIME_FORMULA_H_

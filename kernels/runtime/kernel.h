@@ -1,5 +1,4 @@
-#ifndef KERNELS_RUNTIME_KERNEL_H_
-#define KERNELS_RUNTIME_KERNEL_H_
+#pragma once
 
 #include <climits>
 #include <functional>
@@ -63,5 +62,3 @@ struct Kernel : AnyKernel {
 };
 
 }  // namespace kw
-
-#endif  // KERNELS_RUNTIME_KERNEL_H_

@@ -1,6 +1,5 @@
 // What the operations and kernels of an operator list share. The generator writes the rest.
-#ifndef KERNELS_RUNTIME_LISTED_H_
-#define KERNELS_RUNTIME_LISTED_H_
+#pragma once
 
 #include "kernels/runtime/api.h"
 #include "kernels/runtime/formula.h"
@@ -33,5 +32,3 @@ struct ListedInstance {
 };
 
 }  // namespace kw
-
-#endif  // KERNELS_RUNTIME_LISTED_H_

@@ -1,6 +1,5 @@
 // Finds the library of a back end by its name.
-#ifndef KERNELS_RUNTIME_LOADER_H_
-#define KERNELS_RUNTIME_LOADER_H_
+#pragma once
 
 #include <string>
 #include <vector>
@@ -40,5 +39,3 @@ const Library& FindLibrary(const std::string& name, LibraryPlace (*place)());
 void UseSelectionEverywhere(const char* path);
 
 }  // namespace kw
-
-#endif  // KERNELS_RUNTIME_LOADER_H_

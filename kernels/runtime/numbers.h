@@ -1,6 +1,5 @@
 // Arithmetic on sizes.
-#ifndef KERNELS_RUNTIME_NUMBERS_H_
-#define KERNELS_RUNTIME_NUMBERS_H_
+#pragma once
 
 #include <cstdint>
 
@@ -25,5 +24,3 @@ static constexpr int64_t EvenStep(int64_t total, int64_t limit, int64_t unit) {
 }
 
 }  // namespace kw
-
-#endif  // KERNELS_RUNTIME_NUMBERS_H_

@@ -1,5 +1,4 @@
-#ifndef KERNELS_RUNTIME_OPERATION_H_
-#define KERNELS_RUNTIME_OPERATION_H_
+#pragma once
 
 #include <array>
 
@@ -47,5 +46,3 @@ struct Operation {
 };
 
 }  // namespace kw
-
-#endif  // KERNELS_RUNTIME_OPERATION_H_

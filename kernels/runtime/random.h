@@ -1,5 +1,4 @@
-#ifndef KERNELS_RUNTIME_RANDOM_H_
-#define KERNELS_RUNTIME_RANDOM_H_
+#pragma once
 
 #include <cstdint>
 
@@ -31,5 +30,3 @@ class Random {
 };
 
 }  // namespace kw
-
-#endif  // KERNELS_RUNTIME_RANDOM_H_

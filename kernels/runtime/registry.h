@@ -1,5 +1,4 @@
-#ifndef KERNELS_RUNTIME_REGISTRY_H_
-#define KERNELS_RUNTIME_REGISTRY_H_
+#pragma once
 
 #include <algorithm>
 #include <atomic>
@@ -147,5 +146,3 @@ class Registry {
 void RegisterAllKernels(Registry& registry);
 
 }  // namespace kw
-
-#endif  // KERNELS_RUNTIME_REGISTRY_H_

@@ -1,6 +1,5 @@
 // The rows of selections, indexed so that a call finds its own without passing over the others.
-#ifndef KERNELS_RUNTIME_SELECTION_H_
-#define KERNELS_RUNTIME_SELECTION_H_
+#pragma once
 
 #include <bitset>
 #include <functional>
@@ -68,5 +67,3 @@ Selection ReadSelection(const std::vector<const char*>& built_in, const char* pa
 std::string MachineKind(const Backend& backend = *kw_backend());
 
 }  // namespace kw
-
-#endif  // KERNELS_RUNTIME_SELECTION_H_

@@ -1,6 +1,5 @@
 // KERNELWORKS_TRACE: the distinct cases of a program's calls, with their counts.
-#ifndef KERNELS_RUNTIME_TRACE_H_
-#define KERNELS_RUNTIME_TRACE_H_
+#pragma once
 
 #include <functional>
 
@@ -20,5 +19,3 @@ struct TracedCall {
 void RunTraced(const TracedCall& call, const std::function<void()>& run);
 
 }  // namespace kw
-
-#endif  // KERNELS_RUNTIME_TRACE_H_

@@ -1,6 +1,5 @@
 // What a kernel of an operator list's families sees of a tensor. See docs/own-kernels.md.
-#ifndef KERNELS_RUNTIME_VIEW_H_
-#define KERNELS_RUNTIME_VIEW_H_
+#pragma once
 
 #include <cstddef>
 #include <cstdint>
@@ -42,5 +41,3 @@ struct View {
 };
 
 }  // namespace kw
-
-#endif  // KERNELS_RUNTIME_VIEW_H_

@@ -1,6 +1,5 @@
 // Parts of the C ABI's matrices and tensors.
-#ifndef KERNELS_RUNTIME_VIEWS_H_
-#define KERNELS_RUNTIME_VIEWS_H_
+#pragma once
 
 #include "kernels/runtime/dtype.h"
 
@@ -45,5 +44,3 @@ static inline int64_t IntegerAt(const kw_matrix& matrix, int64_t row, int64_t co
 }
 
 }  // namespace kw
-
-#endif  // KERNELS_RUNTIME_VIEWS_H_

@@ -3,8 +3,7 @@
 // A panel holds 16 columns of B, one step of K after another. A step has, for each column in turn,
 // one group: the consecutive values of K that an instruction takes at once. Padding has the value
 // 0.
-#ifndef KERNELS_RUNTIME_WEIGHT_FORMATS_H_
-#define KERNELS_RUNTIME_WEIGHT_FORMATS_H_
+#pragma once
 
 #include "kernels/runtime/dtype.h"
 
@@ -74,5 +73,3 @@ static constexpr int64_t PackedBytes(kw_dtype dtype, int64_t columns, int64_t de
 }
 
 }  // namespace kw
-
-#endif  // KERNELS_RUNTIME_WEIGHT_FORMATS_H_

@@ -1,8 +1,7 @@
 // The conformance suite: every kernel of any back end's library, against double precision.
 //
 // An operation lists only cases that the docs say a kernel takes, so any refusal is a failure.
-#ifndef KERNELS_TESTS_SUITE_H_
-#define KERNELS_TESTS_SUITE_H_
+#pragma once
 
 #include <optional>
 #include <utility>
@@ -64,5 +63,3 @@ inline int64_t OneOf(Random& random, std::initializer_list<int64_t> values) {
 Random RandomFor(const Subject& subject);
 
 }  // namespace kw::test
-
-#endif  // KERNELS_TESTS_SUITE_H_

@@ -3,8 +3,7 @@
 // The schedule is as unkind as the hardware may be: a lane runs alone up to the warp's next
 // collective instruction, and a warp alone for as long as it can. So a missing barrier gives a
 // wrong result every time. KW_EMULATED_SCHEDULE seeds other orders of the warps and of TMA.
-#ifndef KERNELS_CUDA_EMULATOR_BLOCK_H_
-#define KERNELS_CUDA_EMULATOR_BLOCK_H_
+#pragma once
 
 #include <cstdint>
 #include <functional>
@@ -75,5 +74,3 @@ Unit& The() {
 }
 
 }  // namespace kw::cuda::emulator
-
-#endif  // KERNELS_CUDA_EMULATOR_BLOCK_H_

@@ -1,6 +1,5 @@
 // What the emulated driver keeps.
-#ifndef KERNELS_CUDA_EMULATOR_DRIVER_H_
-#define KERNELS_CUDA_EMULATOR_DRIVER_H_
+#pragma once
 
 #include <cuda.h>
 
@@ -20,5 +19,3 @@ struct Boxes {
 __attribute__((init_priority(101))) inline std::set<const void*> machine_code;
 
 }  // namespace kw::cuda::emulator
-
-#endif  // KERNELS_CUDA_EMULATOR_DRIVER_H_

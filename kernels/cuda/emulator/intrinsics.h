@@ -1,6 +1,5 @@
 // The plainest part of CUDA C++, for a host compiler. A grid and a block have one dimension.
-#ifndef KERNELS_CUDA_EMULATOR_INTRINSICS_H_
-#define KERNELS_CUDA_EMULATOR_INTRINSICS_H_
+#pragma once
 
 #include <vector_functions.h>
 
@@ -59,5 +58,3 @@ Value __ldg(const Value* from) {
 }
 inline float rsqrtf(float value) { return 1 / std::sqrt(value); }
 inline float __fdividef(float value, float divisor) { return value / divisor; }
-
-#endif  // KERNELS_CUDA_EMULATOR_INTRINSICS_H_

@@ -1,6 +1,5 @@
 // kernels/cuda/ptx.h and ptx_sm90.h for a host compiler. Include those.
-#ifndef KERNELS_CUDA_EMULATOR_PTX_H_
-#define KERNELS_CUDA_EMULATOR_PTX_H_
+#pragma once
 
 #include <vector_types.h>
 
@@ -135,5 +134,3 @@ void MultiplyRegisters(float (&d)[kEighths][4], const uint32_t (&a)[4], uint64_t
 }
 
 }  // namespace kw::cuda::ptx
-
-#endif  // KERNELS_CUDA_EMULATOR_PTX_H_

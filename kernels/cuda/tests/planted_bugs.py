@@ -185,7 +185,7 @@ inline bool Planted(const char* name) {
 
 
 def main() -> None:
-    """The copy keeps the include guards, so including it first hides the originals."""
+    """These headers have guards, which the copy keeps, so including it first hides them."""
     text = "".join(Path(path).read_text(encoding="utf-8") for path in sys.argv[1:])
     # The slow path for what is not finite would also mend the NaN that marks a wrong read.
     text = text.replace("MendOutput<", "if (false) MendOutput<")

@@ -1,5 +1,4 @@
-#ifndef KERNELS_OPS_ATTENTION_BLOCK_SHAPE_H_
-#define KERNELS_OPS_ATTENTION_BLOCK_SHAPE_H_
+#pragma once
 
 #include <array>
 
@@ -20,5 +19,3 @@ inline std::array<int64_t, 2> BlockGrid(int64_t s_q, int64_t s_kv,
 }
 
 }  // namespace kw::ops
-
-#endif  // KERNELS_OPS_ATTENTION_BLOCK_SHAPE_H_

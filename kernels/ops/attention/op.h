@@ -1,6 +1,5 @@
 // Attention, its gradients, and the choice of the blocks that are worth computing.
-#ifndef KERNELS_OPS_ATTENTION_OP_H_
-#define KERNELS_OPS_ATTENTION_OP_H_
+#pragma once
 
 #include "kernels/runtime/operation.h"
 
@@ -71,5 +70,3 @@ struct SelectBlocks : Operation {
 };
 
 }  // namespace kw
-
-#endif  // KERNELS_OPS_ATTENTION_OP_H_

@@ -1,6 +1,5 @@
 // Random block-sparse patterns, as index lists.
-#ifndef KERNELS_OPS_ATTENTION_PATTERN_H_
-#define KERNELS_OPS_ATTENTION_PATTERN_H_
+#pragma once
 
 #include <cstdint>
 #include <string>
@@ -46,5 +45,3 @@ class Pattern {
 };
 
 }  // namespace kw
-
-#endif  // KERNELS_OPS_ATTENTION_PATTERN_H_

@@ -1,11 +1,17 @@
-#ifndef KERNELS_OPS_ATTENTION_PROBLEM_H_
-#define KERNELS_OPS_ATTENTION_PROBLEM_H_
+#pragma once
 
 #include <optional>
 
-#include "kernels/ops/attention/reference.h"
+#include "kernels/bench/problem.h"
+#include "kernels/ops/attention/op.h"
 
 namespace kw::bench {
+
+// Checks against double precision. All pointers are the host's. Each checks up to `rows` rows of
+// each result, the first and the last among them, and returns what is wrong.
+std::string CheckForward(const Attention::Args& args, int64_t rows);
+std::string CheckBackward(const AttentionBackward::Args& args, int64_t rows);
+std::string CheckSelection(const SelectBlocks::Args& args, int64_t rows);
 
 struct AttentionShape {
   int64_t batch, heads, kv_heads, s_q, s_kv, head_size, v_head_size;
@@ -87,5 +93,3 @@ class SelectionProblem : public Problem {
 };
 
 }  // namespace kw::bench
-
-#endif  // KERNELS_OPS_ATTENTION_PROBLEM_H_

@@ -1,6 +1,6 @@
-#include "kernels/ops/attention/reference.h"
-
 #include <algorithm>
+
+#include "kernels/ops/attention/problem.h"
 
 namespace kw::bench {
 namespace {

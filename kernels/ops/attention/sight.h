@@ -1,7 +1,6 @@
 // Which keys a query sees. Every attention kernel asks here, on the CPU and on a GPU, so that all
 // of them agree. A GPU counts in 32 bits.
-#ifndef KERNELS_OPS_ATTENTION_SIGHT_H_
-#define KERNELS_OPS_ATTENTION_SIGHT_H_
+#pragma once
 
 #include "kernels/kernelworks.h"
 #include "kernels/runtime/numbers.h"
@@ -107,5 +106,3 @@ void ForEachListedBlock(const kw_attention_forward_args& args, int64_t batch, in
 }
 
 }  // namespace kw
-
-#endif  // KERNELS_OPS_ATTENTION_SIGHT_H_

@@ -1,5 +1,4 @@
-#ifndef KERNELS_OPS_ATTENTION_WORKLOAD_TABLE_H_
-#define KERNELS_OPS_ATTENTION_WORKLOAD_TABLE_H_
+#pragma once
 
 #include "kernels/bench/workload.h"
 
@@ -13,5 +12,3 @@ constexpr char kDense[] = "dense";
 std::unique_ptr<Presenter> AttentionTable(const Flags& flags);
 
 }  // namespace kw::bench
-
-#endif  // KERNELS_OPS_ATTENTION_WORKLOAD_TABLE_H_

@@ -1,5 +1,4 @@
-#ifndef KERNELS_OPS_GATED_ACTIVATION_CPU_H_
-#define KERNELS_OPS_GATED_ACTIVATION_CPU_H_
+#pragma once
 
 #include "kernels/cpu/author.h"
 
@@ -27,5 +26,3 @@ void GatedActivation(const Call& call, const Cpu& cpu) {
       return apply([](Vec x) KW_LAMBDA { return Max(Vec{}, x); });
   }
 }
-
-#endif  // KERNELS_OPS_GATED_ACTIVATION_CPU_H_

@@ -1,6 +1,5 @@
 // Products of matrices: one, a stack of them, or one for each group of rows.
-#ifndef KERNELS_OPS_GEMM_OP_H_
-#define KERNELS_OPS_GEMM_OP_H_
+#pragma once
 
 #include "kernels/ops/gemm/product.h"
 #include "kernels/runtime/operation.h"
@@ -73,5 +72,3 @@ struct GroupedMatmul : Operation {
 };
 
 }  // namespace kw
-
-#endif  // KERNELS_OPS_GEMM_OP_H_

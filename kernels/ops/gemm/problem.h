@@ -1,5 +1,4 @@
-#ifndef KERNELS_OPS_GEMM_PROBLEM_H_
-#define KERNELS_OPS_GEMM_PROBLEM_H_
+#pragma once
 
 #include "kernels/ops/gemm/reference.h"
 
@@ -59,5 +58,3 @@ class GroupedProblem : public Problem {
 };
 
 }  // namespace kw::bench
-
-#endif  // KERNELS_OPS_GEMM_PROBLEM_H_

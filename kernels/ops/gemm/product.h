@@ -1,5 +1,4 @@
-#ifndef KERNELS_OPS_GEMM_PRODUCT_H_
-#define KERNELS_OPS_GEMM_PRODUCT_H_
+#pragma once
 
 #include "kernels/kernelworks.h"
 
@@ -13,5 +12,3 @@ struct Product {
 };
 
 }  // namespace kw
-
-#endif  // KERNELS_OPS_GEMM_PRODUCT_H_

@@ -1,5 +1,4 @@
-#ifndef KERNELS_OPS_GEMM_REFERENCE_H_
-#define KERNELS_OPS_GEMM_REFERENCE_H_
+#pragma once
 
 #include "kernels/bench/problem.h"
 #include "kernels/ops/gemm/op.h"
@@ -30,5 +29,3 @@ class GemmReference {
 };
 
 }  // namespace kw::bench
-
-#endif  // KERNELS_OPS_GEMM_REFERENCE_H_

@@ -1,6 +1,5 @@
 // A linear layer, in floating point or in int8, and the packing of its weight.
-#ifndef KERNELS_OPS_LINEAR_OP_H_
-#define KERNELS_OPS_LINEAR_OP_H_
+#pragma once
 
 #include "kernels/ops/linear/quantized.h"
 #include "kernels/runtime/operation.h"
@@ -52,5 +51,3 @@ struct PackWeight : Operation {
 };
 
 }  // namespace kw
-
-#endif  // KERNELS_OPS_LINEAR_OP_H_

@@ -1,5 +1,4 @@
-#ifndef KERNELS_OPS_LINEAR_PROBLEM_H_
-#define KERNELS_OPS_LINEAR_PROBLEM_H_
+#pragma once
 
 #include <optional>
 
@@ -70,5 +69,3 @@ class LinearProblem : public Problem {
 };
 
 }  // namespace kw::bench
-
-#endif  // KERNELS_OPS_LINEAR_PROBLEM_H_

@@ -5,8 +5,7 @@
 // with the 16 rows side by side. A step of codes has four bytes for each row: four consecutive
 // codes of 8 bits, or eight of 4, of which the first four are in the low halves. Codes are stored
 // unsigned, and the middle one stands for 0.
-#ifndef KERNELS_OPS_LINEAR_QUANTIZED_H_
-#define KERNELS_OPS_LINEAR_QUANTIZED_H_
+#pragma once
 
 #include "kernels/runtime/weight_formats.h"
 
@@ -63,5 +62,3 @@ QuantizedHeader ReadQuantizedHeader(const void* packed, int64_t n, int64_t k);
 void Dequantize(const void* packed, const QuantizedHeader& header, float* values);
 
 }  // namespace kw
-
-#endif  // KERNELS_OPS_LINEAR_QUANTIZED_H_

@@ -1,5 +1,4 @@
-#ifndef KERNELS_OPS_RMS_NORM_CPU_H_
-#define KERNELS_OPS_RMS_NORM_CPU_H_
+#pragma once
 
 #include <cmath>
 
@@ -55,5 +54,3 @@ void RmsNorm(const Call& call, const Cpu& cpu) {
     });
   });
 }
-
-#endif  // KERNELS_OPS_RMS_NORM_CPU_H_

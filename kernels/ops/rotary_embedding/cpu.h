@@ -1,5 +1,4 @@
-#ifndef KERNELS_OPS_ROTARY_EMBEDDING_CPU_H_
-#define KERNELS_OPS_ROTARY_EMBEDDING_CPU_H_
+#pragma once
 
 #include "kernels/cpu/author.h"
 
@@ -52,5 +51,3 @@ void RotaryEmbedding(const Call& call, const Cpu& cpu) {
     }
   });
 }
-
-#endif  // KERNELS_OPS_ROTARY_EMBEDDING_CPU_H_

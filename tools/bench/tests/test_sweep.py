@@ -115,6 +115,7 @@ def test_earlier_sweeps_are_kept_apart(sweep):
         (["--decode=1,4,2,300,16", "--stack=5x8x4x3"], {"sdpa", "read_once", "bmm"}),
         (["--linear=3x40x64"], {"onednn", "linear"}),
         (["--linear=3x40x64", "--dtype=int8"], {"int_mm"}),
+        (["--linear=3x40x64", "--dtype=q4"], {"onnxruntime"}),
     ],
 )
 def test_the_peers_of_a_real_pytorch(sweep, flags, names):

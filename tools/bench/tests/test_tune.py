@@ -1,5 +1,6 @@
 """Tracing, `kernelworks tune`, and what a program then runs."""
 
+import itertools
 import json
 import math
 import os
@@ -7,6 +8,7 @@ import signal
 import subprocess
 import sys
 from collections import Counter
+from types import SimpleNamespace
 
 import pytest
 import yaml
@@ -14,7 +16,7 @@ import yaml
 from ...common.tests.plugin import run_python
 from ..cli import main as bench
 from ..sweeps.driver import find_binary
-from ..tuning import run
+from ..tuning import run, search
 from ..tuning.cli import main
 from ..tuning.clocks import Timing
 
@@ -46,9 +48,11 @@ def traced(folder, program, *arguments):
     return done, json.loads((folder / "t.json").read_text())["calls"]
 
 
-def test_a_program_is_tuned_and_then_runs_the_selection_on_other_sizes(invoke, tmp_path):
+def test_a_program_is_tuned_and_then_runs_on_other_sizes(invoke, tmp_path, monkeypatch):
+    # A second passes at each look, so that a busy machine gets as far as an idle one.
+    monkeypatch.setattr(search, "time", SimpleNamespace(monotonic=itertools.count().__next__))
     program = "--", sys.executable, "-c", MODEL
-    done = invoke(main, "-o", "tuned.yaml", "--seconds=4", "--keep-trace=t.json", *program, 24)
+    done = invoke(main, "-o", "tuned.yaml", "--seconds=40", "--keep-trace=t.json", *program, 24)
     assert done.status == 0, done.err
     assert "expected gain" in done.out
     rows = yaml.safe_load((tmp_path / "tuned.yaml").read_text())["shapes"]

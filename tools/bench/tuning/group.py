@@ -72,6 +72,7 @@ class Group:
         kept = [*also, *(min(probe.good, key=probe.us.__getitem__) for probe in near)]
         sizes = [int(call.case[name]) for name in self.operation.tiled]
         names = [*kept, *self._hopeful(point), *(_around(kept[0], sizes) if kept else ())]
+        known_wrong = len(self.wrong)
         is_slow = bool(near) and self.estimate_us(point) > _SLOW_US
         try:
             for climb in range(climbs):
@@ -86,6 +87,8 @@ class Group:
         except CannotRepeat as error:
             self.unrepeatable[point] = str(error)
             return None
+        if len(self.wrong) > known_wrong:  # It may have put better ones out of the running.
+            return self.probe(point, climbs, also)
         self.probes[point] = Probe(point, second.default, second.us, _good(first, second))
         return self.probes[point]
 

@@ -175,7 +175,7 @@ def test_a_packed_weight_that_was_cut_joined_or_reshaped_is_refused(change):
         ({"x": X.astype("int8")}, TypeError, "x: expected dtype float32, float16 or bfloat16"),
         ({"weight": WEIGHT.astype("float16")}, TypeError, "weight: expected dtype float32 like x"),
         ({"weight": WEIGHT.T}, ValueError, "weight: .* k is 5 in x"),
-        ({"weight": pack_weight(WEIGHT.T)}, ValueError, "weight: .* k is 5 in x"),
+        ({"weight": pack_weight(WEIGHT[:, 1:])}, ValueError, "weight: .* k is 5 in x"),
         ({"weight": pack_weight(WEIGHT) * 2}, ValueError, "weight: .* what pack_weight gave"),
         ({"weight": pack_weight(WEIGHT)[:, ::-1]}, ValueError, "weight: .* what pack_weight gave"),
         ({"weight": WEIGHT[None]}, ValueError, r"weight: expected shape \(n, k\), or packed"),

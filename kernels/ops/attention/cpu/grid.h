@@ -1,6 +1,5 @@
 // How the attention kernels cut up a call, and what they all do to a tile.
-#ifndef KERNELS_OPS_ATTENTION_CPU_GRID_H_
-#define KERNELS_OPS_ATTENTION_CPU_GRID_H_
+#pragma once
 
 #include "kernels/ops/attention/cpu/kernels.h"
 #include "kernels/ops/attention/sight.h"
@@ -116,5 +115,3 @@ void StoreTransposed(const AttentionTools& tools, const float* panels, int64_t q
                      int64_t size, float scale, const kw_matrix& to, float* room);
 
 }  // namespace kw::cpu
-
-#endif  // KERNELS_OPS_ATTENTION_CPU_GRID_H_

@@ -1,6 +1,5 @@
 // The CPU's attention kernels. All but decoding multiply with the panel tiles that GEMM uses.
-#ifndef KERNELS_OPS_ATTENTION_CPU_KERNELS_H_
-#define KERNELS_OPS_ATTENTION_CPU_KERNELS_H_
+#pragma once
 
 #include "kernels/cpu/kernel.h"
 #include "kernels/ops/attention/cpu/leaves.h"
@@ -70,5 +69,3 @@ class SampledSelection final : public AttentionKernel<SelectBlocks> {
 };
 
 }  // namespace kw::cpu
-
-#endif  // KERNELS_OPS_ATTENTION_CPU_KERNELS_H_

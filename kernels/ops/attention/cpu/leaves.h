@@ -2,8 +2,7 @@
 //
 // Weights leave as the words that the set's tiles read: fp32, or pairs of bf16 where it multiplies
 // those. Widths and counts are whole vectors.
-#ifndef KERNELS_OPS_ATTENTION_CPU_LEAVES_H_
-#define KERNELS_OPS_ATTENTION_CPU_LEAVES_H_
+#pragma once
 
 #include "kernels/cpu/isa.h"
 
@@ -73,5 +72,3 @@ struct AttentionLeaves {
 };
 
 }  // namespace kw::cpu
-
-#endif  // KERNELS_OPS_ATTENTION_CPU_LEAVES_H_

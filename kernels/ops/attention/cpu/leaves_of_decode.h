@@ -1,7 +1,6 @@
 // The two products of decoding. Each takes K or V straight into registers, and so reads
 // memory at an even rate. Part of leaves.cc.
-#ifndef KERNELS_OPS_ATTENTION_CPU_LEAVES_OF_DECODE_H_
-#define KERNELS_OPS_ATTENTION_CPU_LEAVES_OF_DECODE_H_
+#pragma once
 
 #include "kernels/cpu/packing.h"
 #include "kernels/cpu/steps.h"
@@ -146,5 +145,3 @@ void WeighRows(const DecodeArgs& args) {
 
 }  // namespace
 }  // namespace kw::cpu::KW_ISA
-
-#endif  // KERNELS_OPS_ATTENTION_CPU_LEAVES_OF_DECODE_H_

@@ -2,8 +2,7 @@
 //
 // A tile multiplies a hidden value by a weight of 0, which does not cancel an infinity. And its
 // backward pass finds the weights from the LSE, of which fp32 keeps too little when it is huge.
-#ifndef KERNELS_OPS_ATTENTION_CPU_LONE_QUERY_H_
-#define KERNELS_OPS_ATTENTION_CPU_LONE_QUERY_H_
+#pragma once
 
 #include <vector>
 
@@ -47,5 +46,3 @@ class LoneQuery {
 void MendOutput(const Grid& grid, const AttentionTools& tools, const QueryTile& tile);
 
 }  // namespace kw::cpu
-
-#endif  // KERNELS_OPS_ATTENTION_CPU_LONE_QUERY_H_

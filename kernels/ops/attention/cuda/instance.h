@@ -1,5 +1,4 @@
-#ifndef KERNELS_OPS_ATTENTION_CUDA_INSTANCE_H_
-#define KERNELS_OPS_ATTENTION_CUDA_INSTANCE_H_
+#pragma once
 
 #include "kernels/cuda/entry.h"
 
@@ -44,5 +43,3 @@ Entry<SurveyParams> WeighRowsEntry();    // One warp for each row.
 Entry<SurveyParams> SortRowsEntry();     // One block.
 
 }  // namespace kw::cuda
-
-#endif  // KERNELS_OPS_ATTENTION_CUDA_INSTANCE_H_

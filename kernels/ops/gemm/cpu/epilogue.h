@@ -1,6 +1,5 @@
 // Finishes a register tile. Included by generated tiles, for their instruction set.
-#ifndef KERNELS_OPS_GEMM_CPU_EPILOGUE_H_
-#define KERNELS_OPS_GEMM_CPU_EPILOGUE_H_
+#pragma once
 
 #include <type_traits>
 
@@ -71,5 +70,3 @@ static __attribute__((noinline)) void FinishRow(const Epilogue& epilogue, int64_
 }
 
 }  // namespace kw::cpu::KW_ISA
-
-#endif  // KERNELS_OPS_GEMM_CPU_EPILOGUE_H_

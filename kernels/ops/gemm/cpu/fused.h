@@ -1,6 +1,5 @@
 // A product in its operands' own type, finished while each tile is in registers.
-#ifndef KERNELS_OPS_GEMM_CPU_FUSED_H_
-#define KERNELS_OPS_GEMM_CPU_FUSED_H_
+#pragma once
 
 #include "kernels/cpu/kernel.h"
 #include "kernels/ops/gemm/cpu/tiles.h"
@@ -28,5 +27,3 @@ void MultiplyFused(const Instance& instance, const FusedTile& tile, const Layer&
                    Arena& arena);
 
 }  // namespace kw::cpu
-
-#endif  // KERNELS_OPS_GEMM_CPU_FUSED_H_

@@ -1,6 +1,5 @@
 // The CPU's algorithms for a product. Each takes any size and stride that it does not refuse.
-#ifndef KERNELS_OPS_GEMM_CPU_KERNELS_H_
-#define KERNELS_OPS_GEMM_CPU_KERNELS_H_
+#pragma once
 
 #include "kernels/cpu/kernel.h"
 #include "kernels/ops/gemm/cpu/tiles.h"
@@ -181,5 +180,3 @@ class EachGroup final : public CpuKernel<GroupedMatmul> {
 };
 
 }  // namespace kw::cpu
-
-#endif  // KERNELS_OPS_GEMM_CPU_KERNELS_H_

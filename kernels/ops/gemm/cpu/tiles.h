@@ -1,6 +1,5 @@
 // The arguments of the generated register tiles that only products use.
-#ifndef KERNELS_OPS_GEMM_CPU_TILES_H_
-#define KERNELS_OPS_GEMM_CPU_TILES_H_
+#pragma once
 
 #include "kernels/cpu/tiles.h"
 #include "kernels/ops/gemm/product.h"
@@ -81,5 +80,3 @@ struct TinyArgs {
 using TinyTile = Tile<TinyArgs>;  // [rows]
 
 }  // namespace kw::cpu
-
-#endif  // KERNELS_OPS_GEMM_CPU_TILES_H_

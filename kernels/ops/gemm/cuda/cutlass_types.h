@@ -1,6 +1,5 @@
 // Our types and layouts, as CUTLASS spells them.
-#ifndef KERNELS_OPS_GEMM_CUDA_CUTLASS_TYPES_H_
-#define KERNELS_OPS_GEMM_CUDA_CUTLASS_TYPES_H_
+#pragma once
 
 #include <type_traits>
 
@@ -46,5 +45,3 @@ const char* LaunchCutlass(const typename Gemm::Arguments& arguments, void* strea
 }
 
 }  // namespace kw::cuda
-
-#endif  // KERNELS_OPS_GEMM_CUDA_CUTLASS_TYPES_H_

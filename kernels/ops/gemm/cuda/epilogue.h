@@ -1,6 +1,5 @@
 // What every GEMM kernel does to its sums while they are in registers.
-#ifndef KERNELS_OPS_GEMM_CUDA_EPILOGUE_H_
-#define KERNELS_OPS_GEMM_CUDA_EPILOGUE_H_
+#pragma once
 
 #include <cmath>
 
@@ -67,5 +66,3 @@ GemmInstance OwnInstance(kw_dtype dtype, Layout a, Layout b, int m, int n, int a
 }
 
 }  // namespace kw::cuda
-
-#endif  // KERNELS_OPS_GEMM_CUDA_EPILOGUE_H_

@@ -1,7 +1,6 @@
 // A GEMM in true fp32, which tensor cores lack. Threads form a 16 x 16 grid, and each sums squares
 // of 4 x 4 that lie 64 apart.
-#ifndef KERNELS_OPS_GEMM_CUDA_GEMM_SIMT_H_
-#define KERNELS_OPS_GEMM_CUDA_GEMM_SIMT_H_
+#pragma once
 
 #include "kernels/ops/gemm/cuda/epilogue.h"
 
@@ -110,5 +109,3 @@ class SimtGemm {
 };
 
 }  // namespace kw::cuda
-
-#endif  // KERNELS_OPS_GEMM_CUDA_GEMM_SIMT_H_

@@ -1,7 +1,6 @@
 // A GEMM for few rows, as in decoding, where reading B is all the work. Narrow tiles give every
 // multiprocessor a part of B, and a block's warps share the depth of each stage.
-#ifndef KERNELS_OPS_GEMM_CUDA_GEMM_SKINNY_H_
-#define KERNELS_OPS_GEMM_CUDA_GEMM_SKINNY_H_
+#pragma once
 
 #include "kernels/ops/gemm/cuda/epilogue.h"
 
@@ -118,5 +117,3 @@ class SkinnyGemm {
 };
 
 }  // namespace kw::cuda
-
-#endif  // KERNELS_OPS_GEMM_CUDA_GEMM_SKINNY_H_

@@ -1,6 +1,5 @@
 // CUTLASS's multi-stage GEMM for Ampere and later: cp.async, ldmatrix and mma.sync.
-#ifndef KERNELS_OPS_GEMM_CUDA_GEMM_SM80_H_
-#define KERNELS_OPS_GEMM_CUDA_GEMM_SM80_H_
+#pragma once
 
 #include "cutlass/gemm/device/gemm.h"
 
@@ -49,5 +48,3 @@ struct Sm80Gemm {
 };
 
 }  // namespace kw::cuda
-
-#endif  // KERNELS_OPS_GEMM_CUDA_GEMM_SM80_H_

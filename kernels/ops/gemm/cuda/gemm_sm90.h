@@ -1,6 +1,5 @@
 // CUTLASS's persistent, warp-specialised GEMM for Hopper: TMA and WGMMA.
-#ifndef KERNELS_OPS_GEMM_CUDA_GEMM_SM90_H_
-#define KERNELS_OPS_GEMM_CUDA_GEMM_SM90_H_
+#pragma once
 
 #include "kernels/ops/gemm/cuda/cutlass_types.h"
 
@@ -136,5 +135,3 @@ struct Sm90Gemm {
 };
 
 }  // namespace kw::cuda
-
-#endif  // KERNELS_OPS_GEMM_CUDA_GEMM_SM90_H_

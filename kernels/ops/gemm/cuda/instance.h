@@ -1,5 +1,4 @@
-#ifndef KERNELS_OPS_GEMM_CUDA_INSTANCE_H_
-#define KERNELS_OPS_GEMM_CUDA_INSTANCE_H_
+#pragma once
 
 #include "kernels/cuda/entry.h"
 
@@ -45,5 +44,3 @@ constexpr int kCopyTileSide = 64;
 Entry<CopyParams> CopyEntry(kw_dtype dtype);  // One block for each tile of `to`.
 
 }  // namespace kw::cuda
-
-#endif  // KERNELS_OPS_GEMM_CUDA_INSTANCE_H_

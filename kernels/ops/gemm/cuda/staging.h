@@ -1,7 +1,6 @@
 // Fits any product to an instance. An operand whose layout, strides, alignment or size the instance
 // cannot take is copied to the workspace, padded with zeros.
-#ifndef KERNELS_OPS_GEMM_CUDA_STAGING_H_
-#define KERNELS_OPS_GEMM_CUDA_STAGING_H_
+#pragma once
 
 #include "kernels/cuda/device.h"
 #include "kernels/ops/gemm/cuda/instance.h"
@@ -107,5 +106,3 @@ class Staging {
 };
 
 }  // namespace kw::cuda
-
-#endif  // KERNELS_OPS_GEMM_CUDA_STAGING_H_

@@ -1,5 +1,4 @@
-#ifndef KERNELS_OPS_GEMM_CUDA_STRIPS_H_
-#define KERNELS_OPS_GEMM_CUDA_STRIPS_H_
+#pragma once
 
 #include <cstdint>
 
@@ -18,5 +17,3 @@ constexpr GridPlace PlaceInStrips(uint32_t index, uint32_t rows, uint32_t column
 }
 
 }  // namespace kw::cuda
-
-#endif  // KERNELS_OPS_GEMM_CUDA_STRIPS_H_

@@ -1,6 +1,5 @@
 // Verifies the Ascend kernels through the host model.
-#ifndef KERNELS_OPS_GEMM_NPU_BENCHMARK_H_
-#define KERNELS_OPS_GEMM_NPU_BENCHMARK_H_
+#pragma once
 
 #include "kernels/bench/workload.h"
 
@@ -12,5 +11,3 @@ std::vector<std::function<std::vector<Result>()>> NpuModelRounds(const Flags& fl
 void ShowCounts(const std::vector<Result>& round);
 
 }  // namespace kw::bench
-
-#endif  // KERNELS_OPS_GEMM_NPU_BENCHMARK_H_

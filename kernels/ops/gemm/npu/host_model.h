@@ -1,6 +1,5 @@
 // The interface of the NPU host model's libraries, for gemm_bench and the tests. Not public.
-#ifndef KERNELS_OPS_GEMM_NPU_HOST_MODEL_H_
-#define KERNELS_OPS_GEMM_NPU_HOST_MODEL_H_
+#pragma once
 
 #include <utility>
 
@@ -105,5 +104,3 @@ struct Matrix {
 };
 
 }  // namespace kw::npu
-
-#endif  // KERNELS_OPS_GEMM_NPU_HOST_MODEL_H_

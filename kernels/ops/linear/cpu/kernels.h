@@ -1,5 +1,4 @@
-#ifndef KERNELS_OPS_LINEAR_CPU_KERNELS_H_
-#define KERNELS_OPS_LINEAR_CPU_KERNELS_H_
+#pragma once
 
 #include "kernels/ops/gemm/cpu/fused.h"
 #include "kernels/ops/gemm/cpu/kernels.h"
@@ -87,5 +86,3 @@ class WeightPacker final : public CpuKernel<PackWeight> {
 };
 
 }  // namespace kw::cpu
-
-#endif  // KERNELS_OPS_LINEAR_CPU_KERNELS_H_

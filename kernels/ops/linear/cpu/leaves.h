@@ -1,5 +1,4 @@
-#ifndef KERNELS_OPS_LINEAR_CPU_LEAVES_H_
-#define KERNELS_OPS_LINEAR_CPU_LEAVES_H_
+#pragma once
 
 #include "kernels/ops/gemm/cpu/tiles.h"
 #include "kernels/ops/linear/quantized.h"
@@ -38,5 +37,3 @@ struct LinearLeaves {
 };
 
 }  // namespace kw::cpu
-
-#endif  // KERNELS_OPS_LINEAR_CPU_LEAVES_H_

@@ -1,6 +1,5 @@
 // The steps of a tile for quantised weights: four codes of each column meet four values of x.
-#ifndef KERNELS_OPS_LINEAR_CPU_QUANTIZED_STEPS_H_
-#define KERNELS_OPS_LINEAR_CPU_QUANTIZED_STEPS_H_
+#pragma once
 
 #include <initializer_list>
 
@@ -103,5 +102,3 @@ KW_INLINE Vec LoadOfWidth(const char* values, int bytes, int64_t index) {
 
 }  // namespace
 }  // namespace kw::cpu::KW_ISA
-
-#endif  // KERNELS_OPS_LINEAR_CPU_QUANTIZED_STEPS_H_
