@@ -97,7 +97,7 @@ class Group:
         for name in self.clock.kernels:
             if ratios := self._ratios[name]:
                 near = min(ratios, key=lambda other: octaves(other, point))
-                if ratios[near] <= 1.15 + 0.35 * octaves(near, point):
+                if ratios[near] <= 1.15 * 1.32 ** octaves(near, point):
                     yield name
             # Portable code may take minutes, and then wins only where there is nothing else.
             elif "_portable" not in name or any(
