@@ -16,13 +16,7 @@ from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 # compiler of what `codegen dlpack` writes.
 _SOURCES = (
     *("*/families.yaml", "*/templates/*", "cpu/instruction_sets.bzl", "npu/include/*"),
-    *(
-        "ops/*/cases.yaml",
-        "ops/*/*/families.yaml",
-        "ops/*/*/*.j2",
-        "ops/*/*.py",
-        "ops/*/triton/*.py",
-    ),
+    *("ops/*/*.yaml", "ops/*/*/families.yaml", "ops/*/*/*.j2", "ops/*/*.py", "ops/*/triton/*.py"),
     *("kernelworks.h", "python/*.h", "runtime/error.h", "runtime/formula.h", "runtime/view.h"),
 )
 

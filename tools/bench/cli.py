@@ -11,7 +11,7 @@ from .commands import flags
 from .commands.compare import CompareRequest, compare
 from .commands.plot import PlotRequest, plot, speedups
 from .commands.report import ReportRequest, report
-from .model import request as model_flags
+from .model.request import ModelRequest
 from .model.run import model
 from .operators.request import OperatorRequest
 from .outcome import Outcome
@@ -37,7 +37,7 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     summary = "verify and time a Python function, against its entry in an operator list"
     add("op", _op, OperatorRequest, summary)
     summary = "time a Hugging Face model's prefill and decoding, as it comes and on our kernels"
-    model_flags.add_flags(add("model", model, model_flags.ModelRequest, summary))
+    add("model", model, ModelRequest, summary)
     summary = "draw time, throughput or speedup along an axis; for attention, against sparsity"
     flags.add_plot(add("plot", plot, PlotRequest, summary))
     flags.add_speedups(add("speedups", speedups, PlotRequest, "print the plotted numbers"))
