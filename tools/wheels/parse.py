@@ -1,22 +1,23 @@
 """The `parse` command: what a wheel's name says."""
 
 import re
-from collections.abc import Sequence
 from typing import Any
 from urllib.parse import unquote
 
 from ..common.diagnostics import Diagnostics, Location, ToolError
+from ..common.output import print_rows
 from ..common.text import read_text, readable_name
 from .model.facts import Needs, Source
 from .model.label import read_label
 from .model.names import parse_name
+from .requests import ParseRequest
 
 MAX_NAMES = 200_000
 
 
-def describe_all(arguments: Sequence[str], diagnostics: Diagnostics) -> list[dict[str, Any]]:
+def run(request: ParseRequest, diagnostics: Diagnostics) -> None:
     names: list[tuple[str, Location | None]] = []
-    for argument in arguments:
+    for argument in request.names:
         if argument != "-":
             names.append((readable_name(argument), None))
             continue
@@ -27,7 +28,7 @@ def describe_all(arguments: Sequence[str], diagnostics: Diagnostics) -> list[dic
         names += [(line, Location(source.name, number)) for number, line in lines if line]
     if not names:
         raise ToolError("standard input holds no names")
-    return [_describe(name, place, diagnostics) for name, place in names]
+    print_rows([_describe(name, place, diagnostics) for name, place in names], request.format)
 
 
 def _describe(argument: str, place: Location | None, diagnostics: Diagnostics) -> dict[str, Any]:

@@ -14,7 +14,7 @@ from .section import render_tables, update_readme
 EXAMPLE_ASSETS = Path(__file__).parents[1] / "example" / "assets.json"
 
 
-def readme(request: ReadmeRequest, diagnostics: Diagnostics) -> str:
+def run(request: ReadmeRequest, diagnostics: Diagnostics) -> None:
     sources, name = request.sources, request.readme or "README.md"
     edits = request.update or request.check
     is_bare = not (edits or request.readme or sources.assets or sources.repo or sources.dist)
@@ -25,7 +25,10 @@ def readme(request: ReadmeRequest, diagnostics: Diagnostics) -> str:
     assets = require_assets(sources, diagnostics)
     require_addresses(assets)
     if edits:
-        return edit_file(name, lambda file: update_readme(file, assets, diagnostics), request.check)
-    has_readme = not is_example and (request.readme or os.path.lexists(name))
-    source = read_text(name, MAX_README_BYTES) if has_readme else None
-    return f"{render_tables(source, assets, diagnostics)}\n"
+        text = edit_file(name, lambda file: update_readme(file, assets, diagnostics), request.check)
+    else:
+        has_readme = not is_example and (request.readme or os.path.lexists(name))
+        source = read_text(name, MAX_README_BYTES) if has_readme else None
+        text = f"{render_tables(source, assets, diagnostics)}\n"
+    diagnostics.flush()
+    print(text, end="")

@@ -6,8 +6,8 @@ A piece of the outline is a heading with all that stands under it, so a note kee
 import html
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import replace
 from itertools import pairwise
 from operator import attrgetter
 from typing import NamedTuple
@@ -19,7 +19,7 @@ from ...common.diagnostics import Diagnostics
 from ...common.text import TextFile
 from ..markdown.columns import ABSENT, LINKS, column_names
 from ..markdown.document import Block, Document, Section, escape
-from ..markdown.outline import Outline, Piece
+from ..markdown.editing import Outline, Piece
 from ..model.assets import Asset
 from ..model.tags import heading_key
 from .links import LinkStyle, learn_style
@@ -42,10 +42,7 @@ class _PackageVersion(NamedTuple):
     text: str
 
 
-@dataclass
-class _PlatformAssets:
-    heading: str
-    versions: dict[_PackageVersion, list[Asset]] = field(default_factory=dict)
+_Versions = dict[_PackageVersion, list[Asset]]
 
 
 def update_readme(source: TextFile, assets: Sequence[Asset], diagnostics: Diagnostics) -> str:
@@ -75,11 +72,11 @@ class _Editor:
         self._level = section.heading.level
         intro, platforms = self._without_footer(section).split(self._level + 1)
         self._habits = self._learn_habits(section)
-        self._oldest_first = _ascending_steps(self._version_keys(platforms)) > 0
+        self._oldest_first = sum(map(self._ascending_steps, platforms)) > 0
         self._intro = self._introduction(intro)
         existing = [self._platform(platform) for platform in platforms]
         self._rest = self.outline.cut_rest()
-        added = [self._new_platform(platform) for platform in self._pending.values()]
+        added = [self._new_platform(*platform) for platform in self._pending.values()]
         self._platforms = inserted(existing, added, attrgetter("key"))
         if added and not existing and self._rest.text.strip():
             self._rest.gap += document.newline * (2 - len(self._rest.gap.splitlines()))
@@ -103,15 +100,16 @@ class _Editor:
         cells = [cell for table in tables for cell in table.link_cells]
         return Habits(steps, learn_style(cells, LinkStyle()))
 
-    def _version_keys(self, platforms: Sequence[Section]) -> Iterable[_PackageVersion | None]:
-        for platform in platforms:
-            for version in platform.split(self._level + 2)[1]:
-                yield _read_version_heading(version.heading.title)
-            yield None
+    def _ascending_steps(self, platform: Section) -> int:
+        """How many more neighbours go up than down. Pages disagree on a post-release's place."""
+        titles = (version.heading.title for version in platform.split(self._level + 2)[1])
+        return sum(
+            (a.version.release < b.version.release) - (a.version.release > b.version.release)
+            for a, b in pairwise(map(_read_version_heading, titles))
+            if a and b and a.name == b.name
+        )
 
-    def _with_versions(
-        self, existing: list[Piece], pending: dict[_PackageVersion, list[Asset]]
-    ) -> list[Piece]:
+    def _with_versions(self, existing: list[Piece], pending: _Versions) -> list[Piece]:
         """Names are in alphabetical order, and versions run the way that the page has them."""
         added = list(map(self._new_version, pending.items()))
         versions = {piece.key.version for piece in (*existing, *added) if piece.key}
@@ -161,7 +159,7 @@ class _Editor:
 
     def _platform(self, section: Section) -> Piece:
         key = heading_key(section.heading.title)
-        pending = self._pending.pop(key).versions if key in self._pending else {}
+        pending = self._pending.pop(key)[1] if key in self._pending else {}
         intro, versions = section.split(self._level + 2)
         piece = self._introduction(intro)
         existing = [self._version(version, pending) for version in versions]
@@ -170,7 +168,7 @@ class _Editor:
             piece.key = _platform_order(section.heading.title)
         return piece
 
-    def _version(self, section: Section, pending: dict[_PackageVersion, list[Asset]]) -> Piece:
+    def _version(self, section: Section, pending: _Versions) -> Piece:
         document, heading = self._document, section.heading
         piece = self.outline.cut(section.end)
         key = _read_version_heading(heading.title)
@@ -194,10 +192,10 @@ class _Editor:
         piece.text = document.text(heading.start, block.start) + table.render() + after
         return piece
 
-    def _new_platform(self, platform: _PlatformAssets) -> Piece:
-        heading = f"{'#' * (self._level + 1)} {escape(platform.heading)}\n"
-        piece = self.outline.new(heading, _platform_order(platform.heading))
-        piece.children = self._with_versions([], platform.versions)
+    def _new_platform(self, title: str, versions: _Versions) -> Piece:
+        heading = f"{'#' * (self._level + 1)} {escape(title)}\n"
+        piece = self.outline.new(heading, _platform_order(title))
+        piece.children = self._with_versions([], versions)
         return piece
 
     def _new_version(self, group: tuple[_PackageVersion, list[Asset]]) -> Piece:
@@ -217,13 +215,13 @@ class _Editor:
         self._diagnostics.warning(message, self._document.place(block.start))
 
 
-def _group(assets: Sequence[Asset]) -> dict[str, _PlatformAssets]:
-    platforms: dict[str, _PlatformAssets] = {}
+def _group(assets: Sequence[Asset]) -> dict[str, tuple[str, _Versions]]:
+    platforms: dict[str, tuple[str, _Versions]] = {}
     for asset in assets:
         key = _package_version(asset.wheel.title, asset.wheel.version)
         for heading in asset.wheel.platform_headings:
-            platform = platforms.setdefault(heading_key(heading), _PlatformAssets(heading))
-            platform.versions.setdefault(key, []).append(asset)
+            _, versions = platforms.setdefault(heading_key(heading), (heading, {}))
+            versions.setdefault(key, []).append(asset)
     return platforms
 
 
@@ -240,15 +238,6 @@ def _read_version_heading(title: str) -> _PackageVersion | None:
         except InvalidVersion:
             continue
     return None
-
-
-def _ascending_steps(keys: Iterable[_PackageVersion | None]) -> int:
-    """How many more neighbours go up than down. Pages disagree on where a post-release belongs."""
-    return sum(
-        (a.version.release < b.version.release) - (a.version.release > b.version.release)
-        for a, b in pairwise(keys)
-        if a and b and a.name == b.name
-    )
 
 
 def _platform_order(heading: str) -> tuple[str]:

@@ -3,17 +3,18 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from ...common.command import note
 from ...common.diagnostics import Diagnostics, ToolError
-from ...common.writer import Changes
+from ...common.output import print_rows
 from ..model.assets import Asset, uploads_by_build
 from ..requests import IndexRequest
 from ..sources.downloads import load_files
 from ..sources.load import refuse_secrets, require_assets
 from .folder import write_site
-from .site import Site, build_site
+from .site import build_site
 
 
-def index(request: IndexRequest, diagnostics: Diagnostics) -> tuple[Site, Changes]:
+def run(request: IndexRequest, diagnostics: Diagnostics) -> None:
     assets = list(_told_apart(require_assets(request.sources, diagnostics)))
     refuse_secrets(assets)
     files = load_files(request.wheels, assets, diagnostics)
@@ -34,7 +35,9 @@ def index(request: IndexRequest, diagnostics: Diagnostics) -> tuple[Site, Change
             "--wheels FOLDER or --redirects; or with --not-renamed, if each local label is also "
             "in the wheel's metadata"
         )
-    return site, changes
+    diagnostics.flush()
+    note(f"{request.output}: {changes}")
+    print_rows([{"index": name, "wheels": n} for name, n in site.indexes.items()], request.format)
 
 
 def _told_apart(assets: Sequence[Asset]) -> Iterator[Asset]:

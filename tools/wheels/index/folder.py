@@ -1,4 +1,4 @@
-"""Writes a site into a folder, where a manifest tells our files from anyone else's."""
+"""Writes a site into a folder, losing neither a wheel of an earlier run nor anyone else's file."""
 
 import contextlib
 import hashlib
@@ -16,8 +16,7 @@ from ...common.text import TextFile, read_text
 from ...common.writer import Changes, write_files
 from ..model.assets import Asset
 from ..requests import IndexRequest
-from .earlier import refuse_losses
-from .site import Site
+from .site import Link, Site, site_url
 
 MANIFEST = ".kernelworks-index.json"
 
@@ -39,7 +38,7 @@ def write_site(site: Site, assets: Sequence[Asset], request: IndexRequest) -> Ch
     with locked(folder):
         earlier = read_manifest(read_text(manifest)) if manifest.exists() else {}
         if not request.prune:
-            refuse_losses(site, assets, folder, earlier)
+            _refuse_losses(site, assets, folder, earlier)
         wanted = {path: [_checksum(content)] for path, content in site.files.items()}
         wanted |= {path: [file.sha256[:16]] for path, file in site.copies.items()}
         files = {folder / path: content for path, content in site.files.items()}
@@ -106,3 +105,50 @@ def _remove_empty_folders(removed: Iterable[Path], folder: Path) -> None:
         for parent in path.relative_to(folder).parents[:-1]:
             with contextlib.suppress(OSError):
                 (folder / parent).rmdir()
+
+
+def _refuse_losses(site: Site, assets: Sequence[Asset], folder: Path, paths: Iterable[str]) -> None:
+    """A name may move to another page, and a file may give way to a listed later upload."""
+    now = {path: _links(page) for path, page in site.files.items() if _is_project_page(path)}
+    offered = {(link.text, link.url) for links in now.values() for link in links}
+    # The site is the only home of these, so a rebuild under the same name would lose the file.
+    unpublished = {asset.path for asset in assets if asset.is_unpublished}
+    sole = {site_url(path) for path, file in site.copies.items() if file.path in unpublished}
+    known = {url for _, url in offered} - sole | {asset.address for asset in assets}
+    hashes = {link.sha256 for links in now.values() for link in links}
+    hashes = (hashes | {asset.sha256 for asset in assets}) - {None}
+    lost = set()
+    for path in filter(_is_project_page, paths):
+        names = {link.text for link in now.get(path, ())}
+        for link in _earlier_links(folder / path):
+            stays = link.text in names or (link.text, link.url) in offered
+            if not (stays and (link.url in known or link.sha256 in hashes)):
+                lost.add(link.text)
+    if lost:
+        raise ToolError(
+            f"{len(lost)} wheel(s), such as {min(lost)}, would leave the index; give every "
+            "release, with --assets, --repo or --dist and the same --wheels or --redirects as "
+            "before, or give --prune to remove or replace them",
+            Location(str(folder)),
+        )
+
+
+def _is_project_page(path: str) -> bool:
+    return path.count("/") == 2 and path.endswith("/index.json")
+
+
+def _earlier_links(path: Path) -> list[Link]:
+    try:
+        return _links(path.read_bytes())
+    except FileNotFoundError:
+        return []
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        problem = "damaged, so what it offered is unknown; remove it, and give every release"
+        raise ToolError(problem, Location(str(path))) from None
+
+
+def _links(page: str | bytes) -> list[Link]:
+    return [
+        Link(str(file["filename"]), str(file["url"]), file["hashes"].get("sha256"))
+        for file in json.loads(page)["files"]
+    ]

@@ -1,22 +1,28 @@
 """Puts the choices into words, and into the objects of the JSON output."""
 
 import shlex
+import sys
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from ...common.command import note
+from ...common.diagnostics import printable
+from ...common.output import Format, print_rows
 from ..model.assets import Asset, pinned
+from ..model.environment import Environment
 from ..model.facts import CPU, Needs
 from ..model.rules import Fit
 from ..model.versions import dotted
+from ..requests import PickRequest
 from .choice import NEAREST_WHEELS, Choice, Verdict
 
 _SUITING = (Fit.EXACT, Fit.NEAR)
 
 
-def answer(
-    choices: Sequence[Choice], python: str | None, system: str, with_details: bool
-) -> tuple[list[dict[str, Any]], list[str], bool]:
-    """The rows, the messages, and whether all is decided. Details say in words what rows say."""
+def answer(choices: Sequence[Choice], environment: Environment, request: PickRequest) -> int:
+    """Prints it, and returns the exit status. Details say in words what the JSON rows say."""
+    python, as_json = request.stated.python, request.format is Format.JSON
+    system = environment.platform.system if environment.platform else ""
     chosen = [choice.verdicts[0] for choice in choices if choice.fit in _SUITING]
     undecided = [choice for choice in choices if choice.fit is Fit.OPEN]
     refused = [choice for choice in choices if choice.fit is Fit.REFUSED]
@@ -33,9 +39,15 @@ def answer(
         messages.append("error: no wheel suits; these are the nearest")
     pip = [python, "-m", "pip", "install"] if python else ["pip", "install"]
     rows = [_row(v, _command(pip, v.asset, system) if v in chosen else None) for v in shown]
-    messages += _details(shown, chosen) if with_details else ()
+    messages += () if as_json else _details(shown, chosen)
     messages += [hint for choice in choices for hint in _hints(choice)]
-    return rows, messages, bool(chosen and not undecided)
+    for line in (f"picking for {environment}", *messages):
+        note(printable(line))
+    if as_json:
+        print_rows(rows, request.format)
+    else:
+        sys.stdout.writelines(f"{row['command']}\n" for row in rows if row["command"])
+    return 0 if chosen and not undecided else 1
 
 
 def _hints(choice: Choice) -> Iterator[str]:
@@ -62,7 +74,7 @@ def _details(shown: Sequence[Verdict], chosen: Sequence[Verdict]) -> Iterator[st
     for verdict in shown:
         if verdict in chosen:
             notes = verdict.differences(*_SUITING)
-            yield from (f"note: {verdict.asset.wheel.name}: {note.text}" for note in notes)
+            yield from (f"note: {verdict.asset.wheel.name}: {each.text}" for each in notes)
         else:
             yield f"  {_title(verdict)}\n    {_obstacles(verdict)}"
             reasons.update({r.name: r.reason for r, d in verdict.findings if d.fit is Fit.REFUSED})

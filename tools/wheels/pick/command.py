@@ -6,17 +6,17 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
 from ...common.diagnostics import Diagnostics, ToolError, UsageError, did_you_mean
-from ..model.environment import Environment
 from ..model.rules import Candidate
 from ..requests import PickRequest
 from ..sources.downloads import load_files
 from ..sources.load import require_assets
+from .answer import answer
 from .candidates import candidates
-from .choice import Choice, choose
+from .choice import choose
 from .environment import environment_from
 
 
-def pick(request: PickRequest, diagnostics: Diagnostics) -> tuple[Environment, list[Choice]]:
+def run(request: PickRequest, diagnostics: Diagnostics) -> int:
     assets = require_assets(request.sources, diagnostics)
     files = load_files(request.wheels, assets, diagnostics)
     tags = sorted({asset.release.tag for asset in assets})
@@ -26,7 +26,8 @@ def pick(request: PickRequest, diagnostics: Diagnostics) -> tuple[Environment, l
     if request.requirement:
         found = _matching(found, request.requirement)
     environment = environment_from(request.stated)
-    return environment, choose(found, environment)
+    diagnostics.flush()
+    return answer(choose(found, environment), environment, request)
 
 
 def _matching(found: list[Candidate], text: str) -> list[Candidate]:

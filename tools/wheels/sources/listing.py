@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timezone
+from functools import cache
 from itertools import islice
 from typing import Any
 from urllib.parse import quote, unquote
@@ -48,9 +49,8 @@ def collect_assets(
 ) -> list[Asset]:
     """Reports every asset that it leaves out. `text` is the JSON, in which lines are looked up."""
     assets, others = [], []
-    skipped: list[tuple[str, Diagnostic]] = []
-    entries = list(_entries(values, origin, diagnostics))
-    for entry, release in entries:
+    lines = cache(lambda: _name_lines(text))
+    for entry, release in list(_entries(values, origin, diagnostics)):
         name = entry["name"]
         if not name.lower().endswith(".whl"):
             others.append(name)
@@ -59,15 +59,11 @@ def collect_assets(
             assets.append(_asset(entry, release))
         except ValueError as error:
             what = f"'{name}'{f' of {release.tag}' * bool(release.tag)}: {error}"
+            place = Location(origin, lines().get(json.dumps(name), 0))
             if isinstance(error, _NoAddressError):
-                skipped.append((name, Diagnostic(what)))
+                diagnostics.error(what, place)
             else:
-                skipped.append((name, Diagnostic(f"skipped {what}", severity="warning")))
-    lines = _name_lines(text) if skipped else {}
-    diagnostics.extend(
-        replace(found, location=Location(origin, lines.get(json.dumps(name), 0)))
-        for name, found in skipped
-    )
+                diagnostics.warning(f"skipped {what}", place)
     if others:
         message = f"skipped as not a wheel: {', '.join(dict.fromkeys(others))}"
         diagnostics.extend([Diagnostic(message, Location(origin), "note")])

@@ -1,15 +1,16 @@
-"""Gathers the assets from the files and the repository that a request names."""
+"""Gathers the assets from the files, the folder and the repository that a request names."""
 
 import os
 import re
 from collections.abc import Sequence
+from urllib.parse import quote
 
 from ...common.diagnostics import Diagnostic, Diagnostics, Location, ToolError, UsageError
-from ...common.text import read_text
-from ..model.assets import Asset, with_context
+from ...common.text import read_text, readable_name
+from ..model.assets import Asset, Release, with_context
+from ..model.names import parse_name
 from ..requests import Sources
-from .dist import list_folder
-from .listing import collect_assets, read_assets
+from .listing import collect_assets, encoded, read_assets
 
 DEFAULT_ASSETS = "assets.json"
 
@@ -22,7 +23,7 @@ _SECRET = re.compile(
 
 def load_assets(sources: Sources, diagnostics: Diagnostics, tag: str | None = None) -> list[Asset]:
     """Reads every source. Of a repository, it asks only for release `tag`, if that is given."""
-    assets = list_folder(sources, diagnostics) if sources.dist else []
+    assets = _list_folder(sources, diagnostics) if sources.dist else []
     default = [] if sources.repo or sources.dist else [DEFAULT_ASSETS]
     for name in dict.fromkeys(sources.assets or default):
         with diagnostics.collecting():
@@ -62,3 +63,32 @@ def refuse_secrets(assets: Sequence[Asset]) -> None:
                 f"the address of {asset.wheel.name}, or of its release, holds a user, a password "
                 "or a token, which would be published; list the addresses without them"
             )
+
+
+def _list_folder(sources: Sources, diagnostics: Diagnostics) -> list[Asset]:
+    """A folder of wheels as a release. With no base address, a wheel's is that of its file."""
+    assert sources.dist
+    tag = readable_name(sources.tag or "")
+    files = page = encoded(readable_name(sources.base_url)) if sources.base_url else ""
+    if found := re.fullmatch(r"(https://github\.com/[^/]+/[^/]+?)(\.git|/releases)?", files):
+        if not tag:
+            raise UsageError("on GitHub, a wheel's address has its release's tag; give --tag")
+        files, page = (f"{found[1]}/releases/{kind}/{quote(tag)}" for kind in ("download", "tag"))
+    elif found := re.fullmatch(r"(.+/releases)/download/(.+)", files):
+        page = f"{found[1]}/tag/{found[2]}"
+    assets = []
+    for path in sorted(sources.dist.absolute().iterdir()):
+        if path.suffix.lower() != ".whl" or path.name.startswith("."):
+            continue
+        try:
+            wheel = parse_name(readable_name(path.name))
+        except ValueError as error:
+            diagnostics.error(f"no installer takes this name: {error}", Location(str(path)))
+            continue
+        address = f"{files}/{quote(wheel.name)}" if files else path.as_uri()
+        # A plain folder has no page, so a link leads to the file.
+        release = Release(tag, address if page == files else page)
+        assets.append(Asset(wheel, address, release, wheel.needs, path=path))
+    if not assets:
+        diagnostics.warning("no wheel lies directly in this folder", Location(str(sources.dist)))
+    return assets

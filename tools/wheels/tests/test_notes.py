@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from tools.common.diagnostics import Diagnostics
 from tools.common.text import TextFile
-from tools.wheels.notes.summary import release_notes
+from tools.wheels.notes import release_notes
 from tools.wheels.sources.listing import read_assets
 
 from .support import MARKDOWN, name, page, release, save

@@ -10,7 +10,7 @@ from tools.common.diagnostics import Diagnostics
 from tools.common.tests.mutation import check_mutants
 from tools.common.text import TextFile
 from tools.wheels.front_page.section import update_readme
-from tools.wheels.notes.summary import history_entry, update_history
+from tools.wheels.notes import history_entry, update_history
 from tools.wheels.sources.listing import read_assets
 
 from .support import block, name, page, release, rows

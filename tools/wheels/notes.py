@@ -1,21 +1,54 @@
-"""Summarizes one release: as release notes, and as an entry of a README's History section."""
+"""The `notes` command: one release as release notes, or as an entry of a README's History."""
 
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import partial
 
 from packaging.version import Version
 
-from ...common.diagnostics import ToolError
-from ...common.text import TextFile
-from ..markdown.columns import ABI, ABSENT, KEY_COLUMNS, Key, column_names, row_keys
-from ..markdown.document import Document, Section, escape, format_header, format_row, split_row
-from ..markdown.outline import Outline
-from ..model.assets import Asset, Release
-from ..model.versions import numbers
+from ..common.diagnostics import Diagnostics, ToolError, UsageError, did_you_mean
+from ..common.text import TextFile, readable_name
+from .markdown.columns import ABI, ABSENT, KEY_COLUMNS, Key, column_names, row_keys
+from .markdown.document import Document, Section, escape, format_header, format_row, split_row
+from .markdown.editing import Outline, edit_file
+from .model.assets import Asset, Release
+from .model.versions import numbers
+from .requests import NotesRequest
+from .sources.load import require_addresses, require_assets
 
 _Product = tuple[frozenset[str], ...]
 _RELEASE_LINK = re.compile(r"\[Release\]\(\S+\)\s*")
+
+
+def run(request: NotesRequest, diagnostics: Diagnostics) -> None:
+    # The replaced script takes --repo beside --assets, only to spell the release's address.
+    sources = request.sources
+    sources = replace(sources, repo=None) if sources.assets or sources.dist else sources
+    asked = sources.tag and readable_name(sources.tag)
+    assets = require_assets(sources, diagnostics, asked)
+    diagnostics.flush()
+    tags = sorted({asset.release.tag for asset in assets})
+    if asked is None and len(tags) > 1:
+        raise UsageError(f"the assets come from {len(tags)} releases; choose one with --tag")
+    tag = tags[0] if asked is None else asked
+    if not (assets := [asset for asset in assets if asset.release.tag in (tag, "")]):
+        raise ToolError(f"no wheels in release '{tag}'{did_you_mean(tag, tags)}")
+    if not (request.history or request.output):
+        print(release_notes(assets), end="")
+        return
+    require_addresses(assets)
+    if not tag.strip():
+        raise UsageError("the assets do not name their release; give --tag")
+    release = replace(assets[0].release, tag=tag)
+    if assets[0].path and release.page == assets[0].address:
+        release = replace(release, page=release.page.rpartition("/")[0] + "/")
+    if request.output:
+        edit = partial(update_history, release=release, assets=assets, force=request.force)
+        print(edit_file(request.output, edit, request.check), end="")
+    else:
+        print(history_entry(release, assets), end="")
 
 
 def release_notes(assets: Sequence[Asset], level: int = 2) -> str:
@@ -33,8 +66,8 @@ def release_notes(assets: Sequence[Asset], level: int = 2) -> str:
     return "\n".join(parts)
 
 
-def history_entry(release: Release, assets: Sequence[Asset], level: int = 3) -> str:
-    return f"{_entry_head(release, level)}\n{release_notes(assets, level + 1)}"
+def history_entry(release: Release, assets: Sequence[Asset]) -> str:
+    return f"{_entry_head(release, 3)}\n{release_notes(assets, 4)}"
 
 
 def update_history(source: TextFile, release: Release, assets: Sequence[Asset], force: bool) -> str:
@@ -104,8 +137,8 @@ def _table(title: str, keys: set[Key]) -> str:
     # Nobody needs to be told the one ABI that all the wheels share.
     shown = [n for n, v in enumerate(values) if len(v) > 1 or (names[n] != ABI and v != {ABSENT})]
     rows = [
-        [sorted(row[0], key=_version_order), *(sorted(cell, key=_value_order) for cell in row[1:])]
-        for row in _products(keys)
+        [sorted(sorted(versions), key=Version), *(sorted(cell, key=_value_order) for cell in rest)]
+        for versions, *rest in _products(keys)
     ]
     rows.sort(key=lambda row: [list(map(_value_order, cell)) for cell in row])
     lines = (format_row([", ".join(map(escape, row[n])) for n in shown]) for row in rows)
@@ -121,10 +154,6 @@ def _products(keys: set[Key]) -> list[_Product]:
             joined[row[:column] + row[column + 1 :]] |= row[column]
         rows = [(*rest[:column], frozenset(cell), *rest[column:]) for rest, cell in joined.items()]
     return rows
-
-
-def _version_order(text: str) -> tuple[Version, str]:
-    return Version(text), text
 
 
 def _value_order(text: str) -> tuple[tuple[int, ...], str]:
