@@ -20,8 +20,7 @@ from .fetch.snapshot import Status
 from .fetch.stand_ins import stand_ins
 from .fetch.writing import write_snapshot
 from .markdown import render
-from .matrix.command import tables_of
-from .matrix.grid import changes, grid
+from .matrix import changes, grid, tables_of
 from .model.catalog import Catalog, load_catalog
 
 _EXIT_STATUS = "Exit status: 0 clean, 1 findings or bad input, 2 bad usage, 3 incomplete."

@@ -15,20 +15,13 @@ from ..model.claims import Basis, Outcome, Reading, Verdict
 from ..model.support_table import SupportTable
 from ..model.type_names import TypeNames
 from ..readers import source as sources
-from ..readers.source import MAX_SOURCE_BYTES, Template, read_library_yaml, read_source
+from ..readers.blocks import Cell
+from ..readers.source import MAX_SOURCE_BYTES, read_library_yaml, read_source, template_paths
 from .checkout import short_path
 from .compare import compare, not_checked
 
 _REFUSED = "is not read: it is not a YAML file inside the library's docs folder"
 _MISSING = "is not in the library's docs folder"
-
-
-@dataclass(frozen=True)
-class Document:
-    """A file that a report can quote, and link to if it has a `url`."""
-
-    lines: list[str]
-    url: str = ""
 
 
 @dataclass
@@ -37,12 +30,13 @@ class Audit:
 
     `unverified` names those of them whose source is missing, or could not be read in full.
     `patch_paths` gives the path that a diff uses for each of the table's files.
+    `documents` has the lines of each file that a report can quote, and its address if any.
     """
 
     table: SupportTable
     version: str = ""
     outcomes: list[Outcome] = field(default_factory=list)
-    documents: dict[str, Document] = field(default_factory=dict)
+    documents: dict[str, tuple[list[str], str]] = field(default_factory=dict)
     unchanged: set[str] = field(default_factory=set)
     unverified: list[str] = field(default_factory=list)
     warnings: list[Diagnostic] = field(default_factory=list)
@@ -50,7 +44,7 @@ class Audit:
     stale: list[Diagnostic] = field(default_factory=list)
 
     def add_document(self, source: TextFile, url: str = "") -> TextFile:
-        self.documents[source.name] = Document(source.text.split("\n"), url)
+        self.documents[source.name] = source.text.split("\n"), url
         return source
 
     def open(self, file: Download) -> TextFile:
@@ -81,12 +75,12 @@ def check_file(audit: Audit, tag: str, path: str, catalog: Catalog) -> None:
     if path != "-" and Path(path).resolve() in table_files:
         reading = Reading()
     for template in templates:
-        files = [(Path(docs) / each).resolve() for each in template.paths(page_in_docs)]
+        files = [(Path(docs) / each).resolve() for each in template_paths(template, page_in_docs)]
         if not files or (docs and not all(file.is_relative_to(docs) for file in files)):
             reading += _gap(template, _REFUSED)
         elif not docs:
             # A page copied out of its repository is checked for what it says itself.
-            message = f"'{template.argument}' is not read, since the page is not in a docs folder"
+            message = f"'{template.text}' is not read, since the page is not in a docs folder"
             audit.warnings.append(Diagnostic(message, template.location, "warning"))
         elif not (file := next(filter(Path.is_file, files), None)):
             reading += _gap(template, _MISSING)
@@ -103,12 +97,6 @@ def check_file(audit: Audit, tag: str, path: str, catalog: Catalog) -> None:
             f"{short_path(Path(docs).parent)}` reads the headers and the other pages"
         )
     audit.outcomes += _explained(compare(tag, [reading], audit.table, names, is_rendered), silence)
-
-
-def check_libraries(audit: Audit, libraries: Sequence[LibraryFiles], catalog: Catalog) -> None:
-    """Against a table that is one file."""
-    for library in progress(libraries, "checking"):
-        _check_library(audit, library, catalog, None)
 
 
 def audit_assembled(
@@ -131,12 +119,12 @@ def audit_assembled(
         elif library.source:
             reason = "it has no YAML file of its own, and the meta file does not name it"
             library = replace(library, status=Status.FAILED, reason=reason)
-        _check_library(audit, library, catalog, copy)
+        check_library(audit, library, catalog, copy)
     return audit
 
 
-def _check_library(
-    audit: Audit, library: LibraryFiles, catalog: Catalog, copy: Download | None
+def check_library(
+    audit: Audit, library: LibraryFiles, catalog: Catalog, copy: Download | None = None
 ) -> None:
     tag, names = library.tag, catalog.names_for(library.tag)
     if library.status is Status.FAILED:
@@ -175,10 +163,10 @@ def _read_main(audit: Audit, library: LibraryFiles, names: TypeNames) -> tuple[R
     docs, page_in_docs = sources.split_at_docs(page.path)
     is_rendered = False
     for template in templates:
-        allowed = [posixpath.join(docs, path) for path in template.paths(page_in_docs)]
+        allowed = [posixpath.join(docs, path) for path in template_paths(template, page_in_docs)]
         if library.own and library.own.path in allowed:
             is_rendered = True
-        elif data := library.data.get(template.argument):
+        elif data := library.data.get(template.text):
             reading += read_library_yaml(audit.open(data), library.tag, names)
         elif library.own and not page.repository:
             reading += _gap(template, "is not read")
@@ -210,5 +198,5 @@ def _read_copy(audit: Audit, tag: str, copy: Download, names: TypeNames) -> Iter
     yield Reading(tuple(replace(c, basis=Basis.BUILT_COPY, is_exhaustive=False) for c in claims))
 
 
-def _gap(template: Template, problem: str) -> Reading:
-    return Reading(gaps=(Diagnostic(f"'{template.argument}' {problem}", template.location),))
+def _gap(template: Cell, problem: str) -> Reading:
+    return Reading(gaps=(Diagnostic(f"'{template.text}' {problem}", template.location),))

@@ -1,4 +1,4 @@
-"""Gathers a library's own files from a working copy, as `fetch` would from a release."""
+"""Finds and gathers libraries' own files in a working copy, as `fetch` would in a release."""
 
 import os
 import re
@@ -8,11 +8,12 @@ from pathlib import Path
 from ...common.diagnostics import Location, ToolError
 from ...common.text import read_bytes, read_text
 from ..fetch.discovery import related_paths
-from ..fetch.own_files import default_tag, library_root
 from ..fetch.snapshot import Download, LibraryFiles, Status
 from ..model.support_table import read_support_table
 from ..model.type_names import TypeNames
 from ..readers.source import MAX_SOURCE_BYTES, may_name_types
+
+OWN_YAML = "docs/data/reference/precision-support.yaml"
 
 
 def tags_of(own_files: Sequence[Path], names: TypeNames) -> dict[str, Path]:
@@ -54,3 +55,23 @@ def _list(folder: Path) -> dict[str, bool]:
 
 def _download(path: Path) -> Download:
     return Download.local(short_path(path), read_bytes(path, MAX_SOURCE_BYTES))
+
+
+def find_own_files(folder: Path) -> list[Path]:
+    """That of the library in `folder`, or those of the libraries in a monorepo."""
+    if (usual := folder / OWN_YAML).is_file():
+        return [usual]
+    in_docs = (path for path in sorted(folder.glob("docs/**/*.y*ml")) if path.is_file())
+    elsewhere = [path for path in in_docs if re.search(rb"(?m)^data_types:", path.read_bytes())]
+    return elsewhere or sorted([*folder.glob(f"*/{OWN_YAML}"), *folder.glob(f"*/*/{OWN_YAML}")])
+
+
+def library_root(own: Path) -> Path:
+    """The folder that holds the library's `docs`."""
+    whole = own.resolve()
+    return next((folder for folder in whole.parents if folder.name == "docs"), whole).parent
+
+
+def default_tag(own: Path) -> str:
+    """For a file that has no `tag`, which ROCm's docs build does not ask for."""
+    return library_root(own).name.lower() or "library"

@@ -5,15 +5,15 @@ from dataclasses import replace
 from pathlib import Path
 
 from ...common.diagnostics import Location, ToolError, UsageError, did_you_mean
+from ...common.output import progress
 from ...common.text import read_text
-from ..fetch.own_files import OWN_YAML, find_own_files
 from ..fetch.snapshot import RECORD, Snapshot, is_fetched_folder, read_snapshot
 from ..fetch.stand_ins import stand_ins
 from ..model.catalog import Catalog
 from ..model.support_table import read_support_table
 from ..requests import CheckRequest
-from .audit import Audit, audit_assembled, check_file, check_libraries, start_audit
-from .checkout import gather, short_path, tags_of
+from .audit import Audit, audit_assembled, check_file, check_library, start_audit
+from .checkout import OWN_YAML, find_own_files, gather, short_path, tags_of
 from .compare import not_checked
 from .exceptions import apply_exceptions, read_exceptions
 
@@ -59,7 +59,8 @@ def _compare_snapshot(snapshot: Snapshot, yaml: str | None, catalog: Catalog) ->
     else:
         table = read_support_table(snapshot.table.as_text(), catalog.names)
         audit = start_audit(table, snapshot.table.path, snapshot.table.url, snapshot.version)
-    check_libraries(audit, libraries, catalog)
+    for library in progress(libraries, "checking"):
+        check_library(audit, library, catalog)
     return audit
 
 

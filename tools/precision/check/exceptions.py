@@ -1,7 +1,7 @@
 """The file of differences that a person has accepted."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from ...common.diagnostics import Diagnostic, Diagnostics, Location, did_you_mean
 from ...common.fields import open_versioned
@@ -9,24 +9,15 @@ from ...common.text import TextFile
 from ..model.claims import Action, Outcome, Verdict
 from ..model.type_names import TypeNames, spelling_key
 
-
-@dataclass(frozen=True)
-class Accepted:
-    """`type` is a file's name where it accepts that parts of that file cannot be read."""
-
-    library: str
-    type: str
-    reason: str
-    location: Location
-
-    @property
-    def key(self) -> tuple[str, str]:
-        return self.library, spelling_key(self.type)
+# By library and the spelling key of a type, or of a file that cannot be read in full: the reason,
+# and the warning to give if it no longer applies.
+Exceptions = dict[tuple[str, str], tuple[str, Diagnostic]]
 
 
-def read_exceptions(source: TextFile, tags: Collection[str], names: TypeNames) -> list[Accepted]:
+def read_exceptions(source: TextFile, tags: Collection[str], names: TypeNames) -> Exceptions:
     fields = open_versioned(source, diagnostics := Diagnostics(), "exceptions")
-    found: dict[tuple[str, str], Accepted] = {}
+    found: Exceptions = {}
+    places: dict[tuple[str, str], Location] = {}
     for record in fields.records(fields.node("exceptions"), "exceptions"):
         keys = ("library", "file" if "file" in record.keys else "type", "reason")
         record.reject_unknown_keys(keys, diagnostics)
@@ -35,27 +26,29 @@ def read_exceptions(source: TextFile, tags: Collection[str], names: TypeNames) -
         if library and library not in tags:
             place = record.values["library"].location
             diagnostics.error(f"unknown library '{library}'{did_you_mean(library, tags)}", place)
-        accepted = Accepted(library, name, reason, record.location)
-        if (first := found.setdefault(accepted.key, accepted)) is not accepted:
-            message = f"repeated exception (first on line {first.location.line}); keep one"
+        subject = library, spelling_key(name)
+        stale = f"stale exception: {library} has no difference in {name}; remove it"
+        found[subject] = reason, Diagnostic(stale, record.location, "warning")
+        if subject in places:
+            message = f"repeated exception (first on line {places[subject].line}); keep one"
             diagnostics.error(message, record.location)
+        places.setdefault(subject, record.location)
     diagnostics.raise_errors()
-    return list(found.values())
+    return found
 
 
 def apply_exceptions(
-    outcomes: Sequence[Outcome], exceptions: Sequence[Accepted]
+    outcomes: Sequence[Outcome], exceptions: Exceptions
 ) -> tuple[list[Outcome], list[Diagnostic]]:
     """The outcomes with the accepted ones marked, and a warning for each stale exception."""
-    by_key = {accepted.key: accepted for accepted in exceptions}
-    unused = dict(by_key)
+    unused = dict(exceptions)
     marked = []
     for outcome in outcomes:
         subject = outcome.type or outcome.unread_file
         key = outcome.library, spelling_key(subject)
-        if subject and outcome.action is not Action.NONE and key in by_key:
+        if subject and outcome.action is not Action.NONE and key in exceptions:
             unused.pop(key, None)
-            outcome = replace(outcome, action=Action.ACCEPTED, reason=by_key[key].reason)
+            outcome = replace(outcome, action=Action.ACCEPTED, reason=exceptions[key][0])
         elif outcome.verdict is Verdict.UNCONFIRMED:
             unused.pop(key, None)
         marked.append(outcome)
@@ -63,6 +56,4 @@ def apply_exceptions(
     lacking = (Verdict.NO_EVIDENCE, Verdict.NOT_CHECKED)
     unread = {outcome.library for outcome in outcomes if outcome.verdict in lacking}
     read = {outcome.library for outcome in outcomes} - unread
-    stale = "stale exception: {0.library} has no difference in {0.type}; remove it"
-    gone = (accepted for accepted in unused.values() if accepted.library in read)
-    return marked, [Diagnostic(stale.format(each), each.location, "warning") for each in gone]
+    return marked, [stale for (library, _), (_, stale) in unused.items() if library in read]

@@ -1,7 +1,6 @@
 """Shows an audit as a terminal table, as Markdown or as JSON."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
 from typing import Any
 from urllib.parse import quote
 
@@ -23,44 +22,22 @@ _EXPLANATIONS = {
     Verdict.YAML_ONLY: "the source does not name it as an input or output type",
 }
 
-
-@dataclass(frozen=True)
-class Row:
-    """An object of the JSON report. `file`, `quote` and `url` show the YAML if `line` is None."""
-
-    library: str
-    type: str | None
-    source_name: str | None
-    source_says: str
-    line: int | None
-    yaml_says: str | None
-    yaml_line: int | None
-    verdict: str
-    action: str
-    reason: str | None
-    file: str | None
-    quote: str | None
-    context: str | None
-    url: str | None
-
-    @property
-    def place(self) -> str:
-        return str(Location(self.file, self.line or self.yaml_line or 0)) if self.file else ""
+# An object of the JSON report. `file`, `quote` and `url` show the YAML if `line` is None.
+Row = dict[str, Any]
 
 
-def json_rows(audit: Audit) -> list[dict[str, Any]]:
-    return [asdict(_row(outcome, audit)) for outcome in audit.outcomes]
+def json_rows(audit: Audit) -> list[Row]:
+    return [_row(outcome, audit) for outcome in audit.outcomes]
 
 
 def markdown_report(audit: Audit) -> str:
-    flagged = _flagged([_row(outcome, audit) for outcome in audit.outcomes])
     values = {"audit": audit, "summary": summary(audit), "libraries": _libraries(audit)}
-    return render("report.md", flagged=flagged, **values)
+    return render("report.md", flagged=_flagged(json_rows(audit)), place=_place, **values)
 
 
 def terminal_report(audit: Audit) -> str:
     """One library gets a row for each type; several get an overview, and rows to act on."""
-    rows, libraries = [_row(outcome, audit) for outcome in audit.outcomes], _libraries(audit)
+    rows, libraries = json_rows(audit), _libraries(audit)
     flagged = _flagged(rows)
     is_survey = audit.version or len(libraries) > 1
     overview = [format_table(libraries)] if is_survey and libraries else []
@@ -71,7 +48,8 @@ def terminal_report(audit: Audit) -> str:
 
 
 def _flagged(rows: Sequence[Row]) -> list[Row]:
-    return list(dict.fromkeys(_folded(row) for row in rows if row.action != Action.NONE))
+    folded = (_folded(row) for row in rows if row["action"] != Action.NONE)
+    return list({tuple(row.values()): row for row in folded}.values())
 
 
 def summary(audit: Audit) -> str:
@@ -115,49 +93,53 @@ def _libraries(audit: Audit) -> list[dict[str, Any]]:
 
 def _row(outcome: Outcome, audit: Audit) -> Row:
     claim, entry = outcome.evidence, outcome.entry
-    place = claim.mention.location if claim else entry.location if entry else None
+    place = shown.mention.location if (shown := claim or entry) else None
     text = url = None
     if place and place.line:
-        document = audit.documents[place.file]
-        text = "".join(document.lines[place.line - 1 : place.line]).strip()[:_MAX_QUOTE]
+        lines, page = audit.documents[place.file]
+        text = "".join(lines[place.line - 1 : place.line]).strip()[:_MAX_QUOTE]
         # Without `plain`, GitHub renders a page and drops the line anchor.
-        address = f"{document.url}?plain=1" if document.url else quote(readable_name(place.file))
+        address = f"{page}?plain=1" if page else quote(readable_name(place.file))
         url = f"{address}#L{place.line}"
-    return Row(
-        library=outcome.library,
-        type=outcome.type,
-        source_name=claim.mention.name if claim else None,
-        source_says=outcome.source_says,
-        line=claim.mention.location.line if claim else None,
-        yaml_says=SYMBOLS[entry.level] if entry else None,
-        yaml_line=entry.location.line if entry else None,
-        verdict=outcome.verdict,
-        action=outcome.action,
-        reason=outcome.reason or _EXPLANATIONS.get(outcome.verdict),
-        file=readable_name(place.file) if place else None,
-        quote=text,
-        context=claim.context[:_MAX_QUOTE] or None if claim else None,
-        url=url,
-    )
+    return {
+        "library": outcome.library,
+        "type": outcome.type,
+        "source_name": claim.mention.name if claim else None,
+        "source_says": outcome.source_says,
+        "line": claim.mention.location.line if claim else None,
+        "yaml_says": SYMBOLS[entry.level] if entry else None,
+        "yaml_line": entry.mention.location.line if entry else None,
+        "verdict": outcome.verdict,
+        "action": outcome.action,
+        "reason": outcome.reason or _EXPLANATIONS.get(outcome.verdict),
+        "file": readable_name(place.file) if place else None,
+        "quote": text,
+        "context": claim.context[:_MAX_QUOTE] or None if claim else None,
+        "url": url,
+    }
 
 
 def _folded(row: Row) -> Row:
     """A library without evidence is one line to a reader, however many types it has."""
-    if row.verdict != Verdict.NO_EVIDENCE or row.reason == NOT_A_WHOLE_LIST:
+    if row["verdict"] != Verdict.NO_EVIDENCE or row["reason"] == NOT_A_WHOLE_LIST:
         return row
-    return replace(row, type=None, yaml_says=None, yaml_line=None, file=None, quote=None, url=None)
+    return row | dict.fromkeys(("type", "yaml_says", "yaml_line", "file", "quote", "url"))
 
 
 def _columns(row: Row) -> dict[str, Any]:
     keys = ("library", "type", "source_says", "line", "yaml_says", "verdict")
-    action = None if row.action == Action.NONE else row.action
-    return {**{key: getattr(row, key) for key in keys}, "action": action}
+    action = None if row["action"] == Action.NONE else row["action"]
+    return {**{key: row[key] for key in keys}, "action": action}
+
+
+def _place(row: Row) -> str:
+    return str(Location(row["file"], row["line"] or row["yaml_line"] or 0)) if row["file"] else ""
 
 
 def _evidence(row: Row) -> str:
-    if row.verdict in (Verdict.NO_EVIDENCE, Verdict.NOT_CHECKED):
-        return f"{' '.join(filter(None, (row.library, row.type)))}: {row.verdict}: {row.reason}"
-    link = row.url if row.url and "://" in row.url else None
-    details = (f"> {row.quote}", row.context, row.reason, link)
-    heading = f"{row.place}: {row.library} {row.type}: {row.verdict}"
-    return "\n    ".join([heading, *filter(None, details)])
+    library, name, verdict = row["library"], row["type"], row["verdict"]
+    if verdict in (Verdict.NO_EVIDENCE, Verdict.NOT_CHECKED):
+        return f"{' '.join(filter(None, (library, name)))}: {verdict}: {row['reason']}"
+    link = row["url"] if "://" in (row["url"] or "") else None
+    details = (f"> {row['quote']}", row["context"], row["reason"], link)
+    return "\n    ".join([f"{_place(row)}: {library} {name}: {verdict}", *filter(None, details)])

@@ -6,10 +6,16 @@ from dataclasses import replace
 
 from ...common.diagnostics import ToolError
 from ..model.catalog import Catalog, Library, Place
-from ..model.meta import META_NAME, Meta, read_meta
-from ..model.support_table import SupportTable, read_own_table, read_support_table
+from ..model.support_table import (
+    META_NAME,
+    Meta,
+    SupportTable,
+    read_meta,
+    read_own_table,
+    read_support_table,
+)
 from ..model.type_names import TypeNames
-from ..readers.source import may_name_types, read_source, split_at_docs
+from ..readers.source import may_name_types, read_source, split_at_docs, template_paths
 from .checkouts import Checkouts
 from .discovery import related_paths
 from .release import Release
@@ -121,7 +127,8 @@ class Layout:
         docs, page_in_docs = split_at_docs(page.path)
         files = {}
         for template in templates[:MAX_DATA_FILES] if docs else ():
-            places = (Place(page.repository, f"{docs}/{p}") for p in template.paths(page_in_docs))
+            paths = template_paths(template, page_in_docs)
+            places = (Place(page.repository, f"{docs}/{path}") for path in paths)
             if found := next(filter(None, (self.release.read(p, page.ref) for p in places)), None):
-                files[template.argument] = found
+                files[template.text] = found
         return files

@@ -7,8 +7,8 @@ from urllib.parse import quote
 
 from ...common.diagnostics import UnavailableError
 from ..model.catalog import Catalog, Place, likeliest_first
-from ..model.meta import MetaLibrary
-from ..model.version import DEFAULT_BRANCH, Ref
+from ..model.support_table import MetaLibrary
+from ..model.version import DEFAULT_BRANCH, Ref, Version
 from .checkouts import Checkouts
 from .snapshot import Download
 
@@ -83,7 +83,7 @@ class Release:
         # A branch moves on after a release, so a file that only it has is not of that release.
         for place in places:
             if not self._exists(place.repository, version.tag):
-                yield from ((place, branch) for branch in self._branches(place.repository))
+                yield from ((place, ref) for ref in self._branches(place.repository, version))
 
     def _find_stand_in(self, repository: str, branch: str) -> str | None:
         """The ref itself; or for a commit, the branch as it was then; or the branch as it is."""
@@ -110,9 +110,7 @@ class Release:
             self._has_ref[repository, ref] = self.store.has_ref(repository, ref)
         return self._has_ref[repository, ref]
 
-    def _branches(self, repository: str) -> list[str]:
-        if (version := self.ref.version) is None:
-            return []
+    def _branches(self, repository: str, version: Version) -> list[str]:
         branches = [f"release/rocm-rel-{version.series}"]
         if repository in (ROCM, *(place.repository for place in self.catalog.table)):
             return [f"docs/{version}", *branches, f"roc-{version.series}.x"]
@@ -130,8 +128,8 @@ class Release:
         repositories = [place.repository for place in likeliest_first(places, version)]
         if version:
             refs = (name or version.tag, version.tag, f"docs/{version}")
-            tried = ((each, ref) for each in repositories for ref in (*refs, *self._branches(each)))
-            has_it = any(self._exists(*pair) for pair in tried)
+            tried = {each: (*refs, *self._branches(each, version)) for each in repositories}
+            has_it = any(self._exists(each, ref) for each in tried for ref in tried[each])
         else:
             has_it = not name or self._home is not None
         wanted = f"tag {version.tag}" if version else f"branch or commit {name}"

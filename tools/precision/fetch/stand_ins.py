@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from ..model.meta import Meta, read_meta
+from ..model.support_table import Meta, read_meta
 from ..model.version import DEFAULT_BRANCH, Ref
 from .snapshot import Download, Snapshot
 

@@ -40,7 +40,7 @@ def write_snapshot(
         files[folder / f"precision_{tag}_{kind}.txt"] = content
 
     for tag, listed in table.libraries.items():
-        levels = {entry.name: SYMBOLS[entry.level] for entry in listed.entries.values()}
+        levels = {entry.mention.name: SYMBOLS[entry.level] for entry in listed.entries.values()}
         text(tag, "yaml", yaml.safe_dump({tag: levels}, allow_unicode=True))
     records: list[dict[str, Any]] = []
     for library in snapshot.libraries:

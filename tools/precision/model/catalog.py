@@ -83,7 +83,7 @@ def _built_in() -> Catalog:
 
 def _usual_sources(tag: str, library: dict[str, Any]) -> Iterator[dict[str, str]]:
     page, newer, moved = (library.pop(key, None) for key in ("page", "newer_page", "moved"))
-    for path, since in ((newer, "7.3"), (page, moved)):
+    for path, since in ((newer, "7.3"), (page, moved or "7.0")):
         if path:
             yield {"repository": _MONOREPO, "path": f"projects/{tag}/{path}", "since": since}
     if page:

@@ -112,20 +112,11 @@ UNDECIDED = frozenset({Verdict.NO_EVIDENCE, Verdict.UNMAPPED, Verdict.NOT_CHECKE
 
 
 @dataclass(frozen=True)
-class Entry:
-    """One type of one library in the YAML. `type` is canonical and `name` is as written."""
-
-    type: str
-    name: str
-    level: Level
-    location: Location
-
-
-@dataclass(frozen=True)
 class Outcome:
     """The verdict on one type, or without a `type`, on a part of the library's source.
 
     `unread_file` is the name, without its folder, of the file in which that part lies.
+    `entry` is what the YAML says of the type.
     """
 
     library: str
@@ -133,7 +124,7 @@ class Outcome:
     verdict: Verdict
     source_says: Level = Level.NO_EVIDENCE
     evidence: Claim | None = None
-    entry: Entry | None = None
+    entry: Claim | None = None
     action: Action = Action.NONE
     reason: str = ""
     unread_file: str = ""

@@ -22,20 +22,15 @@ _SILENT = (
 )
 
 
-def read_blocks(source: TextFile) -> Page:
-    document = parse_page(source)
-    flattener = _Flattener(source.name, document)
-    flattener.visit(document, Context())
-    return flattener.page
-
-
-class _Flattener:
-    def __init__(self, name: str, document: nodes.document):
-        self._name = name
+class Flattener:
+    def __init__(self, source: TextFile):
+        document = parse_page(source)
+        self._name = source.name
         self._substitutions = document.substitution_defs
         self.page = Page()
+        self._visit(document, Context())
 
-    def visit(self, parent: nodes.Element, context: Context) -> None:
+    def _visit(self, parent: nodes.Element, context: Context) -> None:
         for node in parent.children:
             if not isinstance(node, nodes.Element):
                 continue
@@ -66,10 +61,10 @@ class _Flattener:
             firsts = [item[0] for item in _children(node, nodes.Element) if len(item)]
             self.page.lists.append(Items(tuple(map(self._cell, firsts)), context))
             outer_leads = (context.lead, *context.outer_leads)
-            self.visit(node, replace(context, lead="", outer_leads=outer_leads))
+            self._visit(node, replace(context, lead="", outer_leads=outer_leads))
             return True
         elif not isinstance(node, _SILENT):
-            self.visit(node, context)
+            self._visit(node, context)
         return len(self.page.tables) > tables
 
     def _directive(self, node: Directive, context: Context) -> None:
@@ -83,7 +78,7 @@ class _Flattener:
         elif name.endswith("table"):
             self._gap(f"'{name}' is not a kind of table that can be read", self._place(node))
             return
-        self.visit(node, context)
+        self._visit(node, context)
 
     def _message(self, node: nodes.system_message) -> None:
         message = " ".join(node[0].astext().split())

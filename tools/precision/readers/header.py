@@ -61,18 +61,7 @@ class _Position:
     disabled: bool = False
 
 
-def read_enums(text: str, start: Location, names: TypeNames) -> Reading:
-    return _Header(text, start, names).enums()
-
-
-def read_header(text: str, start: Location, names: TypeNames) -> Reading:
-    header = _Header(text, start, names)
-    reading = header.enums()
-    typedefs = Reading(() if reading.claims else tuple(header.typedefs()))
-    return reading + typedefs + header.documented()
-
-
-class _Header:
+class Header:
     def __init__(self, text: str, start: Location, names: TypeNames):
         self._code = _NOT_CODE.sub(lambda match: re.sub(r"[^\n]", " ", match[0]), text)
         self._text = text
@@ -81,6 +70,11 @@ class _Header:
         self._macros: dict[str, tuple[int, int]] = {}
         self._enums: list[_Enum] = []
         self._expanded_characters = 0
+
+    def read(self) -> Reading:
+        reading = self.enums()
+        typedefs = Reading(() if reading.claims else tuple(self._typedefs()))
+        return reading + typedefs + self._documented()
 
     def enums(self) -> Reading:
         self._scan()
@@ -111,7 +105,7 @@ class _Header:
             ]
         return Reading(tuple(claims), tuple(gaps))
 
-    def documented(self) -> Reading:
+    def _documented(self) -> Reading:
         """What the tables in its comments say."""
         if not re.search(r"<table|<TABLE|-:? ?\|", self._text):
             return Reading()
@@ -122,7 +116,7 @@ class _Header:
                 done = match.end()
         return read_comments("".join(parts), self._place, self._names)
 
-    def typedefs(self) -> Iterator[Claim]:
+    def _typedefs(self) -> Iterator[Claim]:
         """A library's own names for types, such as `libReal` and `libInt8`.
 
         An integer must state its width: `lib_int` is for sizes and indices. The standard's own

@@ -25,14 +25,13 @@ _SENTENCE_END = re.compile(
 # capitals, or they stand in a list of types. Any other word needs a digit.
 _REMARK = r"(?:\s\([^()]{0,80}\))?"
 _WIDTH = r"(?i:half|single|double)"
-_NAME = (
+_NAME = re.compile(
     rf"`[^`]{{1,120}}`{_REMARK}|\b(?!gfx|MI\d|[CR]DNA)[A-Za-z_]+\d\w*\b{_REMARK}"
     rf"|\b(?:BOOL|HALF|FLOAT|DOUBLE)\b|\b\d\d?-bit\s(?:(?:un)?signed\s)?(?:integer|float(?:ing.point)?)s?\b(?!\s(?:interface|api|API|ind|arg|size|version))"
     rf"|\b{_WIDTH}[-\s]precision(?:\scomplex)?\b{_REMARK}"
     rf"|\b{_WIDTH}\b{_REMARK}(?=(?:-?[,/]?\s*(?:(?:and|n?or)\s+)?{_WIDTH}{_REMARK}){{1,2}}[-\s]precision)"
     rf"|\b(?P<plain>{_WIDTH}|float)\b(?!-)"
 )
-_NAME_PATTERN = re.compile(_NAME)
 _CALLED_A_TYPE = re.compile(r"\s+(?:data\s*)?types?\b")
 _LIST_END = re.compile(r"\s*(?:[.;:)]|$)|\s+(?:is|are|inputs?|outputs?|tensors|precisions)\b")
 _JOINT = re.compile(r"-?[,/]?\s*(?:(?:and|n?or|as\swell\sas)\s+)?(?:(?:OCP|FNUZ|IEEE|native)\s+)?")
@@ -128,7 +127,7 @@ class _Sentence:
 
     def __init__(self, text: str, place: Location, names: TypeNames):
         runs: list[list[re.Match[str]]] = []
-        for name in _NAME_PATTERN.finditer(text):
+        for name in _NAME.finditer(text):
             if runs and _JOINT.fullmatch(text, runs[-1][-1].end(), name.start()):
                 runs[-1].append(name)
             else:

@@ -2,17 +2,17 @@
 
 import posixpath
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import PurePath
 
 from ...common.diagnostics import Location, ToolError
 from ...common.text import TextFile
 from ..model.catalog import is_plain_path
-from ..model.claims import Basis, Claim, Level, Mention, Reading
+from ..model.claims import Basis, Claim, Level, Reading
 from ..model.support_table import read_support_table
 from ..model.type_names import TypeNames
-from .blocks import Page
-from .header import read_enums, read_header
+from .blocks import Cell, Page
+from .header import Header
 from .lists import read_list
 from .prose import excludes_the_rest, read_paragraph
 from .tables import read_table
@@ -26,22 +26,15 @@ _HEADER_SUFFIXES = (".h", ".hh", ".hpp", ".hxx", ".cuh", ".c", ".cc", ".cpp")
 _YAML_SUFFIXES = (".yaml", ".yml")
 
 
-@dataclass(frozen=True)
-class Template:
-    """A page's `datatemplate:yaml` directive."""
-
-    argument: str
-    location: Location
-
-    def paths(self, page_in_docs: str) -> list[str]:
-        """Where in the docs folder the file may be; nowhere if the path leads out of it."""
-        folders = [""] if self.argument.startswith("/") else [posixpath.dirname(page_in_docs), ""]
-        joined = (posixpath.join(folder, self.argument.removeprefix("/")) for folder in folders)
-        paths = dict.fromkeys(map(posixpath.normpath, joined))
-        return [path for path in paths if is_plain_path(path) and path.endswith(_YAML_SUFFIXES)]
+def template_paths(template: Cell, page_in_docs: str) -> list[str]:
+    """Where in the docs folder a `datatemplate:yaml` file may be; nowhere if it lies outside."""
+    folders = [""] if template.text.startswith("/") else [posixpath.dirname(page_in_docs), ""]
+    joined = (posixpath.join(folder, template.text.removeprefix("/")) for folder in folders)
+    paths = dict.fromkeys(map(posixpath.normpath, joined))
+    return [path for path in paths if is_plain_path(path) and path.endswith(_YAML_SUFFIXES)]
 
 
-def read_source(source: TextFile, tag: str, names: TypeNames) -> tuple[Reading, list[Template]]:
+def read_source(source: TextFile, tag: str, names: TypeNames) -> tuple[Reading, list[Cell]]:
     """What a source says itself, and the YAML files that it leaves the rest to."""
     place, suffix = Location(source.name), _suffix(source)
     if len(source.raw) > MAX_SOURCE_BYTES:
@@ -49,16 +42,16 @@ def read_source(source: TextFile, tag: str, names: TypeNames) -> tuple[Reading, 
     if suffix in _YAML_SUFFIXES:
         return read_library_yaml(source, tag, names), []
     if suffix in _HEADER_SUFFIXES:
-        return read_header(source.text, Location(source.name, 1), names), []
+        return Header(source.text, Location(source.name, 1), names).read(), []
     if len(source.raw) > MAX_PAGE_CHARACTERS:
         raise ToolError(f"a page may have {MAX_PAGE_CHARACTERS >> 20} MiB at most", place)
     if sum(map(source.text.count, "\n,|")) > MAX_PAGE_PARTS:
         limit = f"{MAX_PAGE_PARTS:,} line ends, commas and bars"
         raise ToolError(f"a page may have {limit} at most", place)
-    from .flatten import read_blocks
+    from .flatten import Flattener
 
-    page = read_blocks(source)
-    return _read_page(page, names), [Template(c.text, c.location) for c in page.templates]
+    page = Flattener(source).page
+    return _read_page(page, names), page.templates
 
 
 def read_library_yaml(source: TextFile, tag: str, names: TypeNames) -> Reading:
@@ -66,12 +59,7 @@ def read_library_yaml(source: TextFile, tag: str, names: TypeNames) -> Reading:
     if tag not in table.libraries:
         found = ", ".join(table.libraries)
         raise ToolError(f"this file describes {found}, not {tag}", Location(source.name))
-    claims = []
-    for entry in table.entries(tag).values():
-        mapped = bool(names.within({}).resolve(entry.name))
-        mention = Mention(entry.type, entry.name, entry.location, mapped)
-        claims.append(Claim(mention, entry.level, Basis.LIBRARY_YAML, is_exhaustive=True))
-    return Reading(tuple(claims))
+    return Reading(tuple(table.entries(tag).values()))
 
 
 def is_header(name: str) -> bool:
@@ -104,7 +92,7 @@ def _suffix(source: TextFile) -> str:
 
 def _read_page(page: Page, names: TypeNames) -> Reading:
     readings = [read_table(table, names) for table in page.tables]
-    readings += [read_enums(code.text, code.location, names) for code in page.code]
+    readings += [Header(code.text, code.location, names).enums() for code in page.code]
     claims = [claim for reading in readings for claim in reading.claims]
     prose = [claim for block in page.lists for claim in read_list(block, names)]
     prose += [claim for block in page.paragraphs for claim in read_paragraph(block, names)]

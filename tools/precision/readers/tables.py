@@ -238,7 +238,7 @@ class _TableReader:
         self.gaps.append(Diagnostic(message, cell.location))
 
     def _is_typed(self, cell: Cell) -> bool:
-        return any(mention.mapped for mention in self._names.mentions(cell.text, cell.location))
+        return any(mention.mapped for mention in self._mentions(cell))
 
     def _is_heading(self, first: Sequence[Cell], second: Sequence[Cell]) -> bool:
         """Whether the first row is a heading that the page did not mark as one."""
@@ -254,7 +254,7 @@ class _TableReader:
             " ".join(dict.fromkeys(cell.text for cell in head if cell.text)),
             head[-1] if head else Cell("", cells[0].location),
             tuple(cells),
-            tuple(self._names.mentions(cell.text, cell.location) for cell in cells),
+            tuple(map(self._mentions, cells)),
             tuple(map(self._mark, cells)),
         )
 

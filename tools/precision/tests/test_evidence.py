@@ -7,8 +7,7 @@ from ..check.compare import compare
 from ..check.exceptions import read_exceptions
 from ..fetch.manifest import read_manifest
 from ..model.catalog import extend, load_catalog
-from ..model.meta import read_meta
-from ..model.support_table import SupportTable, read_support_table
+from ..model.support_table import SupportTable, read_meta, read_support_table
 from ..readers.source import read_source
 from .samples import NO, PART, YES, central, csv_table, grid_table, list_table, manifest, meta, page
 

@@ -3,8 +3,8 @@
 # Sources are tried in order; one whose `since` is after the audited version is tried last.
 #
 # Most libraries need no `sources`, because they follow one pattern: their `page` was in the
-# repository of their component, `moved` to projects/TAG of rocm-libraries in that release, and may
-# have a `newer_page` there since 7.3. Only this file has those three keys.
+# repository of their component, `moved` to projects/TAG of rocm-libraries in that release (7.0
+# unless given), and may have a `newer_page` there since 7.3. Only this file has those three keys.
 format_version: 1
 
 table:
@@ -27,22 +27,18 @@ libraries:
 
   hipblas:
     component: hipBLAS
-    moved: "7.0"
     page: docs/reference/data-type-support.rst
 
   hipblaslt:
     component: hipBLASLt
-    moved: "7.0"
     page: docs/reference/data-type-support.rst
 
   hipcub:
     component: hipCUB
-    moved: "7.0"
     page: docs/api-reference/data-type-support.rst
 
   hipfft:
     component: hipFFT
-    moved: "7.0"
     page: docs/reference/hipfft-api-usage.rst
     newer_page: docs/reference/data-type-support.rst
     sources:
@@ -51,7 +47,6 @@ libraries:
 
   hiprand:
     component: hipRAND
-    moved: "7.0"
     page: docs/api-reference/data-type-support.rst
     # The table files random bits under the signed types, and float4 is a vector here.
     aliases: &random_numbers
@@ -70,13 +65,11 @@ libraries:
 
   hipsparse:
     component: hipSPARSE
-    moved: "7.0"
     page: docs/reference/precision.rst
     newer_page: docs/reference/data-type-support.rst
 
   hipsparselt:
     component: hipSPARSELt
-    moved: "7.0"
     page: docs/reference/data-type-support.rst
 
   hiptensor:
@@ -113,23 +106,19 @@ libraries:
 
   rocblas:
     component: rocBLAS
-    moved: "7.0"
     page: docs/reference/data-type-support.rst
 
   rocfft:
     component: rocFFT
-    moved: "7.0"
     page: library/include/rocfft/rocfft.h
     newer_page: docs/reference/data-type-support.rst
 
   rocprim:
     component: rocPRIM
-    moved: "7.0"
     page: docs/reference/data-type-support.rst
 
   rocrand:
     component: rocRAND
-    moved: "7.0"
     page: docs/api-reference/data-type-support.rst
     aliases: *random_numbers
 
@@ -141,13 +130,11 @@ libraries:
 
   rocsparse:
     component: rocSPARSE
-    moved: "7.0"
     page: docs/reference/precision.rst
     newer_page: docs/reference/data_type_support.rst
 
   rocthrust:
     component: rocThrust
-    moved: "7.0"
     page: docs/data-type-support.rst
     newer_page: docs/reference/rocThrust-data-type-support.rst
 

@@ -1,22 +1,24 @@
-"""From a request to one table, or to the two that are compared."""
+"""The table that a request names as a grid of libraries and types, or the changes between two."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ...common.diagnostics import Location, ToolError, UnavailableError, UsageError
-from ...common.text import decode, input_name, read_bytes, read_text
-from ..fetch.checkouts import enclosing_clone
-from ..fetch.command import fetch_each, releases
-from ..fetch.layout import Layout, assemble
-from ..fetch.own_files import OWN_YAML, default_tag, find_own_files
-from ..fetch.snapshot import Download, LibraryFiles, is_fetched_folder, read_snapshot
-from ..fetch.stand_ins import stand_in, stand_ins
-from ..model.catalog import Catalog
-from ..model.meta import read_meta
-from ..model.support_table import SupportTable, read_support_table
-from ..model.version import Ref
-from ..requests import MatrixRequest
+from ..common.diagnostics import Location, ToolError, UnavailableError, UsageError
+from ..common.text import decode, input_name, read_bytes, read_text
+from .check.checkout import OWN_YAML, default_tag, find_own_files
+from .fetch.checkouts import enclosing_clone
+from .fetch.command import fetch_each, releases
+from .fetch.layout import Layout, assemble
+from .fetch.snapshot import Download, LibraryFiles, is_fetched_folder, read_snapshot
+from .fetch.stand_ins import stand_in, stand_ins
+from .model.catalog import Catalog
+from .model.support_table import SYMBOLS, SupportTable, read_meta, read_support_table
+from .model.type_names import TypeNames
+from .model.version import Ref
+from .requests import MatrixRequest
+
+Rows = list[dict[str, str | None]]
 
 
 @dataclass(frozen=True)
@@ -122,3 +124,28 @@ def _at_ref(files: Sequence[Path], ref: Ref, catalog: Catalog) -> Side:
 def _joined(tables: Sequence[SupportTable]) -> Side:
     libraries = {tag: library for table in tables for tag, library in table.libraries.items()}
     return Side(SupportTable(libraries, is_central=False))
+
+
+def grid(table: SupportTable, names: TypeNames) -> Rows:
+    rows = {tag: _symbols(table, tag) for tag in table.libraries}
+    types = sorted({name for row in rows.values() for name in row}, key=names.sort_key)
+    return [{"library": tag, **dict.fromkeys(types), **row} for tag, row in rows.items()]
+
+
+def changes(
+    previous: SupportTable, current: SupportTable, names: TypeNames, unread: Collection[str]
+) -> Rows:
+    """A library that one side lacks only because it could not be read has lost nothing."""
+    rows: Rows = []
+    for tag in sorted({*previous.libraries, *current.libraries}.difference(unread)):
+        before, after = _symbols(previous, tag), _symbols(current, tag)
+        for name in sorted({*before, *after}, key=names.sort_key):
+            if (old := before.get(name)) != (new := after.get(name)):
+                change = "changed" if old and new else "added" if new else "removed"
+                subject = {"library": tag, "type": name}
+                rows.append({**subject, "change": change, "previous": old, "current": new})
+    return rows
+
+
+def _symbols(table: SupportTable, tag: str) -> dict[str, str]:
+    return {name: SYMBOLS[level] for name, level in table.levels(tag).items()}
