@@ -7,9 +7,8 @@ from typing import Any, NoReturn
 from ..common.command import Parser, note, run
 from ..common.diagnostics import Diagnostics, ToolError, printable
 from ..common.output import Format, format_table, print_rows
-from .commands import flags
 from .commands.compare import CompareRequest, compare
-from .commands.plot import PlotRequest, plot, speedups
+from .commands.plot import PlotRequest, SpeedupsRequest, plot, speedups
 from .commands.report import ReportRequest, report
 from .model.request import ModelRequest
 from .model.run import model
@@ -39,11 +38,11 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     summary = "time a Hugging Face model's prefill and decoding, as it comes and on our kernels"
     add("model", model, ModelRequest, summary)
     summary = "draw time, throughput or speedup along an axis; for attention, against sparsity"
-    flags.add_plot(add("plot", plot, PlotRequest, summary))
-    flags.add_speedups(add("speedups", speedups, PlotRequest, "print the plotted numbers"))
+    add("plot", plot, PlotRequest, summary)
+    add("speedups", speedups, SpeedupsRequest, "print the plotted numbers")
     summary = "compare two runs case by case; exit 1 on a regression, or on what cannot be judged"
-    flags.add_compare(add("compare", compare, CompareRequest, summary))
-    flags.add_report(add("report", report, ReportRequest, "write one self-contained HTML page"))
+    add("compare", compare, CompareRequest, summary)
+    add("report", report, ReportRequest, "write one self-contained HTML page")
     run(parser, arguments)
 
 

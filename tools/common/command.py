@@ -104,7 +104,8 @@ def flag(summary: str, metavar: str = "", name: str = "", **options: Any) -> Any
     required. The flag is spelt as the field is, unless it has a `name`, or several: "-o --output".
     """
     options |= {"help": summary} | ({"metavar": metavar} if metavar else {})
-    return dataclasses.field(default=None, metadata={"name": name, "options": options})
+    usual = options.pop("default") if options.get("default") == () else None
+    return dataclasses.field(default=usual, metadata={"name": name, "options": options})
 
 
 def format_flag(*others: str) -> Any:
@@ -129,7 +130,7 @@ def _add_flags(command: Parser, kind: type) -> None:
                 if wanted is bool:
                     options["action"] = "store_true"
                 elif typing.get_origin(wanted) is tuple:
-                    options["action"] = "extend" if "nargs" in options else "append"
+                    options.setdefault("action", "extend" if "nargs" in options else "append")
                 else:
                     options["required"] = type(None) not in parts and "default" not in options
             command.add_argument(*name.split(), **options)

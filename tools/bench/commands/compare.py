@@ -1,23 +1,45 @@
 """`compare` is the gate."""
 
+import argparse
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from ...common.command import Parser, flag, format_flag, number_from
 from ...common.diagnostics import Diagnostic, Diagnostics, Location, UsageError
 from ...common.output import Format
 from ...common.results import Run, first_few, joined
-from ..analysis.comparison import Comparison, Verdict, compare_runs, mismatch
+from ..analysis.comparison import Allowance, Comparison, Criteria, Verdict, compare_runs, mismatch
 from ..analysis.history import compare_history, latest
 from ..outcome import Outcome, Table
 from ..report import provenance, verdicts
+from .flags import FORMATS, words_from
 from .history import History
 
 
 @dataclass(frozen=True)
 class CompareRequest:
     source: History
-    baseline: str | None
-    format: Format
+    baseline: str | None = flag("with --history: judge the ratio to this peer", "PEER")
+    format: Format = format_flag("markdown")
+
+    @staticmethod
+    def add_flags(command: Parser) -> None:
+        add = command.add_argument
+        add("files", action="append", metavar="OLD", help=f"{FORMATS}; with --history, a new run")
+        # With `*`, a flag between the two files would leave the second unclaimed.
+        add("files", nargs="+", action="extend", metavar="NEW", help="likewise").required = False
+        forms = ("%(prog)s [FLAG...] OLD NEW", "%(prog)s [FLAG...] --history FOLDER NEW...")
+        command.usage = "\n       ".join(forms)
+        level = "the significance level (default: %(default)s)"
+        add("--alpha", type=number_from(1e-12, 0.5), default=Criteria.alpha, help=level)
+        allowed = (
+            "pass what was not judged: removed (cases that the new file lacks), noisy (those too "
+            "scattered to judge) or other-machine"
+        )
+        words = words_from(*(each.value for each in Allowance))
+        add("--allow", type=words, action="extend", metavar="WHAT,...", help=allowed)
+        # It asks for what is the default.
+        add("--fail-on", type=words_from("noisy", "removed"), help=argparse.SUPPRESS)
 
 
 def compare(request: CompareRequest, diagnostics: Diagnostics) -> Outcome:

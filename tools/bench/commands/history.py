@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from ...common.command import Parser, flag
 from ...common.diagnostics import Diagnostics, ToolError, UsageError
 from ...common.results import Run
 from ..analysis.comparison import Allowance, Comparison, Criteria
@@ -14,6 +15,7 @@ from ..analysis.notation import count
 from ..formats.history import comparable, files_in, in_order
 from ..formats.inputs import Inputs
 from ..report.verdicts import badness
+from .flags import percentage
 
 
 @dataclass(frozen=True)
@@ -22,8 +24,14 @@ class History:
 
     inputs: Inputs
     criteria: Criteria
-    history: Path | None = None
-    since: str | None = None
+    history: Path | None = flag("earlier runs, to judge or draw the new ones against", "FOLDER")
+    since: str | None = flag("start the history here, to accept a slowdown", "COMMIT")
+
+    @staticmethod
+    def add_flags(command: Parser) -> None:
+        add, usual = command.add_argument, Criteria.threshold
+        most = "the slowdown of a median that is tolerated (default: 10%%)"
+        add("--threshold", type=percentage, default=usual, metavar="PERCENT", help=most)
 
     def __post_init__(self) -> None:
         if self.since is not None and not (self.history and self.since):

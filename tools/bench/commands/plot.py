@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from ...common.command import FORCE, Parser, flag, format_flag, number_from
 from ...common.diagnostics import Diagnostics, Location, ToolError, UsageError, did_you_mean
 from ...common.output import Format
 from ...common.results import REFERENCE, Run
@@ -12,42 +13,82 @@ from ...common.writer import write_file
 from ..analysis import baselines, tables
 from ..analysis.attention import Style, attention_panel
 from ..analysis.cases import case_panels
-from ..analysis.curves import BASELINE_SOURCES, Baseline, curves_of
+from ..analysis.curves import AGGREGATES, BASELINE_SOURCES, Baseline, curves_of
 from ..analysis.entries import Measure, View, entries_of
 from ..analysis.limits import with_shares
 from ..analysis.notation import operation_name
 from ..analysis.panels import Panel
 from ..analysis.series import panels_of
 from ..analysis.timeline import timeline
-from ..formats.inputs import warn_of_wrong_results
+from ..formats.inputs import Inputs, warn_of_wrong_results
 from ..outcome import Outcome, Table
 from ..report import drawing, figures
+from .flags import BASELINE, add_view, name_or_time
 from .history import History
 
+_OPERATION = "such as gemm, or a benchmark such as BM_tile* (default: attention, if we timed it)"
+_OUTPUT = "the suffix picks the format (default: %(default)s)"
+_DPI = "dots per inch (default: %(default)s)"
 
-@dataclass(frozen=True)
-class PlotRequest:
+
+@dataclass(frozen=True, kw_only=True)
+class Points:
     """Each of `baselines` is a name, or an attention shape and its dense time."""
 
-    source: History
-    operation: str | None
     view: View
     baselines: tuple[str | tuple[tuple[int, ...], float], ...]
     latency: bool
-    aggregate: str | None
     style: Style
-    format: Format = Format.TABLE
-    output: Path | None = None
-    force: bool = False
-    dpi: float = figures.DEFAULT_DPI
+    operation: str | None = flag(_OPERATION, "NAME")
+    aggregate: str | None = flag("merge repeated runs (default: a line each)", choices=AGGREGATES)
+
+    @staticmethod
+    def add_flags(command: Parser) -> None:
+        add_view(command)
+        add = command.add_mutually_exclusive_group().add_argument
+        what = (
+            f"{BASELINE}, or a file. For attention, the dense time: reference (default), self or "
+            "sdpa, each at sparsity 0; or [B,N,S,D=]MICROSECONDS, once for each shape"
+        )
+        add(
+            "--baseline",
+            dest="baselines",
+            metavar="NAME",
+            type=name_or_time,
+            action="append",
+            help=what,
+        )
+        add("--latency", action="store_true", help="times, which need no baseline")
 
     @property
     def names(self) -> list[str]:
         return [given for given in self.baselines if isinstance(given, str)]
 
 
+@dataclass(frozen=True, kw_only=True)
+class SpeedupsRequest(Points):
+    inputs: Inputs
+    format: Format = format_flag()
+
+
+@dataclass(frozen=True, kw_only=True)
+class PlotRequest(Points):
+    source: History
+    output: Path = flag(_OUTPUT, "FILE", "-o --output", default="benchmark.png")
+    force: bool = flag(FORCE)
+    dpi: float = flag(_DPI, type=number_from(10, 1200), default=figures.DEFAULT_DPI)
+
+    @staticmethod
+    def add_flags(command: Parser) -> None:
+        Points.add_flags(command)
+        add = command.add_argument
+        add("--title", help="the plot's title")
+        add("--colorblind", action="store_true", help="use colour-blind-safe colours")
+        add("--no-ideal", dest="ideal", action="store_false", help="omit the 1 / (1 - p) curve")
+
+
 def plot(request: PlotRequest, diagnostics: Diagnostics) -> Outcome:
-    path = _image_path(Path(request.output or ""))
+    path = _image_path(request.output)
     source, notes = request.source, list[str]()
     if source.history:
         view = replace(request.view, baseline=next(reversed(request.names), None))
@@ -69,8 +110,8 @@ def plot(request: PlotRequest, diagnostics: Diagnostics) -> Outcome:
     return Outcome(notes=[*notes, f"wrote {path} ({counts})"], failed=wrong)
 
 
-def speedups(request: PlotRequest, diagnostics: Diagnostics) -> Outcome:
-    runs = request.source.inputs.read(diagnostics)
+def speedups(request: SpeedupsRequest, diagnostics: Diagnostics) -> Outcome:
+    runs = request.inputs.read(diagnostics)
     wrong = warn_of_wrong_results(runs, diagnostics)
     panels, notes = _panels(runs, request, diagnostics)
     diagnostics.raise_errors()
@@ -82,7 +123,7 @@ def speedups(request: PlotRequest, diagnostics: Diagnostics) -> Outcome:
 
 
 def _panels(
-    runs: Sequence[Run], request: PlotRequest, diagnostics: Diagnostics
+    runs: Sequence[Run], request: Points, diagnostics: Diagnostics
 ) -> tuple[list[Panel], list[str]]:
     """With a note of the operations that they leave out."""
     operation, notes = _operation(runs, request)
@@ -90,7 +131,8 @@ def _panels(
     names, present = set(request.names), {r.implementation for run in runs for r in run.results}
     if is_usual and operation == "attention" and not (names - BASELINE_SOURCES.keys()) & present:
         return [_against_sparsity(runs, request, diagnostics)], notes
-    if is_usual and request.output and operation != "attention" and names <= {"self", REFERENCE}:
+    is_drawn = isinstance(request, PlotRequest)
+    if is_usual and is_drawn and operation != "attention" and names <= {"self", REFERENCE}:
         return case_panels(list(map(with_shares, runs)), str(operation)), notes
     if len(request.names) < len(request.baselines):
         raise UsageError("--baseline: a time serves only attention against sparsity; give a name")
@@ -104,7 +146,7 @@ def _panels(
     return panels_of(entries_of(runs, view, diagnostics), view, diagnostics), notes
 
 
-def _operation(runs: Sequence[Run], request: PlotRequest) -> tuple[str | None, list[str]]:
+def _operation(runs: Sequence[Run], request: Points) -> tuple[str | None, list[str]]:
     """None is all of another tool's file."""
     foreign = any(run.tool for run in runs)
     # A log's other tables do not say what they time.
@@ -123,7 +165,7 @@ def _operation(runs: Sequence[Run], request: PlotRequest) -> tuple[str | None, l
     return operation, [note] if others else []
 
 
-def _against_sparsity(runs: Sequence[Run], request: PlotRequest, diagnostics: Diagnostics) -> Panel:
+def _against_sparsity(runs: Sequence[Run], request: Points, diagnostics: Diagnostics) -> Panel:
     if (source := next(reversed(request.names), REFERENCE)) not in BASELINE_SOURCES:
         hint = did_you_mean(source, BASELINE_SOURCES)
         raise UsageError(f"--baseline: unknown baseline '{source}'{hint}")

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from ...common.command import FORCE, Parser, flag
 from ...common.diagnostics import Diagnostics, Location
 from ...common.results import Run
 from ...common.seal import is_sealed
@@ -13,20 +14,29 @@ from ..formats.inputs import warn_of_wrong_results
 from ..outcome import Outcome
 from ..report import page
 from ..report.over_time import history_chapter
+from .flags import BASELINE, add_view, assignment, peak
 from .history import History
 from .plot import check_folder
+
+_FACT = "what the file does not record, such as commit, date, gpu or triton_version"
+_PEAK = "the machine's peak, such as 756TFLOPS or 3000GB/s, if the file has none"
 
 
 @dataclass(frozen=True)
 class ReportRequest:
     source: History
     view: View
-    facts: tuple[tuple[str, str], ...]
+    facts: tuple[tuple[str, str], ...] = flag(_FACT, "NAME=VALUE", "--fact", type=assignment)
     # Each as it was typed, what it limits, and its operations or bytes a microsecond.
-    peaks: tuple[tuple[str, str, float], ...]
-    output: Path
-    force: bool
-    title: str
+    peaks: tuple[tuple[str, str, float], ...] = flag(_PEAK, "RATE", "--peak", type=peak)
+    output: Path = flag("default: %(default)s", "FILE", "-o --output", default="report.html")
+    force: bool = flag(FORCE)
+    title: str = flag("the page's title", default=page.DEFAULT_TITLE)
+
+    @staticmethod
+    def add_flags(command: Parser) -> None:
+        add_view(command)
+        command.add_argument("--baseline", metavar="NAME", help=f"adds speedups over {BASELINE}")
 
 
 def report(request: ReportRequest, diagnostics: Diagnostics) -> Outcome:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from ...common import cutlass_csv
+from ...common.command import flag
 from ...common.csv_table import split_line
 from ...common.diagnostics import Diagnostics, Location, ToolError, UsageError
 from ...common.results import Run, first_few, joined, looks_like_json, run_of, with_peers
@@ -24,6 +25,7 @@ _JSON_READERS = {
 }
 _JSON_FORMATS = "the JSON of sweep, --json, Google Benchmark, nvbench or pytest-benchmark"
 _TELLING_HEADINGS = 3
+_PEER = "an implementation, such as a cuBLAS column, that is shown but never fails"
 # Tables that a tool prints for people, and how to get its file instead.
 _CONSOLES = {
     "Time             CPU   Iterations": "Google Benchmark; run it with --benchmark_out=FILE",
@@ -37,7 +39,7 @@ _CONSOLES = {
 class Inputs:
     files: tuple[str, ...]
     hints: Hints
-    peers: tuple[str, ...]
+    peers: tuple[str, ...] = flag(_PEER, "NAME", "--peer")
 
     @property
     def paths(self) -> Sequence[str]:

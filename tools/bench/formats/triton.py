@@ -10,6 +10,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import PurePath
 
+from ...common.command import flag
 from ...common.csv_table import DELIMITERS, Record, parameter, split_rows, to_number, trimmed
 from ...common.diagnostics import Diagnostics, Location, ToolError, UsageError
 from ...common.results import Result, Run, Score, Status, describe
@@ -21,15 +22,21 @@ from .values import time_us
 TOOL = "Triton"
 
 _SEARCHED_LINES = 50
+_BETTER = "for Triton's CSV, whose unit is no time and no rate"
+_AXES = "the columns of Triton's CSV that are no measurements, such as M,N,K"
+
+
+def _names(text: str) -> list[str]:
+    return list(map(str.strip, text.split(",")))
 
 
 @dataclass(frozen=True)
 class Hints:
     """What the user says of a file that does not say it."""
 
-    unit: str | None = None
-    better: str | None = None
-    axes: tuple[str, ...] = ()
+    unit: str | None = flag("of the numbers in Triton's CSV, such as ms, TFLOPS or GB/s")
+    better: str | None = flag(_BETTER, choices=("higher", "lower"))
+    axes: tuple[str, ...] = flag(_AXES, "NAMES", type=_names, action="store", default=())
 
 
 @dataclass(frozen=True)
