@@ -6,7 +6,7 @@ from typing import Any, NoReturn
 
 from ..common.command import Parser, note, run
 from ..common.diagnostics import Diagnostics, ToolError, printable
-from ..common.output import Format, format_table, print_rows
+from ..common.output import Format, print_rows
 from .commands.compare import CompareRequest, compare
 from .commands.plot import PlotRequest, SpeedupsRequest, plot, speedups
 from .commands.report import ReportRequest, report
@@ -55,13 +55,10 @@ def _op(request: OperatorRequest, diagnostics: Diagnostics) -> Outcome:
 def _handle(command: Command, request: Any) -> int:
     diagnostics = Diagnostics()
     outcome = command(request, diagnostics)
-    if outcome.text:
+    if outcome.rows is not None and request.format is Format.JSON:
+        print_rows(outcome.rows, Format.JSON)
+    elif outcome.text:
         print(outcome.text)
-    elif outcome.tables and getattr(request, "format", None) is Format.JSON:
-        print_rows([row for table in outcome.tables for row in table.rows], Format.JSON)
-    elif outcome.tables:
-        parts = ([*t.above, format_table(t.for_reading()), *t.below] for t in outcome.tables)
-        print("\n\n".join("\n".join(lines) for lines in parts))
     # The errors of a sweep or a gate come after the tables of the cases that went well.
     if diagnostics.has_errors:
         note(str(ToolError(diagnostics.found)))

@@ -149,8 +149,9 @@ def _dialect(delimiter: str) -> Any:
 
 def header_delimiter(source: TextFile, headings: Collection[str]) -> str | None:
     """What separates `headings`, if a line has them all. The rarest should come first."""
-    first = re.escape(next(iter(headings)))
-    for line in re.finditer(rf"^.{{0,4000}}?\b{first}\b.*", source.text, re.I | re.M):
+    if (first := next(iter(headings))) not in source.raw.lower():
+        return None
+    for line in re.finditer(rf"^.{{0,4000}}?\b{re.escape(first)}\b.*", source.text, re.I | re.M):
         for delimiter in DELIMITERS:
             names = {_key(cell.strip(' "\ufeff')) for cell in line[0].split(delimiter)}
             if names.issuperset(headings):

@@ -48,7 +48,7 @@ _DISPOSITIONS = {
 
 
 def recognises(source: TextFile) -> bool:
-    return "operationkind" in source.raw.lower() and bool(header_delimiter(source, HEADINGS))
+    return bool(header_delimiter(source, HEADINGS))
 
 
 def read(source: TextFile, diagnostics: Diagnostics) -> Run:

@@ -7,10 +7,12 @@ import stat
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from absl import logging
 
 from .diagnostics import Diagnostics, Location, ToolError
+from .grouping import grouped
 from .interrupts import uninterrupted
 from .locks import locked
 from .text import TextFile
@@ -82,18 +84,8 @@ def write_files(
     return Changes(tuple(changed), removed, tuple(p for p in contents if p not in changed))
 
 
-def write_file(
-    path: Path,
-    content: str | bytes,
-    *,
-    inputs: Iterable[str | Path] = (),
-    replaceable: Callable[[Path], bool] | None = None,
-    force: bool = False,
-    dry_run: bool = False,
-) -> Changes:
-    return write_files(
-        {path: content}, inputs=inputs, replaceable=replaceable, force=force, dry_run=dry_run
-    )
+def write_file(path: Path, content: str | bytes, **options: Any) -> Changes:
+    return write_files({path: content}, **options)
 
 
 def check_not_inputs(outputs: Iterable[Path], inputs: Iterable[str | Path]) -> None:
@@ -148,10 +140,8 @@ def _as_bytes(path: Path, content: str | bytes) -> bytes:
 
 @contextlib.contextmanager
 def _turn_to_write(files: Iterable[Path], root: Path | None) -> Iterator[None]:
-    guarded: dict[Path, list[Path]] = {}
-    for folder in {path.parent for path in files}:
-        guard = root if root is not None and root in folder.parents else folder
-        guarded.setdefault(guard, []).append(folder)
+    folders = {path.parent for path in files}
+    guarded = grouped(folders, lambda folder: root if root and root in folder.parents else folder)
     with contextlib.ExitStack() as locks:
         # Every run takes them in one order, so that two cannot wait for each other.
         for guard in sorted(guarded, key=os.path.realpath):

@@ -1,9 +1,11 @@
 """Our results as rows, each with the times of the other implementations on the same case."""
 
+import bisect
 from collections.abc import Collection, Sequence
 from types import NoneType
 from typing import Any
 
+from ...common.grouping import grouped
 from ...common.results import DENSE, OURS, Result, Status, describe
 from .baselines import DENSE_IMPLEMENTATIONS, PATTERN, is_dense
 from .estimates import Estimate, Ratio, cost_ratio, estimate
@@ -29,14 +31,15 @@ def rows_of(results: Sequence[Result]) -> list[Row]:
     ours = {i: result for i, result in enumerate(results) if result.implementation == own}
     names = dict.fromkeys(r.implementation for r in results if r.implementation != own)
     times = {i: time for i, result in enumerate(results) if (time := estimate([result]))}
-    timed = [
-        (index, _key(result, result.implementation), index)
-        for index, result in enumerate(results)
-        if index in times and not (is_dense(result) and result.case.get("sparsity"))
-    ]
-    peers = {name: _join({i: _key(r, name) for i, r in ours.items()}, timed) for name in names}
+    usable = (i for i in times if not (is_dense(results[i]) and results[i].case.get("sparsity")))
+    timed = grouped(usable, lambda index: _key(results[index], results[index].implementation))
     threaded = len({result.case.get("threads") for result in ours.values()}) > 1
-    alone = _join({i: _key(r, own, threads=1) for i, r in ours.items()}, timed) if threaded else {}
+
+    def time_near(index: int, key: str) -> Estimate | None:
+        """Where a case is repeated, the last time before that place belongs to the same run."""
+        places = timed.get(key)
+        return times[places[max(bisect.bisect(places, index) - 1, 0)]] if places else None
+
     rows = []
     for index, result in ours.items():
         time = times.get(index)
@@ -45,35 +48,16 @@ def rows_of(results: Sequence[Result]) -> list[Row]:
         row |= {name: fact for name, fact in facts if isinstance(fact, int | float | str)}
         row |= _time("median", time)
         row["gflops"] = result.operations / 1e3 / time.value if time and result.operations else None
-        for name, places in peers.items():
-            other = times.get(places.get(index, -1))
+        for name in names:
+            other = time_near(index, _key(result, name))
             row |= _time(name, other) | _ratio(f"vs_{name}", other, time)
         if threaded:
-            single = times.get(alone.get(index, -1))
+            single = time_near(index, _key(result, own, threads=1))
             row |= _ratio("scaling", single, time)
             if single is time:
                 row["scaling_spread"] = None
         rows.append(row)
     return rows
-
-
-def _join(wanted: dict[int, str], timed: Sequence[tuple[int, str, int]]) -> dict[int, int]:
-    """For each place in the file, the place of the time that has the wanted key.
-
-    Where a case is repeated, the last time before that place belongs to the same run.
-    """
-    import pandas as pd
-
-    if not wanted or not timed:
-        return {}
-    left = pd.DataFrame(wanted.items(), columns=["place", "key"])
-    right = pd.DataFrame(timed, columns=["place", "key", "time"])
-    before, after = (
-        pd.merge_asof(left, right, on="place", by="key", direction=side).set_index("place")["time"]
-        for side in ("backward", "forward")
-    )
-    times = before.fillna(after).dropna()
-    return dict(zip(times.index, map(int, times), strict=True))
 
 
 def _key(result: Result, implementation: str, **changes: int) -> str:

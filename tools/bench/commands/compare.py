@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 from ...common.command import Parser, flag, format_flag, number_from
 from ...common.diagnostics import Diagnostic, Diagnostics, Location, UsageError
-from ...common.output import Format
+from ...common.output import Format, format_table
 from ...common.results import Run, first_few, joined
 from ..analysis.comparison import Allowance, Comparison, Criteria, Verdict, compare_runs, mismatch
 from ..analysis.history import compare_history, latest
-from ..outcome import Outcome, Table
+from ..outcome import Outcome
 from ..report import provenance, verdicts
 from .flags import FORMATS, words_from
 from .history import History
@@ -69,11 +69,12 @@ def compare(request: CompareRequest, diagnostics: Diagnostics) -> Outcome:
         diagnostics.error(objection, Location(new.name))
     notes = [*verdicts.cautions(comparisons, criteria), verdicts.total(comparisons)]
     failed = any(comparison.fails(criteria) for comparison in comparisons)
+    if request.format is Format.JSON:
+        return Outcome([comparison.row() for comparison in comparisons], "", notes, failed)
     if request.format is Format.MARKDOWN:
         text = verdicts.markdown(comparisons, criteria, (old, new), changes, objections)
-        return Outcome(notes=notes, failed=failed, text=text)
-    rows = [comparison.row() for comparison in comparisons if request.format is Format.JSON]
-    return Outcome([Table(rows, lambda: verdicts.table(comparisons))], notes, failed)
+        return Outcome(None, text, notes, failed)
+    return Outcome(None, format_table(verdicts.table(comparisons)), notes, failed)
 
 
 def _check_direction(comparisons: Sequence[Comparison], new: Run, diagnostics: Diagnostics) -> None:

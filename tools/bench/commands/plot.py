@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ...common.command import FORCE, Parser, flag, format_flag, number_from
 from ...common.diagnostics import Diagnostics, Location, ToolError, UsageError, did_you_mean
-from ...common.output import Format
+from ...common.output import Format, format_table
 from ...common.results import REFERENCE, Run
 from ...common.writer import write_file
 from ..analysis import baselines, tables
@@ -21,7 +21,7 @@ from ..analysis.panels import Panel
 from ..analysis.series import panels_of
 from ..analysis.timeline import timeline
 from ..formats.inputs import Inputs, warn_of_wrong_results
-from ..outcome import Outcome, Table
+from ..outcome import Outcome
 from ..report import drawing, figures
 from .flags import BASELINE, add_view, name_or_time
 from .history import History
@@ -118,8 +118,9 @@ def speedups(request: SpeedupsRequest, diagnostics: Diagnostics) -> Outcome:
     rows = [dict(point.row) for panel in panels for point in panel.points if point.row]
     names = ("operation", "settings", "file", "run")
     constant = [name for name in names if len({row.get(name) for row in rows}) == 1]
-    table = Table(rows, lambda: tables.for_reading(rows, [*constant, "parameters"]))
-    return Outcome([table], notes, failed=wrong)
+    shown = [] if request.format is Format.JSON else rows
+    text = format_table(tables.for_reading(shown, [*constant, "parameters"]))
+    return Outcome(rows, text, notes, wrong)
 
 
 def _panels(

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from ...common.csv_table import Record, header_delimiter, parameter, records, to_number
+from ...common.csv_table import Record, parameter, records, to_number
 from ...common.diagnostics import Diagnostics, Location, did_you_mean
 from ...common.results import Result, Run, Status, Value
 from ...common.text import TextFile
@@ -45,10 +45,6 @@ _CONTEXT = {
 _COMMIT = re.compile(r"(git[_ -]?)?(commit|sha|revision|hash)([_ -]?(id|sha|hash))?", re.I)
 
 _Row = Mapping[str, Any]
-
-
-def recognises_csv(source: TextFile) -> bool:
-    return "real_time" in source.raw.lower() and bool(header_delimiter(source, HEADINGS))
 
 
 def read_json(document: Mapping[str, Any], name: str, diagnostics: Diagnostics) -> Run:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from ...common import cutlass_csv
 from ...common.command import flag
-from ...common.csv_table import split_line
+from ...common.csv_table import header_delimiter, split_line
 from ...common.diagnostics import Diagnostics, Location, ToolError, UsageError
 from ...common.results import Run, first_few, joined, looks_like_json, run_of, with_peers
 from ...common.text import TextFile, json_documents, read_text, readable_name
@@ -104,7 +104,7 @@ def read(source: TextFile, diagnostics: Diagnostics, hints: Hints = Hints()) -> 
         return read_log(source, diagnostics)
     if cutlass_csv.recognises(source):
         return cutlass_csv.read(source, diagnostics)
-    if google_benchmark.recognises_csv(source):
+    if header_delimiter(source, google_benchmark.HEADINGS):
         return google_benchmark.read_csv(source, diagnostics)
     if '"benchmarks"' in source.raw and (start := re.search(r"^[ \t]*\{", source.text, re.M)):
         line = source.text.count("\n", 0, start.end()) + 1

@@ -87,7 +87,7 @@ def listed_trials(operator: Operator, given: Sequence[Listing] = ()) -> list[Tri
 
 def traced_trial(operator: Operator, case: Case) -> Trial:
     """What a trace does not hold, such as a float, is that of the entry's first case."""
-    given = [Listing(name, (value,)) for name, value in case.items() if name != "threads"]
+    given = [(name, (value,)) for name, value in case.items() if name != "threads"]
     return listed_trials(operator, given)[0]
 
 

@@ -5,17 +5,14 @@ import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
 from ...common.command import FORCE, flag, format_flag, positive_int
 from ...common.native import devices
 from ...common.output import Format
 from ..sweeps.flags import thread_counts
 
-
-class Listing(NamedTuple):
-    name: str
-    values: tuple[object, ...]
+# A name and its values.
+Listing = tuple[str, tuple[object, ...]]
 
 
 def combinations(listings: Sequence[Listing]) -> list[dict[str, object]]:
@@ -27,7 +24,7 @@ def _listing(text: str) -> Listing:
     name, _, values = text.partition("=")
     if not name.isidentifier() or not values:
         raise ValueError(f"expected a name and values, as in tile=4,16, not '{text}'")
-    return Listing(name, tuple(dict.fromkeys(map(_value, values.split(",")))))
+    return name, tuple(dict.fromkeys(map(_value, values.split(","))))
 
 
 def _value(text: str) -> object:

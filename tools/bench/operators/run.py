@@ -1,6 +1,5 @@
 """The `op` command."""
 
-import itertools
 import os
 import platform
 import re
@@ -21,7 +20,7 @@ from .contenders import HOST, is_present
 from .functions import find_target
 from .request import OperatorRequest
 from .testing import test_operator, test_outcome
-from .timing import table, time_operator
+from .timing import time_operator, timing_outcome
 from .verify import Find
 
 
@@ -38,14 +37,13 @@ def run_operators(request: OperatorRequest, diagnostics: Diagnostics) -> Outcome
     if request.json:
         write({request.json: ""}, dry_run=True)
     timed = (time_operator(each, find(each.name), request, diagnostics) for each in operators)
-    results = list(itertools.chain(*timed))
+    results = [result for each in timed for result in each]
     if not results:
         raise ToolError("the trace has no call of these operators")
     if request.json:
         run = Run(request.json.name, _machine(request.device or HOST), results)
         write({request.json: to_json(run)})
-    groups = itertools.groupby(results, lambda result: (result.operation, result.case))
-    return Outcome([table(operation, case, list(rows)) for (operation, case), rows in groups])
+    return timing_outcome(results)
 
 
 def _chosen(library: Library, request: OperatorRequest) -> tuple[list[Operator], Find]:

@@ -6,7 +6,8 @@ from dataclasses import replace
 
 from ...common.diagnostics import Diagnostics, UnavailableError
 from ...common.operators.model import Backward, Library, Operator
-from ..outcome import Outcome, Table
+from ...common.output import format_table
+from ..outcome import Outcome
 from . import contenders
 from .cases import Trial, drawn_trials, listed_trials
 from .contenders import EMULATED, HOST, is_present
@@ -62,4 +63,4 @@ def test_outcome(reports: Sequence[Report], diagnostics: Diagnostics) -> Outcome
     if not counts[0] + counts[2]:
         raise UnavailableError("nothing could be tested here")
     total = "{} passed, {} skipped, {} failed".format(*counts)
-    return Outcome([Table(rows, lambda: rows, below=[total])])
+    return Outcome(rows, f"{format_table(rows)}\n{total}")

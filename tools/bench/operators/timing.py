@@ -1,5 +1,6 @@
 """Times the contenders that are right, in turns."""
 
+import itertools
 import os
 import sys
 from collections.abc import Iterator, Sequence
@@ -9,9 +10,9 @@ from typing import Any
 
 from ...common.diagnostics import Diagnostics, ToolError, UnavailableError
 from ...common.operators.model import DTYPES, Operator
-from ...common.output import progress
+from ...common.output import format_table, progress
 from ...common.results import OURS, Case, Result, Status, describe, listed_operation
-from ..outcome import Table
+from ..outcome import Outcome
 from ..sweeps.interleave import Interleaver, Peer, Prepared
 from ..trace import read_traces
 from . import contenders
@@ -82,11 +83,21 @@ def time_operator(
             yield from (replace(result, backend=device) for result in turns.results)
 
 
-def table(operation: str, case: Case, results: Sequence[Result]) -> Table:
+def timing_outcome(results: Sequence[Result]) -> Outcome:
+    exact, texts = [], []
+    for (operation, case), same in itertools.groupby(results, lambda r: (r.operation, r.case)):
+        rows = _rows(operation, list(same))
+        exact += [{"operation": operation, **case, **row} for row in rows]
+        shown = [{k: v if k == "kernel" else round(v, 2) for k, v in row.items()} for row in rows]
+        texts.append(f"{operation} {describe(case)}\n{format_table(shown)}")
+    return Outcome(exact, "\n\n".join(texts))
+
+
+def _rows(operation: str, results: Sequence[Result]) -> list[dict[str, Any]]:
     """A ratio above 1 means that ours is the faster."""
     timed = [(result, us) for result in results if (us := result.median_us)]
     best_peer = min((us for result, us in timed if not result.is_ours), default=None)
-    rows: list[dict[str, Any]] = [
+    return [
         {
             "kernel": (result.kernel or operation if result.is_ours else result.implementation)
             + " (its own choice)" * ("library_choice" in result.details),
@@ -97,6 +108,3 @@ def table(operation: str, case: Case, results: Sequence[Result]) -> Table:
         }
         for result, us in sorted(timed, key=lambda pair: pair[1])
     ]
-    shown = [{k: v if k == "kernel" else round(v, 2) for k, v in row.items()} for row in rows]
-    exact = [{"operation": operation, **case, **row} for row in rows]
-    return Table(exact, lambda: shown, [f"{operation} {describe(case)}"])

@@ -10,10 +10,11 @@ from typing import Any
 from ...common.diagnostics import Diagnostics
 from ...common.interrupts import uninterrupted
 from ...common.locks import locked
+from ...common.output import format_table
 from ...common.results import Result, Run, Status, describe, to_json
 from ...common.writer import write_files
 from ..analysis import baselines, tables
-from ..outcome import Outcome, Table
+from ..outcome import Outcome
 from . import page, provenance
 
 RESULTS, _REPORT, _EARLIER = "results.json", "report.html", "earlier"
@@ -68,7 +69,9 @@ def _publish(run: Run, folder: Path) -> Outcome:
         files |= {folder / f"{s.operation}.png": s.picture("png") for s in sections if s.figure}
         write_files(files)
     names = ", ".join([RESULTS, *(path.name for path in files)])
-    return Outcome(list(map(_table, sections)), [*notes, f"wrote {names} in {folder.absolute()}"])
+    notes.append(f"wrote {names} in {folder.absolute()}")
+    rows = [{"operation": s.operation, **row} for s in sections for row in s.rows]
+    return Outcome(rows, "\n\n".join(map(_text, sections)), notes)
 
 
 def _save(run: Run, folder: Path) -> list[str]:
@@ -89,7 +92,6 @@ def _next_shelf(folder: Path) -> Path:
     return folder / _EARLIER / str(max(map(int, filter(str.isdecimal, names)), default=0) + 1)
 
 
-def _table(section: page.Section) -> Table:
-    rows = [{"operation": section.operation, **row} for row in section.rows]
-    shown = tables.for_reading(section.rows, section.hidden)
-    return Table(rows, lambda: shown, [section.title], tables.geometric_means(section.rows))
+def _text(section: page.Section) -> str:
+    table = format_table(tables.for_reading(section.rows, section.hidden))
+    return "\n".join([section.title, table, *tables.geometric_means(section.rows)])

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 
+from ....common.grouping import grouped
 from ...model import Rule, budget
 from .kernel import AscendKernel
 from .vocabulary import ACCUMULATOR_BYTES, ALIGNMENT_BYTES, ARCHS, BYTES, EVENTS, Policy, Recipe
@@ -50,9 +51,7 @@ def _aligned(kernel: AscendKernel) -> bool:
 def _dtype_rule(recipe: Recipe) -> Rule[AscendKernel]:
     outputs = _OUTPUTS.get(recipe.kind, _PLAIN_OUTPUTS)
     allowed = {(given, given, output) for given in outputs for output in outputs[given]}
-    inputs_by_outputs: dict[tuple[str, ...], list[str]] = {}
-    for given, choices in outputs.items():
-        inputs_by_outputs.setdefault(choices, []).append(given)
+    inputs_by_outputs = grouped(outputs, outputs.__getitem__)
     text = "; ".join(f"{'|'.join(i)} in, {'|'.join(o)} out" for o, i in inputs_by_outputs.items())
     return Rule("dtype", f"A and B have one dtype: {text}", lambda k: k.dtypes in allowed)
 

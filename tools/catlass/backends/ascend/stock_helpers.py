@@ -2,7 +2,7 @@
 
 import ast
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 # Every form that each has had in CATLASS's releases, from 1.2.0 to 1.6.3, and on its main branch.
 _FINGERPRINTS: dict[str, tuple[int, ...]] = {
@@ -26,22 +26,19 @@ _FINGERPRINTS: dict[str, tuple[int, ...]] = {
 
 def edited_helpers(module: ast.Module) -> Iterator[tuple[str, int]]:
     """The name and line of each."""
-    for name, line, logic in _definitions(module):
-        if name in _FINGERPRINTS and _fingerprint(logic) not in _FINGERPRINTS[name]:
-            yield name, line
-
-
-def _definitions(module: ast.Module) -> Iterator[tuple[str, int, list[ast.AST]]]:
     for node in module.body:
         match node:
-            case ast.FunctionDef():
-                logic = (each for each in node.body if not _is_docstring(each))
-                yield node.name, node.lineno, [*node.args.defaults, *logic]
+            case ast.FunctionDef(name=name):
+                logic = [*node.args.defaults, *(s for s in node.body if not _is_docstring(s))]
             case ast.Assign(targets=[ast.Name(id=name)]):
-                yield name, node.lineno, [node.value]
+                logic = [node.value]
+            case _:
+                continue
+        if name in _FINGERPRINTS and _fingerprint(logic) not in _FINGERPRINTS[name]:
+            yield name, node.lineno
 
 
-def _fingerprint(logic: list[ast.AST]) -> int:
+def _fingerprint(logic: Iterable[ast.AST]) -> int:
     """Not of comments or layout. Unlike `ast.dump`, the same in any Python."""
     words = [
         f"{type(node).__name__} {getattr(node, key, '')}"

@@ -10,8 +10,8 @@ from ..inputs.deprecations import Deprecations, read_deprecations
 from ..inputs.derivatives import Derivatives, read_derivatives
 from ..plan.operators import each_once
 from ..plan.project import Plan, make_plans, refuse_unused, require_operators, warn_of_torchgen
-from ..releases import Target, choose_target
-from .definitions import Definitions, find_definitions
+from ..releases import choose_target
+from .definitions import find_definitions
 from .drift import check_drift, read_native_functions
 from .sources import check_kernels
 
@@ -33,7 +33,22 @@ def lint(request: Lint, diagnostics: Diagnostics) -> str:
         scope = f" in {catalog.versions.describe(tags)}"
         refuse_unused(catalog, deprecations, diagnostics)
         warn_of_torchgen(catalog, tags, diagnostics)
-        _check_versions(catalog, tags, target, deprecations, derivatives, definitions, diagnostics)
+        versions_with: dict[Diagnostic, list[str]] = {}
+        for plan, own in make_plans(catalog, tags, deprecations, target):
+            for section in (Section.SYMINT, Section.AUTOGRAD):
+                each_once(catalog.kept(plan.tag, section), own.warning)
+            _check_deprecations(deprecations, catalog, plan, own)
+            if derivatives:
+                _check_derivatives(derivatives, catalog, plan.tag, own)
+            if definitions is not None:
+                check_kernels(plan, definitions, own)
+            for item in own.found:
+                versions_with.setdefault(item, []).append(plan.tag)
+        # Each problem is reported once, with the versions that have it unless all do.
+        for item, affected in versions_with.items():
+            suffix = f" [{catalog.versions.describe(affected)}]" * (len(affected) < len(tags))
+            diagnostics.extend([replace(item, message=item.message + suffix)])
+        require_operators(catalog, tags, diagnostics)
         if native:
             entries = catalog.kept(tags[-1], Section.OFFICIAL, Section.QUANT)
             check_drift(entries, native, diagnostics)
@@ -41,34 +56,6 @@ def lint(request: Lint, diagnostics: Diagnostics) -> str:
     found = diagnostics.found
     errors = sum(item.severity == "error" for item in found)
     return f"{_count(errors, 'error')} and {_count(len(found) - errors, 'warning')}{scope}"
-
-
-def _check_versions(
-    catalog: Catalog,
-    tags: tuple[str, ...],
-    target: Target,
-    deprecations: Deprecations,
-    derivatives: Derivatives | None,
-    definitions: Definitions | None,
-    diagnostics: Diagnostics,
-) -> None:
-    """Reports each problem once, with the versions that have it unless all do."""
-    versions_with: dict[Diagnostic, list[str]] = {}
-    for plan, found in make_plans(catalog, tags, deprecations, target):
-        tag = plan.tag
-        for section in (Section.SYMINT, Section.AUTOGRAD):
-            each_once(catalog.kept(tag, section), found.warning)
-        _check_deprecations(deprecations, catalog, plan, found)
-        if derivatives:
-            _check_derivatives(derivatives, catalog, tag, found)
-        if definitions is not None:
-            check_kernels(plan, definitions, found)
-        for item in found.found:
-            versions_with.setdefault(item, []).append(tag)
-    for item, affected in versions_with.items():
-        suffix = "" if len(affected) == len(tags) else f" [{catalog.versions.describe(affected)}]"
-        diagnostics.extend([replace(item, message=item.message + suffix)])
-    require_operators(catalog, tags, diagnostics)
 
 
 def _check_deprecations(

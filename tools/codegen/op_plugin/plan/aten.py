@@ -21,6 +21,7 @@ _BASES = {base: f"at::{base}" for base in Base} | {
     Base.BOOL: "bool",
     Base.STR: "c10::string_view",
 }
+_NUMBERS = (Base.INT, Base.SYM_INT, Base.FLOAT)
 _NAMED_LISTS = {
     "at::Tensor": "at::TensorList",
     "c10::optional<at::Tensor>": "c10::List<c10::optional<at::Tensor>>",
@@ -198,11 +199,7 @@ def _default(default: model.Default, type_: Type, dialect: Dialect) -> str:
         return _literal(default, model.base_of(type_))
     if isinstance(default, model.Items):
         text = f"{{{','.join(_default(item, inner.element, dialect) for item in default.items)}}}"
-    elif isinstance(default, model.Number) and inner.element in (
-        Base.INT,
-        Base.SYM_INT,
-        Base.FLOAT,
-    ):
+    elif isinstance(default, model.Number) and inner.element in _NUMBERS:
         text = _literal(default, model.base_of(type_))
         if inner.element is Base.SYM_INT and dialect.symint:
             text = f"c10::SymInt({text})"
