@@ -104,7 +104,7 @@ def flag(summary: str, metavar: str = "", name: str = "", **options: Any) -> Any
     required. The flag is spelt as the field is, unless it has a `name`, or several: "-o --output".
     """
     options |= {"help": summary} | ({"metavar": metavar} if metavar else {})
-    usual = options.pop("default") if options.get("default") == () else None
+    usual = () if options.get("default") == () else None
     return dataclasses.field(default=usual, metadata={"name": name, "options": options})
 
 

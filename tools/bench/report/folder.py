@@ -15,7 +15,7 @@ from ...common.results import Result, Run, Status, describe, to_json
 from ...common.writer import write_files
 from ..analysis import baselines, tables
 from ..outcome import Outcome
-from . import page, provenance
+from . import figures, page, provenance
 
 RESULTS, _REPORT, _EARLIER = "results.json", "report.html", "earlier"
 
@@ -66,7 +66,8 @@ def _publish(run: Run, folder: Path) -> Outcome:
         chapter = page.chapter(run, Diagnostics())
         sections = chapter.sections
         files: dict[Path, str | bytes] = {folder / _REPORT: page.render([chapter])}
-        files |= {folder / f"{s.operation}.png": s.picture("png") for s in sections if s.figure}
+        drawn = {f"{s.operation}.png": s.figure for s in sections if s.figure}
+        files |= {folder / name: figures.picture(figure, "png") for name, figure in drawn.items()}
         write_files(files)
     names = ", ".join([RESULTS, *(path.name for path in files)])
     notes.append(f"wrote {names} in {folder.absolute()}")

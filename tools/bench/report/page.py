@@ -49,13 +49,11 @@ class Section:
     def title(self) -> str:
         return self.name + (f" ({self.settings})" if self.settings else "")
 
-    def picture(self, image_format: str) -> bytes:
-        assert self.figure
-        return figures.picture(self.figure, image_format)
-
     @property
     def embedded_picture(self) -> str:
-        return "data:image/svg+xml;base64," + base64.b64encode(self.picture("svg")).decode()
+        assert self.figure
+        picture = figures.picture(self.figure, "svg")
+        return "data:image/svg+xml;base64," + base64.b64encode(picture).decode()
 
 
 @dataclass(frozen=True)

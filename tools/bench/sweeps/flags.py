@@ -3,7 +3,6 @@
 import argparse
 import re
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import Any
 
 from ...common.command import Parser, positive_int
@@ -103,13 +102,6 @@ def add_flags(command: Parser) -> None:
     dtypes = dict.fromkeys(name for part in flags.parts.values() for name in part.dtypes)
     add("--dtype", choices=list(dtypes), help=f"the inputs' type (default: {usual})")
     add("--threads", type=thread_counts, metavar="N,...", help="thread counts (default: 1)")
-    add_output(command, "sweep-results")
-
-
-def add_output(command: Parser, default: str) -> None:
-    where = "where the results, plots and report go (default: %(default)s)"
-    command.add_argument("-o", "--output", type=Path, default=default, metavar="FOLDER", help=where)
-    command.add_format()
 
 
 def thread_counts(text: str) -> Shape:

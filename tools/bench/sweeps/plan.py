@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ...common.command import flag, positive_int
+from ...common.command import flag, format_flag, positive_int
 from ...common.diagnostics import UsageError
 from ...common.native import SOURCES, Device, devices
 from ...common.output import Format
@@ -22,6 +22,7 @@ FLOATS = ("fp32", "fp16", "bf16")
 
 # Above this many operations a call, fewer samples keep the default sweep short.
 _HEAVY_OPERATIONS = 10e9
+_OUTPUT = "where the results, plots and report go (default: %(default)s)"
 _BACKEND = "default: a GPU's if there is one, unless --dtype fp32 or --threads asks for the CPU"
 _REPETITIONS = "samples of each case (default: 9, or 5 for large cases)"
 _KERNELS = "on an NPU, all times every kernel, for `catlass select` (default: auto)"
@@ -54,8 +55,8 @@ class SweepRequest:
     asked: Mapping[str, Any]
     dtype: str | None
     threads: Shape | None
-    output: Path
-    format: Format
+    output: Path = flag(_OUTPUT, "FOLDER", "-o --output", default="sweep-results")
+    format: Format = format_flag()
     backend: str | None = flag(_BACKEND, choices=list(devices()))
     repetitions: int | None = flag(_REPETITIONS, "N", type=positive_int)
     python: str | None = flag("an interpreter with PyTorch (default: python3)", "PROGRAM")
