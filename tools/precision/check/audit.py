@@ -57,13 +57,6 @@ class Audit:
         return int(bool(self.stale) or any(outcome.is_finding for outcome in self.outcomes))
 
 
-def start_audit(table: SupportTable, patch_path: str, url: str = "", version: str = "") -> Audit:
-    """For a table that is one file."""
-    audit = Audit(table, version, patch_paths={table.source.name: patch_path})
-    audit.add_document(table.source, url)
-    return audit
-
-
 def check_file(audit: Audit, tag: str, path: str, catalog: Catalog) -> None:
     source = audit.add_document(read_text(path, MAX_SOURCE_BYTES))
     names, is_rendered = catalog.names_for(tag), False

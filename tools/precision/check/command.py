@@ -6,13 +6,13 @@ from pathlib import Path
 
 from ...common.diagnostics import Location, ToolError, UsageError, did_you_mean
 from ...common.output import progress
-from ...common.text import read_text
+from ...common.text import TextFile, read_text
 from ..fetch.snapshot import RECORD, Snapshot, is_fetched_folder, read_snapshot
 from ..fetch.stand_ins import stand_ins
 from ..model.catalog import Catalog
 from ..model.support_table import read_support_table
 from ..requests import CheckRequest
-from .audit import Audit, audit_assembled, check_file, check_library, start_audit
+from .audit import Audit, audit_assembled, check_file, check_library
 from .checkout import OWN_YAML, find_own_files, gather, short_path, tags_of
 from .compare import not_checked
 from .exceptions import apply_exceptions, read_exceptions
@@ -47,7 +47,7 @@ def check_snapshot(snapshot: Snapshot, request: CheckRequest, catalog: Catalog) 
 def _compare_snapshot(snapshot: Snapshot, yaml: str | None, catalog: Catalog) -> Audit:
     libraries = snapshot.libraries
     if yaml:
-        audit = replace(_start_with_file(yaml, catalog), version=snapshot.version)
+        audit = _start_with_file(yaml, catalog)
         if snapshot.is_assembled and not audit.table.is_central:
             # One library's YAML file, as it is being edited, against its fetched sources.
             libraries = _only(snapshot, *audit.table.libraries).libraries
@@ -57,8 +57,8 @@ def _compare_snapshot(snapshot: Snapshot, yaml: str | None, catalog: Catalog) ->
     elif snapshot.is_assembled:
         return audit_assembled(libraries, catalog, snapshot.version, snapshot.copy)
     else:
-        table = read_support_table(snapshot.table.as_text(), catalog.names)
-        audit = start_audit(table, snapshot.table.path, snapshot.table.url, snapshot.version)
+        audit = _start(snapshot.table.as_text(), catalog, snapshot.table.path, snapshot.table.url)
+    audit.version = snapshot.version
     for library in progress(libraries, "checking"):
         check_library(audit, library, catalog)
     return audit
@@ -83,9 +83,15 @@ def _check_checkout(request: CheckRequest, catalog: Catalog) -> Audit:
     return _settled(audit, request, catalog)
 
 
+def _start(source: TextFile, catalog: Catalog, patch_path: str, url: str = "") -> Audit:
+    """For a table that is one file."""
+    audit = Audit(read_support_table(source, catalog.names), patch_paths={source.name: patch_path})
+    audit.add_document(source, url)
+    return audit
+
+
 def _start_with_file(path: str, catalog: Catalog) -> Audit:
-    table = read_support_table(read_text(path), catalog.names)
-    return start_audit(table, short_path(Path(path)).lstrip("/"))
+    return _start(read_text(path), catalog, short_path(Path(path)).lstrip("/"))
 
 
 def _only(snapshot: Snapshot, tag: str) -> Snapshot:

@@ -47,7 +47,8 @@ _Versions = dict[_PackageVersion, list[Asset]]
 
 def update_readme(source: TextFile, assets: Sequence[Asset], diagnostics: Diagnostics) -> str:
     """The whole file, with the assets merged in."""
-    return _Editor(Document(source), assets, diagnostics).file_text()
+    editor = _Editor(document := Document(source), assets, diagnostics)
+    return document.finish(editor.outline.join([editor.intro, *editor.platforms, editor.rest]))
 
 
 def render_tables(
@@ -58,7 +59,9 @@ def render_tables(
     if not document or not document.find_section("Packages"):
         document = Document(TextFile("", "## Packages\n"))
     editor = _Editor(document, assets, diagnostics)
-    return TextFile("", editor.tables_text()).text.lstrip("\n")
+    ours = [n for n, piece in enumerate(editor.platforms) if piece.key]
+    tables = editor.platforms[ours[0] : ours[-1] + 1] if ours else []
+    return TextFile("", editor.outline.join(tables)).text.lstrip("\n")
 
 
 class _Editor:
@@ -73,20 +76,13 @@ class _Editor:
         intro, platforms = self._without_footer(section).split(self._level + 1)
         self._habits = self._learn_habits(section)
         self._oldest_first = sum(map(self._ascending_steps, platforms)) > 0
-        self._intro = self._introduction(intro)
+        self.intro = self._introduction(intro)
         existing = [self._platform(platform) for platform in platforms]
-        self._rest = self.outline.cut_rest()
+        self.rest = self.outline.cut_rest()
         added = [self._new_platform(*platform) for platform in self._pending.values()]
-        self._platforms = inserted(existing, added, attrgetter("key"))
-        if added and not existing and self._rest.text.strip():
-            self._rest.gap += document.newline * (2 - len(self._rest.gap.splitlines()))
-
-    def file_text(self) -> str:
-        return self._document.finish(self.outline.join([self._intro, *self._platforms, self._rest]))
-
-    def tables_text(self) -> str:
-        ours = [n for n, piece in enumerate(self._platforms) if piece.key]
-        return self.outline.join(self._platforms[ours[0] : ours[-1] + 1]) if ours else ""
+        self.platforms = inserted(existing, added, attrgetter("key"))
+        if added and not existing and self.rest.text.strip():
+            self.rest.gap += document.newline * (2 - len(self.rest.gap.splitlines()))
 
     def _learn_habits(self, section: Section) -> Habits:
         count, length = _SAMPLE
