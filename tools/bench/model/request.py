@@ -1,7 +1,7 @@
 """The flags of `model`."""
 
-import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,15 +15,17 @@ DEFAULT_TOKENS, DEFAULT_SPARSE_TOKENS = 512, 8192
 SCORED_TOKENS = 512
 
 _LLAMA_CPP = "also time llama.cpp, in the same dtype or bits; needs llama-cpp-python and gguf"
-_TOKENS = f"the prompt's length (default: up to {DEFAULT_TOKENS}, or {DEFAULT_SPARSE_TOKENS} with --top-p)"
+_TOKENS = f"in the prompt (default: up to {DEFAULT_TOKENS}; {DEFAULT_SPARSE_TOKENS} with --top-p)"
 _TOP_P = "at each value, time a sparse prefill of --text instead, and score the text that follows"
 _OUTPUT = "where the results, plots and report go (default: %(default)s)"
 
 
 def _shares(text: str) -> tuple[float, ...]:
     for word in (words := text.split(",")):
-        if not re.fullmatch(r" *(0?\.0*[1-9][0-9]*|1(\.0*)?) *", word):
-            raise ValueError(f"expected above 0 and at most 1, not '{word}'")
+        with suppress(ValueError):
+            if 0 < float(word) <= 1:
+                continue
+        raise ValueError(f"expected above 0 and at most 1, not '{word}'")
     return tuple(sorted(set(map(float, words)), reverse=True))
 
 
