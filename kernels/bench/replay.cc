@@ -1,5 +1,4 @@
 // A trace as a benchmark's list of cases.
-#include <algorithm>
 #include <set>
 
 #include "kernels/bench/workload.h"

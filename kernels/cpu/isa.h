@@ -1,6 +1,8 @@
 // What the loop nests, compiled once, call in code that is compiled for one instruction set.
 #pragma once
 
+#include <initializer_list>
+
 #include "kernels/runtime/backend.h"
 #include "kernels/runtime/weight_formats.h"
 
@@ -64,22 +66,8 @@ struct Isa {
   }
 
   const Steps* StepsOf(kw_dtype dtype) const {
-    switch (Dtype(dtype)) {
-      case Dtype::kFp32:
-        return fp32;
-      case Dtype::kFp16:
-        return fp16;
-      case Dtype::kBf16:
-        return bf16;
-      case Dtype::kInt8:
-        return int8;
-      case Dtype::kInt32:
-      case Dtype::kInt64:
-      case Dtype::kUint16:
-      case Dtype::kBool:
-      case Dtype::kQ4:
-      case Dtype::kQ8:
-        break;
+    for (const Steps* steps : {fp32, fp16, bf16, int8}) {
+      if (steps && steps->dtype == dtype) return steps;
     }
     return nullptr;
   }

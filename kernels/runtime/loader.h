@@ -2,7 +2,6 @@
 #pragma once
 
 #include <string>
-#include <vector>
 
 #include "kernels/kernelworks.h"
 #include "kernels/runtime/backend.h"

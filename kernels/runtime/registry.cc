@@ -1,6 +1,5 @@
 #include "kernels/runtime/registry.h"
 
-#include <algorithm>
 #include <cstdlib>
 
 #include "kernels/runtime/checks.h"
@@ -50,7 +49,9 @@ void Registry::UseSelection(const char* path) const {
   while (!in_use_.compare_exchange_weak(fresh->earlier, fresh)) continue;
 }
 
-const SelectedRows* Registry::RowsOf(kw_operation operation) const {
+const AnyKernel* Registry::Selected(kw_operation operation, const std::function<Fields()>& case_of,
+                                    const kw_launch& launch,
+                                    const std::function<bool(const AnyKernel&)>& takes) const {
   if (!in_use_) {
     const char* const path = std::getenv("KERNELWORKS_SELECTION");
     try {
@@ -61,13 +62,8 @@ const SelectedRows* Registry::RowsOf(kw_operation operation) const {
   }
   const Selection& selection = in_use_.load()->selection;
   const auto found = selection.find(operation);
-  return found == selection.end() ? nullptr : &found->second;
-}
-
-const AnyKernel* Registry::Selected(const SelectedRows& rows, const Fields& call,
-                                    const kw_launch& launch,
-                                    const std::function<bool(const AnyKernel&)>& takes) {
-  return rows.For(call, kw_backend()->threads(launch), takes);
+  if (found == selection.end()) return nullptr;
+  return found->second.For(case_of(), kw_backend()->threads(launch), takes);
 }
 
 const char* Registry::Name(kw_operation operation, size_t index) const {

@@ -14,8 +14,6 @@
 
 namespace kw {
 
-class SelectedRows;
-
 using OptionNames = std::initializer_list<std::string_view>;
 
 // The kernels of a library, and the choice among them.
@@ -66,9 +64,9 @@ class Registry {
       if (!takes(*named)) throw Error(KW_UNSUPPORTED, Join(named->name, ": ", why_not(*named)));
       return typed(*named);
     }
-    if (const SelectedRows* const rows = RowsOf(Op::kId)) {
-      const AnyKernel* const selected = Selected(*rows, Op::CaseOf(args), launch, std::cref(takes));
-      if (selected) return typed(*selected);
+    const auto case_of = [&] { return Op::CaseOf(args); };
+    if (const AnyKernel* selected = Selected(Op::kId, case_of, launch, std::cref(takes))) {
+      return typed(*selected);
     }
     const AnyKernel* best = nullptr;
     int best_fitness = kOnlyOnRequest;
@@ -125,11 +123,10 @@ class Registry {
   const List& ListOf(kw_operation operation) const;
   static const AnyKernel* Find(const List& list, std::string_view name);
   void Append(kw_operation operation, const char* name, AnyKernel* kernel, Retiler retiler);
-  // Null if there are none. The first call reads KERNELWORKS_SELECTION.
-  const SelectedRows* RowsOf(kw_operation operation) const;
-  static const AnyKernel* Selected(const SelectedRows& rows, const Fields& call,
-                                   const kw_launch& launch,
-                                   const std::function<bool(const AnyKernel&)>& takes);
+  // Null if no row matches. The first call reads KERNELWORKS_SELECTION.
+  const AnyKernel* Selected(kw_operation operation, const std::function<Fields()>& case_of,
+                            const kw_launch& launch,
+                            const std::function<bool(const AnyKernel&)>& takes) const;
   static bool Admits(const AnyKernel& kernel, const Types& call) {
     return !(call.a & ~kernel.types.a) && !(call.b & ~kernel.types.b) &&
            !(call.results & ~kernel.types.results) &&

@@ -1,6 +1,5 @@
 """Takes a Triton kernel through Huawei's compiler, as far as it goes without CANN."""
 
-import math
 import re
 import subprocess
 import tempfile
@@ -17,9 +16,6 @@ from triton.compiler.compiler import ASTSource, make_backend
 MEMORIES = {"ub": "UB", "cbuf": "L1", "cc": "L0C"}
 
 _OVERFLOW = re.compile(r"(\w+) overflow, requires \d+ bits while \d+ bits available")
-_BUFFER = re.compile(
-    r"pointer_cast\((%\w+)\)[^\n]* : memref<((?:\d+x)+)[a-z]+(\d+),[^\n]*address_space<(\w+)>>"
-)
 
 
 class CompileError(Exception):
@@ -39,23 +35,6 @@ class Module:
     def is_double_buffered(self) -> bool:
         """Whether a loop takes turns between two buffers of L1."""
         return bool(re.search(r"arith\.select .*address_space<cbuf>", self.text))
-
-    def capacity(self, memory: str) -> int:
-        return int(re.findall(rf'"{memory}_SIZE", (\d+)', self.text)[0]) // 8
-
-    def planned(self, memory: str) -> int:
-        """The byte at which its last buffer ends."""
-        ends = [0]
-        for function in self.text.split("func.func"):
-            found = re.findall(
-                r"(%\w+) = (?:arith\.constant |llvm\.mlir\.constant\()(\d+)", function
-            )
-            constants = dict(found)
-            for address, shape, bits, space in _BUFFER.findall(function):
-                if MEMORIES.get(space) == memory:
-                    elements = math.prod(map(int, shape.split("x")[:-1]))
-                    ends.append(int(constants[address]) + math.ceil(elements * int(bits) / 8))
-        return max(ends)
 
 
 def lower(

@@ -57,10 +57,8 @@ class Plan:
         ):
             raise LookupError
         self.adds_one = prefix.startswith("Gemma")
-        self._norm_states, self._eps = (
-            list(map(vars, norms)),
-            "eps" if self.adds_one else "variance_epsilon",
-        )
+        self._norm_states = list(map(vars, norms))
+        self._eps = "eps" if self.adds_one else "variance_epsilon"
 
         # Lists, so that `holds` compares them with no loop in Python.
         self._modules = list(layer.modules())[1:]
@@ -132,21 +130,9 @@ class Plan:
         scale = attention.scaling if attends else None
         causal = tokens > 1 and bool(getattr(attention, "is_causal", True))
         native, framework = _operators._native, _operators._bridge.framework
+        given = x, *angles, room.keys, room.values, room.past, scale, causal, eps
         try:
-            out = native.decoder_attention(
-                framework,
-                0,
-                x,
-                *angles,
-                room.keys,
-                room.values,
-                room.past,
-                scale,
-                causal,
-                eps,
-                *norms[:3],
-                *tensors[6:12],
-            )
+            out = native.decoder_attention(framework, 0, *given, *norms[:3], *tensors[6:12])
         except (BufferError, NotImplementedError, TypeError, ValueError):
             return None  # Such as weights of another dtype. The plain path knows what to do.
         keys, values = room.commit()
@@ -156,16 +142,8 @@ class Plan:
                 name, self.home.eager_attention_forward
             )
             options |= {} if softcap is None else {"softcap": softcap}
-            out = function(
-                attention,
-                queries,
-                keys,
-                values,
-                mask,
-                dropout=0.0,
-                scaling=attention.scaling,
-                **options,
-            )[0].flatten(2)
+            options |= {"dropout": 0.0, "scaling": attention.scaling}
+            out = function(attention, queries, keys, values, mask, **options)[0].flatten(2)
         elif latest_obstacle:
             latest_obstacle.pop(attention, None)
         return native.decoder_rest(
@@ -199,14 +177,11 @@ def plan_of(layer: torch.nn.Module) -> Plan | None:
 
 
 def _activation_of(function: torch.nn.Module) -> str:
-    x, ones = (
-        torch.linspace(-30, 30, 601, device="cpu", dtype=torch.float32),
-        torch.ones(601, device="cpu"),
-    )
+    x = torch.linspace(-30, 30, 601, device="cpu", dtype=torch.float32)
     with _reference.undisturbed(x.device):
         expected = type(function).forward(function, x.clone())
         for name in _ACTIVATIONS:
-            found = _operators.gated_activation(x, ones.float(), activation=name)
+            found = _operators.gated_activation(x, torch.ones_like(x), activation=name)
             if torch.allclose(found, expected, atol=2e-5) and not list(function.parameters()):
                 return name
     raise LookupError
@@ -218,10 +193,8 @@ def _agrees(layer: torch.nn.Module, plan: Plan) -> bool | None:
     shapes = (2, 4, weight.shape[0]), (2, 4, size // 2)
     x, turns = _reference.noise(*shapes)
     # Small, so that what the layer adds is not lost in the rounding of the sum.
-    x, angles = (
-        (x / 64).to(weight.dtype),
-        [f(turns).repeat(1, 1, 2).to(weight.dtype) for f in (torch.cos, torch.sin)],
-    )
+    x = (x / 64).to(weight.dtype)
+    angles = [f(turns).repeat(1, 1, 2).to(weight.dtype) for f in (torch.cos, torch.sin)]
     stock: Any = type(layer).__mro__[1]
     name = next(n for n in _CACHE_NAMES if n in inspect.signature(stock.forward).parameters)
     is_exact = all(each is None or each.dtype is torch.float32 for each in plan.tensors)

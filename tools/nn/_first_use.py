@@ -8,6 +8,7 @@ import torch
 from .. import ops
 from . import _reference
 
+operators: Any = ops
 _Pairs = Iterator[tuple[torch.Tensor, torch.Tensor]]
 
 # The library picks a tile by the shape: these are a decoding step, ragged edges, and a full GPU.
@@ -58,7 +59,6 @@ def attention_refusal(
     is_aligned: bool,
 ) -> None:
     """Makes a tiny call of that kind, which raises the library's own reason if it has one."""
-    operators: Any = ops
     skipped = 0 if is_aligned else 1
     q, v = (
         torch.zeros(1, 1, 2, skipped + size, dtype=dtype, device=device, requires_grad=trains)[
@@ -72,7 +72,6 @@ def attention_refusal(
 
 
 def selection_refusal(device: torch.device) -> None:
-    operators: Any = ops
     q = torch.zeros(1, 1, 2, 64, dtype=torch.bfloat16, device=device)
     operators.select_blocks(q, q, top_p=0.5)
 
@@ -85,7 +84,6 @@ def check(device: torch.device, operator: str, dtype: torch.dtype, head_size: in
 
 
 def _linear(device: torch.device, dtype: torch.dtype) -> _Pairs:
-    operators: Any = ops
     for m, n, k in _PRODUCTS:
         x, weight, bias, slope = (
             each.to(device, dtype) for each in _reference.noise((m, k), (n, k), (n,), (m, n))
@@ -104,7 +102,6 @@ def _linear(device: torch.device, dtype: torch.dtype) -> _Pairs:
 
 
 def _attention(device: torch.device, dtype: torch.dtype, head_size: int) -> _Pairs:
-    operators: Any = ops
     scale = 2 * head_size**-0.5
     for s_q, s_kv in _QUERIES_AND_KEYS:
         shapes = (2, 4, s_q, head_size), *[(2, 2, s_kv, head_size)] * 2

@@ -1,6 +1,5 @@
 """Index lists, which tell block_sparse_attention the key blocks of each query block."""
 
-import importlib
 import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
@@ -8,12 +7,14 @@ from typing import TYPE_CHECKING, Any, Literal, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from . import _operators  # type: ignore[attr-defined, unused-ignore]
+from ._quantized import errors_of
+
 if TYPE_CHECKING:
     import torch
 
 _Tensor = TypeVar("_Tensor", NDArray[Any], "torch.Tensor")
 _PADDING = 0xFFFF
-_pattern = importlib.import_module("._pattern", __package__)
 
 
 def index_list_from_mask(mask: _Tensor) -> _Tensor:
@@ -73,5 +74,10 @@ def random_index_list(
         raise ValueError(f"{place}: must be from 0 to 1, and is {sparsity}")
     # As a decimal, 0.9 keeps 10 of 100 blocks; as a double it keeps 9.
     decimal = np.format_float_positional(abs(sparsity), precision=15, trim="-")
-    data, shape = _pattern.draw(batch, heads, s_q, s_kv, decimal, block_shape, frame, seed)
-    return np.frombuffer(data, np.uint16).reshape(shape)
+    if isinstance(frame, str) and frame != "default":
+        expected = "four integers, 'default' or None"
+        raise ValueError(f"random_index_list: frame: expected {expected}, not '{frame}'")
+    sides = None if isinstance(frame, str) else 0 if frame is None else frame
+    like, sizes = np.empty(0, np.uint16), (batch, heads, s_q, s_kv)
+    with errors_of("random_index_list"):
+        return np.asarray(_operators.draw_blocks(like, *sizes, decimal, block_shape, sides, seed))

@@ -21,7 +21,7 @@ def quantize_weight(weight: Any, *, bits: int = 4, group_size: int = 32, threads
     The result is opaque, as that of `pack_weight` is, and has the same bytes on every machine.
     """
     width = _width("quantize_weight", weight, bits, group_size, 2)
-    with _named("quantize_weight"):
+    with errors_of("quantize_weight"):
         return _operators.round_to_codes(weight, bits, group_size, width, threads)
 
 
@@ -37,23 +37,25 @@ def pack_quantized(
     group_bytes = sum(getattr(values, "itemsize", 4) for values in given)
     width = _width("pack_quantized", codes, bits, group_size, group_bytes)
     scales, zero_points, *_ = *given, None, None
-    with _named("pack_quantized"):
+    with errors_of("pack_quantized"):
         return _operators.pack_codes(codes, scales, zero_points, bits, group_size, width)
 
 
 def dequantize_weight(weight: Any) -> Any:
     """The `(n, k)` values of a quantised weight, in float32."""
-    with _named("dequantize_weight"):
+    with errors_of("dequantize_weight"):
         return _operators.unpack_codes(weight, _columns_of(weight))
 
 
 @contextlib.contextmanager
-def _named(function: str) -> Iterator[None]:
+def errors_of(function: str) -> Iterator[None]:
     """An error then names the function that the user called."""
     try:
         yield
     except (TypeError, ValueError, NotImplementedError) as error:
-        raise type(error)(re.sub(r"^(\w+_codes: )?", f"{function}: ", str(error))) from None
+        raise type(error)(
+            re.sub(r"^(\w+_(codes|blocks): )?", f"{function}: ", str(error))
+        ) from None
 
 
 def values_in(weights: Any) -> int:

@@ -35,7 +35,7 @@ def test_help_needs_no_heavy_package(tool):
     assert result.out.startswith(f"usage: kernelworks {tool}")
     imported = {line.rpartition("|")[2].strip() for line in result.err.splitlines()}
     assert "absl.logging" in imported
-    assert not imported & {"docutils", "httpx", "matplotlib", "numpy", "pandas"}
+    assert not imported & {"docutils", "httpx", "matplotlib", "numpy"}
 
 
 def test_the_benchmark_times_only_a_peer_that_writes_the_same(invoke, tmp_path):

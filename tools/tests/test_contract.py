@@ -166,7 +166,7 @@ def template(tmp_path_factory):
     for step in ("init --template=", "add .", "commit -m docs", "tag rocm-7.0.0"):
         subprocess.run([*git, *step.split()], check=True, capture_output=True)
     # Imported once here, and not in each of the children.
-    for module in ("docutils.core", "jinja2", "markdown_it", "matplotlib.figure", "pandas"):
+    for module in ("docutils.core", "jinja2", "markdown_it", "matplotlib.figure"):
         importlib.import_module(module)
     for backend in ("agg", "svg"):
         importlib.import_module(f"matplotlib.backends.backend_{backend}")

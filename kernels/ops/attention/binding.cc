@@ -1,7 +1,7 @@
 // Attention, its backward, and the choice of its blocks.
 #include <cmath>
 
-#include "kernels/ops/attention/block_shape.h"
+#include "kernels/ops/attention/pattern.h"
 #include "kernels/python/library.h"
 #include "tools/ops/_operators.h"
 
@@ -36,6 +36,16 @@ kw_array ArrayOf(const Tensor& tensor) {
 void RequireHeadSize(const char* name, int64_t size) {
   Require(size >= 1 && size <= KW_MAX_HEAD_SIZE, name, ": head_size must be from 1 to ",
           KW_MAX_HEAD_SIZE, ", and is ", size);
+}
+
+// The rows and columns of blocks that cover the queries and keys.
+BlockShape BlockGrid(int64_t s_q, int64_t s_kv, const BlockShape& block_shape) {
+  for (const int64_t side : block_shape) {
+    Require(side >= KW_MIN_BLOCK_SIDE && side <= KW_MAX_BLOCK_SIDE,
+            "block_shape: each side must be from ", KW_MIN_BLOCK_SIDE, " to ", KW_MAX_BLOCK_SIDE,
+            ", and one is ", side);
+  }
+  return {kw::CeilDiv(s_q, block_shape[0]), kw::CeilDiv(s_kv, block_shape[1])};
 }
 
 // The fields that attention and select_blocks share.
@@ -75,7 +85,7 @@ int64_t WindowSide(const std::optional<int64_t>& keys, int64_t longest) {
 void SetIndexList(const Tensor& sabi, const std::optional<BlockShape>& given,
                   kw_attention_forward_args& args) {
   const BlockShape block_shape = given.value_or(BlockShape{128, 128});
-  const auto [rows, columns] = kw::ops::BlockGrid(args.s_q, args.s_kv, block_shape);
+  const auto [rows, columns] = BlockGrid(args.s_q, args.s_kv, block_shape);
   Require(sabi.size(2) == rows && sabi.size(3) <= columns, "sabi: expected shape ",
           kw::ops::Shape{4, {args.batch, args.heads, rows, columns}}, " for a block_shape of ",
           block_shape[0], "x", block_shape[1], ", or a narrower one, not ", sabi.shape);
@@ -139,13 +149,22 @@ void AttentionBackward(const Launch& launch, const block_sparse_attention_backwa
 
 void SelectBlocks(const Launch& launch, const select_blocks_call& call) {
   auto args = Scores<kw_select_blocks_args>(call, Axes("bnsd"));
-  kw::ops::BlockGrid(args.s_q, args.s_kv, call.block_shape);
+  BlockGrid(args.s_q, args.s_kv, call.block_shape);
   args.block_q = call.block_shape[0];
   args.block_kv = call.block_shape[1];
   args.top_p = call.top_p;
   args.sabi = static_cast<uint16_t*>(call.sabi.data);
   Runner(launch, call.kernel_name, call.threads)
       .Run(KW_SELECT_BLOCKS, args, "s_q=", args.s_q, " s_kv=", args.s_kv);
+}
+
+// With no frame, it takes the default one.
+void DrawBlocks(const Launch&, const draw_blocks_call& call) {
+  const auto [rows, columns] = BlockGrid(call.s_q, call.s_kv, call.block_shape);
+  kw::Frame frame = kw::Frame::Default(call.block_shape[0], call.block_shape[1]);
+  if (const auto& sides = call.frame) frame = {(*sides)[0], (*sides)[1], (*sides)[2], (*sides)[3]};
+  kw::Pattern(rows, columns, kw::Sparsity::Parse(call.sparsity), frame)
+      .Fill(static_cast<uint16_t*>(call.sabi.data), call.batch * call.heads, call.seed);
 }
 
 }  // namespace kernelworks::kernels

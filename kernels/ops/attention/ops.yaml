@@ -120,3 +120,13 @@ operators:
     struct: true
     backward: none
     autocast: always
+
+  # Not public: random_index_list calls it. `like` only says that the result is a NumPy array.
+  - func: >-
+      draw_blocks(Tensor like, int batch, int heads, int s_q, int s_kv, str sparsity,
+      int[2] block_shape, int[4]? frame, int seed) -> Tensor sabi
+    tensors:
+      like: {shape: (none), dtype: uint16}
+      sabi: {shape: "(batch, heads, s_q/block_shape[0], s_kv/block_shape[1])", dtype: like}
+    dispatch: {cpu: DrawBlocks}
+    struct: true

@@ -115,13 +115,9 @@ BackwardProblem::BackwardProblem(std::shared_ptr<const AttentionTensors> tensors
 const void* BackwardProblem::Args(Side side) {
   const AttentionTensors& t = *tensors_;
   forward_ = ForwardArgs(t, options_, out_, &lse_, side);
-  args_ = {sizeof args_,
-           &forward_,
-           Tensor(t.d_out, side),
-           options_.with_lse ? reinterpret_cast<float*>(t.d_lse.At(side)) : nullptr,
-           Tensor(t.d_q, side),
-           Tensor(t.d_k, side),
-           Tensor(t.d_v, side)};
+  const auto of = [side](const Operand& operand) { return Tensor(operand, side); };
+  float* const d_lse = options_.with_lse ? reinterpret_cast<float*>(t.d_lse.At(side)) : nullptr;
+  args_ = {sizeof args_, &forward_, of(t.d_out), d_lse, of(t.d_q), of(t.d_k), of(t.d_v)};
   return &args_;
 }
 
@@ -146,25 +142,11 @@ SelectionProblem::SelectionProblem(std::shared_ptr<const AttentionTensors> tenso
 }
 
 const void* SelectionProblem::Args(Side side) {
-  const AttentionShape& s = tensors_->shape;
-  const AttentionOptions& o = options_;
-  args_ = {sizeof args_,
-           s.batch,
-           s.heads,
-           s.kv_heads,
-           s.s_q,
-           s.s_kv,
-           s.head_size,
-           s.dtype,
-           o.scale,
-           Tensor(tensors_->q, side),
-           Tensor(tensors_->k, side),
-           o.causal,
-           o.align,
-           o.block_q,
-           o.block_kv,
-           top_p_,
-           reinterpret_cast<uint16_t*>(selected_.At(side))};
+  const auto f = ForwardArgs(*tensors_, options_, tensors_->out, nullptr, side);
+  auto* const sabi = reinterpret_cast<uint16_t*>(selected_.At(side));
+  args_ = {sizeof args_, f.batch,   f.heads,    f.kv_heads, f.s_q, f.s_kv,
+           f.head_size,  f.dtype,   f.scale,    f.q,        f.k,   f.causal,
+           f.align,      f.block_q, f.block_kv, top_p_,     sabi};
   return &args_;
 }
 

@@ -184,17 +184,12 @@ void AddMasks(const AttentionTensors& tensors, bool ranges, bool bias, Attention
 template <class Op>
 Fields FlagsOfCall(const Fields& call) {
   Fields flags;
-  for (const auto& [field, flag] : {std::pair{"b", "batch"},
-                                    {"h", "heads"},
-                                    {"kv_heads", "kv_heads"},
-                                    {"s_q", "seq"},
-                                    {"s_kv", "seq_kv"},
-                                    {"d", "dim"},
-                                    {"d_v", "v_dim"},
-                                    {"dtype", "dtype"},
-                                    {"causal", "causal"},
-                                    {"threads", "threads"}}) {
-    if (!call.Get(field).empty()) flags.Text(flag, call.Get(field));
+  const std::map<std::string, std::string> spelt_otherwise = {{"b", "batch"}, {"h", "heads"},
+                                                              {"s_q", "seq"}, {"s_kv", "seq_kv"},
+                                                              {"d", "dim"},   {"d_v", "v_dim"}};
+  for (const auto& [field, value, is_text] : call.entries()) {
+    if (field.rfind("block_", 0) == 0) continue;
+    flags.Text(spelt_otherwise.count(field) ? spelt_otherwise.at(field) : field, value);
   }
   if (call.Get("block_q").empty()) return flags.Flag("dense", true);
   flags.Text("block", call.Get("block_q") + "x" + call.Get("block_kv"));
@@ -248,37 +243,23 @@ std::vector<Round> SelectionRounds(const Flags& flags, const Device& device) {
   return rounds;
 }
 
-const AddWorkload kForward(
-    {Attention::kId,
-     Attention::kName,
-     "Verifies block-sparse attention against double precision, then times it against the\n"
-     "library's dense path. Every list sweeps.",
-     kFlags,
-     SparseRounds<Attention, ForwardProblem>,
-     "auto",
-     AttentionTable,
-     {},
-     FlagsOfCall<Attention>});
+template <class Op>
+Workload WorkloadOf(const char* summary, const std::vector<Flag>& flags,
+                    decltype(Workload::rounds) rounds) {
+  const auto presenter = Op::kId == KW_ATTENTION ? AttentionTable : nullptr;
+  return {Op::kId, Op::kName, summary, flags, rounds, "auto", presenter, {}, FlagsOfCall<Op>};
+}
 
-const AddWorkload kBackward({AttentionBackward::kId,
-                             AttentionBackward::kName,
-                             "Verifies and times the gradients of attention. Every list sweeps.",
-                             kFlags,
-                             SparseRounds<AttentionBackward, BackwardProblem>,
-                             "auto",
-                             nullptr,
-                             {},
-                             FlagsOfCall<AttentionBackward>});
-
-const AddWorkload kSelection({SelectBlocks::kId,
-                              SelectBlocks::kName,
-                              "Verifies and times the choice of blocks. Every list sweeps.",
-                              ShapeFlags({{"top_p", "0.98", "the share of each softmax to keep"}}),
-                              SelectionRounds,
-                              "auto",
-                              nullptr,
-                              {},
-                              FlagsOfCall<SelectBlocks>});
+const AddWorkload kForward(WorkloadOf<Attention>(
+    "Verifies block-sparse attention against double precision, then times it against the\n"
+    "library's dense path. Every list sweeps.",
+    kFlags, SparseRounds<Attention, ForwardProblem>));
+const AddWorkload kBackward(WorkloadOf<AttentionBackward>(
+    "Verifies and times the gradients of attention. Every list sweeps.", kFlags,
+    SparseRounds<AttentionBackward, BackwardProblem>));
+const AddWorkload kSelection(WorkloadOf<SelectBlocks>(
+    "Verifies and times the choice of blocks. Every list sweeps.",
+    ShapeFlags({{"top_p", "0.98", "the share of each softmax to keep"}}), SelectionRounds));
 
 }  // namespace
 }  // namespace kw::bench

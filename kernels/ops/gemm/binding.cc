@@ -55,10 +55,8 @@ void GroupedMatmul(const kw::ops::Launch& launch, const Tensor& a, const Tensor&
                    int64_t threads, const Tensor& out) {
   std::vector<int64_t> ends(group_ends.size(0));
   for (int64_t group = 0; group < group_ends.size(0); ++group) {
-    const int64_t at = group * group_ends.stride(0);
-    ends[group] = group_ends.dtype == kw::ops::DType::kInt32
-                      ? static_cast<const int32_t*>(group_ends.data)[at]
-                      : static_cast<const int64_t*>(group_ends.data)[at];
+    ends[group] =
+        kw::IntegerAt(AbiDType(group_ends.dtype), group_ends.data, group * group_ends.stride(0));
   }
   kw_grouped_matmul_args args{};
   args.m = a.size(0);

@@ -123,14 +123,8 @@ void GroupedMatmul::CheckGroupEnds(const Args& args, const int64_t* ends) {
 }
 
 Product GroupedMatmul::RowsOf(const Args& args, int64_t group, int64_t first, int64_t rows) {
-  return {rows,
-          args.n,
-          args.k,
-          1,
-          0,
-          From(args.a, first, 0),
-          Shifted(args.b, group * args.b_group_stride),
-          From(args.c, first, 0)};
+  const kw_matrix b = Shifted(args.b, group * args.b_group_stride);
+  return {rows, args.n, args.k, 1, 0, From(args.a, first, 0), b, From(args.c, first, 0)};
 }
 
 KW_ADD_OPERATION(Gemm);

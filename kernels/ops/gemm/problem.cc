@@ -44,37 +44,21 @@ GemmProblem::GemmProblem(const Device& device, const GemmCase& c)
   }
   if (c.alpha != 0) a_.FillRandom(11, c.size), b_.FillRandom(12, c.size);
   GemmProblem::Reset();
+  const kw_matrix a = a_.Matrix(Side::kHost), b = b_.Matrix(Side::kHost);
   for (int64_t index = 0; index < count; ++index) {
-    Product g = {c.m,
-                 c.n,
-                 c.alpha == 0 ? 0 : c.k,
-                 c.alpha,
-                 c.beta,
-                 a_.Matrix(Side::kHost),
-                 b_.Matrix(Side::kHost),
-                 c_.Matrix(Side::kHost)};
+    Product g = {c.m, c.n, c.alpha == 0 ? 0 : c.k, c.alpha, c.beta, a, b, c_.Matrix(Side::kHost)};
     for (int64_t axis = stack_.size(), rest = index; axis-- > 0; rest /= stack_[axis].count) {
-      g.a = Shifted(g.a, rest % stack_[axis].count * stack_[axis].a_stride);
-      g.b = Shifted(g.b, rest % stack_[axis].count * stack_[axis].b_stride);
-      g.c = Shifted(g.c, rest % stack_[axis].count * stack_[axis].c_stride);
+      Advance(g, stack_[axis], rest % stack_[axis].count);
     }
     references_.emplace_back(g);
   }
 }
 
 const void* GemmProblem::Args(Side side) {
-  const GemmCase& c = case_;
-  args_ = {sizeof args_,
-           c.m,
-           c.n,
-           c.k,
-           c.alpha,
-           c.beta,
-           a_.Matrix(side),
-           b_.Matrix(side),
-           c_.Matrix(side),
-           int64_t(stack_.size()),
-           stack_.data()};
+  const GemmCase& g = case_;
+  const kw_matrix a = a_.Matrix(side), b = b_.Matrix(side), c = c_.Matrix(side);
+  const int64_t axes = stack_.size();
+  args_ = {sizeof args_, g.m, g.n, g.k, g.alpha, g.beta, a, b, c, axes, stack_.data()};
   return &args_;
 }
 
@@ -117,11 +101,9 @@ const void* GroupedProblem::Args(Side side) {
 std::string GroupedProblem::Check() {
   Args(Side::kHost);
   for (int64_t group = 0, first = 0; group < groups_; first = args_.group_ends[group++]) {
+    const int64_t rows = args_.group_ends[group] - first;
     const std::string fault =
-        GemmReference({args_.group_ends[group] - first, args_.n, args_.k, 1, 0,
-                       From(args_.a, first, 0), Shifted(args_.b, group * args_.b_group_stride),
-                       From(args_.c, first, 0)})
-            .Check();
+        GemmReference(GroupedMatmul::RowsOf(args_, group, first, rows)).Check();
     if (!fault.empty()) return Join("group ", group, ": ", fault);
   }
   return "";

@@ -1,6 +1,7 @@
 """Our results as rows, each with the times of the other implementations on the same case."""
 
 import bisect
+import statistics
 from collections.abc import Collection, Sequence
 from types import NoneType
 from typing import Any
@@ -93,21 +94,18 @@ def peers_of(rows: Sequence[Row]) -> list[str]:
 
 def geometric_means(rows: Sequence[Row]) -> list[str]:
     """A line for each thread count and sparsity that has several cases."""
-    import numpy as np
-    import pandas as pd
 
-    frame = pd.DataFrame(rows)
-    ratios = [f"vs_{peer}" for peer in peers_of(rows)]
-    groups = [name for name in ("threads", "sparsity") if name in frame]
+    def setting(row: Row) -> str:
+        return "".join(f", {name}={row[name]}" for name in ("threads", "sparsity") if name in row)
+
     lines = []
-    for key, part in frame.groupby(groups, sort=False) if groups else [((), frame)]:
-        logarithms = part[ratios].astype(float).apply(np.log).dropna(axis="columns", how="all")
+    for words, part in grouped(rows, setting).items():
         means = [
-            f"{np.exp(column.mean()):.3f}x {str(name)[3:]} (n={column.count()})"
-            for name, column in logarithms.items()
+            f"{statistics.geometric_mean(ratios):.3f}x {peer} (n={len(ratios)})"
+            for peer in peers_of(rows)
+            if (ratios := [row[f"vs_{peer}"] for row in part if row.get(f"vs_{peer}")])
         ]
-        setting = "".join(f", {name}={value}" for name, value in zip(groups, key, strict=True))
-        lines += [f"geometric mean{setting}: {', '.join(means)}"] if means and len(part) > 1 else []
+        lines += [f"geometric mean{words}: {', '.join(means)}"] if means and len(part) > 1 else []
     return lines
 
 

@@ -218,6 +218,7 @@ def test_coverage_names_the_rows_that_serve_no_call(invoke, tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "status", "message"),
     [
+        (["mine.yaml"], 2, "give either -o or --coverage"),
         (["-o", "s.yaml"], 2, "give a trace, or a program"),
         (["-o", "s.yaml", "--", "false"], 1, "false ended with status 1"),
         (["-o", "s.yaml", "--", "true"], 1, "true ran none of our kernels"),

@@ -8,11 +8,10 @@ Ctrl-C first ends the program, and then the tuning, which keeps what it has.
 
 import sys
 from collections.abc import Sequence
-from pathlib import Path
 
 from tqdm import tqdm
 
-from ...common.command import Parser, note, positive_int, run
+from ...common.command import Parser, note, run
 from ...common.diagnostics import Diagnostics, ToolError, UsageError
 from ...common.output import Format, print_rows
 from .run import Request, coverage, tune
@@ -22,6 +21,8 @@ _BAR = "tuning: {percentage:3.0f}% of the time|{bar}|"
 
 def _handle(request: Request) -> int:
     diagnostics = Diagnostics()
+    if bool(request.output) == bool(request.coverage):
+        raise UsageError("give either -o or --coverage")
     if not (request.traces or request.program):
         raise UsageError("give a trace, or a program after --")
     if request.coverage:
@@ -50,16 +51,4 @@ def main(arguments: Sequence[str] | None = None) -> None:
     top = Parser(prog="kernelworks")
     parser = top.add_command("tune", _handle, "", Request, usage=usage, description=__doc__)
     parser.set_defaults(program=words[end + 1 :])
-    add = parser.add_argument
-    add("traces", nargs="*", metavar="TRACE", help="a file that KERNELWORKS_TRACE wrote")
-    either = parser.add_mutually_exclusive_group(required=True).add_argument
-    either("-o", "--output", type=Path, metavar="FILE", help="the selection to write")
-    summary = "tune nothing; say which calls this selection covers, and which rows are never used"
-    either("--coverage", metavar="FILE", help=summary)
-    add("--seconds", type=positive_int, default=120, metavar="N", help="to spend (default: 120)")
-    add("--keep-trace", type=Path, metavar="FILE", help="add the program's calls to this trace")
-    add("--module", metavar="NAME", help="the Python module of operators of your own")
-    add("--ops", metavar="FILE", action="append", default=[], help="its operator list")
-    parser.add_force()
-    parser.add_format()
     run(top, ["tune", *words[:end]])

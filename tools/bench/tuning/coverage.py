@@ -1,9 +1,9 @@
 """Which of a trace's calls a selection covers, by the library's rules of matching."""
 
-from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 
 from ...common.cases import Operation, spelt
+from ...common.grouping import grouped
 from ...common.selection import Row
 from ..trace import ANYTHING, Call
 
@@ -15,12 +15,10 @@ def rows_for(
     takes: Callable[[Call, str], bool],
 ) -> list[Row | None]:
     """The row of each call. `takes` says whether a kernel takes one."""
-    by_operation = defaultdict(list)
-    for row in rows:
-        by_operation[row.operation].append(row)
+    by_operation = grouped(rows, lambda row: row.operation)
 
     def row_for(call: Call) -> Row | None:
-        if not (call.case and (own := by_operation[call.operation])):
+        if not (call.case and (own := by_operation.get(call.operation))):
             return None
         operation = operations[call.operation]
         given = dict.fromkeys(call.open.split(), ANYTHING)

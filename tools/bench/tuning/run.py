@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ...common.cases import Operation, operation_of, our_operations, spelt
+from ...common.command import FORCE, flag, format_flag, positive_int
 from ...common.diagnostics import Diagnostics, ToolError, UnavailableError, UsageError
 from ...common.native import SOURCES
 from ...common.operators.entries import load_library
@@ -37,16 +38,16 @@ _OUR_MODULE = f"{__name__.partition('.')[0]}.ops"
 
 @dataclass(frozen=True)
 class Request:
-    traces: tuple[str, ...]
     program: tuple[str, ...]
-    output: Path | None
-    coverage: str | None
-    keep_trace: Path | None
-    seconds: int
-    module: str | None
-    ops: tuple[str, ...]
-    force: bool
-    format: Format
+    traces: tuple[str, ...] = flag("what KERNELWORKS_TRACE wrote", "TRACE", "traces", nargs="*")
+    output: Path | None = flag("the selection to write", "FILE", "-o --output")
+    coverage: str | None = flag("tune nothing; say what this selection covers of the calls", "FILE")
+    keep_trace: Path | None = flag("add the program's calls to this trace", "FILE")
+    seconds: int = flag("to spend (default: 120)", "N", type=positive_int, default=120)
+    module: str | None = flag("the Python module of operators of your own", "NAME")
+    ops: tuple[str, ...] = flag("its operator list", "FILE")
+    force: bool = flag(FORCE)
+    format: Format = format_flag()
 
 
 @dataclass(frozen=True)

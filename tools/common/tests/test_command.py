@@ -59,7 +59,7 @@ def test_rows_as_a_table_and_as_json(invoke):
 def test_only_declared_packages_can_be_imported():
     assert sys.version_info[:2] == (3, 11)
     with pytest.raises(ModuleNotFoundError):
-        __import__("pandas")
+        __import__("matplotlib")
 
 
 def test_flags_become_a_frozen_request(invoke):

@@ -70,10 +70,10 @@ def test_the_frame_is_kept_and_the_rest_follows_the_seed():
         ({"frame": "default"}, ValueError, "frame: it keeps 2940 of 4096 blocks"),
         ({"frame": "none"}, ValueError, "frame: expected four integers"),
         ({"frame": (1, 1)}, ValueError, "frame: expected 4 integers"),
-        ({"heads": -1}, ValueError, "heads: must be at least 0"),
-        ({"s_q": 0}, ValueError, "s_q: must be at least 1"),
-        ({"block_shape": 0}, ValueError, "block_shape: each side"),
-        ({"batch": 2**62}, MemoryError, "^$"),
+        ({"heads": -1}, ValueError, "heads: must not be negative"),
+        ({"s_q": 0}, ValueError, "a grid of 0x64 blocks is empty"),
+        ({"block_shape": 16}, ValueError, "block_shape: each side"),
+        ({"batch": 2**45}, MemoryError, "Unable to allocate"),
     ],
 )
 def test_bad_patterns(changes, error, message):

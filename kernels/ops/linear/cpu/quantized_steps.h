@@ -1,8 +1,6 @@
 // The steps of a tile for quantised weights: four codes of each column meet four values of x.
 #pragma once
 
-#include <initializer_list>
-
 #include "kernels/cpu/steps.h"
 #include "kernels/ops/linear/cpu/leaves.h"
 

@@ -13,6 +13,7 @@ from triton.runtime import JITFunction, driver
 from kernels.ops.attention.triton import compiler
 from kernels.ops.attention.triton.instances import Library
 from kernels.ops.attention.triton.tests.arrays import Call
+from kernels.ops.attention.triton.tests.memories import capacity, planned
 from kernels.ops.attention.triton.tests.names import build
 from kernels.tests import abi
 from kernels.triton import hivm
@@ -47,7 +48,7 @@ def test_a_shipped_module(slot):
     module = hivm.Module(text)
     scores = instance.queries * instance.keys
     for memory, size in A2_BYTES.items():
-        assert 2 * scores <= module.planned(memory) <= module.capacity(memory) == size
+        assert 2 * scores <= planned(module, memory) <= capacity(module, memory) == size
     assert module.is_double_buffered == (instance.buffers == 2)
 
 

@@ -9,6 +9,7 @@ import re
 from concurrent.futures import ThreadPoolExecutor
 
 from kernels.ops.attention.triton import compiler
+from kernels.ops.attention.triton.tests.memories import capacity, planned
 from kernels.ops.attention.triton.tests.names import COMPILER, broken_rules, build, instance_of
 from kernels.triton import hivm
 from tools.catlass.catalog import catalog
@@ -38,7 +39,7 @@ def verdict(instance, linalg):
         module = hivm.plan(linalg, COMPILER, compiler.chip_of(instance), instance.buffers == 2)
     except hivm.CompileError as error:
         return {memory.lower() for memory in error.overflows} or {str(error)}
-    assert all(module.planned(x) <= module.capacity(x) for x in hivm.MEMORIES.values())
+    assert all(planned(module, x) <= capacity(module, x) for x in hivm.MEMORIES.values())
     return set() if module.is_double_buffered == (instance.buffers == 2) else {"double_buffering"}
 
 
