@@ -48,7 +48,7 @@ def operation(name, cpu_deps = [], cuda_deps = [], workload_deps = [], device_he
       name: the folder's name.
       cpu_deps: what `cpu/` includes of other libraries.
       cuda_deps: the same, for the host's side of `cuda/`.
-      workload_deps: the same, for the reference and the workload.
+      workload_deps: the same, for the workload.
       device_headers: what generated CUDA instances include, beside `cuda/instance.h`.
     """
     if name != native.package_name().rpartition("/")[2]:
@@ -88,14 +88,12 @@ def operation(name, cpu_deps = [], cuda_deps = [], workload_deps = [], device_he
         target_compatible_with = requires_cuda(),
         deps = [":op", Label("//kernels/cuda:device")] + cuda_deps,
     )
-    library(
-        "workload",
-        srcs = files("problem*.cc", "reference.cc", "workload*.cc"),
-        hdrs = files(*checking),
-        alwayslink = True,
-        deps = [":op", Label("//kernels/bench:harness")] + workload_deps,
-    )
-    library("conformance", srcs = files("tests/conformance.cc"), alwayslink = True, deps = [":workload", Label("//kernels/tests:suite")])
+    library("problem", srcs = files("problem*.cc", "reference.cc"), hdrs = files(*checking), deps = [":op", Label("//kernels/bench:harness")])
+
+    # Neither is timed, and they compile sooner with less optimisation.
+    untimed = {"alwayslink": True, "copts": ["-O1"]}
+    library("workload", srcs = files("workload*.cc"), deps = [":problem", Label("//kernels/bench:driver")] + workload_deps, **untimed)
+    library("conformance", srcs = files("tests/conformance.cc"), deps = [":problem", Label("//kernels/tests:suite")], **untimed)
 
 def listed_cpu_kernels(name, files, deps, copts = []):
     """Compiles the kernels of operator lists, among the `files` of cpu_sources."""

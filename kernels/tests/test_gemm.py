@@ -165,7 +165,7 @@ def test_a_selection_decides_for_its_shapes():
         ("n", 2**55, "b: its sizes overflow"),
         ("a.data", None, "a: the pointer is null"),
         ("b.data", 2, "b: the pointer is not aligned"),
-        ("c.dtype", 9, "c: unknown dtype 9"),
+        ("c.dtype", 31, "c: unknown dtype 31"),
         ("a.row_stride", 2**62, "a: its strides overflow"),
         ("b.row_stride", -(2**63), "b: its strides overflow"),
         ("b.column_stride", 2**55, "b: its strides overflow"),
