@@ -12,8 +12,7 @@ _EXPORTS = Label(":exports.map")
 _IDENTITY = Label("@kernelworks_host//:compiler_identity")
 
 def kw_cc_library(name, copts = [], deps = [], **kwargs):
-    level = select({Label(":sanitized"): ["-O1"], "//conditions:default": []})
-    cc_library(name = name, copts = COPTS + level + copts, linkstatic = True, deps = deps + [_IDENTITY], **kwargs)
+    cc_library(name = name, copts = COPTS + copts, linkstatic = True, deps = deps + [_IDENTITY], **kwargs)
 
 def kw_cc_binary(name, copts = [], deps = [], **kwargs):
     cc_binary(name = name, copts = COPTS + copts, deps = deps + [_IDENTITY, Label("//kernels/runtime:cxx_library")], **kwargs)

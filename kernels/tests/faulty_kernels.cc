@@ -75,6 +75,7 @@ const kw::Backend* kw_backend() {
                                            [](kw::FactSink) { return kw_status{KW_OK}; },
                                            nullptr,
                                            nullptr,
-                                           nullptr};
+                                           nullptr,
+                                           [](const kw_launch&) { return 1; }};
   return &kBackend;
 }

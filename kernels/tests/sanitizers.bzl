@@ -31,6 +31,7 @@ def sanitized_test(name, library, sanitizer, **kwargs):
         testonly = True,
         library = library,
         sanitizer = sanitizer,
+        tags = ["manual"],
     )
     cc_test(
         name = name,

@@ -67,7 +67,8 @@ constexpr Backend kBackend = {"interpreter",
                               [](FactSink) -> kw_status { return KW_OK; },
                               nullptr,
                               &kServices,
-                              nullptr};
+                              nullptr,
+                              [](const kw_launch&) { return 1; }};
 
 }  // namespace
 
