@@ -137,5 +137,5 @@ def _why_not_our_linear(layer: torch.nn.Module) -> str | None:
 
 
 def _is_attention(module: torch.nn.Module) -> bool:
-    calls = {"scaled_dot_product_attention", "get_interface"} & names_in(type(module))
+    calls = {"scaled_dot_product_attention", "get_interface"} & names_in(module)
     return bool(calls or _ATTENTION_NAME.search(type(module).__name__))

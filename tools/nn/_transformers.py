@@ -22,7 +22,7 @@ class Conv1D(pytorch_utils.Conv1D, metaclass=EqualsItsBase):  # type: ignore[mis
 
 def is_swappable(module: torch.nn.Module) -> bool:
     """Whether this layer asks transformers for its attention function."""
-    asks = {"ALL_ATTENTION_FUNCTIONS", "get_interface"} <= names_in(type(module))
+    asks = {"ALL_ATTENTION_FUNCTIONS", "get_interface"} <= names_in(module)
     return asks and isinstance(getattr(module, "config", None), PreTrainedConfig)
 
 
