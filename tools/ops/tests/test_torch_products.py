@@ -72,7 +72,7 @@ def test_a_packed_weight_is_a_constant_that_can_be_saved():
     torch.save(copy.deepcopy(pack_weight(weight)), file := io.BytesIO())
     out = linear(x, torch.load(io.BytesIO(file.getvalue())))
     assert_close(out, x @ weight.T)
-    with pytest.raises(NotImplementedError, match="a packed weight is for inference"):
+    with pytest.raises(NotImplementedError, match="a packed or quantised weight is for inference"):
         out.sum().backward()
     with pytest.raises(ValueError, match="dtype, shape and elements unchanged"):
         linear(x.bfloat16(), pack_weight(weight).bfloat16())
