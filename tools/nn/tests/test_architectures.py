@@ -123,11 +123,17 @@ def is_joined(model):
 
 
 def compare(verdict, route, model, inputs, expected):
-    with mock.patch.object(ops, "block_sparse_attention", wraps=ops.block_sparse_attention) as spy:
+    native = ops._operators._native
+    with (
+        mock.patch.object(ops, "block_sparse_attention", wraps=ops.block_sparse_attention) as spy,
+        mock.patch.object(native, "decoder_attention", wraps=native.decoder_attention) as joined,
+    ):
         for use, outputs in expected.items():
             if fault := difference(run(use, model, inputs), outputs):
                 verdict.faults.append(f"{route}, {use.__name__}: {fault}")
-            if use is plain and (spy.called or is_joined(model)):
+            # A joined layer attends by itself when it is given a scale.
+            attended = spy.called or any(call.args[8] for call in joined.call_args_list)
+            if use is plain and attended:
                 verdict.routes_on_our_attention.append(route)
                 if all(part.reason for part in summary(model).parts if part.kind == "attention"):
                     verdict.faults.append(f"{route}: the summary knows of no attention of ours")
