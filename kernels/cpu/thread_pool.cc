@@ -12,6 +12,8 @@
 
 #include "kernels/cpu/machine.h"
 
+#include "kernels/runtime/per_process.h"
+
 namespace kw::cpu {
 namespace {
 
@@ -109,19 +111,6 @@ class Pool {
   std::atomic<int> openings_{0}, working_{0};
 };
 
-// A forked child has none of the parent's threads, and the mutex may be held: it starts afresh.
-std::atomic<Pool*> current_pool{nullptr};
-[[maybe_unused]] const int kForkHandler =
-    pthread_atfork(nullptr, nullptr, [] { current_pool = nullptr; });
-
-Pool& CurrentPool() {
-  if (!current_pool) {
-    Pool *fresh = new Pool, *none = nullptr;
-    if (!current_pool.compare_exchange_strong(none, fresh)) delete fresh;
-  }
-  return *current_pool;
-}
-
 }  // namespace
 
 void Team::Share(int64_t tasks, const TaskBody& body) const {
@@ -130,7 +119,7 @@ void Team::Share(int64_t tasks, const TaskBody& body) const {
   if (host_.run) {
     host_.run(host_.context, workers, [](void* it) { static_cast<Job*>(it)->Work(); }, &job);
   } else {
-    CurrentPool().Run(job, workers - 1);
+    PerProcess<Pool>::Get().Run(job, workers - 1);
   }
   job.RethrowError();
 }

@@ -4,12 +4,10 @@
 #include "kernels/runtime/trace.h"
 
 #include <fcntl.h>
-#include <pthread.h>
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include <atomic>
 #include <charconv>
 #include <chrono>
 #include <cstring>
@@ -17,6 +15,7 @@
 #include <mutex>
 #include <unordered_map>
 
+#include "kernels/runtime/per_process.h"
 #include "kernels/runtime/selection.h"
 
 namespace kw {
@@ -154,25 +153,12 @@ class Trace {
   int64_t window_start_ = 0;
 };
 
-// A forked child counts on lines of its own, and the mutex may be held: it starts afresh.
-std::atomic<Trace*> current_trace{nullptr};
-[[maybe_unused]] const int kForkHandler =
-    pthread_atfork(nullptr, nullptr, [] { current_trace = nullptr; });
-
-Trace& CurrentTrace() {
-  if (!current_trace) {
-    Trace *fresh = new Trace, *none = nullptr;
-    if (!current_trace.compare_exchange_strong(none, fresh)) delete fresh;
-  }
-  return *current_trace;
-}
-
 }  // namespace
 
 bool IsTracing() { return !Path().empty(); }
 
 void RunTraced(const TracedCall& call, const std::function<void()>& run) {
-  Trace& trace = CurrentTrace();
+  Trace& trace = PerProcess<Trace>::Get();
   const auto start = std::chrono::steady_clock::now();
   run();
   const std::chrono::nanoseconds time = std::chrono::steady_clock::now() - start;
