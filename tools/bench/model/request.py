@@ -8,6 +8,7 @@ from pathlib import Path
 from ...common.command import flag, format_flag, positive_int
 from ...common.output import Format
 from ..sweeps.flags import thread_counts
+from ..sweeps.plan import OUTPUT_HELP
 
 DEFAULT_TOKENS, DEFAULT_SPARSE_TOKENS = 512, 8192
 # After a sparse prefill, perplexity is measured on at most this many tokens. They are too few for
@@ -17,7 +18,6 @@ SCORED_TOKENS = 512
 _LLAMA_CPP = "also time llama.cpp, in the same dtype or bits; needs llama-cpp-python and gguf"
 _TOKENS = f"in the prompt (default: up to {DEFAULT_TOKENS}; {DEFAULT_SPARSE_TOKENS} with --top-p)"
 _TOP_P = "at each value, time a sparse prefill of --text instead, and score the text that follows"
-_OUTPUT = "where the results, plots and report go (default: %(default)s)"
 
 
 def _shares(text: str) -> tuple[float, ...]:
@@ -44,5 +44,5 @@ class ModelRequest:
     compile: bool = flag("also time the stock model under torch.compile")
     top_p: Sequence[float] = flag(_TOP_P, "P,...", type=_shares, default=())
     text: str | None = flag("the prompt (default: random tokens)", "FILE")
-    output: Path = flag(_OUTPUT, "FOLDER", "-o --output", default="model-results")
+    output: Path = flag(OUTPUT_HELP, "FOLDER", "-o --output", default="model-results")
     format: Format = format_flag()

@@ -22,7 +22,7 @@ FLOATS = ("fp32", "fp16", "bf16")
 
 # Above this many operations a call, fewer samples keep the default sweep short.
 _HEAVY_OPERATIONS = 10e9
-_OUTPUT = "where the results, plots and report go (default: %(default)s)"
+OUTPUT_HELP = "where the results, plots and report go (default: %(default)s)"
 _BACKEND = "default: a GPU's if there is one, unless --dtype fp32 or --threads asks for the CPU"
 _REPETITIONS = "samples of each case (default: 9, or 5 for large cases)"
 _KERNELS = "on an NPU, all times every kernel, for `catlass select` (default: auto)"
@@ -55,7 +55,7 @@ class SweepRequest:
     asked: Mapping[str, Any]
     dtype: str | None
     threads: Shape | None
-    output: Path = flag(_OUTPUT, "FOLDER", "-o --output", default="sweep-results")
+    output: Path = flag(OUTPUT_HELP, "FOLDER", "-o --output", default="sweep-results")
     format: Format = format_flag()
     backend: str | None = flag(_BACKEND, choices=list(devices()))
     repetitions: int | None = flag(_REPETITIONS, "N", type=positive_int)
