@@ -161,6 +161,7 @@ void SelectBlocks(const Launch& launch, const select_blocks_call& call) {
 // With no frame, it takes the default one.
 void DrawBlocks(const Launch&, const draw_blocks_call& call) {
   const auto [rows, columns] = BlockGrid(call.s_q, call.s_kv, call.block_shape);
+  Require(call.seed >= 0, "seed: must be at least 0, and is ", call.seed);
   kw::Frame frame = kw::Frame::Default(call.block_shape[0], call.block_shape[1]);
   if (const auto& sides = call.frame) frame = {(*sides)[0], (*sides)[1], (*sides)[2], (*sides)[3]};
   kw::Pattern(rows, columns, kw::Sparsity::Parse(call.sparsity), frame)

@@ -72,6 +72,8 @@ def test_the_frame_is_kept_and_the_rest_follows_the_seed():
         ({"frame": (1, 1)}, ValueError, "frame: expected 4 integers"),
         ({"heads": -1}, ValueError, "heads: must not be negative"),
         ({"s_q": 0}, ValueError, "a grid of 0x64 blocks is empty"),
+        ({"seed": -1}, ValueError, "seed: must be at least 0"),
+        ({"block_shape": 0}, ValueError, "block_shape"),
         ({"block_shape": 16}, ValueError, "block_shape: each side"),
         ({"batch": 2**45}, MemoryError, "Unable to allocate"),
     ],
