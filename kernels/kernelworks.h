@@ -55,7 +55,8 @@ enum {
   KW_MAX_INT8_DEPTH = 131071, /* One more product of -128 and -128 would overflow int32. */
   KW_MAX_HEAD_SIZE = 512,
   KW_MIN_BLOCK_SIDE = 32,
-  KW_MAX_BLOCK_SIDE = 1024
+  KW_MAX_BLOCK_SIDE = 1024,
+  KW_MIN_PAGE_SIZE = 16
 };
 
 /* ---- Running an operation ---- */
@@ -224,8 +225,8 @@ enum { KW_TOP_LEFT = 0 /* Query i with key i. */, KW_BOTTOM_RIGHT = 1 /* i + s_k
 #define KW_SABI_PADDING 0xFFFF
 
 /* out = softmax(cap(scale * q * k^T) + bias, over the keys in sight) * v. A query sees a key only
- * if causal, the window, key_range and sabi all allow it, and nothing else reaches it. One that
- * sees none gets 0, and -inf. */
+ * if causal, the window, key_range, sabi and block_masks all allow it, and nothing else reaches it.
+ * One that sees none gets 0, and -inf. */
 typedef struct {
   size_t size;
   int64_t batch, heads;
@@ -253,6 +254,18 @@ typedef struct {
   /* [batch, heads, s_q, s_kv]. Of a floating type, in which -inf masks, or bool: false masks. */
   kw_array bias;
   double softcap; /* Not 0: cap(score) = softcap * tanh(score / softcap). */
+
+  /* int32 or int64, [batch, -, -, s_kv / page_size]. With it, k and v are [pages, kv_heads,
+   * page_size, ...], and key j is row j % page_size of the page in column j / page_size. Only the
+   * columns from the first to the last key that causal, the window and key_range leave to a
+   * sequence are read and checked; the others may hold anything. Not for the backward. */
+  kw_array page_table;
+  int64_t page_size, pages;
+
+  /* int32, of sabi's shape: for each entry the number of its mask, or -1 for a whole block. */
+  kw_array mask_index;
+  kw_array block_masks; /* bool, [masks, -, block_q, block_kv]. False hides the key. */
+  int64_t masks;
 } kw_attention_forward_args;
 
 /* The gradients of q, k and v, from those of out and of lse. */
@@ -265,7 +278,7 @@ typedef struct {
 } kw_attention_backward_args;
 
 /* Keeps, for each query block, the fewest key blocks that hold an estimated top_p of its softmax.
- * The first block, the diagonal's and the one before those are always kept. */
+ * The blocks of each query's first key and diagonal, and the one before those, are always kept. */
 typedef struct {
   size_t size;
   int64_t batch, heads, kv_heads, s_q, s_kv, head_size;
@@ -277,6 +290,11 @@ typedef struct {
   int32_t block_q, block_kv;
   double top_p;
   uint16_t* sabi; /* Contiguous [batch, heads, ceil(s_q / block_q), ceil(s_kv / block_kv)]. */
+
+  int64_t top_k;      /* Not 0: a row ends at so many blocks, unless more are always kept. */
+  kw_array key_range; /* As in attention. */
+  kw_array keep;      /* Ranges of keys that are always kept: [batch, -, keep_ranges, 2]. */
+  int64_t keep_ranges;
 } kw_select_blocks_args;
 
 #ifdef __cplusplus

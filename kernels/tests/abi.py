@@ -57,6 +57,10 @@ AttentionArgs = structure(
     **dict.fromkeys(("block_q", "block_kv"), c_int32),
     bias=Array,
     softcap=c_double,
+    page_table=Array,
+    **dict.fromkeys(("page_size", "pages"), c_int64),
+    **dict.fromkeys(("mask_index", "block_masks"), Array),
+    masks=c_int64,
 )
 UINT16 = 6
 

@@ -9,7 +9,7 @@ from typing import Any
 from ..common.native import devices
 
 _NAME = "block_sparse_attention"
-_TENSORS = ("q", "k", "v", "sabi", "key_range", "bias")
+_TENSORS = ("q", "k", "v", "sabi", "key_range", "bias", "page_table", "mask_index", "block_masks")
 # Any other argument that differs from its default is an option, which a kernel must name.
 _NOT_OPTIONS = {"q", "k", "v", "block_shape", "scale", "causal_align", "return_lse", "layout"}
 _NOT_OPTIONS |= {"threads", "no_wait"}
@@ -94,7 +94,13 @@ class _Attention:
         """Tensors with no memory have their shapes checked, and an empty batch all the rest."""
         empty = self._torch.empty
         self._operator(**{n: empty(s, dtype=t, device="meta") for n, s, t in tensors}, **options)
-        hollow = {n: empty(0, *s[1:], dtype=t, device="cpu") for n, s, t in tensors if n != "bias"}
+        # Only the library compares the batch of k with that of q, so a difference must remain.
+        differs = tensors[0][1][0] != tensors[1][1][0]
+        hollow = {
+            n: empty(int(differs and n in "kv"), *s[1:], dtype=t, device="cpu")
+            for n, s, t in tensors
+            if n != "bias"
+        }
         try:
             self._operator(**hollow, **options)
         except ValueError:

@@ -33,6 +33,21 @@ kw_array ArrayOf(const Tensor& tensor) {
           tensor.rank() == 4 ? tensor.stride(1) : 0, tensor.stride(-2),      tensor.stride(-1)};
 }
 
+// Broadcasts it to the scores.
+kw_array BiasOf(const Tensor& bias, const kw_attention_forward_args& args) {
+  constexpr const char* kAxes[] = {"batch", "heads", "s_q", "s_kv"};
+  constexpr char kExpected[] = "bias: expected shape (batch|1, heads|1, s_q|1, s_kv|1), not ";
+  Require(bias.rank() <= 4, kExpected, bias.shape);
+  Tensor scores = {
+      bias.data, bias.device, bias.dtype, {4, {args.batch, args.heads, args.s_q, args.s_kv}}};
+  for (int axis = -bias.rank(); axis < 0; ++axis) {
+    Require(bias.size(axis) == 1 || bias.size(axis) == scores.size(axis), kExpected, bias.shape,
+            ": ", kAxes[4 + axis], " is ", scores.size(axis), axis == -1 ? " in k" : " in q");
+    scores.strides[4 + axis] = bias.stride(axis);
+  }
+  return ArrayOf(scores);
+}
+
 void RequireHeadSize(const char* name, int64_t size) {
   Require(size >= 1 && size <= KW_MAX_HEAD_SIZE, name, ": head_size must be from 1 to ",
           KW_MAX_HEAD_SIZE, ", and is ", size);
@@ -50,7 +65,7 @@ BlockShape BlockGrid(int64_t s_q, int64_t s_kv, const BlockShape& block_shape) {
 
 // The fields that attention and select_blocks share.
 template <class Args, class Call>
-Args Scores(const Call& call, Axes axes) {
+Args Scores(const Call& call, Axes axes, bool paged = false) {
   const Tensor &q = call.q, &k = call.k;
   Args args{};
   args.size = sizeof args;
@@ -60,6 +75,8 @@ Args Scores(const Call& call, Axes axes) {
   args.s_q = q.size(axes.row);
   args.s_kv = k.size(axes.row);
   args.head_size = q.size(3);
+  Require(paged || k.size(0) == args.batch, "k: its batch is ", k.size(0), ", and batch is ",
+          args.batch, " in q");
   // To the C ABI, no key heads would mean as many as there are query heads.
   Require(args.heads == 0 || (args.kv_heads > 0 && args.heads % args.kv_heads == 0), "k: its ",
           args.kv_heads, " heads do not divide the ", args.heads, " of q");
@@ -68,6 +85,7 @@ Args Scores(const Call& call, Axes axes) {
   args.scale = call.scale.value_or(1 / std::sqrt(args.head_size));
   args.q = axes.View(q);
   args.k = axes.View(k);
+  if (call.key_range) args.key_range = ArrayOf(*call.key_range);
   args.causal = call.causal;
   args.align =
       kw::ops::Choose<kw_align>("causal_align", call.causal_align,
@@ -101,7 +119,14 @@ void SetIndexList(const Tensor& sabi, const std::optional<BlockShape>& given,
 template <class Call>
 kw_attention_forward_args Forward(const Call& call) {
   const Axes axes(call.layout);
-  auto args = Scores<kw_attention_forward_args>(call, axes);
+  auto args = Scores<kw_attention_forward_args>(call, axes, call.page_table.has_value());
+  if (call.page_table) {
+    args.page_table = ArrayOf(*call.page_table);
+    args.pages = call.k.size(0);
+    args.page_size = args.s_kv;
+    Require(!__builtin_mul_overflow(call.page_table->size(1), args.page_size, &args.s_kv),
+            "page_table: its pages hold too many keys");
+  }
   Require(call.causal || call.window || args.align == KW_TOP_LEFT,
           "causal_align: it has no effect without causal=True or a window");
   args.v_head_size = call.v.size(3);
@@ -110,8 +135,15 @@ kw_attention_forward_args Forward(const Call& call) {
   args.out = axes.View(call.out);
   if (const std::optional<Tensor>& lse = call.lse) args.lse = static_cast<float*>(lse->data);
   if (call.sabi) SetIndexList(*call.sabi, call.block_shape, args);
-  if (call.key_range) args.key_range = ArrayOf(*call.key_range);
-  if (call.bias) args.bias = ArrayOf(*call.bias);
+  if (call.mask_index) args.mask_index = ArrayOf(*call.mask_index);
+  if (const auto& masks = call.block_masks) {
+    Require(!call.sabi || (masks->size(1) == args.block_q && masks->size(2) == args.block_kv),
+            "block_masks: expected shape (masks, ", args.block_q, ", ", args.block_kv,
+            ") for this block_shape, not ", masks->shape);
+    args.block_masks = ArrayOf(*masks);
+    args.masks = masks->size(0);
+  }
+  if (call.bias) args.bias = BiasOf(*call.bias, args);
   if (const auto& window = call.window) {
     Require(window->size() == 2, "window: expected (left, right), not ", window->size(), " values");
     args.window_left = WindowSide(window->front(), args.s_q + args.s_kv);
@@ -148,11 +180,15 @@ void AttentionBackward(const Launch& launch, const block_sparse_attention_backwa
 }
 
 void SelectBlocks(const Launch& launch, const select_blocks_call& call) {
-  auto args = Scores<kw_select_blocks_args>(call, Axes("bnsd"));
+  auto args = Scores<kw_select_blocks_args>(call, Axes(call.layout));
   BlockGrid(args.s_q, args.s_kv, call.block_shape);
   args.block_q = call.block_shape[0];
   args.block_kv = call.block_shape[1];
-  args.top_p = call.top_p;
+  Require(call.top_p || call.top_k, "top_p: give it, or top_k, or both");
+  Require(call.top_k.value_or(1) > 0, "top_k: must be above 0, and is ", call.top_k.value_or(1));
+  args.top_p = call.top_p.value_or(1);
+  args.top_k = std::min(call.top_k.value_or(0), args.s_kv);
+  if (call.keep) args.keep = ArrayOf(*call.keep), args.keep_ranges = call.keep->size(1);
   args.sabi = static_cast<uint16_t*>(call.sabi.data);
   Runner(launch, call.kernel_name, call.threads)
       .Run(KW_SELECT_BLOCKS, args, "s_q=", args.s_q, " s_kv=", args.s_kv);

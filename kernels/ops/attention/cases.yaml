@@ -7,7 +7,8 @@ operations:
     optional: {block_q: size, block_kv: size, d_v: size}
     # The first three are in the values of sabi. The others cost every kernel the same.
     recorded: &pattern
-      {frame: text, sparsity: number, pattern: [shared], align: [top_left, bottom_right], window: text, softcap: number}
+      {frame: text, sparsity: number, pattern: [shared], align: [top_left, bottom_right], window: text, softcap: number,
+       page_size: number}
     input_dtype: dtype
     lengths: [s_q, s_kv]
     tiled: [s_q, s_kv]

@@ -16,8 +16,10 @@ struct Attention : Operation {
       {"sabi", [](const Args& args) { return args.sabi.data != nullptr; }},
       {"bias", [](const Args& args) { return args.bias.data != nullptr; }},
       {"softcap", [](const Args& args) { return args.softcap != 0; }},
+      {"page_table", [](const Args& args) { return args.page_table.data != nullptr; }},
+      {"block_masks", [](const Args& args) { return args.block_masks.data != nullptr; }},
   };
-  static_assert(KW_ENDS_WITH(Args, softcap), "declare the new field in kOptions");
+  static_assert(KW_ENDS_WITH(Args, masks), "declare the new field in kOptions");
 
   static Args Validated(const void* given);
   static bool IsEmpty(const Args& args) { return !args.batch || !args.heads || !args.s_q; }
@@ -27,7 +29,7 @@ struct Attention : Operation {
   static Fields CaseOf(const Args& args);
   static Fields FormOf(const Args& args);
 
-  // The values in sabi and key_range, which must be in the host's memory.
+  // The values in sabi, key_range, page_table and mask_index, which must be in the host's memory.
   static void CheckContents(const Args& args);
 };
 
@@ -57,9 +59,18 @@ struct SelectBlocks : Operation {
   struct Args : Attention::Args {
     double top_p;
     uint16_t* selected;
+    int64_t top_k;
+    kw_array keep;
+    int64_t keep_ranges;
   };
-  static constexpr auto& kOptions = Attention::kOptions;
-  static_assert(KW_ENDS_WITH(kw_select_blocks_args, sabi), "declare the new field in kOptions");
+  static constexpr Option<Args> kOptions[] = {
+      {"causal", [](const Args& args) { return args.causal != 0; }},
+      {"key_range", [](const Args& args) { return args.key_range.data != nullptr; }},
+      {"top_k", [](const Args& args) { return args.top_k != 0; }},
+      {"keep", [](const Args& args) { return args.keep.data != nullptr; }},
+  };
+  static_assert(KW_ENDS_WITH(kw_select_blocks_args, keep_ranges),
+                "declare the new field in kOptions");
 
   static Args Validated(const void* given);
   static bool IsEmpty(const Args& args) { return Attention::IsEmpty(args) || !args.s_kv; }
@@ -67,6 +78,8 @@ struct SelectBlocks : Operation {
     return {SetOf(args.dtype), SetOf(args.dtype), KW_FP32, 0};
   }
   static Fields CaseOf(const Args& args);
+
+  static void CheckContents(const Args& args);
 };
 
 }  // namespace kw

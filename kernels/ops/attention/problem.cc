@@ -1,5 +1,7 @@
 #include "kernels/ops/attention/problem.h"
 
+#include "kernels/runtime/random.h"
+
 namespace kw::bench {
 namespace {
 
@@ -12,6 +14,11 @@ std::vector<Axis> TensorAxes(const AttentionShape& s, int64_t heads, int64_t row
   if (s.interleaved)
     return {{batch, rows * heads * row}, {heads, row}, {rows, heads * row}, {size, 1}};
   return {{batch, heads * rows * size}, {heads, rows * size}, {rows, size}, {size, 1}};
+}
+
+std::vector<Axis> KeyAxes(AttentionShape s, int64_t size) {
+  if (s.page_size) s.batch *= s.s_kv / s.page_size, s.s_kv = s.page_size;
+  return TensorAxes(s, s.kv_heads, s.s_kv, size);
 }
 
 int64_t BytesOf(const AttentionShape& s, double kept = 1) {
@@ -49,6 +56,10 @@ kw_attention_forward_args ForwardArgs(const AttentionTensors& t, const Attention
   args.sabi = Array(o.sabi, side), args.sabi_width = o.sabi_width;
   args.block_q = o.block_q, args.block_kv = o.block_kv;
   args.bias = Array(o.bias, side), args.softcap = o.softcap;
+  args.page_table = Array(o.page_table, side), args.page_size = s.page_size;
+  args.pages = s.page_size ? s.batch * s.s_kv / s.page_size : 0;
+  args.mask_index = Array(o.mask_index, side);
+  args.block_masks = Array(o.block_masks, side), args.masks = o.masks;
   return args;
 }
 
@@ -58,8 +69,8 @@ AttentionTensors::AttentionTensors(const Device& device, const AttentionShape& s
     : device(device),
       shape(s),
       q(device, s.dtype, TensorAxes(s, s.heads, s.s_q, s.head_size), BytesOf(s)),
-      k(device, s.dtype, TensorAxes(s, s.kv_heads, s.s_kv, s.head_size), BytesOf(s)),
-      v(device, s.dtype, TensorAxes(s, s.kv_heads, s.s_kv, s.v_head_size), BytesOf(s)),
+      k(device, s.dtype, KeyAxes(s, s.head_size), BytesOf(s)),
+      v(device, s.dtype, KeyAxes(s, s.v_head_size), BytesOf(s)),
       out(device, s.dtype, TensorAxes(s, s.heads, s.s_q, s.v_head_size, !gradients)),
       lse(device, KW_FP32, {{s.batch * s.heads * s.s_q, 1}}),
       d_out(device, s.dtype, TensorAxes(s, s.heads, s.s_q, s.v_head_size, gradients)),
@@ -69,6 +80,20 @@ AttentionTensors::AttentionTensors(const Device& device, const AttentionShape& s
       d_v(device, s.dtype, TensorAxes(s, s.kv_heads, s.s_kv, s.v_head_size, gradients)) {
   uint64_t seed = 20;
   for (const Operand* input : {&q, &k, &v, &d_out, &d_lse}) input->FillRandom(++seed);
+}
+
+std::shared_ptr<const Operand> ShuffledPages(const AttentionTensors& tensors) {
+  const int64_t batch = tensors.shape.batch, width = tensors.shape.s_kv / tensors.shape.page_size;
+  const auto table = std::make_shared<Operand>(
+      tensors.device, KW_INT32, std::vector<Axis>{{batch, width}, {1, 0}, {1, 0}, {width, 1}});
+  auto* const pages = reinterpret_cast<int32_t*>(table->At(Side::kHost));
+  Random random(28);
+  for (int32_t page = 0; page < batch * width; ++page) {
+    pages[page] = page;
+    std::swap(pages[page], pages[random.Below(page + 1)]);
+  }
+  table->Upload();
+  return table;
 }
 
 ForwardProblem::ForwardProblem(std::shared_ptr<const AttentionTensors> tensors,
@@ -144,9 +169,27 @@ SelectionProblem::SelectionProblem(std::shared_ptr<const AttentionTensors> tenso
 const void* SelectionProblem::Args(Side side) {
   const auto f = ForwardArgs(*tensors_, options_, tensors_->out, nullptr, side);
   auto* const sabi = reinterpret_cast<uint16_t*>(selected_.At(side));
-  args_ = {sizeof args_, f.batch,   f.heads,    f.kv_heads, f.s_q, f.s_kv,
-           f.head_size,  f.dtype,   f.scale,    f.q,        f.k,   f.causal,
-           f.align,      f.block_q, f.block_kv, top_p_,     sabi};
+  args_ = {sizeof args_,
+           f.batch,
+           f.heads,
+           f.kv_heads,
+           f.s_q,
+           f.s_kv,
+           f.head_size,
+           f.dtype,
+           f.scale,
+           f.q,
+           f.k,
+           f.causal,
+           f.align,
+           f.block_q,
+           f.block_kv,
+           top_p_,
+           sabi,
+           options_.top_k,
+           f.key_range,
+           Array(options_.keep, side),
+           options_.keep_ranges};
   return &args_;
 }
 

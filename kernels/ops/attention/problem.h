@@ -17,6 +17,7 @@ struct AttentionShape {
   int64_t batch, heads, kv_heads, s_q, s_kv, head_size, v_head_size;
   kw_dtype dtype;
   bool interleaved = false;  // [batch, sequence, heads], with a gap after each row.
+  int64_t page_size = 0;     // Not 0: k and v are as many pages as the batch's keys fill.
 };
 
 // Several problems of one shape share these.
@@ -38,10 +39,15 @@ struct AttentionOptions {
   int32_t block_q = 0, block_kv = 0;
   int64_t sabi_width = 0;
   std::shared_ptr<const Operand> sabi = {}, key_range = {}, bias = {};
+  std::shared_ptr<const Operand> page_table = {}, mask_index = {}, block_masks = {}, keep = {};
+  int64_t masks = 0, top_k = 0, keep_ranges = 0;
   bool with_lse = true;
   double kept = 1;  // The share of the blocks, for counting operations.
   int64_t checked_rows = 48;
 };
+
+// An int32 table that has each of their pages once, in a random order.
+std::shared_ptr<const Operand> ShuffledPages(const AttentionTensors& tensors);
 
 class ForwardProblem : public Problem {
  public:

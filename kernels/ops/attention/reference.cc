@@ -17,10 +17,10 @@ class Query {
         diagonal(row + (args.align == KW_BOTTOM_RIGHT ? args.s_kv - args.s_q : 0)),
         args_(args) {
     if (!args.sabi.data) return;
-    listed_.resize(CeilDiv(args.s_kv, args.block_kv));
+    columns_.resize(CeilDiv(args.s_kv, args.block_kv), -1);
     for (int64_t column = 0; column < args.sabi_width; ++column) {
       const size_t block = IntegerAt(HeadOf(args.sabi, batch, head), row / args.block_q, column);
-      if (block < listed_.size()) listed_[block] = true;
+      if (block < columns_.size()) columns_[block] = column;
     }
   }
 
@@ -32,21 +32,24 @@ class Query {
     return !(a.causal && key > diagonal) && !(a.window_left && diagonal - key >= a.window_left) &&
            !(a.window_right && key - diagonal >= a.window_right) &&
            !(a.key_range.data && (key < bound(0) || key >= bound(1))) &&
-           !(a.sabi.data && !listed_[key / a.block_kv]) && Bias(key) != -INFINITY;
+           !(a.sabi.data && !ItsBlockShows(key)) && Bias(key) != -INFINITY;
   }
 
   double Own(const kw_tensor& tensor, int64_t column) const {
     return ValueAt(HeadOf(tensor, args_.dtype, batch, head), row, column);
   }
-  kw_matrix Keys(const kw_tensor& tensor) const {
-    return HeadOf(tensor, args_.dtype, batch, kv_head);
+  // The key's row of k or v.
+  kw_matrix Key(const kw_tensor& tensor, int64_t key) const {
+    if (!args_.page_table.data) return From(HeadOf(tensor, args_.dtype, batch, kv_head), key, 0);
+    const int64_t page = IntegerAt(HeadOf(args_.page_table, batch, 0), 0, key / args_.page_size);
+    return From(HeadOf(tensor, args_.dtype, page, kv_head), key % args_.page_size, 0);
   }
 
   // Of this query's row of `own` with a row of `keys`.
   double Dot(const kw_tensor& own, const kw_tensor& keys, int64_t key, int64_t size) const {
-    const kw_matrix a = HeadOf(own, args_.dtype, batch, head), b = Keys(keys);
+    const kw_matrix a = HeadOf(own, args_.dtype, batch, head), b = Key(keys, key);
     double sum = 0;
-    for (int64_t j = 0; j < size; ++j) sum += ValueAt(a, row, j) * ValueAt(b, key, j);
+    for (int64_t j = 0; j < size; ++j) sum += ValueAt(a, row, j) * ValueAt(b, 0, j);
     return sum;
   }
 
@@ -80,8 +83,16 @@ class Query {
   const int64_t batch, head, kv_head, row, diagonal;
 
  private:
+  bool ItsBlockShows(int64_t key) const {
+    const Attention::Args& a = args_;
+    const int64_t column = columns_[key / a.block_kv];
+    if (column < 0 || !a.block_masks.data) return column >= 0;
+    const int64_t mask = IntegerAt(HeadOf(a.mask_index, batch, head), row / a.block_q, column);
+    return mask < 0 || IntegerAt(HeadOf(a.block_masks, mask, 0), row % a.block_q, key % a.block_kv);
+  }
+
   const Attention::Args& args_;
-  std::vector<bool> listed_;
+  std::vector<int64_t> columns_;  // Where its row of sabi has each block, or -1.
 };
 
 // A weighted sum of rows. Those of a long row are so small that a fixed tolerance would pass
@@ -145,27 +156,42 @@ std::string CheckSelectedRow(const SelectBlocks::Args& args, int64_t index) {
   const int64_t start = index / rows * args.s_q + first;
   std::vector<double> shares(columns);
   double total = 0;
-  int64_t blocks = 0;
   for (int quarter = 1; quarter <= 4; ++quarter) {
     std::vector<std::pair<int64_t, double>> weights;
     Query(args, start + CeilDiv(quarter * queries, 4) - 1).Softmax(weights);
-    for (const auto& [key, weight] : weights) {
+    for (const auto& [key, weight] : weights)
       shares[key / args.block_kv] += weight, total += weight;
-      blocks = Max(blocks, key / args.block_kv + 1);
+  }
+  std::vector<bool> forced(columns);
+  int64_t lowest = columns, highest = -1;
+  for (int64_t i = 0; i < queries; ++i) {
+    const Query query(args, start + i);
+    for (int64_t key = 0, seen = 0; key < args.s_kv; ++key) {
+      if (!query.Sees(key)) continue;
+      if (!seen++) forced[key / args.block_kv] = true;
+      lowest = Min(lowest, key / args.block_kv), highest = Max(highest, key / args.block_kv);
+    }
+  }
+  for (int64_t range = 0; range < args.keep_ranges; ++range) {
+    const kw_matrix keep = HeadOf(args.keep, index / rows / args.heads, 0);
+    for (int64_t key = IntegerAt(keep, range, 0); key < IntegerAt(keep, range, 1); ++key) {
+      forced[key / args.block_kv] = true;
     }
   }
   const auto block_of = [&](int64_t query) {
-    return Min(Max(Query(args, start + query).diagonal, 0) / args.block_kv, blocks - 1);
+    return Min(Max(Query(args, start + query).diagonal, 0) / args.block_kv, highest);
   };
   const uint16_t* listed = args.selected + index * columns;
   const uint16_t* const end = listed + columns;
+  const int64_t count = columns - std::count(listed, end, KW_SABI_PADDING);
+  const bool is_full = args.top_k && count >= args.top_k;
   double held = 0, least_kept = INFINITY, most_dropped = 0;
-  for (int64_t block = 0; block < blocks; ++block) {
-    const bool forced = block == 0 || (block >= block_of(0) - 1 && block <= block_of(queries - 1));
+  for (int64_t block = lowest; block <= highest; ++block) {
+    if (block >= block_of(0) - 1 && block <= block_of(queries - 1)) forced[block] = true;
     if (listed < end && *listed == block) {
       ++listed, held += shares[block];
-      if (!forced) least_kept = std::min(least_kept, shares[block]);
-    } else if (forced || args.top_p == 1) {
+      if (!forced[block]) least_kept = std::min(least_kept, shares[block]);
+    } else if (forced[block] || (args.top_p == 1 && !is_full)) {
       return Join("block ", block, " must be kept");
     } else {
       most_dropped = std::max(most_dropped, shares[block]);
@@ -173,7 +199,10 @@ std::string CheckSelectedRow(const SelectBlocks::Args& args, int64_t index) {
   }
   constexpr double kSlack = 1e-4;
   if (std::count(listed, end, KW_SABI_PADDING) != end - listed) return "it lists a hidden block";
-  if (held < args.top_p * total - kSlack) return Join("its blocks hold only ", held / total);
+  if (is_full && count > args.top_k && least_kept < INFINITY) return "it has more than top_k";
+  if (held < args.top_p * total - kSlack && !is_full) {
+    return Join("its blocks hold only ", held / total);
+  }
   if (held - least_kept > args.top_p * total + kSlack) return "fewer blocks would do";
   return most_dropped > least_kept + kSlack ? "a heavier block was dropped" : "";
 }
@@ -186,7 +215,7 @@ std::string CheckForward(const Attention::Args& args, int64_t rows) {
     std::vector<std::pair<int64_t, double>> weights;
     const double lse = query.Softmax(weights);
     RowSum out(args.v_head_size);
-    for (const auto& [key, weight] : weights) out.Add(weight, weight, query.Keys(args.v), key);
+    for (const auto& [key, weight] : weights) out.Add(weight, weight, query.Key(args.v, key), 0);
     const std::string fault =
         out.Check("out", HeadOf(args.out, args.dtype, query.batch, query.head), query.row,
                   weights.size() >= 1024 ? 0.001 : INFINITY);
@@ -205,7 +234,7 @@ std::string CheckBackward(const AttentionBackward::Args& args, int64_t rows) {
     for (int64_t key = 0; key < args.s_kv; ++key) {
       if (!query.Sees(key)) continue;
       const Gradient gradient(args, query, index, key);
-      d_q.Add(gradient.of_score, gradient.size, query.Keys(args.k), key);
+      d_q.Add(gradient.of_score, gradient.size, query.Key(args.k, key), 0);
     }
     const std::string fault =
         d_q.Check("d_q", HeadOf(args.d_q, args.dtype, query.batch, query.head), query.row);

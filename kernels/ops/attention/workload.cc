@@ -32,6 +32,7 @@ const std::vector<Flag> kFlags = ShapeFlags(
      {"softcap", "", "the bound of the scores"},
      {"dense", nullptr, "pass no sabi, in place of --sparsity"},
      {"key_range", nullptr, "pass a causal mask as ranges of keys, as a model does"},
+     {"page_size", "", "keep k and v in shuffled pages, and time a contiguous cache beside them"},
      {"bias", nullptr, "add a bias that the heads share"}});
 
 std::vector<AttentionShape> ShapesOf(const Flags& flags, kw_dtype dtype) {
@@ -203,13 +204,23 @@ template <class Op, class ProblemOfOp>
 std::vector<Round> SparseRounds(const Flags& flags, const Device& device) {
   const Patterns patterns(flags);
   const bool ranges = flags.Given("key_range"), bias = flags.Given("bias");
+  const int64_t page_size =
+      flags.Given("page_size") ? flags.Integer("page_size", KW_MIN_PAGE_SIZE, kLongest) : 0;
+  if (page_size && Op::kId != KW_ATTENTION) throw UsageError("--page_size: pages have no gradient");
   std::vector<Round> rounds;
   ForEachCase(flags, device, [&](AttentionShape shape, AttentionOptions options, Fields fields) {
+    AttentionShape stored = shape;
+    if ((stored.page_size = page_size)) {
+      if (shape.s_kv % page_size) throw UsageError("--page_size must divide the keys");
+      fields.Number("page_size", page_size);
+    }
     rounds.push_back([=, &device] {
       const auto tensors =
-          std::make_shared<AttentionTensors>(device, shape, Op::kId != KW_ATTENTION);
+          std::make_shared<AttentionTensors>(device, stored, Op::kId != KW_ATTENTION);
       AttentionOptions masked = options;
       AddMasks(*tensors, ranges, bias, masked);
+      const AttentionOptions unpaged = masked;
+      if (page_size) masked.page_table = ShuffledPages(*tensors);
       const auto dense = std::make_shared<ProblemOfOp>(tensors, masked);
       const Fields all = CaseOf<Op>(*dense).Add(fields);
       std::vector<Entry> entries;
@@ -222,6 +233,13 @@ std::vector<Round> SparseRounds(const Flags& flags, const Device& device) {
         }
         if (sparsity.numerator == 0) entries.push_back({dense, entry.fields, {}, kDense});
         entries.push_back(entry);
+      }
+      if (page_size) {
+        const auto whole = std::make_shared<AttentionTensors>(device, shape, false);
+        entries.push_back({std::make_shared<ProblemOfOp>(whole, unpaged),
+                           Fields(all).Text("frame", "-").Number("sparsity", 0),
+                           {},
+                           "contiguous"});
       }
       return entries;
     });

@@ -97,7 +97,7 @@ class Table : public Presenter {
 std::unique_ptr<Presenter> AttentionTable(const Flags& flags) {
   // The table has no column for these either.
   for (const char* flag : {"kernels", "v_dim", "window", "softcap", "align", "shared_pattern",
-                           "trace", "dense", "key_range", "bias"}) {
+                           "trace", "dense", "key_range", "page_size", "bias"}) {
     if (flags.Given(flag)) return std::make_unique<Presenter>();
   }
   if (flags.List("kernel").size() > 1) return std::make_unique<Presenter>();

@@ -138,7 +138,7 @@ void DecoderAttention(const Launch& launch, const decoder_attention_call& call) 
   };
   block_sparse_attention(steps.Into(out), queries, seen(call.keys), seen(call.values), {}, {},
                          call.scale, call.causal, "top_left", false, kAnyKernel, 0, {}, {}, {}, {},
-                         "bsnd", false);
+                         "bsnd", false, {}, {}, {});
 }
 
 void DecoderRest(const Launch& launch, const decoder_rest_call& call) {

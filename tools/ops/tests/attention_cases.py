@@ -24,7 +24,8 @@ class Problem:
         return tensor.swapaxes(1, 2) if self.keywords["layout"] == "bsnd" else tensor
 
 
-def draw(seed):
+def draw(seed, page_size=1):
+    """The keys fill whole pages of that size."""
     random = np.random.default_rng(seed)
 
     def pick(*choices):
@@ -37,6 +38,7 @@ def draw(seed):
     batch, kv_heads = pick(1, 2), pick(1, 2)
     heads = kv_heads * pick(1, 1, 3, 4)
     s_q, s_kv = (int(pick(1, *random.integers(0, [6, 70, 200, 200]))) for _ in "qk")
+    s_kv += -s_kv % page_size
     size = pick(1, 7, 16, 40, 64, 64, 129, 512)
     v_size = pick(size, size, 3, 48)
     keywords = {"layout": pick("bnsd", "bsnd"), "scale": pick(None, 0.7 / size**0.5)}
@@ -63,6 +65,18 @@ def draw(seed):
         sabi = index_list_from_mask(blocks)[..., : pick(None, blocks.sum(-1).max(initial=0))]
         keywords["sabi"] = pick(sabi, sabi.astype("int16").astype("int32"))
         seen &= blocks.repeat(rows, 2).repeat(columns, 3)[:, :, :s_q, :s_kv]
+        if pick(0, 1):
+            masks = random.random((3, rows, columns)) < np.reshape([0.7, 0.03, 0], (3, 1, 1))
+            shape = pick(1, batch), pick(1, heads), *sabi.shape[2:]
+            keywords["mask_index"] = numbers = random.integers(-1, 3, shape, "int32")
+            keywords["block_masks"] = pick(masks, np.asfortranarray(masks))
+            listed, numbers = (
+                np.broadcast_to(x, (batch, heads, *shape[2:])) for x in (sabi, numbers)
+            )
+            for b, h, row, column in np.argwhere((listed != 0xFFFF) & (numbers >= 0)):
+                block = seen[b, h, row * rows :, int(listed[b, h, row, column]) * columns :]
+                block = block[:rows, :columns]
+                block &= masks[numbers[b, h, row, column], : len(block), : block.shape[1]]
     if pick(0, 1):
         shape = [pick(1, side, side) for side in seen.shape][pick(0, 0, 1, 2, 3) :]
         allowed = random.random(shape) < pick(1, 0.8)
@@ -81,6 +95,22 @@ def with_unseen_keys_spoilt(problem):
     key = np.arange(problem.k.shape[2])
     used = ((bounds[..., :1] <= key) & (key < bounds[..., 1:])).any(1)[:, None, :, None]
     return [np.where(used, tensor, np.float32("nan")) for tensor in (problem.k, problem.v)]
+
+
+def in_pages(problem, page_size, seed):
+    """k and v in shuffled pages, and their table. Unused pages and slots hold NaN."""
+    batch, kv_heads, s_kv, _ = problem.k.shape
+    width = s_kv // page_size
+    table = np.random.default_rng(seed).permutation(batch * width + 2)[2:].reshape(batch, width)
+    pools = []
+    for tensor in with_unseen_keys_spoilt(problem):
+        pool = np.full((table.size + 2, kv_heads, page_size, tensor.shape[3]), np.nan, "float32")
+        pool[table] = tensor.reshape(batch, kv_heads, width, *pool.shape[2:]).swapaxes(1, 2)
+        pools.append(pool)
+    if (bounds := problem.keywords.get("key_range")) is not None:
+        ends = bounds[..., 1].max(1, initial=0, keepdims=True)
+        table = np.where(np.arange(width) * page_size < ends, table, -1)
+    return *pools, table.astype(["int32", "int64"][seed % 2])
 
 
 def exact(problem):

@@ -2,10 +2,12 @@ import numpy as np
 import pytest
 
 from .. import block_sparse_attention, block_sparse_attention_backward, index_list_from_mask
-from .attention_cases import draw, exact, with_unseen_keys_spoilt
+from .attention_cases import draw, exact, in_pages, with_unseen_keys_spoilt
 
 Q = np.ones((1, 2, 64, 8), "float32")
 SABI = index_list_from_mask(np.ones((1, 2, 2, 2), bool))
+MASKS, NUMBERS = np.ones((1, 32, 32), bool), np.zeros((1, 1, 2, 2), "int32")
+MASKED = {"mask_index": NUMBERS, "block_masks": MASKS}
 
 
 @pytest.mark.parametrize("seed", range(400))
@@ -32,6 +34,29 @@ def test_every_keyword_forward_and_backward(seed):
     blind = ~problem.seen.any(-1)
     assert not found[0][blind].any()
     assert not found[2][blind].any()
+
+
+@pytest.mark.parametrize("seed", range(2000, 2200))
+def test_pages_with_every_other_keyword(seed):
+    page_size, dtype = [16, 16, 17, 48, 256][seed % 5], "float32" if seed % 4 else "float16"
+    problem = draw(seed, page_size)
+    *pools, table = in_pages(problem, page_size, seed)
+    inputs = [problem.laid_out(tensor.astype(dtype)) for tensor in (problem.q, *pools)]
+    out, lse = block_sparse_attention(
+        *inputs, **problem.keywords, page_table=table, return_lse=True
+    )
+    for ours, wanted in zip((problem.laid_out(out), lse), exact(problem), strict=False):
+        np.testing.assert_allclose(ours, wanted, atol=2e-4 if seed % 4 else 2e-2, rtol=0)
+
+
+def test_sequences_may_share_pages_and_have_no_gradient():
+    q, pool = np.random.default_rng(0).standard_normal((2, 3, 2, 16, 8), "float32")
+    table = np.array([[2, 0], [2, 1], [1, 1]])
+    keys = pool[table].swapaxes(1, 2).reshape(3, 2, 32, 8)
+    out, lse = block_sparse_attention(q, pool, pool, page_table=table, return_lse=True)
+    np.testing.assert_allclose(out, block_sparse_attention(q, keys, keys), atol=1e-6)
+    with pytest.raises(NotImplementedError, match="page_table: pages are for inference"):
+        block_sparse_attention_backward(q, pool, pool, out, lse, out, page_table=table)
 
 
 @pytest.mark.parametrize("s_q", [1, 3])
@@ -98,6 +123,24 @@ def test_the_known_answer():
         ({"bias": np.ones((1,) * 5, "f")}, ValueError, "bias: expected shape"),
         ({"bias": np.ones(64, int)}, TypeError, "bias: expected dtype"),
         *(({"softcap": cap}, ValueError, "softcap: must be above 0") for cap in (0, -1, np.inf)),
+        (dict.fromkeys("kv", Q[[0, 0]]), ValueError, "k: its batch is 2, and batch is 1 in q"),
+        ({"bias": np.ones(63, "f")}, ValueError, "bias: .* s_kv is 64 in k"),
+        ({"page_table": np.array([[1]])}, ValueError, r"page_table\[0, 0\]: .* 1 pages, and is 1"),
+        ({"page_table": np.array([[-1]])}, ValueError, r"page_table\[0, 0\]: .* is -1"),
+        ({"page_table": np.array([[2**32]])}, ValueError, r"page_table\[0, 0\]"),
+        ({"page_table": np.zeros((2, 1), int)}, ValueError, "page_table: .* batch is 1 in q"),
+        (
+            {"page_table": np.zeros((1, 8), int)} | dict.fromkeys("kv", Q[:, :, :8]),
+            ValueError,
+            "page_table: a page must hold at least 16 keys, and holds 8",
+        ),
+        ({"block_masks": MASKS}, ValueError, "block_masks: it goes together with"),
+        ({"mask_index": NUMBERS}, ValueError, "block_masks: it goes together with"),
+        (MASKED | {"sabi": None}, ValueError, "block_masks: it goes together with"),
+        (MASKED | {"mask_index": NUMBERS + 1}, ValueError, r"mask_index\[0, 0, 0, 0\]: .* is 1"),
+        (MASKED | {"mask_index": NUMBERS - 2}, ValueError, r"mask_index\[0, 0, 0, 0\]: .* is -2"),
+        (MASKED | {"mask_index": NUMBERS[..., :1]}, ValueError, "mask_index: .* is 2 in sabi"),
+        (MASKED | {"block_masks": MASKS[:, 1:]}, ValueError, r"block_masks: .*\(masks, 32, 32\)"),
         ({"layout": "BNSD"}, ValueError, "layout: expected 'bnsd' or 'bsnd'"),
     ],
 )

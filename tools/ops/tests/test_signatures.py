@@ -24,7 +24,7 @@ SIGNATURES = {
     f"return_lse=False, {LAUNCH}, {MASKS}, no_wait=False",
     "block_sparse_attention_backward": "q, k, v, out, lse, d_out, d_lse=None, sabi=None, *, "
     f"block_shape=None, {SCORES}, {LAUNCH}, {MASKS}",
-    "select_blocks": f"q, k, *, top_p, block_shape=(128, 128), {SCORES}, {LAUNCH}",
+    "select_blocks": f"q, k, *, top_p=None, block_shape=(128, 128), {SCORES}, {LAUNCH}",
     "index_list_from_mask": "mask",
     "random_index_list": "batch, heads, s_q, s_kv, sparsity, *, block_shape=(128, 128), "
     "frame=None, seed=0",

@@ -60,7 +60,7 @@ class Worker {
         width_(tools.tile.columns),
         padded_(RoundUp(grid.tile_queries, width_)),
         ld_(Staggered(steps_.StepsIn(padded_))),
-        scorer_(args, tools, width_, grid.chunk_keys, arena),
+        scorer_(args, tools, padded_, grid.chunk_keys, arena),
         q_transposed_(arena.Take<Word>(steps_.StepsIn(d_), padded_)),
         d_out_transposed_(arena.Take<Word>(steps_.StepsIn(dv_), padded_)),
         q_(arena.Take<Word>(steps_.StepsIn(padded_), RoundUp(d_, width_))),
@@ -168,16 +168,15 @@ class Worker {
   void Update(const QueryTile& tile, const Sight& of_tile, const PackedGroup& packed, int64_t chunk,
               int64_t next, const Sweep& sweep) const {
     const int64_t queries = tile.queries.size();
-    const Span whole = grid_.KeysOf(chunk);
-    const Sight sight = SightOfChunk(of_tile, spans_, queries, whole);
-    if (sight.some.empty()) return;
-    const int64_t skipped = sight.some.first - whole.first, keys = sight.some.size();
+    const ChunkSight sight = scorer_.Look(tile, of_tile, spans_, grid_.KeysOf(chunk));
+    const int64_t skipped = sight.skipped, keys = sight.keys.size();
+    if (!keys) return;
     const auto multiply = [&](const PanelArgs& args, int64_t rows, int64_t columns) {
       return MultiplyPanels(tools_.tile, args, rows, columns);
     };
     const auto as_bytes = [](const float* data) { return reinterpret_cast<const char*>(data); };
-    float* const d_k = packed.d_k + sight.some.first * packed.ld_dk;
-    float* const d_v = packed.d_v + sight.some.first * packed.ld_dv;
+    float* const d_k = packed.d_k + sight.keys.first * packed.ld_dk;
+    float* const d_v = packed.d_v + sight.keys.first * packed.ld_dv;
 
     const char *ahead = as_bytes(packed.K(next)), *of_k = as_bytes(d_k), *of_v = as_bytes(d_v);
     for (int64_t query = 0; query < queries; query += width_) {
@@ -186,8 +185,8 @@ class Worker {
       of_k = multiply({packed.ldk, packed.K(chunk) + skipped * packed.ldk, packed.ldk,
                        q_transposed_ + query * packed.ldk, scores_, width_, args_.scale, 0, of_k},
                       keys, count);
-      scorer_.FinishColumns(scores, {tile.batch, tile.head, {first, first + count}}, sight.some,
-                            sight.NeedsMask() ? spans_ + query : nullptr, slopes_);
+      scorer_.FinishColumns(scores, {tile.batch, tile.head, {first, first + count}},
+                            sight.From(query), slopes_);
       of_v = multiply({packed.ldv, packed.V(chunk) + skipped * packed.ldv, packed.ldv,
                        d_out_transposed_ + query * packed.ldv, gradients_, width_, 1, 0, of_v},
                       keys, count);

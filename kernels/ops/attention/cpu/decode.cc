@@ -97,7 +97,8 @@ class Segment {
         rows_(grid.heads_per_group * args_.s_q),
         slot_(RoundUp(grid.chunk_keys, 2 * tools.isa.lanes)),
         ldq_(steps_.StepsIn(size_)),
-        lds_(Staggered(Min(grid.chunks, kChunksPerSegment) * slot_)),
+        // Scores are written in whole vectors, from wherever a page begins.
+        lds_(Staggered(Min(grid.chunks, kChunksPerSegment) * slot_ + tools.isa.lanes)),
         scorer_(args_, tools, args_.s_q, grid.chunk_keys, arena),
         q_(arena.Take<Word>(rows_, ldq_)),
         scores_(arena.Take<float>(rows_, lds_)),
@@ -108,16 +109,14 @@ class Segment {
     const int64_t first = segment * kChunksPerSegment;
     const int64_t count = Min(kChunksPerSegment, *group.count - first);
     if (count <= 0) return;
-    const kw_matrix k = grid_.HeadOfGroup(args_.k, index), v = grid_.HeadOfGroup(args_.v, index);
     // One more, where there is one, tells what to prefetch at the end.
     Sight sights[kChunksPerSegment + 1];
     for (int64_t i = 0; i <= count; ++i) {
       const Span keys = grid_.KeysOf(group.chunks[Min(first + i, *group.count - 1)]);
       sights[i] = SightOf(group.spans, args_.s_q, keys);
     }
-    const auto rows_of = [&](const kw_matrix& head, int64_t i) {
-      return From(head, sights[i].some.first, 0);
-    };
+    const auto k = [&](int64_t i) { return Rows{args_.k, index, sights[i].some}; };
+    const auto v = [&](int64_t i) { return Rows{args_.v, index, sights[i].some}; };
     std::fill_n(q_, rows_ * ldq_, 0.0f);
     for (int64_t head = 0; head < grid_.heads_per_group; ++head) {
       steps_.pack_rows(grid_.RowsOf(args_.q, grid_.TileOf(index, head)), args_.s_q, args_.head_size,
@@ -125,8 +124,7 @@ class Segment {
     }
 
     for (int64_t i = 0; i < count; ++i) {
-      Score(rows_of(k, i), i + 1 < count ? rows_of(k, i + 1) : rows_of(v, 0), sights[i].some.size(),
-            scores_ + i * slot_);
+      Score(k(i), i + 1 < count ? k(i + 1) : v(0), scores_ + i * slot_);
       Finish(index, group, group.chunks[first + i], sights[i], scores_ + i * slot_);
     }
     for (int64_t row = 0; row < rows_; ++row) {
@@ -136,26 +134,51 @@ class Segment {
     float* const output = group.outputs + segment * rows_ * group.ld;
     std::fill_n(output, rows_ * group.ld, 0.0f);
     for (int64_t i = 0; i < count; ++i) {
-      Weigh(rows_of(v, i), i + 1 < count ? rows_of(v, i + 1) : rows_of(k, count), group,
-            group.chunks[first + i], sights[i], scores_ + steps_.StepsIn(i * slot_), output);
+      Weigh(v(i), i + 1 < count ? v(i + 1) : k(count), group, group.chunks[first + i], sights[i],
+            scores_ + steps_.StepsIn(i * slot_), output);
     }
   }
 
  private:
-  static int64_t Distance(const kw_matrix& from, const kw_matrix& to) {
-    return reinterpret_cast<intptr_t>(to.data) - reinterpret_cast<intptr_t>(from.data);
+  struct Rows {
+    const kw_tensor& tensor;
+    int64_t group;
+    Span keys;
+  };
+
+  // Calls body(the count of earlier rows, rows, their count, ahead) for each stretch that lies in
+  // one page. `ahead` leads to the same part of `next`.
+  template <class Body>
+  void ForEachPage(const Rows& rows, const Rows& next, int64_t size, int64_t padded,
+                   const uint8_t* seen, const Body& body) const {
+    const Span keys = rows.keys;
+    // Weights may come in pairs, which a stretch must not split.
+    const bool is_copied = seen || padded != size || (keys.first | args_.page_size) % 2;
+    for (int64_t key = keys.first, end; key < keys.end; key = end) {
+      end = is_copied ? keys.end : Min(grid_.EndOfPage(key), keys.end);
+      const int64_t first = key - keys.first;
+      const kw_matrix now =
+          grid_.Gathered(rows.tensor, rows.group, {key, end}, size, padded, seen, room_);
+      const kw_matrix soon = grid_.RowsOfKeys(next.tensor, next.group,
+                                              Min(next.keys.first + first, next.keys.end - 1));
+      body(first, now, end - key, intptr_t(soon.data) - intptr_t(now.data));
+    }
   }
 
-  void Score(const kw_matrix& k, const kw_matrix& next, int64_t keys, float* scores) const {
-    const kw_matrix rows = Cleaned(k, keys, args_.head_size, size_, nullptr, room_);
-    tools_.leaves.score_rows(
-        {q_, ldq_, rows_, rows, keys, size_, Distance(rows, next), scores, lds_}, args_.scale);
+  void Score(const Rows& k, const Rows& next, float* scores) const {
+    ForEachPage(k, next, args_.head_size, size_, nullptr,
+                [&](int64_t first, const kw_matrix& rows, int64_t count, int64_t ahead) {
+                  tools_.leaves.score_rows(
+                      {q_, ldq_, rows_, rows, count, size_, ahead, scores + first, lds_},
+                      args_.scale);
+                });
   }
 
   void Finish(int64_t index, const Group& group, int64_t chunk, const Sight& sight,
               float* scores) const {
     const Span keys = sight.some;
-    const bool plain = !args_.softcap && !args_.bias.data && group.lists == 1;
+    const bool plain =
+        !args_.softcap && !args_.bias.data && !args_.block_masks.data && group.lists == 1;
     if (plain && !sight.NeedsMask() && keys.size() == slot_) return;
     for (int64_t head = 0; head < grid_.heads_per_group; ++head, scores += args_.s_q * lds_) {
       scorer_.FinishRows({scores, args_.s_q, RoundUp(keys.size(), tools_.isa.lanes), lds_},
@@ -170,8 +193,8 @@ class Segment {
     }
   }
 
-  void Weigh(kw_matrix v, const kw_matrix& next, const Group& group, int64_t chunk,
-             const Sight& sight, const Word* weights, float* output) const {
+  void Weigh(const Rows& v, const Rows& next, const Group& group, int64_t chunk, const Sight& sight,
+             const Word* weights, float* output) const {
     const Span keys = sight.some;
     if (sight.NeedsMask()) {
       std::fill_n(seen_, keys.size(), 0);
@@ -180,16 +203,18 @@ class Segment {
         if (!seen.empty()) std::fill_n(seen_ + (seen.first - keys.first), seen.size(), 1);
       }
     }
-    v = Cleaned(v, keys.size(), args_.v_head_size, v_size_, sight.NeedsMask() ? seen_ : nullptr,
-                room_);
-    // A head that does not list the chunk must not meet its values, which may be NaN.
-    for (int64_t head = 0, end; head < grid_.heads_per_group; head = end + 1) {
-      for (end = head; end < grid_.heads_per_group && group.Lists(end, chunk);) ++end;
-      const int64_t row = head * args_.s_q;
-      tools_.leaves.weigh_rows({weights + row * lds_, lds_, (end - head) * args_.s_q, v,
-                                keys.size(), v_size_, Distance(v, next), output + row * group.ld,
-                                group.ld});
-    }
+    const auto weigh = [&](int64_t first, const kw_matrix& rows, int64_t count, int64_t ahead) {
+      // A head that does not list the chunk must not meet its values, which may be NaN.
+      for (int64_t head = 0, end; head < grid_.heads_per_group; head = end + 1) {
+        for (end = head; end < grid_.heads_per_group && group.Lists(end, chunk);) ++end;
+        const int64_t row = head * args_.s_q;
+        tools_.leaves.weigh_rows({weights + row * lds_ + steps_.StepsIn(first), lds_,
+                                  (end - head) * args_.s_q, rows, count, v_size_, ahead,
+                                  output + row * group.ld, group.ld});
+      }
+    };
+    const bool has_gaps = sight.NeedsMask() && std::memchr(seen_, 0, keys.size());
+    ForEachPage(v, next, args_.v_head_size, v_size_, has_gaps ? seen_ : nullptr, weigh);
   }
 
   const Grid& grid_;

@@ -2,7 +2,7 @@ format_version: 1
 traits:
   cpu_scores:
     uses: cpu
-    options: [causal, window, key_range, sabi, bias, softcap]
+    options: [causal, window, key_range, sabi, bias, softcap, page_table, block_masks]
     axes:
       cache: {key: cache_tiles, sides: QxK}
     values:
@@ -31,7 +31,7 @@ families:
   cpu_select_blocks:
     uses: cpu_tiled_scores
     operation: select_blocks
-    options: [causal]
+    options: [causal, key_range, top_k, keep]
     generate: {kernel: SampledSelection}
 
 # A wide space to tune from. The rules drop the tiles that an instruction set cannot hold.

@@ -47,7 +47,8 @@ class Worker {
         scores_(arena.Take<float>(grid.chunk_keys, width_)),
         maximum_(arena.Take<float>(padded_)),
         sum_(arena.Take<float>(padded_)),
-        room_(arena.Take<float>(Max(grid.chunk_keys, width_), args_.v_head_size)),
+        room_(arena.Take<float>(Max(grid.chunk_keys, width_),
+                                Max(args_.head_size, args_.v_head_size))),
         spans_(arena.Take<Span>(grid.tile_queries)),
         chunks_(arena.Take<int64_t>(grid.chunks)) {}
 
@@ -59,11 +60,13 @@ class Worker {
     const Span keys = grid_.KeysOf(chunk);
     const uint8_t* const seen = packed.seen + keys.first;
     if (!std::memchr(seen, 1, keys.size())) return;
-    const kw_matrix k = From(grid_.HeadOfGroup(args_.k, group), keys.first, 0);
-    const kw_matrix v = Cleaned(From(grid_.HeadOfGroup(args_.v, group), keys.first, 0), keys.size(),
-                                args_.v_head_size, args_.v_head_size, seen, room_);
-    steps_.pack_rows(k, keys.size(), args_.head_size, packed.K(chunk), packed.ldk, 0);
-    steps_.pack_rows(Transposed(v), args_.v_head_size, keys.size(), packed.V(chunk), packed.ldv, 0);
+    const auto rows_of = [&](const kw_tensor& tensor, int64_t size) {
+      return grid_.Gathered(tensor, group, keys, size, size, seen, room_);
+    };
+    steps_.pack_rows(rows_of(args_.k, args_.head_size), keys.size(), args_.head_size,
+                     packed.K(chunk), packed.ldk, 0);
+    steps_.pack_rows(Transposed(rows_of(args_.v, args_.v_head_size)), args_.v_head_size,
+                     keys.size(), packed.V(chunk), packed.ldv, 0);
   }
 
   // How many products of a query with a chunk the tile takes, at most.
@@ -112,10 +115,9 @@ class Worker {
     tile.queries =
         tile.queries & Span{tile.queries.first + query, tile.queries.first + query + width_};
     const int64_t queries = tile.queries.size(), size = args_.v_head_size;
-    const Span whole = grid_.KeysOf(chunk);
-    const Sight sight = SightOfChunk(of_tile, spans_ + query, queries, whole);
-    if (sight.some.empty()) return ahead;
-    const int64_t skipped = sight.some.first - whole.first, keys = sight.some.size();
+    const ChunkSight sight = scorer_.Look(tile, of_tile, spans_ + query, grid_.KeysOf(chunk));
+    const int64_t skipped = sight.skipped, keys = sight.keys.size();
+    if (!keys) return ahead;
 
     const Scores scores = {scores_, keys, RoundUp(queries, tools_.isa.lanes), width_};
     float* const output = output_ + query * size;
@@ -123,7 +125,7 @@ class Worker {
                            {packed.ldk, packed.K(chunk) + skipped * packed.ldk, packed.ldk,
                             q_ + query * packed.ldk, scores_, width_, args_.scale, 0, ahead},
                            keys, queries);
-    scorer_.FinishColumns(scores, tile, sight.some, sight.NeedsMask() ? spans_ + query : nullptr);
+    scorer_.FinishColumns(scores, tile, sight);
     tools_.leaves.softmax(
         {scores, {output, size, scores.width, width_}, maximum_ + query, sum_ + query});
     return MultiplyPanels(tools_.tile,

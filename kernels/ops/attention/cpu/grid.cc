@@ -3,6 +3,37 @@
 #include <algorithm>
 
 namespace kw::cpu {
+namespace {
+
+// Up to 32 booleans, the first in the lowest bit.
+uint32_t BitsOf(const uint8_t* bytes, int64_t stride, int64_t count) {
+  uint32_t bits = 0;
+  int64_t done = 0;
+  for (; stride == 1 && done + 8 <= count; done += 8) {
+    constexpr uint64_t kLow = 0x7F7F7F7F7F7F7F7F;
+    uint64_t eight;
+    std::memcpy(&eight, bytes + done, sizeof eight);
+    // The top bit of each byte that is not 0, and a product that moves them side by side.
+    const uint64_t tops = (((eight & kLow) + kLow) | eight) & ~kLow;
+    bits |= tops * 0x0002040810204081 >> 56 << done;
+  }
+  for (; done < count; ++done) bits |= uint32_t{bytes[done * stride] != 0} << done;
+  return bits;
+}
+
+template <class RowAt>
+kw_matrix Copied(kw_dtype dtype, int64_t count, int64_t size, int64_t padded, const uint8_t* seen,
+                 void* room, const RowAt& row_at) {
+  const kw_matrix copy = {room, dtype, padded, 1};
+  std::memset(room, 0, count * padded * SizeOf(dtype));
+  for (int64_t row = 0; row < count; ++row) {
+    if (seen && !seen[row]) continue;
+    std::memcpy(From(copy, row, 0).data, row_at(row).data, size * SizeOf(dtype));
+  }
+  return copy;
+}
+
+}  // namespace
 
 Grid::Grid(const Attention::Args& args, int64_t most_queries, int64_t most_keys)
     : args(args),
@@ -40,6 +71,21 @@ QueryTile Grid::TileOf(int64_t group, int64_t index) const {
           {first, Min(first + tile_queries, Min(start + block_q_, args.s_q))}};
 }
 
+kw_matrix Grid::RowsOfKeys(const kw_tensor& tensor, int64_t group, int64_t key) const {
+  if (!args.page_table.data) return From(HeadOfGroup(tensor, group), key, 0);
+  const int64_t page =
+      IntegerAt(HeadOf(args.page_table, group / args.kv_heads, 0), 0, key / args.page_size);
+  return From(HeadOf(tensor, args.dtype, page, group % args.kv_heads), key % args.page_size, 0);
+}
+
+kw_matrix Grid::Gathered(const kw_tensor& tensor, int64_t group, Span keys, int64_t size,
+                         int64_t padded, const uint8_t* seen, void* room) const {
+  const auto row_at = [&](int64_t row) { return RowsOfKeys(tensor, group, keys.first + row); };
+  return keys.end <= EndOfPage(keys.first)
+             ? Cleaned(row_at(0), keys.size(), size, padded, seen, room)
+             : Copied(args.dtype, keys.size(), size, padded, seen, room, row_at);
+}
+
 Sight Grid::Look(const QueryTile& tile, Span* spans) const {
   for (int64_t i = 0; i < tile.queries.size(); ++i) {
     spans[i] = KeysInSight(args, tile.batch, tile.queries.first + i);
@@ -75,23 +121,66 @@ void Grid::MarkSeen(int64_t group, uint8_t* seen, Span* spans) const {
 kw_matrix Cleaned(const kw_matrix& rows, int64_t count, int64_t size, int64_t padded,
                   const uint8_t* seen, void* room) {
   if (padded == size && !(seen && std::memchr(seen, 0, count))) return rows;
-  const kw_matrix copy = {room, rows.dtype, padded, 1};
-  std::memset(room, 0, count * padded * SizeOf(rows.dtype));
-  for (int64_t row = 0; row < count; ++row) {
-    if (seen && !seen[row]) continue;
-    std::memcpy(From(copy, row, 0).data, From(rows, row, 0).data, size * SizeOf(rows.dtype));
+  return Copied(rows.dtype, count, size, padded, seen, room,
+                [&](int64_t row) { return From(rows, row, 0); });
+}
+
+kw_matrix MaskOf(const Attention::Args& args, const QueryTile& tile, int64_t key) {
+  if (!args.block_masks.data) return {};
+  const kw_matrix list = HeadOf(args.sabi, tile.batch, tile.head);
+  const int64_t row = tile.queries.first / args.block_q;
+  const uint64_t block = key / args.block_kv;  // Without a sign, both kinds of padding come last.
+  for (int64_t low = 0, high = args.sabi_width; low < high;) {
+    const int64_t column = (low + high) / 2;
+    if (const uint64_t listed = IntegerAt(list, row, column); listed != block) {
+      listed < block ? low = column + 1 : high = column;
+      continue;
+    }
+    const int64_t mask = IntegerAt(HeadOf(args.mask_index, tile.batch, tile.head), row, column);
+    if (mask < 0) break;
+    return From(HeadOf(args.block_masks, mask, 0), tile.queries.first % args.block_q,
+                key % args.block_kv);
   }
-  return copy;
+  return {};
 }
 
 Scorer::Scorer(const Attention::Args& args, const AttentionTools& tools, int64_t queries,
                int64_t keys, Arena& arena)
     : args_(args),
       tools_(tools),
-      bias_(arena.Take<float>(args.bias.data ? RoundUp(queries, tools.isa.lanes) : 0,
+      queries_(RoundUp(queries, tools.isa.lanes)),
+      bias_(arena.Take<float>(args.bias.data || args.block_masks.data ? queries_ : 0,
                               RoundUp(keys, tools.isa.lanes))),
-      first_(arena.Take<int32_t>(RoundUp(queries, tools.isa.lanes))),
-      end_(arena.Take<int32_t>(RoundUp(queries, tools.isa.lanes))) {}
+      first_(arena.Take<int32_t>(queries_)),
+      end_(arena.Take<int32_t>(queries_)),
+      bits_(arena.Take<uint32_t>(CeilDiv(keys, 32), queries_)) {}
+
+ChunkSight Scorer::Look(const QueryTile& tile, const Sight& of_tile, const Span* spans,
+                        Span chunk) const {
+  const int64_t queries = tile.queries.size();
+  Sight sight = of_tile.all.Holds(chunk) ? Sight{chunk, chunk} : SightOf(spans, queries, chunk);
+  if (sight.some.empty()) return {};
+  const kw_matrix mask = MaskOf(args_, tile, chunk.first);
+  if (mask.data) {
+    Span shown = {0, 0};
+    uint32_t* words = bits_;
+    for (int64_t key = chunk.first; key < sight.some.end; key += 32, words += queries_) {
+      const auto* bytes = static_cast<const uint8_t*>(From(mask, 0, key - chunk.first).data);
+      const int64_t count = Min(32, chunk.end - key);
+      uint32_t any = 0;
+      for (int64_t query = 0; query < queries; ++query) {
+        any |= words[query] = BitsOf(bytes + query * mask.row_stride, mask.column_stride, count);
+      }
+      std::fill(words + queries, words + queries_, 0);
+      if (any) shown = shown | Span{key + __builtin_ctz(any), key + 32 - __builtin_clz(any)};
+    }
+    sight.some = sight.some & shown;
+    if (sight.some.empty()) return {};
+  }
+  sight.some.first -= (sight.some.first - chunk.first) % 2;
+  return {sight.some, sight.NeedsMask() ? spans : nullptr, mask.data ? bits_ : nullptr,
+          sight.some.first - chunk.first};
+}
 
 void Scorer::AddBias(const Scores& scores, const kw_matrix& bias, int64_t columns) const {
   for (int64_t row = 0; row < scores.rows; ++row) {
@@ -108,11 +197,13 @@ void Scorer::AddBias(const Scores& scores, const kw_matrix& bias, int64_t column
   tools_.leaves.add_bias(scores, bias_, scores.width);
 }
 
-void Scorer::FinishColumns(const Scores& scores, const QueryTile& tile, Span keys,
-                           const Span* spans, float* slopes) const {
+void Scorer::FinishColumns(const Scores& scores, const QueryTile& tile, const ChunkSight& sight,
+                           float* slopes) const {
+  const auto& [keys, spans, bits, skipped] = sight;
   const int64_t queries = tile.queries.size();
   if (args_.softcap) tools_.leaves.cap(scores, args_.softcap, slopes);
   if (args_.bias.data) AddBias(scores, Transposed(BiasOf(tile, keys)), queries);
+  if (bits) tools_.leaves.hide(scores, bits, queries_, skipped);
   if (!spans) return;
   for (int64_t query = 0; query < scores.width; ++query) {
     const Span seen = query < queries ? spans[query] & keys : Span{};
@@ -125,6 +216,9 @@ void Scorer::FinishColumns(const Scores& scores, const QueryTile& tile, Span key
 void Scorer::FinishRows(const Scores& scores, const QueryTile& tile, Span keys) const {
   if (args_.softcap) tools_.leaves.cap(scores, args_.softcap, nullptr);
   if (args_.bias.data) AddBias(scores, BiasOf(tile, keys), keys.size());
+  if (const kw_matrix mask = MaskOf(args_, tile, keys.first); mask.data) {
+    AddBias(scores, mask, keys.size());
+  }
 }
 
 void StoreTransposed(const AttentionTools& tools, const float* panels, int64_t queries,

@@ -27,6 +27,14 @@ class Grid {
   kw_matrix HeadOfGroup(const kw_tensor& tensor, int64_t group) const {
     return HeadOf(tensor, args.dtype, group / args.kv_heads, group % args.kv_heads);
   }
+  // Of k or v, from this key to the end of its page.
+  kw_matrix RowsOfKeys(const kw_tensor& tensor, int64_t group, int64_t key) const;
+  int64_t EndOfPage(int64_t key) const {
+    return args.page_table.data ? (key / args.page_size + 1) * args.page_size : args.s_kv;
+  }
+  // As Cleaned, for keys that may lie in several pages. Those of unseen keys are not looked up.
+  kw_matrix Gathered(const kw_tensor& tensor, int64_t group, Span keys, int64_t size,
+                     int64_t padded, const uint8_t* seen, void* room) const;
   kw_matrix RowsOf(const kw_tensor& tensor, const QueryTile& tile) const {
     return From(HeadOf(tensor, args.dtype, tile.batch, tile.head), tile.queries.first, 0);
   }
@@ -77,16 +85,34 @@ void ForEachRowNotFinite(const AttentionTools& tools, const kw_matrix& rows, int
   }
 }
 
+// The mask of the block that the tile and the key lie in, from there on. With none, it has no data.
+kw_matrix MaskOf(const Attention::Args& args, const QueryTile& tile, int64_t key);
+
+// What some queries see of a chunk.
+struct ChunkSight {
+  Span keys;                       // Those that any of them sees, from a step of the packed chunk.
+  const Span* spans = nullptr;     // Of each query, unless they all hold `keys`.
+  const uint32_t* bits = nullptr;  // Of the block's mask: for each 32 keys, a word for each query.
+  int64_t skipped = 0;             // The bit of the first of `keys`.
+
+  ChunkSight From(int64_t query) const {
+    return {keys, spans ? spans + query : nullptr, bits ? bits + query : nullptr, skipped};
+  }
+};
+
 // Applies the softcap, the bias and the mask to a tile of scores. One for each thread.
 class Scorer {
  public:
   Scorer(const Attention::Args& args, const AttentionTools& tools, int64_t queries, int64_t keys,
          Arena& arena);
 
-  // For a row for each key. `spans` has what each query sees, or is null if no mask is needed.
-  void FinishColumns(const Scores& scores, const QueryTile& tile, Span keys, const Span* spans,
+  // `spans` has what each query of the tile sees. The result is valid until the next call.
+  ChunkSight Look(const QueryTile& tile, const Sight& of_tile, const Span* spans, Span chunk) const;
+
+  // For a row for each key.
+  void FinishColumns(const Scores& scores, const QueryTile& tile, const ChunkSight& sight,
                      float* slopes = nullptr) const;
-  // For a row for each query, with no mask.
+  // For a row for each query. It leaves out what the queries' spans hide.
   void FinishRows(const Scores& scores, const QueryTile& tile, Span keys) const;
 
  private:
@@ -97,17 +123,11 @@ class Scorer {
 
   const Attention::Args& args_;
   const AttentionTools& tools_;
+  const int64_t queries_;
   float* const bias_;
   int32_t *const first_, *const end_;
+  uint32_t* const bits_;
 };
-
-// The part of a chunk that some queries see, widened to start at a step of the packed chunk.
-inline Sight SightOfChunk(const Sight& of_tile, const Span* spans, int64_t count, Span keys) {
-  if (of_tile.all.Holds(keys)) return {keys, keys};
-  Sight sight = SightOf(spans, count, keys);
-  if (!sight.some.empty()) sight.some.first -= (sight.some.first - keys.first) % 2;
-  return sight;
-}
 
 // Writes panels that hold a column for each query as the rows of `to`, times `scale`. `room` is
 // for one panel.

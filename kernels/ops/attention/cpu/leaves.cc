@@ -62,6 +62,13 @@ void Mask(const Scores& scores, const int32_t* first, const int32_t* end) {
   });
 }
 
+void Hide(const Scores& scores, const uint32_t* bits, int64_t ld, int64_t skipped) {
+  Transform(scores, [=](Vec score, uint64_t row, int64_t column) {
+    const Words words = Read<Words>(bits + (row + skipped) / 32 * ld + column);
+    return (words & 1u << (row + skipped) % 32) != 0 ? score : Broadcast(-kInfinity);
+  });
+}
+
 void Softmax(const SoftmaxArgs& args) {
   const int64_t keys = args.scores.rows, stride = args.scores.stride;
   for (int64_t column = 0; column < args.scores.width; column += kLanes) {
@@ -176,8 +183,8 @@ bool IsFinite(const kw_matrix& rows, int64_t count, int64_t size) {
 
 }  // namespace
 
-extern const AttentionLeaves kAttentionLeaves = {Cap,       AddBias,    Mask,      Softmax,
-                                                 Normalise, SoftmaxRow, ScoreRows, WeighRows,
-                                                 Gradient,  Dot,        IsFinite};
+extern const AttentionLeaves kAttentionLeaves = {Cap,       AddBias,   Mask,       Hide,
+                                                 Softmax,   Normalise, SoftmaxRow, ScoreRows,
+                                                 WeighRows, Gradient,  Dot,        IsFinite};
 
 }  // namespace kw::cpu::KW_ISA

@@ -55,6 +55,8 @@ struct AttentionLeaves {
   void (*add_bias)(const Scores& scores, const float* bias, int64_t ld);
   // Masks each column outside its rows from first[column] to end[column].
   void (*mask)(const Scores& scores, const int32_t* first, const int32_t* end);
+  // Masks where a bit is 0. Each 32 rows have a word for each column, and row 0 is bit `skipped`.
+  void (*hide)(const Scores& scores, const uint32_t* bits, int64_t ld, int64_t skipped);
   void (*softmax)(const SoftmaxArgs& args);
   // Divides each column by its sum. A sum of 0 gives 0.
   void (*normalise)(const Scores& output, const float* sum);

@@ -14,7 +14,10 @@ LoneQuery::LoneQuery(const Grid& grid, const AttentionTools& tools, QueryTile ti
   const Span seen = KeysInSight(args_, tile_.batch, tile_.queries.first);
   grid.ForEachChunk(tile_, seen, [&](int64_t chunk) {
     const Span keys = grid.KeysOf(chunk) & seen;
-    for (int64_t key = keys.first; key < keys.end; ++key) Score(key);
+    const kw_matrix mask = MaskOf(args_, tile_, keys.first);
+    for (int64_t key = keys.first; key < keys.end; ++key) {
+      if (!mask.data || IntegerAt(mask, 0, key - keys.first)) Score(key);
+    }
   });
   double highest = -INFINITY, sum = 0;
   for (const Key& key : keys_) highest = std::max(highest, key.weight);
@@ -50,8 +53,8 @@ std::vector<float> LoneQuery::OwnRow(const kw_tensor& tensor, int64_t size) cons
 }
 
 const float* LoneQuery::RowOfKey(const kw_tensor& tensor, int64_t key, int64_t size) const {
-  const int64_t head = tile_.head / grid_.heads_per_group;
-  const kw_matrix row = From(HeadOf(tensor, args_.dtype, tile_.batch, head), key, 0);
+  const int64_t group = tile_.batch * args_.kv_heads + tile_.head / grid_.heads_per_group;
+  const kw_matrix row = grid_.RowsOfKeys(tensor, group, key);
   if (row.dtype == KW_FP32) return static_cast<const float*>(row.data);
   tools_.isa.Load(row, 1, size, room_.data(), 0);
   return room_.data();

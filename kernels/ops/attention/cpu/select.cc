@@ -35,6 +35,7 @@ class Worker {
         sums_(arena.Take<float>(columns_, width_)),
         spans_(arena.Take<Span>(width_)),
         shares_(arena.Take<double>(columns_)),
+        is_forced_(arena.Take<uint8_t>(columns_)),
         order_(arena.Take<int32_t>(columns_)) {}
 
   void Run(int64_t batch, int64_t head, Span rows) const {
@@ -49,11 +50,14 @@ class Worker {
     tools_.steps.pack_panels({samples_, args_.dtype, 1, args_.head_size}, args_.head_size, count,
                              q_, width_, 0);
     const Sight sight = SightOf(spans_, count, {0, args_.s_kv});
-    for (int64_t block = 0; block < CeilDiv(sight.some.end, args_.block_kv); ++block) {
+    std::fill_n(maxima_, columns_ * width_, -FLT_MAX);
+    std::fill_n(sums_, columns_ * width_, 0.0f);
+    const Span blocks = BlocksOf(sight.some);
+    for (int64_t block = blocks.first; block < blocks.end; ++block) {
       Weigh(k, block, sight, {batch, head, {0, count}});
     }
     for (int64_t row = rows.first; row < rows.end; ++row) {
-      Choose(row, kSamples * (row - rows.first),
+      Choose(batch, row, kSamples * (row - rows.first),
              args_.selected + ((batch * args_.heads + head) * rows_ + row) * columns_);
     }
   }
@@ -63,12 +67,15 @@ class Worker {
     return {row * args_.block_q, Min((row + 1) * args_.block_q, args_.s_q)};
   }
 
+  Span BlocksOf(Span keys) const {
+    if (keys.empty()) return {0, 0};
+    return {keys.first / args_.block_kv, CeilDiv(keys.end, args_.block_kv)};
+  }
+
   // Each sample's maximum and sum over one block.
   void Weigh(const kw_matrix& k, int64_t block, const Sight& sight,
              const QueryTile& samples) const {
     float *const maximum = maxima_ + block * width_, *const sum = sums_ + block * width_;
-    std::fill_n(maximum, width_, -FLT_MAX);
-    std::fill_n(sum, width_, 0.0f);
     const int64_t end = Min((block + 1) * args_.block_kv, sight.some.end);
     const int64_t count = samples.queries.size();
     for (int64_t first = block * args_.block_kv; first < end; first += keys_) {
@@ -80,7 +87,7 @@ class Worker {
           {ld_, k_, ld_, q_, scores_, width_, args_.scale, 0, reinterpret_cast<const char*>(k_)},
           keys.size(), count);
       const Scores scores = {scores_, keys.size(), RoundUp(count, tools_.isa.lanes), width_};
-      scorer_.FinishColumns(scores, samples, keys, sight.all.Holds(keys) ? nullptr : spans_);
+      scorer_.FinishColumns(scores, samples, {keys, sight.all.Holds(keys) ? nullptr : spans_});
       tools_.leaves.softmax({scores, {scores_, 0, 0, 0}, maximum, sum});
     }
   }
@@ -103,30 +110,48 @@ class Worker {
     }
   }
 
-  void Choose(int64_t row, int64_t first_sample, uint16_t* listed) const {
-    const int64_t blocks = CeilDiv(spans_[first_sample + kSamples - 1].size(), args_.block_kv);
-    Share(first_sample, blocks);
-    const auto block_of = [&](int64_t query) {
-      return Min(Max(query + DiagonalOf(args_), 0) / args_.block_kv, blocks - 1);
+  // Marks the blocks that are always kept, and returns all those that the queries may see.
+  Span Force(int64_t batch, Span queries) const {
+    std::fill_n(is_forced_, columns_, 0);
+    const auto force = [&](Span blocks) {
+      if (!blocks.empty()) std::fill_n(is_forced_ + blocks.first, blocks.size(), 1);
     };
-    const Span queries = QueriesOf(row);
-    const int64_t near_first = block_of(queries.first) - 1, near_last = block_of(queries.end - 1);
+    Span seen = {0, 0};
+    for (int64_t query = queries.first; query < queries.end; ++query) {
+      const Span keys = KeysInSight(args_, batch, query);
+      force(BlocksOf(keys & Span{0, keys.first + 1}));
+      seen = seen | keys;
+    }
+    for (int64_t range = 0; args_.keep.data && range < args_.keep_ranges; ++range) {
+      const kw_matrix ranges = HeadOf(args_.keep, batch, 0);
+      force(BlocksOf({IntegerAt(ranges, range, 0), IntegerAt(ranges, range, 1)}));
+    }
+    const Span blocks = BlocksOf(seen);
+    const auto block_of = [&](int64_t query) {
+      return Min(Max(query + DiagonalOf(args_), 0) / args_.block_kv, blocks.end - 1);
+    };
+    force(blocks & Span{block_of(queries.first) - 1, block_of(queries.end - 1) + 1});
+    return blocks;
+  }
 
-    int32_t* const end = order_ + blocks;
-    std::iota(order_, end, 0);
-    const double total = std::accumulate(shares_, shares_ + blocks, 0.0);
+  void Choose(int64_t batch, int64_t row, int64_t first_sample, uint16_t* listed) const {
+    const Span blocks = Force(batch, QueriesOf(row));
+    Share(first_sample, blocks.end);
+    int32_t* const end = order_ + blocks.size();
+    std::iota(order_, end, blocks.first);
+    const double total = std::accumulate(shares_, shares_ + blocks.end, 0.0);
     int32_t* kept = end;
     // A NaN leaves nothing to choose by. With every block kept, attention shows where it is.
-    if (args_.top_p < 1 && total == total) {
-      kept = std::partition(order_, end, [&](int32_t block) {
-        return block == 0 || (block >= near_first && block <= near_last);
-      });
+    if (total == total) {
+      kept = std::partition(order_, end, [&](int32_t block) { return is_forced_[block]; });
       std::sort(kept, end, [&](int32_t a, int32_t b) {
         return shares_[a] != shares_[b] ? shares_[a] > shares_[b] : a > b;
       });
+      const int32_t* const most = args_.top_k ? order_ + Min(args_.top_k, blocks.size()) : end;
+      const double wanted = args_.top_p < 1 && total > 0 ? args_.top_p * total : INFINITY;
       double held = 0;
       for (const int32_t* block = order_; block < kept; ++block) held += shares_[*block];
-      while (kept < end && held < args_.top_p * total) held += shares_[*kept++];
+      while (kept < most && held < wanted) held += shares_[*kept++];
       std::sort(order_, kept);
     }
     std::fill(std::copy(order_, kept, listed), listed + columns_, KW_SABI_PADDING);
@@ -141,6 +166,7 @@ class Worker {
   float *const scores_, *const maxima_, *const sums_;
   Span* const spans_;
   double* const shares_;
+  uint8_t* const is_forced_;
   int32_t* const order_;
 };
 
@@ -153,6 +179,7 @@ void SampledSelection::Execute(const Args& args, const kw_launch& launch, Arena&
   const auto workers =
       arena.TakeShares(team.threads(), [&](Arena& one) { Worker(args, tools_, one); });
   if (arena.counting()) return;
+  SelectBlocks::CheckContents(args);
   team.For(heads * panels, [&](int64_t task, int id) {
     const int64_t head = task / panels, first = (panels - 1 - task % panels) * together;
     Arena own = workers[id];

@@ -24,12 +24,23 @@ struct Recipe {
   bool with_lse = true;
   uint64_t seed = 0;  // Not 0: draws the head sizes and the options, of those that the kernel has.
   void (*adjust)(const AttentionTensors&, AttentionOptions&) = nullptr;
+  int64_t page_size = 0;  // Not 0: k and v are in pages, and s_kv is rounded up to them.
+  bool masked = false;    // Most of the listed blocks have a mask.
 };
+
+Recipe With(Recipe recipe, int64_t page_size, bool masked) {
+  recipe.page_size = page_size, recipe.masked = masked;
+  if (page_size) recipe.s_kv = RoundUp(recipe.s_kv, page_size);
+  return recipe;
+}
 
 // It runs on a device, and yet has every option but bias and softcap, and pads smaller heads.
 bool IsTriton(const Subject& kernel) { return kernel.name.rfind("triton", 0) == 0; }
 
 bool IsCuda(const Subject& kernel) { return kernel.on_device && !IsTriton(kernel); }
+
+// The others must refuse them by name.
+bool TakesPagesAndMasks(const Subject& kernel) { return !IsCuda(kernel); }
 
 void Put(const Operand& array, int64_t offset, int64_t value) {
   std::memcpy(array.At(Side::kHost) + offset * SizeOf(array.dtype), &value, SizeOf(array.dtype));
@@ -59,7 +70,62 @@ void DrawIndexList(const Device& device, const Recipe& r, Random& random,
   options.sabi = sabi;
 }
 
-// `range_of` gives each row's pair. Keys that none of them holds become NaN.
+// Mask 0 is scattered, 1 a band, 2 empty and 3 a corner. True is any byte but 0.
+void DrawBlockMasks(const Device& device, const Recipe& r, Random& random,
+                    AttentionOptions& options) {
+  const int64_t rows = CeilDiv(r.s_q, r.block_q), width = options.sabi_width;
+  const auto varied = [&] { return r.seed && random.Below(3) == 0; };
+  const int64_t batch = varied() ? 1 : r.batch, heads = varied() ? 1 : r.heads;
+  const auto numbers = std::make_shared<Operand>(
+      device, KW_INT32,
+      std::vector<Axis>{{r.batch, batch < r.batch ? 0 : heads * rows * width},
+                        {r.heads, heads < r.heads ? 0 : rows * width},
+                        {rows, width},
+                        {width, 1}});
+  options.masks = 4;
+  for (int64_t at = 0; at < batch * heads * rows * width; ++at) {
+    Put(*numbers, at, OneOf(random, {-1, 0, 0, 1, 1, 2, 3}));
+  }
+  const bool transposed = varied();
+  const auto masks =
+      std::make_shared<Operand>(device, KW_BOOL,
+                                std::vector<Axis>{{options.masks, r.block_q * r.block_kv},
+                                                  {1, 0},
+                                                  {r.block_q, transposed ? 1 : r.block_kv},
+                                                  {r.block_kv, transposed ? r.block_q : 1}});
+  for (int64_t query = 0; query < r.block_q; ++query) {
+    for (int64_t key = 0; key < r.block_kv; ++key) {
+      const bool shown[] = {random.Below(2) == 0, std::abs(key - query - 7) < 5, false,
+                            query < 9 && key > r.block_kv - 12};
+      for (int64_t mask = 0; mask < options.masks; ++mask) {
+        Put(*masks, mask * masks->stride(0) + query * masks->stride(2) + key * masks->stride(3),
+            shown[mask] * OneOf(random, {1, 1, 128, 2}));
+      }
+    }
+  }
+  numbers->Upload();
+  masks->Upload();
+  options.mask_index = numbers, options.block_masks = masks;
+}
+
+// Shuffled, and some of them used twice.
+void DrawPages(const AttentionTensors& tensors, Random& random, AttentionOptions& options) {
+  const AttentionShape& s = tensors.shape;
+  const int64_t width = s.s_kv / s.page_size, step = 1 + random.Below(2);
+  const auto shuffled = bench::ShuffledPages(tensors);
+  const auto table = std::make_shared<Operand>(
+      tensors.device, OneOf(random, {KW_INT32, KW_INT64}),
+      std::vector<Axis>{{s.batch, width * step}, {1, 0}, {1, 0}, {width, step}});
+  for (int64_t at = 0; at < s.batch * width; ++at) {
+    const int64_t from = random.Below(5) ? at : random.Below(s.batch * width);
+    Put(*table, at * step, IntegerAt(KW_INT32, shuffled->At(Side::kHost), from));
+  }
+  table->Upload();
+  options.page_table = table;
+}
+
+// `range_of` gives each row's pair. Keys that none of them holds become NaN, and the entries of a
+// page table before and after them all are no pages.
 void SetKeyRanges(const AttentionTensors& tensors, kw_dtype dtype, int64_t rows,
                   const std::function<std::pair<int64_t, int64_t>(int64_t row)>& range_of,
                   AttentionOptions& options) {
@@ -67,26 +133,41 @@ void SetKeyRanges(const AttentionTensors& tensors, kw_dtype dtype, int64_t rows,
   const auto ranges = std::make_shared<Operand>(
       tensors.device, dtype,
       std::vector<Axis>{{s.batch, 2 * rows}, {1, 0}, {s.s_q, rows == 1 ? 0 : 2}, {2, 1}});
+  const Operand* const table = options.page_table.get();
+  const int64_t slots = table ? s.page_size : s.s_kv;
+  std::vector<bool> seen(s.batch * s.s_kv);
   for (int64_t batch = 0; batch < s.batch; ++batch) {
-    std::vector<bool> seen(s.s_kv);
+    const auto entry = [&](int64_t key) {
+      return batch * table->stride(0) + key / slots * table->stride(3);
+    };
+    int64_t lowest = s.s_kv, highest = -1;
     for (int64_t row = 0; row < rows; ++row) {
       const auto [first, end] = range_of(row);
       Put(*ranges, 2 * (batch * rows + row), first);
       Put(*ranges, 2 * (batch * rows + row) + 1, end);
-      for (int64_t key = Max(first, 0); key < Min(end, s.s_kv); ++key) seen[key] = true;
+      for (int64_t key = Max(first, 0); key < Min(end, s.s_kv); ++key) {
+        const int64_t page =
+            table ? IntegerAt(table->dtype, table->At(Side::kHost), entry(key)) : batch;
+        seen[page * slots + key % slots] = true;
+        lowest = Min(lowest, key), highest = Max(highest, key);
+      }
     }
-    for (int64_t i = 0; i < s.kv_heads * s.s_kv; ++i) {
-      if (seen[i % s.s_kv]) continue;
+    for (int64_t key = 0; table && key < s.s_kv; key += slots) {
+      if (key + slots <= lowest || key > highest) Put(*table, entry(key), batch ? 1 << 30 : -1);
+    }
+  }
+  for (int64_t i = 0; i < s.batch * s.s_kv; ++i) {
+    for (int64_t head = 0; !seen[i] && head < s.kv_heads; ++head) {
       for (const Operand* keys : {&tensors.k, &tensors.v}) {
         Put(*keys,
-            batch * keys->stride(0) + i / s.s_kv * keys->stride(1) + i % s.s_kv * keys->stride(2),
-            -1);
+            i / slots * keys->stride(0) + head * keys->stride(1) + i % slots * keys->stride(2), -1);
       }
     }
   }
   ranges->Upload();
   tensors.k.Upload();
   tensors.v.Upload();
+  if (table) table->Upload();
   options.key_range = ranges;
 }
 
@@ -99,6 +180,22 @@ void DrawKeyRanges(const AttentionTensors& tensors, Random& random, AttentionOpt
     return std::pair{first, std::clamp<int64_t>(first - 1 + random.Below(longest + 1), 0, s.s_kv)};
   };
   SetKeyRanges(tensors, OneOf(random, {KW_INT32, KW_INT64}), rows, range_of, options);
+}
+
+void DrawLimitsOfSelection(const AttentionTensors& tensors, Random& random,
+                           AttentionOptions& options) {
+  const AttentionShape& s = tensors.shape;
+  if (random.Below(2)) options.top_k = 1 + random.Below(6);
+  if (random.Below(2)) DrawKeyRanges(tensors, random, options);
+  if (random.Below(2)) return;
+  options.keep_ranges = 2;
+  options.keep = std::make_shared<Operand>(tensors.device, OneOf(random, {KW_INT32, KW_INT64}),
+                                           std::vector<Axis>{{s.batch, 4}, {1, 0}, {2, 2}, {2, 1}});
+  for (int64_t at = 0; at < 4 * s.batch; at += 2) {
+    const int64_t first = random.Below(s.s_kv + 1);
+    Put(*options.keep, at, first);
+    Put(*options.keep, at + 1, Min(first + random.Below(40), s.s_kv));
+  }
 }
 
 void DrawBias(const AttentionTensors& tensors, Random& random, AttentionOptions& options) {
@@ -129,9 +226,9 @@ std::unique_ptr<Problem> Make(const Device& device, kw_operation operation, cons
   };
   const auto size = [&] { return OneOf(random, {1, 7, 16, 33, 40, 64, kernel.small ? 5 : 130}); };
   AttentionShape shape = {
-      r.batch,      r.heads, r.kv_heads, r.s_q,
-      r.s_kv,       0,       0,          kernel.dtype().value_or(random.Below(3)),
-      r.interleaved};
+      r.batch,       r.heads,    r.kv_heads, r.s_q,
+      r.s_kv,        0,          0,          kernel.dtype().value_or(random.Below(3)),
+      r.interleaved, r.page_size};
   const bool any_size = r.seed && !IsCuda(kernel);
   shape.head_size = any_size ? size() : kernel.Has("d128") ? 128 : kernel.on_device ? 64 : 36;
   for (const int largest : {256, 512}) {
@@ -150,10 +247,13 @@ std::unique_ptr<Problem> Make(const Device& device, kw_operation operation, cons
   if (operation == KW_SELECT_BLOCKS) {
     options.scale = 4 / std::sqrt(shape.head_size);
     if (!r.block_q) options.block_q = options.block_kv = KW_MIN_BLOCK_SIDE;
+    if (r.seed) DrawLimitsOfSelection(*tensors, random, options);
     return std::make_unique<bench::SelectionProblem>(tensors, options,
                                                      OneOf(random, {30, 90, 98, 100}) / 100.0);
   }
   if (r.block_q) DrawIndexList(device, r, random, options);
+  if (r.masked) DrawBlockMasks(device, r, random, options);
+  if (r.page_size) DrawPages(*tensors, random, options);
   if (sometimes()) options.window_left = 1 + random.Below(100);
   if (sometimes()) options.window_right = 1 + random.Below(100);
   if (sometimes() && !IsTriton(kernel)) options.softcap = OneOf(random, {1, 50});
@@ -212,6 +312,31 @@ void SpoilLastValue(const AttentionTensors& t, AttentionOptions&) {
   t.v.Upload();
 }
 
+void AddPagesAndMasks(kw_operation operation, const Subject& kernel, Random& random,
+                      std::vector<std::pair<std::string, Recipe>>& recipes) {
+  const bool forward = operation == KW_ATTENTION;
+  recipes.push_back({"block_masks", With({1, 2, 1, 140, 270, kNone, 128, 128, 100}, 0, true)});
+  if (forward) {
+    Recipe hidden = {1, 2, 1, 40, 60, kNone, 32, 32, 100}, partly_filled = {2, 2, 1, 20, 300};
+    hidden.adjust = SpoilLastValue;
+    partly_filled.adjust = [](const AttentionTensors& t, AttentionOptions& o) {
+      SetKeyRanges(t, KW_INT32, 1, [](int64_t) { return std::pair{37, 203}; }, o);
+    };
+    recipes.push_back({"masked_nan_value", With(hidden, 0, true)});
+    recipes.push_back({"pages", With({2, 2, 1, 20, 300, kBottom}, 16, false)});
+    recipes.push_back({"partly_filled_pages", With(partly_filled, 16, false)});
+  }
+  for (int i = 0; i < (kernel.small ? 6 : 18); ++i) {
+    Recipe r = RandomRecipe(random, kernel.small ? 80 : 170);
+    r.seed = random.Next();
+    if (kernel.Has("decode") && i % 4 == 0) r.s_kv *= 8;
+    const bool paged = forward && i % 3, masked = !paged || i % 3 == 1;
+    if (masked && !r.block_q) r.block_q = r.block_kv = KW_MIN_BLOCK_SIDE;
+    recipes.push_back({Join("random_", paged ? "pages_" : "", masked ? "masks_" : "", i),
+                       With(r, paged ? OneOf(random, {16, 16, 17, 48, 256}) : 0, masked)});
+  }
+}
+
 std::vector<std::pair<std::string, Recipe>> Recipes(kw_operation operation, const Subject& kernel) {
   std::vector<std::pair<std::string, Recipe>> recipes = {
       {"ragged_sparse_with_empty_row", {1, 1, 1, 270, 406, kNone, 128, 128}},
@@ -246,8 +371,12 @@ std::vector<std::pair<std::string, Recipe>> Recipes(kw_operation operation, cons
   for (int i = 0; i < (IsCuda(kernel) ? 6 : 12) * (kernel.small ? 1 : 4); ++i) {
     Recipe r = RandomRecipe(random, kernel.small ? 80 : kernel.on_device ? 400 : 170);
     r.seed = random.Next();
-    if (kernel.Has("decode") && i % 4 == 0) r.s_kv *= 8;
+    if ((kernel.Has("decode") && i % 4 == 0) || (operation == KW_SELECT_BLOCKS && i % 2))
+      r.s_kv *= 8;
     recipes.push_back({Join("random_", i), r});
+  }
+  if (operation != KW_SELECT_BLOCKS && TakesPagesAndMasks(kernel)) {
+    AddPagesAndMasks(operation, kernel, random, recipes);
   }
   for (auto& [name, r] : recipes) {
     if (kernel.Has("decode") && r.s_q > 4) r.s_q = 1 + r.s_q % 4;
@@ -328,11 +457,43 @@ void AddRefusals(const Subject& kernel, std::vector<Case>& cases) {
   long_range.adjust = [](const AttentionTensors& t, AttentionOptions& o) {
     SetKeyRanges(t, KW_INT32, 4, [](int64_t row) { return std::pair{0, 88 + row}; }, o);
   };
-  const auto make = [=](const Device& device) {
-    return Make(device, KW_ATTENTION, kernel, long_range);
+  const auto rejects = [&](const char* name, const Recipe& recipe, const char* message) {
+    const auto make = [=](const Device& device) {
+      return Make(device, KW_ATTENTION, kernel, recipe);
+    };
+    cases.push_back(
+        Failing<Forward>({"", make}, name, kInvalid, message, [](Forward&, Problem&) {}));
   };
-  cases.push_back(Failing<Forward>({"", make}, "long_range", kInvalid,
-                                   "key_range[0, 3, 1]: ", [](Forward&, Problem&) {}));
+  rejects("long_range", long_range, "key_range[0, 3, 1]: ");
+  const auto ask_for_pages = [](Forward& a) {
+    a.page_table = {a.q.data, KW_INT32, 0, 0, 0, 0}, a.page_size = 90, a.pages = 1;
+  };
+  refuses("small_pages", kInvalid, "page_table: a page must hold at least 16",
+          [=](Forward& a) { ask_for_pages(a), a.page_size = 15; });
+  refuses("part_of_a_page", kInvalid,
+          "s_kv: ", [=](Forward& a) { ask_for_pages(a), a.page_size = 16; });
+  refuses("masks_without_numbers", kInvalid,
+          "block_masks: ", [](Forward& a) { a.block_masks = {a.q.data, KW_BOOL, 0, 0, 0, 0}; });
+  if (TakesPagesAndMasks(kernel)) {
+    Recipe bad_page = With({2, 1, 1, 4, 64}, 16, false);
+    bad_page.adjust = [](const AttentionTensors&, AttentionOptions& o) {
+      Put(*o.page_table, o.page_table->stride(0) + 2 * o.page_table->stride(3), 8);
+      o.page_table->Upload();
+    };
+    Recipe bad_mask = With({1, 2, 1, 4, 90, kNone, 32, 32}, 0, true);
+    bad_mask.adjust = [](const AttentionTensors&, AttentionOptions& o) {
+      Put(*o.mask_index, 4, o.masks);
+      o.mask_index->Upload();
+    };
+    rejects("bad_page", bad_page, "page_table[1, 2]: must be one of the 8 pages, and is 8");
+    rejects("bad_mask", bad_mask, "mask_index[0, 1, 0, 1]: ");
+  } else {
+    refuses("page_table", kUnsupported, "page_table: ", ask_for_pages);
+    refuses("block_masks", kUnsupported, "block_masks: ", [](Forward& a) {
+      a.mask_index = {a.q.data, KW_INT32, 0, 0, 0, 0};
+      a.block_masks = {a.q.data, KW_BOOL, 0, 0, 0, 0};
+    });
+  }
   if (!kernel.on_device) return;
 
   refuses("bias", kUnsupported,
