@@ -18,6 +18,11 @@ def is_dense(result: Result) -> bool:
     return not result.tool and result.implementation in DENSE_IMPLEMENTATIONS
 
 
+def is_log(run: Run) -> bool:
+    """Only the rows of a text have a line."""
+    return any(result.location and result.location.line for result in run.results)
+
+
 def pooled(run: Run) -> Run:
     """Each timing of a dense case gets the samples of them all."""
     results = list(run.results)

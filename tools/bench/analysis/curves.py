@@ -2,7 +2,7 @@
 
 import statistics
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -89,8 +89,7 @@ def curves_of(
     lines = [
         Curve(problem, name, run.name, number, own, _times(own), _dense(part, name, baseline))
         for run in runs
-        for problem, results in grouped(_attention(run, diagnostics), _problem).items()
-        for number, part in enumerate(_repetitions(results), 1)
+        for problem, number, part in _parts(_attention(run, diagnostics))
         for name, same in grouped(part, lambda result: result.implementation).items()
         if name not in DENSE_IMPLEMENTATIONS
         for own in [{float(result.case["sparsity"]): result for result in same}]
@@ -136,16 +135,24 @@ def _problem(result: Result) -> Problem:
     return Problem(kv, q, s_q, h, b, d, s_kv, tuple(sorted(texts)))
 
 
-def _repetitions(results: Sequence[Result]) -> list[list[Result]]:
-    """Splits one problem's results into runs, in none of which a point comes twice."""
-    runs: list[dict[object, Result]] = []
-    for table in grouped(results, lambda result: result.table).values():
-        parts = _split_table(table)
-        # A sweep may go on under a second header.
-        if runs and runs[-1].keys().isdisjoint(parts[0]):
-            runs[-1] |= parts.pop(0)
-        runs += parts
-    return [list(run.values()) for run in runs]
+def with_run_numbers(run: Run) -> Run:
+    """Where a log of attention repeats a problem, each case says which run it is of."""
+    parts = list(_parts(run.results))
+    numbered = [replace(r, case={**r.case, "run": n}) for _, n, part in parts for r in part]
+    return replace(run, results=numbered) if any(n > 1 for _, n, _ in parts) else run
+
+
+def _parts(results: Iterable[Result]) -> Iterator[tuple[Problem, int, list[Result]]]:
+    """Splits each problem's results into numbered runs, in none of which a point comes twice."""
+    for problem, own in grouped(results, _problem).items():
+        runs: list[dict[object, Result]] = []
+        for table in grouped(own, lambda result: result.table).values():
+            parts = _split_table(table)
+            # A sweep may go on under a second header.
+            if runs and runs[-1].keys().isdisjoint(parts[0]):
+                runs[-1] |= parts.pop(0)
+            runs += parts
+        yield from ((problem, number, list(run.values())) for number, run in enumerate(runs, 1))
 
 
 def _split_table(results: Sequence[Result]) -> list[dict[object, Result]]:

@@ -1,19 +1,21 @@
-"""Any results as cases with named fields, each set against its baseline."""
+"""Any results as cases with named fields, each set against a baseline or against its peers."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from ...common.csv_table import parameter
 from ...common.diagnostics import Diagnostics, ToolError, UsageError, did_you_mean
 from ...common.enums import TextEnum
 from ...common.grouping import grouped
-from ...common.results import Result, Run, Value
+from ...common.results import DENSE, OURS, Result, Run, Value
 from .baselines import BLOCK, PATTERN, is_dense
 from .estimates import Estimate, Ratio, cost_ratio, estimate, like_with_like
 from .units import meaning
 
 # Who was measured. No parameter of a case is spelt like these.
 FILE, NAME, IMPLEMENTATION, KERNEL = WHO = ("<file>", "<name>", "<implementation>", "<kernel>")
+ONE_THREAD = "one thread"
 
 
 class Measure(TextEnum):
@@ -35,12 +37,12 @@ class View:
 
 @dataclass(frozen=True)
 class Entry:
-    """A measured case, with its repetitions merged."""
+    """A measured case, with its repetitions merged. `rivals` are what it is set against."""
 
     fields: Mapping[str, Value]
     result: Result
     estimate: Estimate
-    speedup: Ratio | None = None
+    rivals: Mapping[str, Estimate] = field(default_factory=dict)
     is_baseline: bool = False
     # The benchmark's own counter that the user named as the throughput.
     counter: str | None = None
@@ -49,12 +51,27 @@ class Entry:
     def cost(self) -> float:
         return -self.estimate.value if self.estimate.more_is_better else self.estimate.value
 
-    @property
-    def throughput(self) -> tuple[float, str] | None:
-        time, details = self.estimate.value, self.result.details
-        if self.estimate.unit is not None:
-            return (time, self.estimate.unit) if self.estimate.more_is_better else None
-        counters = _counters(self.result)
+    @cached_property
+    def speedups(self) -> dict[str, Ratio]:
+        own = self.estimate
+        return {name: cost_ratio(*like_with_like(each, own)) for name, each in self.rivals.items()}
+
+    def measured(self, measure: Measure | None) -> Estimate | None:
+        """No measure means the file's own. A speedup is over the first rival."""
+        own = self.estimate
+        if measure is Measure.SPEEDUP:
+            ratio = next(iter(self.speedups.values()), None)
+            return ratio and Estimate(ratio.value, ratio.spread, (), 1, "speedup", True)
+        if own.unit is not None:
+            is_wanted = measure is None or (measure is Measure.THROUGHPUT and own.more_is_better)
+            return own if is_wanted else None
+        if measure is Measure.THROUGHPUT:
+            rate = self._rate()
+            return rate and Estimate(rate[0], own.spread, (), 1, rate[1], True)
+        return own
+
+    def _rate(self) -> tuple[float, str] | None:
+        counters, details = _counters(self.result), self.result.details
         if self.counter:
             return (counters[self.counter], self.counter) if self.counter in counters else None
         for work, per_unit, unit in (
@@ -63,7 +80,7 @@ class Entry:
             (details.get("items"), 1, "M items/s"),
         ):
             if isinstance(work, int | float) and 0 < work < 1e60:
-                return work / time / per_unit, unit
+                return work / self.estimate.value / per_unit, unit
         # A file does not say how a counter was scaled, so it keeps its own name and value.
         return next(((value, name) for name, value in counters.items() if meaning(name)[1]), None)
 
@@ -76,7 +93,7 @@ def entries_of(runs: Sequence[Run], view: View, diagnostics: Diagnostics) -> lis
     entries = [
         Entry(_fields(results[0], run), results[0], found, counter=view.counter)
         for run in runs
-        for results in grouped(run.results, _identity).values()
+        for results in grouped(run.results, identity).values()
         if not (is_dense(results[0]) and results[0].case.get("sparsity"))
         if (found := estimate(results))
     ]
@@ -94,7 +111,7 @@ def entries_of(runs: Sequence[Run], view: View, diagnostics: Diagnostics) -> lis
     return entries
 
 
-def _identity(r: Result) -> object:
+def identity(r: Result) -> object:
     return r.operation, r.implementation, r.kernel, r.backend, r.label, frozenset(r.case.items())
 
 
@@ -139,40 +156,69 @@ def _baseline_field(entries: Sequence[Entry], baseline: str) -> tuple[str, str]:
 def _with_speedups(
     entries: Sequence[Entry], baseline: str, diagnostics: Diagnostics
 ) -> list[Entry]:
-    """A case's baseline agrees with it on every field that the baseline has, but for the named."""
     name, text = _baseline_field(entries, baseline)
     if any(entry.estimate.more_is_better is None for entry in entries):
         raise UsageError("--baseline needs to know whether more is better; give --unit or --better")
+    found = [
+        replace(entry, is_baseline=_equals(entry.fields.get(name), text))
+        for entry in _set_against(entries, name, text, baseline)
+    ]
+    if not any(entry.rivals for entry in found):
+        raise ToolError(f"--baseline: nothing else was measured on a case of '{baseline}'")
+    if alone := [entry for entry in found if not (entry.rivals or entry.is_baseline)]:
+        diagnostics.warning(
+            f"'{baseline}' has no time for {len(alone)} of the cases, such as "
+            f"{alone[0].result.case_name}; they have no speedup"
+        )
+    return found
+
+
+def own_name(results: Sequence[Result]) -> str:
+    """The implementation that is set against the others: ours, or else the team's first."""
+    names = [r.implementation for r in results if r.is_ours and r.implementation != DENSE]
+    return OURS if OURS in names or not names else names[0]
+
+
+def ours_against_all(run: Run) -> list[Entry]:
+    """Their rivals are the other implementations, and themselves on one thread."""
+    own, entries = own_name(run.results), entries_of([run], View(), Diagnostics())
+    for name in dict.fromkeys(r.implementation for r in run.results if r.implementation != own):
+        entries = _set_against(entries, IMPLEMENTATION, name, name)
+    ours = [entry for entry in entries if entry.result.implementation == own]
+    return _set_against(ours, "threads", "1", ONE_THREAD)
+
+
+def _set_against(entries: Sequence[Entry], name: str, text: str, rival: str) -> list[Entry]:
+    """Gives each a `rival`: the entry that is like it, but whose field `name` is `text`."""
     # The library may choose another kernel for each case, but a profiler lists them all.
     by_kernel = name not in (NAME, IMPLEMENTATION, KERNEL) and has_several_kernels(entries)
     free = {name, *([] if by_kernel else [KERNEL]), *([IMPLEMENTATION] if name == KERNEL else [])}
+    # A field that the rival lacks is passed over, unless to lack it is a value, as with `stack`.
+    series = grouped(entries, lambda e: (e.fields[FILE], e.fields[NAME], e.fields[IMPLEMENTATION]))
+    optional = {
+        n for each in series.values() for e in each for n in e.fields.keys() ^ each[0].fields
+    }
+
+    def is_base(entry: Entry) -> bool:
+        return _equals(entry.fields.get(name), text)
 
     def shared_fields(base: Entry) -> tuple[str, ...]:
         ignored = PATTERN + BLOCK if name == IMPLEMENTATION and is_dense(base.result) else ()
-        return tuple(sorted(base.fields.keys() - free - set(ignored)))
+        return tuple(sorted({*base.fields, *optional} - free - set(ignored)))
 
     def key(entry: Entry, names: Iterable[str]) -> object:
         return tuple((each, entry.fields.get(each)) for each in names)
 
-    bases = [entry for entry in entries if _equals(entry.fields.get(name), text)]
+    bases = list(filter(is_base, entries))
     cases = grouped(bases, lambda base: key(base, shared_fields(base)))
     times = {case: _baseline_time(same) for case, same in cases.items()}
     closest_first = sorted(dict.fromkeys(map(shared_fields, bases)), key=len, reverse=True)
     found = []
     for entry in entries:
         base = next(filter(None, (times.get(key(entry, names)) for names in closest_first)), None)
-        if _equals(entry.fields.get(name), text):
-            entry = replace(entry, is_baseline=True)
-        elif base and base.unit == entry.estimate.unit:
-            entry = replace(entry, speedup=cost_ratio(*like_with_like(base, entry.estimate)))
+        if base and base.unit == entry.estimate.unit and not is_base(entry):
+            entry = replace(entry, rivals={**entry.rivals, rival: base})
         found.append(entry)
-    if not any(entry.speedup for entry in found):
-        raise ToolError(f"--baseline: nothing else was measured on a case of '{baseline}'")
-    if alone := [entry for entry in found if not (entry.speedup or entry.is_baseline)]:
-        diagnostics.warning(
-            f"'{baseline}' has no time for {len(alone)} of the cases, such as "
-            f"{alone[0].result.case_name}; they have no speedup"
-        )
     return found
 
 

@@ -7,16 +7,62 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from ...common.grouping import grouped
-from ...common.results import Result, describe
 from .baselines import DENSE_IMPLEMENTATIONS
-from .entries import IMPLEMENTATION, KERNEL, NAME, Entry, fastest_kernels, label_of, varying
+from .entries import (
+    IMPLEMENTATION,
+    KERNEL,
+    NAME,
+    ONE_THREAD,
+    Entry,
+    Measure,
+    fastest_kernels,
+    label_of,
+    varying,
+)
 from .estimates import Ratio, cost_ratio
 from .limits import amount
-from .notation import count, factor, number, plus_minus, quantity
-from .tables import Row, peers_of, ratio_in
+from .notation import count, factor, plus_minus, quantity
 
 _MOST_SENTENCES = 6
 WIDE_SPREAD = 0.1
+
+
+def of_entries(entries: Sequence[Entry]) -> list[str]:
+    if not entries:
+        return ["No case has a time."]
+    rivals = dict.fromkeys(rival for entry in entries for rival in entry.rivals)
+    found = [
+        line
+        for rival in sorted(rivals, key=ONE_THREAD.__eq__)
+        for line in _standings(entries, rival)
+    ]
+    found = found or [_winners(entries) or _extremes(entries)]
+    if shares := list(filter(amount, (e.result.details.get("share_of_limit") for e in entries))):
+        reach = " to ".join(dict.fromkeys(f"{share:.0%}" for share in (min(shares), max(shares))))
+        found.append(f"Throughput is {reach} of the machine's peak.")
+    return found
+
+
+def _standings(entries: Sequence[Entry], rival: str) -> list[str]:
+    """Each case counts by its fastest kernel, and each thread count apart."""
+    changing = varying(entries)
+    names = [name for name in changing if name in (NAME, IMPLEMENTATION)]
+    apart = ["threads"] if "threads" in changing else []
+    unnamed = "The rest" if any(entry.is_baseline for entry in entries) else "Ours"
+    entries = fastest_kernels([entry for entry in entries if rival in entry.rivals])
+    most_sparse = max(amount(entry.fields.get("sparsity")) for entry in entries)
+    if most_sparse and rival in DENSE_IMPLEMENTATIONS:
+        apart.append("sparsity")
+        entries = [entry for entry in entries if entry.fields.get("sparsity") in (0, most_sparse)]
+    speedups = defaultdict(list)
+    for entry in entries:
+        words = label_of(entry, names) or unnamed, label_of(entry, apart)
+        speedups[" at ".join(filter(None, words))].append(entry.speedups[rival])
+    order = list(speedups)
+    if names:
+        order.sort(key=lambda who: -statistics.geometric_mean(r.value for r in speedups[who]))
+        order = order if len(order) <= _MOST_SENTENCES else [*order[:3], *order[-3:]]
+    return [_standing(who, rival, speedups[who]) for who in order]
 
 
 def _standing(who: str, other: str, ratios: Sequence[Ratio]) -> str:
@@ -47,75 +93,26 @@ def _outcome(ratio: Ratio) -> str:
     return "equal" if ratio.value == 1 else "faster" if ratio.value > 1 else "slower"
 
 
-def of_our_rows(rows: Sequence[Row], results: Sequence[Result]) -> list[str]:
-    """Each case counts by its fastest kernel, and each thread count apart."""
-    timed = (pair for pair in zip(rows, results, strict=True) if pair[0]["median_us"])
-    cases = grouped(timed, lambda pair: (pair[1].backend, describe(pair[1].case)))
-    rows = [min(same, key=lambda pair: pair[0]["median_us"])[0] for same in cases.values()]
-    if not rows:
-        return ["No case has a time."]
-    threads = list(dict.fromkeys(row.get("threads") for row in rows))
-    most_sparse = max(amount(row.get("sparsity")) for row in rows)
-    ratios = defaultdict(list)
-    for peer in peers_of(rows):
-        for row in rows:
-            setting = [f"on {row.get('threads')} thread(s)"] if len(threads) > 1 else []
-            if most_sparse and peer in DENSE_IMPLEMENTATIONS:
-                if row.get("sparsity") not in (0, most_sparse):
-                    continue
-                setting.append(f"at sparsity {row['sparsity']:g}")
-            if ratio := ratio_in(row, f"vs_{peer}"):
-                ratios[" ".join(["Ours", *setting]), peer].append(ratio)
-    found = [_standing(who, peer, each) for (who, peer), each in ratios.items()]
-    found += of_shares(row.get("share_of_limit") for row in rows)
-    return found or [f"{count(len(rows), 'case')} timed, with nothing to compare them to."]
-
-
-def of_shares(values: Iterable[Any]) -> list[str]:
-    if not (shares := list(filter(amount, values))):
-        return []
-    reach = " to ".join(dict.fromkeys(f"{share:.0%}" for share in (min(shares), max(shares))))
-    return [f"Throughput is {reach} of the machine's peak."]
-
-
-def of_excess(shares: Iterable[Any]) -> list[str]:
-    if not (above := sum(round(share, 2) > 1 for share in filter(amount, shares))):
-        return []
-    cause = "the data fit in a cache, or the peak is too low"
-    return [f"{count(above, 'measurement')} passed 100% of the peak: {cause}."]
-
-
-def of_entries(entries: Sequence[Entry], baseline: str | None) -> list[str]:
-    names = [name for name in varying(entries) if name in (NAME, IMPLEMENTATION)]
-    speedups = defaultdict(list)
-    for entry in fastest_kernels([entry for entry in entries if entry.speedup]):
-        assert entry.speedup
-        speedups[label_of(entry, names) or "The rest"].append(entry.speedup)
-    if speedups:
-        mean = statistics.geometric_mean
-        ranked = sorted(speedups.items(), key=lambda pair: -mean(r.value for r in pair[1]))
-        shown = ranked if len(ranked) <= _MOST_SENTENCES else [*ranked[:3], *ranked[-3:]]
-        return [_standing(who, str(baseline), ratios) for who, ratios in shown]
-    ranked_by = [name for name in (IMPLEMENTATION, KERNEL) if name in varying(entries)]
-    can_rank = ranked_by and entries[0].estimate.more_is_better is not None
-    if can_rank and (winners := _winners(entries, ranked_by[0])):
-        return [winners]
+def _extremes(entries: Sequence[Entry]) -> str:
     low, high = (pick(entries, key=lambda entry: entry.estimate.value) for pick in (min, max))
     if low is high:
-        return [f"All are {quantity(low.estimate)}." if entries[1:] else f"{_named(low, entries)}."]
-    return [f"From {_named(low, entries)} to {_named(high, entries)}."]
+        return f"All are {quantity(low.estimate)}." if entries[1:] else f"{_named(low, entries)}."
+    return f"From {_named(low, entries)} to {_named(high, entries)}."
 
 
 def _named(entry: Entry, entries: Sequence[Entry]) -> str:
     text = f"{quantity(entry.estimate)} {plus_minus(entry.estimate.spread)}".strip()
-    if entry.result.operations and (rate := entry.throughput):
-        text += f", {number(rate[0])} {rate[1]}"
+    if entry.result.operations and (rate := entry.measured(Measure.THROUGHPUT)):
+        text += f", {quantity(rate)}"
     label = label_of(entry, varying(entries))
     return f"{text} ({label})" if label else text
 
 
-def _winners(entries: Sequence[Entry], field: str) -> str:
-    rivals = grouped(entries, lambda entry: (entry.result.operation, entry.result.label))
+def _winners(entries: Sequence[Entry]) -> str:
+    field = next((name for name in (IMPLEMENTATION, KERNEL) if name in varying(entries)), None)
+    if not field or entries[0].estimate.more_is_better is None:
+        return ""
+    rivals = grouped(entries, lambda entry: (entry.result.operation, entry.result.case_name))
     wins: Counter[str] = Counter()
     contests = [sorted(each, key=lambda e: e.cost) for each in rivals.values() if len(each) > 1]
     for first, *rest in contests:
@@ -128,6 +125,13 @@ def _winners(entries: Sequence[Entry], field: str) -> str:
     parts += [f"others in {sum(n for _, n in wins.most_common()[3:]):,}"] * (len(wins) > 3)
     parts += [f"a tie in {ties:,}"] * bool(ties)
     return f"The best in {count(len(contests), 'case')}: {', '.join(parts)}." if contests else ""
+
+
+def of_excess(shares: Iterable[Any]) -> list[str]:
+    if not (above := sum(round(share, 2) > 1 for share in filter(amount, shares))):
+        return []
+    cause = "the data fit in a cache, or the peak is too low"
+    return [f"{count(above, 'measurement')} passed 100% of the peak: {cause}."]
 
 
 def of_noise(spreads: Sequence[float | None]) -> list[str]:

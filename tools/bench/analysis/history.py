@@ -10,7 +10,7 @@ from ...common.diagnostics import Diagnostics, ToolError
 from ...common.results import Result, Run, joined
 from .changes import Change, Noise, Past, change_of, noises, onset
 from .comparison import Comparison, Criteria, Evidence, Onset, Verdict, judge, pairs_of
-from .entries import View, entries_of
+from .entries import Measure, View, entries_of
 from .estimates import Estimate, Ratio, estimate
 
 # A rounded time can repeat exactly.
@@ -81,9 +81,9 @@ def _speedups(history: Sequence[Run], new: Sequence[Run], baseline: str) -> dict
     unit = f"\N{MULTIPLICATION SIGN} {baseline}"
     # A disturbance of both sides widens their spreads and not their ratio, so it gets none.
     return {
-        id(entry.result): Estimate(entry.speedup.value, None, (), 1, unit, more_is_better=True)
+        id(entry.result): replace(speedup, spread=None, unit=unit)
         for entry in entries
-        if entry.speedup
+        if (speedup := entry.measured(Measure.SPEEDUP))
     }
 
 

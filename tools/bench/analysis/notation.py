@@ -13,19 +13,23 @@ def number(value: float, digits: int = 4) -> str:
     return f"{value:,.{max(0, digits - 1 - math.floor(math.log10(value)))}f}"
 
 
-def time_unit(microseconds: float) -> tuple[float, str]:
+def _time_unit(microseconds: float) -> tuple[float, str]:
     return next((unit for unit in _TIME_UNITS if microseconds >= unit[0]), _TIME_UNITS[-1])
 
 
-def duration(microseconds: float) -> str:
-    scale, unit = time_unit(microseconds)
-    return f"{number(microseconds / scale)} {unit}"
-
-
 def quantity(found: Estimate) -> str:
-    if found.unit is None:
-        return duration(found.value)
-    return f"{number(found.value)} {found.unit}".strip()
+    scale, unit = _time_unit(found.value) if found.unit is None else (1, found.unit)
+    return f"{number(found.value / scale)} {unit}".strip()
+
+
+def value_axis(typical: Estimate) -> tuple[float, str]:
+    """What divides the values along it, and its label."""
+    better = {True: ", higher is better", False: ", lower is better", None: ""}
+    scale, label = 1.0, typical.unit or "value (the file gives no unit)"
+    if typical.unit is None:
+        scale, unit = _time_unit(typical.value)
+        label = f"time ({unit})"
+    return scale, label + better[typical.more_is_better]
 
 
 def plus_minus(spread: float | None) -> str:

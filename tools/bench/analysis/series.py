@@ -19,7 +19,8 @@ from .entries import (
     label_of,
     varying,
 )
-from .notation import time_unit
+from .estimates import Estimate
+from .notation import value_axis
 from .panels import COLORS, Look, Panel, Point
 
 # More than these cannot be told apart at a glance.
@@ -43,7 +44,7 @@ def panels_of(entries: Sequence[Entry], view: View, diagnostics: Diagnostics) ->
     if measure is Measure.SPEEDUP and not view.baseline:
         raise UsageError("--y speedup needs --baseline NAME")
     placed = [entry for entry in entries if not x or x in entry.fields]
-    measured = [entry for entry in placed if _unit(entry, measure) is not None]
+    measured = [entry for entry in placed if entry.measured(measure)]
     if measure and not measured:
         raise ToolError(f"no case has a {measure}: {_WHY_NOT[measure]}")
     for had, kept, lack in ((entries, placed, view.x), (placed, measured, measure)):
@@ -58,7 +59,7 @@ def groups_of(entries: Sequence[Entry]) -> list[list[Entry]]:
 
     def kind(family: Sequence[Entry]) -> object:
         first, names = family[0], frozenset(name for e in family for name in e.result.case)
-        compared = any(entry.speedup or entry.is_baseline for entry in family)
+        compared = any(entry.rivals or entry.is_baseline for entry in family)
         return first.result.tool or first.result.operation, first.estimate.unit, names, compared
 
     families = grouped(entries, lambda e: (e.result.tool, e.result.operation, e.estimate.unit))
@@ -108,79 +109,57 @@ def _lines(entries: Sequence[Entry], x: str | None) -> dict[str, list[Entry]]:
     return grouped(entries, lambda entry: label_of(entry, names))
 
 
-def _measured(entry: Entry, measure: Measure | None) -> tuple[float, str] | None:
-    """A value and its unit. No measure means the file's own."""
-    found = entry.estimate
-    if measure is Measure.SPEEDUP:
-        return (entry.speedup.value, "speedup") if entry.speedup else None
-    if measure is Measure.THROUGHPUT:
-        return entry.throughput
-    if found.unit is None:
-        return found.value, "us"
-    return None if measure else (found.value, found.unit)
-
-
-def _unit(entry: Entry, measure: Measure | None) -> str | None:
-    return found[1] if (found := _measured(entry, measure)) else None
-
-
 def _panels(entries: Sequence[Entry], view: View) -> list[Panel]:
     if view.y is None and all(entry.result.operations for entry in entries):
         view = replace(view, y=Measure.THROUGHPUT)
-    return [_panel(part, view) for part in grouped(entries, lambda e: _unit(e, view.y)).values()]
+    units = grouped(entries, lambda entry: _y(entry, view).unit)
+    return [_panel(part, view) for part in units.values()]
+
+
+def _y(entry: Entry, view: View) -> Estimate:
+    return entry.measured(view.y) or entry.estimate
 
 
 def _panel(entries: Sequence[Entry], view: View) -> Panel:
     title, x = title_of(entries), view.x or _usual_axis(entries)
     if _is_crowded(entries, x) and has_several_kernels(entries):
         entries, title = fastest_kernels(entries), f"{title}: the fastest kernel of each case"
-    values = sorted(found[0] for entry in entries if (found := _measured(entry, view.y)))
-    scale, y_label, is_rate = _value_axis(entries[0], view, values[len(values) // 2])
+    values = sorted((_y(entry, view) for entry in entries), key=lambda found: found.value)
+    typical, is_speedup = values[len(values) // 2], view.y is Measure.SPEEDUP
+    scale, y_label = (1, f"speedup over {view.baseline}") if is_speedup else value_axis(typical)
+    # A rate climbs to a plateau, and the plateau is what matters.
+    is_rate = typical.more_is_better and not is_speedup
     lines = {}
     for label, line in _lines(entries, x).items():
         if x and not any(isinstance(entry.fields[x], str) for entry in line):
             line.sort(key=lambda entry: entry.fields[str(x)])
-        name = label or line[0].result.implementation or line[0].result.operation
-        lines[name] = [_point(entry, name, x, view.y, scale) for entry in line]
+        lines[label or line[0].result.implementation or line[0].result.operation] = line
     return Panel(
         title,
         _axis_label(entries, x) if x else "",
         y_label,
-        lines,
-        {} if x else _bar_looks(dict(zip(lines, _lines(entries, x).values(), strict=True)), view),
-        level=1 if view.y is Measure.SPEEDUP else None,
-        # A rate climbs to a plateau, and the plateau is what matters.
-        is_logarithmic=values[-1] > _WIDE_RANGE * values[0] and not is_rate,
+        {
+            name: [_point(e, name, x, _y(e, view), scale) for e in own]
+            for name, own in lines.items()
+        },
+        {} if x else _bar_looks(lines, view),
+        level=1 if is_speedup else None,
+        is_logarithmic=values[-1].value > _WIDE_RANGE * values[0].value and not is_rate,
     )
 
 
-def _point(entry: Entry, line: str, x: str | None, measure: Measure | None, scale: float) -> Point:
-    y, unit = _measured(entry, measure) or (0, "")
-    spread = (entry.speedup if entry.speedup and unit == "speedup" else entry.estimate).spread
+def _point(entry: Entry, line: str, x: str | None, y: Estimate, scale: float) -> Point:
     row = {
         "operation": entry.result.operation,
         "line": line,
         "axis": x,
         "x": entry.fields[x] if x else None,
-        "y": y,
-        "y_spread": spread,
-        "unit": unit or None,
+        "y": y.value,
+        "y_spread": y.spread,
+        "unit": "us" if y.unit is None else y.unit or None,
         "parameters": dict(entry.result.case),
     }
-    return Point(entry.fields[x] if x else line, y / scale, spread, row=row)
-
-
-def _value_axis(entry: Entry, view: View, typical: float) -> tuple[float, str, bool]:
-    """What divides the values, their label, and whether they are rates."""
-    unit, found = _unit(entry, view.y), entry.estimate
-    if view.y is Measure.SPEEDUP:
-        return 1, f"speedup over {view.baseline}", False
-    if found.unit is None and view.y is not Measure.THROUGHPUT:
-        scale, name = time_unit(typical)
-        return scale, f"time ({name}), lower is better", False
-    more = True if found.unit is None else found.more_is_better
-    better = "" if more is None else f", {'higher' if more else 'lower'} is better"
-    return 1, (unit or "value (the file gives no unit)") + better, bool(more)
+    return Point(entry.fields[x] if x else line, y.value / scale, y.spread, row=row)
 
 
 def _axis_label(entries: Sequence[Entry], x: str) -> str:
@@ -196,7 +175,7 @@ def _bar_looks(bars: Mapping[str, Sequence[Entry]], view: View) -> dict[str, Loo
     looks: dict[str, Look] = {}
     for rank, names in enumerate(owners.values()):
         for name in names:
-            speedup = bars[name][0].speedup if view.y is Measure.SPEEDUP else None
-            alpha = 0.35 if speedup and speedup.is_within_noise else 1
+            speedups = bars[name][0].speedups.values() if view.y is Measure.SPEEDUP else ()
+            alpha = 0.35 if any(speedup.is_within_noise for speedup in speedups) else 1
             looks[name] = {"color": COLORS[rank * (len(owners) <= len(COLORS))], "alpha": alpha}
     return looks

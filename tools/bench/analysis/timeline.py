@@ -6,7 +6,7 @@ from pathlib import PurePath
 
 from ...common.results import Run
 from .comparison import Comparison
-from .notation import time_unit
+from .notation import value_axis
 from .panels import COLORS, Look, Panel, Point
 
 _THRESHOLD: Look = {"color": COLORS[5], "linestyle": ":", "linewidth": 1}
@@ -14,8 +14,7 @@ _THRESHOLD: Look = {"color": COLORS[5], "linestyle": ":", "linewidth": 1}
 
 def timeline(comparison: Comparison, runs: Sequence[Run], threshold: float) -> Panel:
     course, old, last = comparison.course, comparison.old, [*comparison.course.values()][-1]
-    scale, unit = time_unit(last.value) if last.unit is None else (1, last.unit or "value")
-    better = {True: ", higher is better", False: ", lower is better", None: ""}[last.more_is_better]
+    scale, y_label = value_axis(last)
     points = [Point(place, found.value / scale, found.spread) for place, found in course.items()]
     lines: dict[str, tuple[list[Point], Look]] = {}
     lines["each run"] = points, {"color": COLORS[0], "marker": "o"}
@@ -23,7 +22,7 @@ def timeline(comparison: Comparison, runs: Sequence[Run], threshold: float) -> P
         slower = [Point(p.x, p.y, is_measured=False) for p in points if int(p.x) >= onset.place]
         lines[str(onset)] = slower, {"color": COLORS[5], "marker": "o"}
     level = old.value / scale if old and comparison.ratio else None
-    if level and better:
+    if level and last.more_is_better is not None:
         limit = level * (1 + threshold) ** (-1 if last.more_is_better else 1)
         ends = [Point(place, limit, is_measured=False) for place in (0, len(runs) - 1)]
         lines[f"{threshold * 100:g}% past the best level"] = ends, _THRESHOLD
@@ -33,7 +32,7 @@ def timeline(comparison: Comparison, runs: Sequence[Run], threshold: float) -> P
     return Panel(
         comparison.name,
         "runs, oldest first",
-        unit + better,
+        y_label,
         {name: line for name, (line, _) in lines.items()},
         {name: look for name, (_, look) in lines.items()},
         level=level,

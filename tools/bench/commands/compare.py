@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 from ...common.command import Parser, flag, format_flag, number_from
 from ...common.diagnostics import Diagnostic, Diagnostics, Location, UsageError
-from ...common.output import Format, format_table
+from ...common.output import Format
 from ...common.results import Run, first_few, joined
 from ..analysis.comparison import Allowance, Comparison, Criteria, Verdict, compare_runs, mismatch
 from ..analysis.history import compare_history, latest
 from ..outcome import Outcome
-from ..report import provenance, verdicts
+from ..report import grids, provenance, verdicts
 from .flags import FORMATS, words_from
 from .history import History
 
@@ -74,7 +74,7 @@ def compare(request: CompareRequest, diagnostics: Diagnostics) -> Outcome:
     if request.format is Format.MARKDOWN:
         text = verdicts.markdown(comparisons, criteria, (old, new), changes, objections)
         return Outcome(None, text, notes, failed)
-    return Outcome(None, format_table(verdicts.table(comparisons)), notes, failed)
+    return Outcome(None, grids.as_text(verdicts.table(comparisons)), notes, failed)
 
 
 def _check_direction(comparisons: Sequence[Comparison], new: Run, diagnostics: Diagnostics) -> None:

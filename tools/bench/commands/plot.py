@@ -7,10 +7,10 @@ from pathlib import Path
 
 from ...common.command import FORCE, Parser, flag, format_flag, number_from
 from ...common.diagnostics import Diagnostics, Location, ToolError, UsageError, did_you_mean
-from ...common.output import Format, format_table
+from ...common.output import Format
 from ...common.results import REFERENCE, Run
 from ...common.writer import write_file
-from ..analysis import baselines, tables
+from ..analysis import baselines
 from ..analysis.attention import Style, attention_panel
 from ..analysis.cases import case_panels
 from ..analysis.curves import AGGREGATES, BASELINE_SOURCES, Baseline, curves_of
@@ -22,7 +22,7 @@ from ..analysis.series import panels_of
 from ..analysis.timeline import timeline
 from ..formats.inputs import Inputs, warn_of_wrong_results
 from ..outcome import Outcome
-from ..report import drawing, figures
+from ..report import drawing, figures, grids
 from .flags import BASELINE, add_view, name_or_time
 from .history import History
 
@@ -119,7 +119,7 @@ def speedups(request: SpeedupsRequest, diagnostics: Diagnostics) -> Outcome:
     names = ("operation", "settings", "file", "run")
     constant = [name for name in names if len({row.get(name) for row in rows}) == 1]
     shown = [] if request.format is Format.JSON else rows
-    text = format_table(tables.for_reading(shown, [*constant, "parameters"]))
+    text = grids.as_text(grids.of_rows(shown, [*constant, "parameters"]))
     return Outcome(rows, text, notes, wrong)
 
 
@@ -175,18 +175,13 @@ def _against_sparsity(runs: Sequence[Run], request: Points, diagnostics: Diagnos
     for run in runs if baseline and source != "self" and not times else ():
         baselines.warn_of_drift(run.results, diagnostics)
     # A log's lines keep their own references, as they do in the plotter that this replaces.
-    runs = [run if _is_log(run) else baselines.pooled(run) for run in runs]
+    runs = [run if baselines.is_log(run) else baselines.pooled(run) for run in runs]
     curves = curves_of(runs, baseline, diagnostics, request.aggregate)
     for run in runs:
         if any(result.operation == "other" for result in run.results):
             problem = "left out: the rows of a table with no sparsity column"
             diagnostics.warning(problem, Location(run.name))
     return attention_panel(curves, baseline, request.style)
-
-
-def _is_log(run: Run) -> bool:
-    """Only the rows of a text have a line."""
-    return any(result.location and result.location.line for result in run.results)
 
 
 def _image_path(path: Path) -> Path:

@@ -10,12 +10,11 @@ from typing import Any
 from ...common.diagnostics import Diagnostics
 from ...common.interrupts import uninterrupted
 from ...common.locks import locked
-from ...common.output import format_table
 from ...common.results import Result, Run, Status, describe, to_json
 from ...common.writer import write_files
-from ..analysis import baselines, tables
+from ..analysis import baselines
 from ..outcome import Outcome
-from . import figures, page, provenance
+from . import figures, grids, page, provenance
 
 RESULTS, _REPORT, _EARLIER = "results.json", "report.html", "earlier"
 
@@ -66,12 +65,12 @@ def _publish(run: Run, folder: Path) -> Outcome:
         chapter = page.chapter(run, Diagnostics())
         sections = chapter.sections
         files: dict[Path, str | bytes] = {folder / _REPORT: page.render([chapter])}
-        drawn = {f"{s.operation}.png": s.figure for s in sections if s.figure}
+        drawn = {f"{s.rows[0]['operation']}.png": s.figure for s in sections if s.figure}
         files |= {folder / name: figures.picture(figure, "png") for name, figure in drawn.items()}
         write_files(files)
     names = ", ".join([RESULTS, *(path.name for path in files)])
     notes.append(f"wrote {names} in {folder.absolute()}")
-    rows = [{"operation": s.operation, **row} for s in sections for row in s.rows]
+    rows = [row for section in sections for row in section.rows]
     return Outcome(rows, "\n\n".join(map(_text, sections)), notes)
 
 
@@ -94,5 +93,7 @@ def _next_shelf(folder: Path) -> Path:
 
 
 def _text(section: page.Section) -> str:
-    table = format_table(tables.for_reading(section.rows, section.hidden))
-    return "\n".join([section.title, table, *tables.geometric_means(section.rows)])
+    """A case with no time is an error, which says so."""
+    timed = [row for row in section.rows if row["median_us"]]
+    table = grids.as_text(grids.of_rows(timed, ["operation", "status", *section.shared]))
+    return "\n".join(filter(None, [section.title, table, *section.findings]))

@@ -1,23 +1,24 @@
-"""The page's tables, in which every time and ratio carries its spread."""
+"""Tables in which every time and ratio carries its spread, for a page or for a terminal."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from ...common.grouping import grouped
-from ..analysis.entries import IMPLEMENTATION, NAME, Entry, varying
+from ...common.output import format_table
+from ..analysis.entries import IMPLEMENTATION, NAME, Entry, Measure, varying
 from ..analysis.estimates import Estimate, Ratio
 from ..analysis.findings import WIDE_SPREAD
 from ..analysis.limits import amount
-from ..analysis.notation import duration, factor, number, plus_minus, quantity
-from ..analysis.tables import Row, peers_of, ratio_in
+from ..analysis.notation import factor, number, plus_minus, quantity
+from ..analysis.tables import QUALITY, Row, spread_key
 
 _SIDE_BY_SIDE = 4
-_MEASURED = ("kernel", "median_us", "gflops", "scaling", "share_of_limit", "limit")
+# Their cells are long, so they come last.
+_WIDE_COLUMNS = ("kernel", "reason")
 
 
-@dataclass(frozen=True)
-class Cell:
-    """`kind` is its style: text, number, or for a ratio faster, slower or noise."""
+class Cell(NamedTuple):
+    """`kind` is its style: text, name, number, or for a ratio faster, slower or noise."""
 
     text: str = ""
     kind: str = "text"
@@ -37,29 +38,27 @@ class Cell:
 Grid = dict[str, list[Cell]]
 
 
-def of_our_rows(rows: Sequence[Row], hidden: Collection[str]) -> Grid:
-    peers = peers_of(rows)
-    measured = {*_MEASURED, *(f"vs_{peer}" for peer in peers), *(f"{peer}_us" for peer in peers)}
-    names = dict.fromkeys(name for row in rows for name in row if name not in (*hidden, *measured))
-    settings = [name for name in names if not name.endswith("_spread")]
+def of_rows(rows: Sequence[Row], hidden: Collection[str]) -> Grid:
+    """What `--format json` prints, rounded. A spread joins its number, and ~ marks noise."""
+    fractional = {key for row in rows for key, value in row.items() if isinstance(value, float)}
 
-    def cells(row: Row) -> dict[str, Cell]:
-        time, rate, spread = row["median_us"], row["gflops"], row["median_spread"]
-        found = {name.replace("_", " "): _plain(row.get(name)) for name in settings}
-        found["time"] = Cell(duration(time), "number", spread) if time else Cell()
-        found["GFLOP/s"] = Cell(number(rate), "number", spread) if rate else Cell()
-        found["share of peak"] = _share(row)
-        for peer in peers:
-            own = f"{duration(row[f'{peer}_us'] or 1)} {plus_minus(row[f'{peer}_spread'])}"
-            found[f"vs {peer}"] = _ratio(ratio_in(row, f"vs_{peer}"), own)
-        scaling = ratio_in(row, "scaling") if row.get("threads") != 1 else None
-        found["vs one thread"] = _ratio(scaling)
-        return found | {"kernel": Cell(row["kernel"] or "", "name")}
+    def cell(row: Row, key: str) -> Cell:
+        value, spread = row[key], row.get(spread_key(key))
+        if key not in fractional or not isinstance(value, int | float):
+            return _plain(value)._replace(spread=spread)
+        decimals = 2 if key.endswith("_us") else 1 if key == "gflops" else 3
+        is_noise = (
+            key.startswith(("vs_", "scaling", "speedup")) and Ratio(value, spread).is_within_noise
+        )
+        return Cell(f"{'~' * is_noise}{value:.{decimals}f}", "number", spread)
 
-    return columns(list(map(cells, rows)))
+    def is_shown(key: str) -> bool:
+        return key not in hidden and not key.endswith("_spread")
+
+    return columns([{key: cell(row, key) for key in filter(is_shown, row)} for row in rows])
 
 
-def of_entries(entries: Sequence[Entry], baseline: str | None) -> Grid:
+def of_entries(entries: Sequence[Entry]) -> Grid:
     """A few rivals on the same cases stand side by side. Otherwise each entry has a row."""
     names = varying(entries)
     rival = next((name for name in (IMPLEMENTATION, NAME) if name in names), "")
@@ -75,14 +74,27 @@ def of_entries(entries: Sequence[Entry], baseline: str | None) -> Grid:
         found = {heading: _plain(row[0].fields.get(n)) for n, heading in headings.items()}
         for entry in row:
             who = f"{entry.fields[rival]}: " if rival else ""
-            measure = "time" if entry.estimate.unit is None else "value"
-            found[who + measure] = _measured(entry.estimate)
-            found[who + "throughput"] = _rate(entry)
-            found[who + "share of peak"] = _share(entry.result.details)
-            found[f"{who}vs {baseline}"] = _ratio(entry.speedup)
-        return found
+            found |= {who + name: cell for name, cell in _figures(entry, not rival).items()}
+        return {"kernel": _plain(row[0].result.kernel)} | found
 
     return columns(list(map(cells, rows)))
+
+
+def _figures(entry: Entry, with_rivals_times: bool) -> dict[str, Cell]:
+    own, details = entry.estimate, entry.result.details
+    found = {name.replace("_", " "): _plain(details.get(name)) for name in QUALITY}
+    samples = f"{'mean of ' * own.is_mean}{own.count:,} samples" if own.count > 1 else ""
+    found["time" if own.unit is None else "value"] = measured(own)._replace(note=samples)
+    if own.unit is None and (rate := entry.measured(Measure.THROUGHPUT)):
+        found[str(rate.unit)] = Cell(number(rate.value), "number", rate.spread)
+    if share := amount(details.get("share_of_limit")):
+        found["share of peak"] = Cell(
+            f"{share:.0%}", "number", note=str(details.get("limit") or "")
+        )
+    for name, rival in entry.rivals.items():
+        note = f"{quantity(rival)} {plus_minus(rival.spread)}".strip() * with_rivals_times
+        found[f"vs {name}"] = _speedup(entry.speedups[name])._replace(note=note)
+    return found
 
 
 def _plain(value: object) -> Cell:
@@ -93,42 +105,40 @@ def _plain(value: object) -> Cell:
     return Cell("" if value is None else str(value), "name" if len(str(value)) > 30 else "text")
 
 
-def _measured(found: Estimate) -> Cell:
-    samples = f"{found.count:,} samples" if found.count > 1 else ""
-    note = f"mean of {samples}" if found.is_mean and samples else samples
-    return Cell(quantity(found), "number", found.spread, note)
+def measured(found: Estimate | None) -> Cell:
+    return Cell(quantity(found), "number", found.spread) if found else Cell()
 
 
-def _rate(entry: Entry) -> Cell:
-    if entry.estimate.unit is not None or not (rate := entry.throughput):
-        return Cell()
-    return Cell(f"{number(rate[0])} {rate[1]}", "number", entry.estimate.spread)
-
-
-def _share(details: Mapping[str, object]) -> Cell:
-    share = amount(details.get("share_of_limit"))
-    return Cell(f"{share:.0%}", "number", note=str(details.get("limit") or "")) if share else Cell()
-
-
-def _ratio(ratio: Ratio | None, note: str = "") -> Cell:
-    if ratio is None:
-        return Cell()
+def _speedup(ratio: Ratio) -> Cell:
     level = ratio.is_within_noise or ratio.value == 1
     kind = "noise" if level else "faster" if ratio.value > 1 else "slower"
     # With no spread, a difference of a few percent earns no colour.
     if ratio.spread is None and 1 / (1 + WIDE_SPREAD) <= ratio.value <= 1 + WIDE_SPREAD:
         kind = "number"
-    return Cell(factor(ratio), kind, ratio.spread, note.strip())
+    return Cell(factor(ratio), kind, ratio.spread)
 
 
 def columns(rows: Sequence[Mapping[str, Cell]]) -> Grid:
-    """A note that a whole column shares moves into its heading, but for a peer's time."""
-    tidy = {}
-    for name in dict.fromkeys(name for row in rows for name in row):
-        cells = [row.get(name, Cell()) for row in rows]
+    """None is empty. A note that a whole one shares joins its heading, but for a rival's time."""
+    tidy, empty = {}, Cell()
+    names = dict.fromkeys(name for row in rows for name in row)
+    for name in sorted(names, key=_WIDE_COLUMNS.__contains__):
+        cells = [row.get(name, empty) for row in rows]
         notes = {cell.note for cell in cells if cell.text not in ("", "-")}
         if len(notes) == 1 and all(notes) and not name.startswith("vs "):
-            tidy[f"{name} ({notes.pop()})"] = [replace(cell, note="") for cell in cells]
+            tidy[f"{name} ({notes.pop()})"] = [cell._replace(note="") for cell in cells]
         elif notes:
             tidy[name] = cells
     return tidy
+
+
+def as_text(grid: Grid) -> str:
+    """Figures are lined up by their ends, and their spreads by their starts."""
+    lined_up = {}
+    for name, cells in grid.items():
+        is_text = all(cell.kind in ("text", "name") for cell in cells)
+        width = 0 if is_text else max(len(name), *(len(cell.text) for cell in cells))
+        texts = (f"{(cell.text or '-').rjust(width)} {cell.plus_minus}".rstrip() for cell in cells)
+        lined_up[name.rjust(width)] = list(texts)
+    rows = zip(*lined_up.values(), strict=True)
+    return format_table([dict(zip(lined_up, row, strict=True)) for row in rows])

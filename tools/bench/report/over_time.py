@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from ...common.grouping import grouped
 from ...common.results import Run
 from ..analysis.comparison import Comparison, Criteria
-from ..analysis.notation import count, factor, operation_name, quantity
+from ..analysis.notation import count, operation_name
 from ..analysis.timeline import timeline
 from . import provenance, verdicts
 from .drawing import MAX_PANELS, draw
-from .grids import Cell, columns
 from .page import Chapter, Section
 
 _MOST_FINDINGS = 6
+_HEADINGS = {"old": "best level", "new": "now", "ratio": "time, now / best"}
 
 
 def history_chapter(
@@ -31,7 +31,7 @@ def history_chapter(
         findings.append(", ".join(f"{n:,} {verdict}" for verdict, n in tally.items()) + ".")
         figure = draw([timeline(c, runs, criteria.threshold) for c in group[:MAX_PANELS]])
         drawn = f"the plot has the worst {MAX_PANELS}" if group[MAX_PANELS:] else ""
-        grid = columns(list(map(_cells, group)))
+        grid = {_HEADINGS.get(name, name): cells for name, cells in verdicts.table(group).items()}
         sections.append(Section(f"{title} over time", drawn, findings, grid, figure, ""))
     first, last = (provenance.headline(run.machine) for run in (runs[0], runs[-1]))
     headline = {
@@ -44,16 +44,3 @@ def history_chapter(
 
 def _title(comparison: Comparison) -> str:
     return comparison.result.tool or operation_name(comparison.result.operation)
-
-
-def _cells(comparison: Comparison) -> dict[str, Cell]:
-    verdict = verdicts.verdict_of(comparison)
-    sides = {"best level": comparison.old, "now": comparison.new}
-    runs = str(len(comparison.course))
-    cells = {"case": Cell(comparison.name, "name"), "runs": Cell(runs, "number")}
-    cells |= {name: Cell(quantity(e), "number", e.spread) for name, e in sides.items() if e}
-    if ratio := comparison.ratio:
-        kind = verdict if verdict in ("slower", "faster") else "number"
-        text = factor(ratio, comparison.is_within_noise)
-        cells["time, now / best"] = Cell(text, kind, ratio.spread)
-    return cells | {"verdict": Cell(verdict), "began": Cell(str(comparison.onset or ""))}

@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING
 
 from ...common.diagnostics import Diagnostics, ToolError
 from ...common.grouping import grouped
-from ...common.results import Result, Run, Status, describe
+from ...common.results import Case, Result, Run, Status, describe
 from ...common.seal import sealed
 from ...common.templates import Templates
 from ...common.text import readable_name
 from ..analysis import baselines, findings, series, tables
 from ..analysis.attention import Style, attention_panel
 from ..analysis.cases import case_panels
-from ..analysis.curves import Baseline, curves_of
-from ..analysis.entries import Entry, Measure, View, entries_of, varying
+from ..analysis.curves import Baseline, curves_of, with_run_numbers
+from ..analysis.entries import Entry, Measure, View, entries_of, ours_against_all, varying
 from ..analysis.estimates import estimate
 from ..analysis.limits import with_shares
 from ..analysis.notation import count, operation_name
@@ -41,9 +41,8 @@ class Section:
     figure: "Figure | None"
     no_figure: str
     # Of our own results, for the tables that a measuring command prints.
-    operation: str = ""
     rows: list[tables.Row] = field(default_factory=list)
-    hidden: Sequence[str] = ()
+    shared: Case = field(default_factory=dict)
 
     @property
     def title(self) -> str:
@@ -87,7 +86,7 @@ def chapter(run: Run, diagnostics: Diagnostics, view: View | None = None) -> Cha
             advice = "--unit or --better does"
             cautions.append(f"The file does not say whether more is better; {advice}.")
     else:
-        sections = _our_sections(baselines.pooled(run), diagnostics)
+        sections = _our_sections(run, diagnostics)
     cautions += findings.of_excess(result.details.get("share_of_limit") for result in run.results)
     cautions += [*findings.of_noise(spreads), *provenance.cautions(run.machine)]
     return Chapter(run, provenance.headline(run.machine), sections, cautions, untimed)
@@ -98,20 +97,27 @@ def _name(result: Result) -> str:
     return ", ".join(filter(None, (result.kernel or result.implementation, case)))
 
 
+def _section(name: str, entries: Sequence[Entry], figure: tuple["Figure | None", str]) -> Section:
+    changing, case = varying(entries), entries[0].result.case if entries else {}
+    shared = {key: value for key, value in case.items() if key not in changing}
+    said, grid = findings.of_entries(entries), grids.of_entries(entries)
+    return Section(name, describe(shared), said, grid, *figure, shared=shared)
+
+
 def _our_sections(run: Run, diagnostics: Diagnostics) -> list[Section]:
     found = []
     for operation, results in grouped(run.results, lambda result: result.operation).items():
-        if not (rows := tables.rows_of(results)):
+        part = replace(run, results=results)
+        # Each run of a log keeps its own reference. In other files, runs are repetitions.
+        is_log = operation == "attention" and baselines.is_log(part)
+        entries = ours_against_all(with_run_numbers(part) if is_log else part)
+        if not (rows := tables.rows_of(results, entries)):
             diagnostics.warning(f"left out: {operation} has only the results of peers")
             continue
-        hidden, shared = tables.constant_columns(rows, results)
         backends = ", ".join(dict.fromkeys(r.backend for r in results if r.backend))
         name = operation_name(operation) + (f" on {backends}" if backends else "")
-        own = tables.own_name(results)
-        said = findings.of_our_rows(rows, [r for r in results if r.implementation == own])
-        figure = _drawn(_our_panels, replace(run, results=results), diagnostics)
-        grid = grids.of_our_rows(rows, hidden)
-        found.append(Section(name, shared, said, grid, *figure, operation, rows, hidden))
+        figure = _drawn(_our_panels, baselines.pooled(part), diagnostics)
+        found.append(replace(_section(name, entries, figure), rows=rows))
     return found
 
 
@@ -121,17 +127,12 @@ def _any_sections(entries: Sequence[Entry], view: View, diagnostics: Diagnostics
         series.panels_of(entries, view, Diagnostics())
     found = []
     for number, group in enumerate(series.groups_of(entries)):
-        changing, case = varying(group), group[0].result.case
-        shared = {name: value for name, value in case.items() if name not in changing}
         figure: tuple[Figure | None, str] = None, ""
         if number >= MAX_PANELS:
             figure = None, f"only the first {MAX_PANELS} groups are drawn"
         elif len(group) > 1:
             figure = _drawn(_any_panels, group, view)
-        said = findings.of_entries(group, view.baseline)
-        said += findings.of_shares(entry.result.details.get("share_of_limit") for entry in group)
-        grid = grids.of_entries(group, view.baseline)
-        found.append(Section(series.title_of(group), describe(shared), said, grid, *figure))
+        found.append(_section(series.title_of(group), group, figure))
     return found
 
 
@@ -147,7 +148,7 @@ def _any_panels(group: Sequence[Entry], view: View) -> list[Panel]:
     names = {name.casefold() for entry in group for name in entry.result.case}
     x = view.x if str(view.x).casefold() in names else None
     views = [] if view.y is Measure.SPEEDUP else [View(x, view.y, counter=view.counter)]
-    views += [View(x, None, view.baseline)] if any(entry.speedup for entry in group) else []
+    views += [View(x, None, view.baseline)] if any(entry.rivals for entry in group) else []
     panels = []
     for each in views or [View(x)]:
         try:

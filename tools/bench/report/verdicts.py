@@ -8,12 +8,15 @@ from collections.abc import Sequence
 from ...common.diagnostics import printable
 from ...common.results import Run
 from ..analysis.comparison import Allowance, Comparison, Criteria, Evidence, Verdict
-from ..analysis.estimates import MIN_SAMPLES, Estimate
-from ..analysis.notation import count, factor, plus_minus, quantity
+from ..analysis.estimates import MIN_SAMPLES
+from ..analysis.notation import count, factor
+from .grids import Cell, Grid, columns, measured
 
 # A comment on GitHub holds 65,536 characters.
 _MOST_CHARACTERS = 60_000
 _MOST_UNCHANGED = 50
+# Columns that say nothing where all their cells are alike.
+_CONTEXT = ("operation", "backend", "implementation")
 _ORDER = {verdict: rank for rank, verdict in enumerate(Verdict)}
 
 
@@ -80,24 +83,32 @@ def total(comparisons: Sequence[Comparison]) -> str:
     return line
 
 
-def table(comparisons: Sequence[Comparison]) -> list[dict[str, str]]:
-    """Columns of names that say nothing are left out, and figures are lined up."""
-    names = _names(comparisons)
-    columns = {name: cells for name, cells in names.items() if name != "kernel"}
-    for name, cells in _figures(comparisons).items():
-        left, right = (max(len(cell[side]) for cell in cells) for side in (0, 1))
-        left = max(left, len(name))
-        lined_up = [f"{value:>{left}} {spread:<{right}}".rstrip() for value, spread in cells]
-        columns[name.rjust(left)] = lined_up
-    if any(comparison.p_value is not None for comparison in comparisons):
-        columns["p_value"] = ["-" if c.p_value is None else f"{c.p_value:.4f}" for c in comparisons]
-    columns["verdict"] = [verdict_of(comparison) for comparison in comparisons]
-    if any(comparison.onset for comparison in comparisons):
-        columns["began"] = [str(comparison.onset or "") for comparison in comparisons]
-    columns |= {name: cells for name, cells in names.items() if name == "kernel"}
-    if any(comparison.result.reason for comparison in comparisons):
-        columns["reason"] = [comparison.result.reason for comparison in comparisons]
-    return [dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True)]
+def table(comparisons: Sequence[Comparison]) -> Grid:
+    grid = columns(list(map(_cells, comparisons)))
+    return {n: cells for n, cells in grid.items() if n not in _CONTEXT or len(set(cells)) > 1}
+
+
+def _cells(comparison: Comparison) -> dict[str, Cell]:
+    result, ratio, p_value = comparison.result, comparison.ratio, comparison.p_value
+    verdict = verdict_of(comparison)
+    text = factor(ratio, comparison.is_within_noise) if ratio else ""
+    return {
+        "operation": Cell("" if result.tool else result.operation, "name"),
+        "case": Cell(result.case_name, "name"),
+        "backend": Cell(result.backend, "name"),
+        "implementation": Cell(result.implementation, "name"),
+        "runs": Cell(str(len(comparison.course) or ""), "number"),
+        "old": measured(comparison.old),
+        "new": measured(comparison.new),
+        "ratio": Cell(
+            text, verdict if verdict in ("slower", "faster") else "number", ratio and ratio.spread
+        ),
+        "p_value": Cell("" if p_value is None else f"{p_value:.4f}", "number"),
+        "verdict": Cell(verdict),
+        "began": Cell(str(comparison.onset or "")),
+        "kernel": Cell(comparison.kernel, "name"),
+        "reason": Cell(result.reason),
+    }
 
 
 def markdown(
@@ -112,7 +123,8 @@ def markdown(
     unchanged = [c for c in ordered if c.verdict is Verdict.SAME]
     hidden = set(map(id, unchanged[_MOST_UNCHANGED:]))
     shown = [comparison for comparison in ordered if id(comparison) not in hidden]
-    names, figures = _names(shown), _figures(shown)
+    grid, blank = table(shown), [Cell()] * len(shown)
+    names = {name: cells for name, cells in grid.items() if cells[0].kind == "name"}
     headings = ["Verdict", *map(str.capitalize, names), "Old", "New", "Time, new / old"]
     rules = ["---"] * (1 + len(names)) + ["---:"] * 3
     rows, size = [headings, rules], 0
@@ -122,10 +134,8 @@ def markdown(
         if comparison.verdict is Verdict.BROKEN and comparison.result.reason:
             verdict += ": " + _code(comparison.result.reason[:200])
         verdict += f": {_code(str(comparison.onset))}" if comparison.onset else ""
-        cells = [verdict, *(_code(column[index]) for column in names.values())]
-        # Two tildes in a line would strike out the text between them.
-        cells += [" ".join(column[index]).strip() for column in figures.values()]
-        cells[-3:] = [re.sub(r"[\\`*_\[\]<>|&~$#@]", r"\\\g<0>", cell) for cell in cells[-3:]]
+        cells = [verdict, *(_code(column[index].text) for column in names.values())]
+        cells += [_figure(grid.get(name, blank)[index]) for name in ("old", "new", "ratio")]
         if (size := size + len(" | ".join(cells)) + 5) > _MOST_CHARACTERS:
             break
         rows.append(cells)
@@ -174,35 +184,10 @@ def verdict_of(comparison: Comparison) -> str:
     return text if comparison.counts else f"{text} (peer)"
 
 
-def _names(comparisons: Sequence[Comparison]) -> dict[str, list[str]]:
-    columns = {
-        "operation": ["" if c.result.tool else c.result.operation for c in comparisons],
-        "case": [c.result.case_name for c in comparisons],
-        "backend": [c.result.backend for c in comparisons],
-        "implementation": [c.result.implementation for c in comparisons],
-        "kernel": [c.kernel for c in comparisons],
-    }
-    return {
-        name: cells
-        for name, cells in columns.items()
-        if len(set(cells)) > 1 or (name in ("case", "kernel") and cells[0])
-    }
-
-
-def _figures(comparisons: Sequence[Comparison]) -> dict[str, list[tuple[str, str]]]:
-    def cell(side: Estimate | None) -> tuple[str, str]:
-        return (printable(quantity(side)), plus_minus(side.spread)) if side else ("-", "")
-
-    return {
-        "old": [cell(comparison.old) for comparison in comparisons],
-        "new": [cell(comparison.new) for comparison in comparisons],
-        "ratio": [
-            (factor(c.ratio, c.is_within_noise), plus_minus(c.ratio.spread))
-            if c.ratio
-            else ("-", "")
-            for c in comparisons
-        ],
-    }
+def _figure(cell: Cell) -> str:
+    """Its unit may be a user's text, and two tildes in a line would strike out what is between."""
+    text = printable(f"{cell.text or '-'} {cell.plus_minus}".strip())
+    return re.sub(r"[\\`*_\[\]<>|&~$#@]", r"\\\g<0>", text)
 
 
 def _code(text: str) -> str:

@@ -1,5 +1,6 @@
 """Any operation along a named axis, in `speedups`, `plot` and `report`."""
 
+import json
 from pathlib import Path
 
 import pytest
@@ -155,3 +156,27 @@ def test_a_report_names_a_profilers_best_kernel(bench):
     rows = (cutlass_row(m, time, name) for m in (8, 16) for name, time in (("a", 9), ("b", 5)))
     assert bench("report", stdin=cutlass_csv(*rows)).status == 0
     assert "The best in 2 cases: b in 2." in Path("report.html").read_text()
+
+
+def test_a_stack_of_products_is_not_set_against_one_product(bench):
+    stack = gemm([60])
+    stack["case"]["stack"] = 6
+    text = document(gemm([10]), stack, gemm([20], implementation="openblas"))
+    result = bench("speedups", "--baseline=openblas", "--format=json", stdin=text)
+    assert [row["y"] for row in json.loads(result.out)] == [2]
+    assert "no time for 1 of the cases, such as 64x50x100 threads=1 stack=6" in result.err
+
+
+def test_a_parameter_that_only_the_baseline_lacks_is_passed_over(points):
+    results = [gemm([time]) for time in (10, 5)]
+    for tile, result in enumerate(results):
+        result["case"]["tile"] = tile
+    text = document(*results, gemm([20], implementation="openblas"))
+    assert [row["y"] for row in points(text, "--baseline=openblas")] == [2, 4]
+
+
+def test_each_of_our_cases_is_a_contest_of_its_own(bench):
+    times = {(8, "a"): 1, (8, "b"): 2, (16, "a"): 9, (16, "b"): 5}
+    text = document(*(gemm([time], m=m, kernel=name) for (m, name), time in times.items()))
+    assert bench("report", "--x=m", stdin=text).status == 0
+    assert "The best in 2 cases: a in 1, b in 1." in Path("report.html").read_text()
