@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -10,7 +10,7 @@ from typing import Any
 from ..common.command import Parser, note, reported, run
 from ..common.diagnostics import Diagnostic, Diagnostics, Location, ToolError
 from ..common.output import Format, print_rows
-from . import flags
+from . import requests
 from .dlpack import command as dlpack
 from .files import Generated, write_generated
 from .new import NewRequest, new_project
@@ -18,27 +18,45 @@ from .op_plugin import generate, reports
 from .op_plugin.checks.lint import finding_row, lint
 from .op_plugin.failed_stage import spoil_outputs
 from .op_plugin.placement import ADAPTERS, DERIVATIVES_FILE, DISPATCHERS, OPERATORS_FILE
-from .requests import Describe, Diff, Dlpack, Generate, Lint, NoFlags
 
 Generator = Callable[[Any, Diagnostics], Generated]
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
     parser = Parser(prog="kernelworks codegen", description=__doc__)
-    _add_generate(parser)
-    _add_reports(parser)
+    add = parser.add_command
+    summary = "write every file for one PyTorch version"
+    add("generate", partial(_write, generate.generate), summary, requests.Generate)
+    add("lint", _lint, "report every problem, for every listed version", requests.Lint)
+    summary = "show an operator's signature and routing"
+    add("explain", partial(_report, reports.explain), summary, requests.Explain)
+    summary = "list the operators of one version"
+    add("list", partial(_report, reports.list_operators), summary, requests.Listing)
+    summary = "show what changes between two versions"
+    add("diff", partial(_report, reports.diff), summary, requests.Diff)
     summary = "write a dispatcher over DLPack tensors, with a Python module"
-    command = parser.add_command("dlpack", partial(_write, dlpack.generate), summary, Dlpack)
-    flags.add_output(command, "--output-dir")
+    add("dlpack", partial(_write, dlpack.generate), summary, requests.Dlpack)
     summary = "print the folder of the headers that dlpack's output includes"
-    parser.add_command("include-dir", lambda _: print(dlpack.include_dir()), summary, NoFlags)
+    add("include-dir", lambda _: print(dlpack.include_dir()), summary)
     summary = "write a Bazel project with one working kernel, to make your own"
-    parser.add_command("new", new_project, summary, NewRequest)
-    _add_stages(parser)
+    add("new", new_project, summary, NewRequest)
+
+    name, summary = "gen_op_plugin_functions", "stage 1: filter the operator list"
+    stage = partial(_stage, name, generate.filter_stage, OPERATORS_FILE)
+    add(name, stage, summary, requests.FilterStage)
+    name, summary = "gen_derivatives", "stage 2: filter the derivatives"
+    stage = partial(_stage, name, generate.derivatives_stage, DERIVATIVES_FILE)
+    add(name, stage, summary, requests.DerivativesStage)
+    name, summary = "gen_op_backend", "stage 3: write the headers and dispatchers"
+    stage = partial(_stage, name, generate.dispatch_stage, DISPATCHERS)
+    add(name, stage, summary, requests.DispatchStage, aliases=["gen_backend_stubs"])
+    name, summary = "gen_struct_opapi", "stage 4: write the gen_opapi adapters"
+    stage = partial(_stage, name, generate.adapter_stage, ADAPTERS)
+    add(name, stage, summary, requests.AdapterStage)
     run(parser, arguments)
 
 
-def _write(generator: Generator, request: Generate | Dlpack) -> None:
+def _write(generator: Generator, request: requests.Stage | requests.Dlpack) -> None:
     with reported() as diagnostics:
         generated, output = generator(request, diagnostics), request.output
     changes = write_generated(generated, output)
@@ -54,7 +72,7 @@ def _write(generator: Generator, request: Generate | Dlpack) -> None:
         note(f"{generated.summary}; files: {changes}{' (dry run)' if output.dry_run else ''}")
 
 
-def _stage(name: str, generator: Generator, output: str, request: Generate) -> None:
+def _stage(name: str, generator: Generator, output: str, request: requests.Stage) -> None:
     try:
         _write(generator, request)
     except Exception:
@@ -67,109 +85,23 @@ def _stage(name: str, generator: Generator, output: str, request: Generate) -> N
         raise
 
 
-def _print(rows: list[reports.Row], lines: Iterable[object], output_format: Format) -> None:
-    if output_format is Format.JSON:
-        print_rows(rows, Format.JSON)
-    else:
-        sys.stdout.writelines(f"{line}\n" for line in lines)
+def _report(make: Callable[[Any, Diagnostics], reports.Answer], request: requests.Report) -> None:
+    with reported() as diagnostics:
+        answer = make(request, diagnostics)
+    _print(answer, request.format)
 
 
-def _lint(request: Lint) -> int:
+def _lint(request: requests.Lint) -> int:
     summary = lint(request, diagnostics := Diagnostics())
-    _print(list(map(finding_row, diagnostics.found)), diagnostics.found, request.format)
-    note(summary)
+    found = diagnostics.found
+    _print(reports.Answer(list(map(finding_row, found)), found, summary), request.format)
     return 1 if diagnostics.has_errors else 0
 
 
-def _list(request: Describe) -> None:
-    with reported() as diagnostics:
-        rows = reports.list_operators(request, diagnostics)
-    print_rows(rows, request.format)
-
-
-def _explain(request: Describe) -> None:
-    with reported() as diagnostics:
-        rows, text = reports.explain(request, diagnostics)
-    _print(rows, [text], request.format)
-
-
-def _diff(request: Diff) -> None:
-    with reported() as diagnostics:
-        rows = reports.diff(request, diagnostics)
-    _print(rows, reports.diff_lines(rows), request.format)
-    count = len({row["operator"] for row in rows})
-    note(f"{request.old} to {request.new}: {count} operators differ")
-
-
-def _add_generate(parser: Parser) -> None:
-    summary = "write every file for one PyTorch version"
-    command = parser.add_command("generate", partial(_write, generate.generate), summary, Generate)
-    flags.add_inputs(command, derivatives=True)
-    flags.add_version(command, "--torch-version")
-    flags.add_output(command, "--output-dir")
-    summary = "treat the output folder as an op-plugin checkout, and place files as it does"
-    command.add_argument("--op-plugin-tree", action="store_true", help=summary)
-    flags.add_cpp_options(command)
-    summary = "with --extension: also register torch.ops.NAMESPACE, with Meta kernels"
-    command.add_argument("--register", metavar="NAMESPACE", type=flags.namespace, help=summary)
-
-
-def _add_reports(parser: Parser) -> None:
-    add = parser.add_command
-    linting = add("lint", _lint, "report every problem, for every listed version", Lint)
-    flags.add_inputs(linting, derivatives=True)
-    summary = "PyTorch's native_functions.yaml, to compare with the newest version checked"
-    linting.add_argument("--native-functions", metavar="FILE", help=summary)
-    explain = add("explain", _explain, "show an operator's signature and routing", Describe)
-    summary = "name.overload, or a name for all overloads"
-    explain.add_argument("operator", metavar="OP", help=summary)
-    listing = add("list", _list, "list the operators of one version", Describe)
-    for command in (explain, listing):
-        flags.add_inputs(command, derivatives=False)
-    diff = add("diff", _diff, "show what changes between two versions", Diff)
-    diff.add_argument("--ops", metavar="FILE", required=True, help="the operator list")
-    for command in (linting, explain, listing, diff):
-        flags.add_target(command)
-
-
-def _add_stages(parser: Parser) -> None:
-    def stage(name: str, function: Generator, output: str, summary: str, *aliases: str) -> Parser:
-        handler = partial(_stage, name, function, output)
-        command = parser.add_command(name, handler, summary, Generate, aliases=aliases)
-        flags.add_output(command, "-o", "--output_dir")
-        return command
-
-    def add_file(command: Parser, *names: str, dest: str, what: str) -> None:
-        command.add_argument(*names, dest=dest, metavar="FILE", required=True, help=what)
-
-    summary = "stage 1: filter the operator list"
-    command = stage("gen_op_plugin_functions", generate.filter_stage, OPERATORS_FILE, summary)
-    flags.add_target(command)
-    flags.add_version(command, "-v", "--version")
-    add_file(command, "-s", "--source_yaml", dest="ops", what="the operator list")
-
-    summary = "stage 2: filter the derivatives"
-    command = stage("gen_derivatives", generate.derivatives_stage, DERIVATIVES_FILE, summary)
-    flags.add_version(command, "-v", "--version")
-    add_file(command, "-s", "--source_yaml", dest="derivatives", what="derivatives.yaml")
-
-    summary = "stage 3: write the headers and dispatchers"
-    alias = "gen_backend_stubs"
-    command = stage("gen_op_backend", generate.dispatch_stage, DISPATCHERS, summary, alias)
-    add_file(command, "-s", "--source_yaml", dest="filtered", what="the output of stage 1")
-    add = command.add_argument
-    add("--deprecate_yaml", dest="deprecated", metavar="FILE", help="deprecated.yaml")
-    add(
-        "--dry_run", type=flags.truth, default=False, metavar="BOOL", help="--dry-run, with a value"
-    )
-    for flag in ("--version", "--to_cpu", "--impl_path"):
-        add(flag, metavar="TEXT", help="ignored")
-    flags.add_version(command, "--torch-version")
-    flags.add_cpp_options(command)
-
-    summary = "stage 4: write the gen_opapi adapters"
-    command = stage("gen_struct_opapi", generate.adapter_stage, ADAPTERS, summary)
-    add_file(command, "-n", "--native_yaml", dest="filtered", what="the output of stage 1")
-    add_file(command, "--struct_yaml", dest="ops", what="the operator list")
-    flags.add_version(command, "--torch-version")
-    flags.add_cpp_options(command)
+def _print(answer: reports.Answer, output_format: Format) -> None:
+    if output_format is Format.JSON:
+        print_rows(answer.rows, Format.JSON)
+    else:
+        sys.stdout.writelines(f"{line}\n" for line in answer.lines)
+    if answer.summary:
+        note(answer.summary)

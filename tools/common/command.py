@@ -76,9 +76,6 @@ class Parser(argparse_flags.ArgumentParser):
     def add_format(self, *others: str) -> None:
         self.add_argument("--format", **format_flag(*others).metadata["options"])
 
-    def add_force(self) -> None:
-        self.add_argument("--force", action="store_true", help=FORCE)
-
     def _get_value(self, action: argparse.Action, text: str) -> Any:
         """Our types refuse a value with a ValueError, whose message argparse would drop."""
         if not callable(action.type) or action.type in (int, float):
@@ -102,6 +99,7 @@ def flag(summary: str, metavar: str = "", name: str = "", **options: Any) -> Any
 
     A bool is a switch, a tuple a flag that may be repeated, and a value that cannot be None is
     required. The flag is spelt as the field is, unless it has a `name`, or several: "-o --output".
+    Its default may be that of an environment `variable`.
     """
     options |= {"help": summary} | ({"metavar": metavar} if metavar else {})
     usual = () if options.get("default") == () else None
@@ -123,6 +121,8 @@ def _add_flags(command: Parser, kind: type) -> None:
         elif "options" in field.metadata:
             name = field.metadata["name"] or "--" + field.name.replace("_", "-")
             options, parts = dict(field.metadata["options"]), (wanted, *typing.get_args(wanted))
+            if value := os.environ.get(options.pop("variable", "")):
+                options["default"] = value
             if Path in parts:
                 options["type"] = Path
             if name.startswith("-"):

@@ -8,11 +8,11 @@ from pathlib import Path
 
 from ...common.writer import write_files
 from ..ownership import is_generated, marked
-from ..requests import Generate
+from ..requests import Stage
 from .placement import BANNER, sources_in
 
 
-def spoil_outputs(stage: str, output: str, request: Generate) -> list[Path]:
+def spoil_outputs(stage: str, output: str, request: Stage) -> list[Path]:
     """`output` is the name of the stage's YAML file, or the stem of its sources."""
     folder, message = request.output.output_dir, f"{stage} failed; fix that and run it again"
     if output.endswith(".yaml"):
@@ -23,5 +23,5 @@ def spoil_outputs(stage: str, output: str, request: Generate) -> list[Path]:
     paths = [folder / name for name in names]
     paths = [path for path in paths if path.is_file() and not path.is_symlink()]
     files = {path: marked(path, text) for path in paths if is_generated(path)}
-    write_files(files, inputs=filter(None, request.inputs.paths))
+    write_files(files, inputs=filter(None, request.paths))
     return list(files)

@@ -8,7 +8,7 @@ from pathlib import Path
 from ...common.diagnostics import Diagnostics, ToolError, UsageError
 from ..files import Generated, load
 from ..ownership import has_banner
-from ..requests import Generate
+from ..requests import CppStage, FilterStage, Generate, Stage
 from . import placement
 from .inputs.catalog import Section, read_catalog
 from .inputs.derivatives import Derivatives, read_derivatives
@@ -27,10 +27,10 @@ _OPTIONAL_FILES = (DERIVATIVES_FILE, FUSION_HEADER, *placement.LIBRARY_FILES)
 def generate(request: Generate, diagnostics: Diagnostics) -> Generated:
     tag = request.tag
     derivatives = _load_derivatives(request, diagnostics)
-    catalog, plan = load_plan(request.inputs, request.target, tag, diagnostics)
+    plan = load_plan(request, tag, diagnostics)
     renderer = _renderer(request, plan)
     files = {
-        OPERATORS_FILE: render_yaml(filter_catalog(catalog, tag)),
+        OPERATORS_FILE: render_yaml(filter_catalog(plan.catalog, tag)),
         **({DERIVATIVES_FILE: render_yaml(derivatives.filter(tag))} if derivatives else {}),
         **renderer.dispatch_files(plan.operators),
         **renderer.adapter_files(plan.adapters.values()),
@@ -44,18 +44,18 @@ def generate(request: Generate, diagnostics: Diagnostics) -> Generated:
         summary += f", {len(library.defined)} in torch.ops.{library.namespace}"
         summary += f", {sum(bool(item.meta) for item in library.defined)} with a Meta kernel"
     else:
-        warn_of_torchgen(catalog, [tag], diagnostics)
+        warn_of_torchgen(plan.catalog, [tag], diagnostics)
     return _placed(files, request, _for_release(summary, plan), *_OPTIONAL_FILES)
 
 
-def filter_stage(request: Generate, diagnostics: Diagnostics) -> Generated:
-    catalog, plan = load_plan(request.inputs, request.target, request.tag, diagnostics)
-    warn_of_torchgen(catalog, [plan.tag], diagnostics)
-    files = {OPERATORS_FILE: render_yaml(filter_catalog(catalog, request.tag))}
+def filter_stage(request: FilterStage, diagnostics: Diagnostics) -> Generated:
+    plan = load_plan(request, request.tag, diagnostics)
+    warn_of_torchgen(plan.catalog, [plan.tag], diagnostics)
+    files = {OPERATORS_FILE: render_yaml(filter_catalog(plan.catalog, request.tag))}
     return _placed(files, request, f"{len(plan.operators)} operators")
 
 
-def derivatives_stage(request: Generate, diagnostics: Diagnostics) -> Generated:
+def derivatives_stage(request: Stage, diagnostics: Diagnostics) -> Generated:
     derivatives = _load_derivatives(request, diagnostics)
     if not derivatives:
         raise ToolError(diagnostics.found)
@@ -63,23 +63,23 @@ def derivatives_stage(request: Generate, diagnostics: Diagnostics) -> Generated:
     return _placed(files, request, "derivatives")
 
 
-def dispatch_stage(request: Generate, diagnostics: Diagnostics) -> Generated:
-    _, plan = load_plan(request.inputs, request.target, request.tag, diagnostics)
+def dispatch_stage(request: CppStage, diagnostics: Diagnostics) -> Generated:
+    plan = load_plan(request, request.tag, diagnostics)
     files = _renderer(request, plan).dispatch_files(plan.operators)
     summary = _for_release(f"{len(plan.operators)} operators", plan)
     return _placed(files, request, summary, FUSION_HEADER)
 
 
-def adapter_stage(request: Generate, diagnostics: Diagnostics) -> Generated:
-    tag, inputs = request.tag, request.inputs
-    catalog = load(inputs.ops, partial(read_catalog, target=tag), diagnostics)
-    _, plan = load_plan(inputs, request.target, tag, diagnostics)
+def adapter_stage(request: CppStage, diagnostics: Diagnostics) -> Generated:
+    tag = request.tag
+    catalog = load(request.ops, partial(read_catalog, target=tag), diagnostics)
+    plan = load_plan(request, tag, diagnostics)
     if not catalog or not catalog.versions.require(tag, diagnostics):
         raise ToolError(diagnostics.found)
     filtered = {operator.schema for operator in plan.operators if operator.op_api}
     for entry in catalog.kept(tag, Section.OFFICIAL, Section.CUSTOM):
         if entry.recipe and entry.has("op_api", tag) and entry.schema not in filtered:
-            message = f"{inputs.filtered} has no op_api kernel with this schema"
+            message = f"{request.filtered} has no op_api kernel with this schema"
             advice = f"run gen_op_plugin_functions again for {tag}"
             diagnostics.error(f"{message}; {advice}", entry.func.location)
     plan = replace(plan, adapters=plan_adapters(catalog, tag, plan.operators, diagnostics))
@@ -88,13 +88,13 @@ def adapter_stage(request: Generate, diagnostics: Diagnostics) -> Generated:
     return _placed(files, request, _for_release(f"{len(plan.adapters)} adapters", plan))
 
 
-def _load_derivatives(request: Generate, diagnostics: Diagnostics) -> Derivatives | None:
+def _load_derivatives(request: Stage, diagnostics: Diagnostics) -> Derivatives | None:
     read = partial(read_derivatives, target=request.tag)
-    found = load(request.inputs.derivatives, read, diagnostics)
+    found = load(request.derivatives, read, diagnostics)
     return found if found and found.versions.require(request.tag, diagnostics) else None
 
 
-def _renderer(request: Generate, plan: Plan) -> Renderer:
+def _renderer(request: CppStage, plan: Plan) -> Renderer:
     check_destination(request.output.output_dir / FUSION_HEADER, plan.target.release)
     return Renderer(request.shard_count(plan.target.release), plan.target)
 
@@ -103,7 +103,7 @@ def _for_release(summary: str, plan: Plan) -> str:
     return f"{summary}, for op-plugin {plan.target.release}"
 
 
-def _placed(files: Mapping[str, str], request: Generate, summary: str, *optional: str) -> Generated:
+def _placed(files: Mapping[str, str], request: Stage, summary: str, *optional: str) -> Generated:
     """`optional` are files that other flags give, and that go if an earlier run wrote them."""
 
     def place(name: str) -> Path:
@@ -114,7 +114,7 @@ def _placed(files: Mapping[str, str], request: Generate, summary: str, *optional
     return Generated(
         placed,
         f"{request.tag}: {summary}",
-        request.inputs.paths,
+        request.paths,
         stale=stale + placement.stale_sources(root, placed),
         for_reading=[path for path in placed if path.name.endswith(placement.FOR_READING)],
     )

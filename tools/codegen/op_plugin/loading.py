@@ -4,23 +4,20 @@ from functools import partial
 
 from ...common.diagnostics import Diagnostics, ToolError
 from ..files import load
-from ..requests import Inputs
-from .inputs.catalog import Catalog, read_catalog
+from ..requests import ForTarget
+from .inputs.catalog import read_catalog
 from .inputs.deprecations import read_deprecations
 from .inputs.filtered import read_filtered
 from .plan.project import Plan, make_plan, refuse_unused, require_operators
-from .releases import TargetChoice, choose_target
 
 
-def load_plan(
-    inputs: Inputs, choice: TargetChoice, tag: str | None, diagnostics: Diagnostics
-) -> tuple[Catalog, Plan]:
+def load_plan(inputs: ForTarget, tag: str | None, diagnostics: Diagnostics) -> Plan:
     """Reads the list, filtered or else whole, for one version or the newest. Errors raise."""
     if inputs.filtered and tag:
         catalog = load(inputs.filtered, partial(read_filtered, tag=tag), diagnostics)
     else:
         catalog = load(inputs.ops, partial(read_catalog, target=tag), diagnostics)
-    target = choose_target(choice, inputs.in_checkout)
+    target = inputs.target()
     deprecations = load(inputs.deprecated, read_deprecations, diagnostics) or {}
     if not catalog:
         raise ToolError(diagnostics.found)
@@ -30,4 +27,4 @@ def load_plan(
     plan = make_plan(catalog, tag or catalog.versions.tags[-1], deprecations, target, diagnostics)
     require_operators(catalog, [plan.tag], diagnostics)
     diagnostics.raise_errors()
-    return catalog, plan
+    return plan

@@ -78,16 +78,6 @@ SUPPORTED = ", ".join(name for row in RELEASES[::-1] for name in row.names)
 
 
 @dataclass(frozen=True)
-class TargetChoice:
-    """What the flags and the environment say."""
-
-    release: Release | None = None
-    extension: bool = False
-    extension_switch: str = ""
-    fusion_switch: str = ""
-
-
-@dataclass(frozen=True)
 class Target:
     """What the output is built in. `fuses` says that dispatchers call lazy-fusion kernels."""
 
@@ -101,21 +91,24 @@ class Target:
         return self.fuses or self.release.fusion is Fusion.ALWAYS
 
 
-def release_named(text: str) -> Release | None:
+def release_named(text: str) -> Release:
     """Reads `26.1.0`, `26.1`, `v7.3.0` or `master`."""
     name = text.strip().lower().removeprefix("v")
-    return next((row for row in RELEASES if {name, f"{name}.0"} & set(row.names)), None)
+    for row in RELEASES:
+        if {name, f"{name}.0"} & set(row.names):
+            return row
+    raise ValueError(f"expected one of {SUPPORTED}, not '{text}'")
 
 
-def choose_target(choice: TargetChoice, inputs: Iterable[str | None]) -> Target:
+def choose_target(named: Release | None, extension: bool, inputs: Iterable[str | None]) -> Target:
     """The release that is named, else that of the checkout around an input, else master."""
     folder = next(filter(None, map(_checkout_around, inputs)), None)
-    release = choice.release or (_release_of(folder) if folder else MASTER)
-    extension = _is_on(choice.extension_switch) or choice.extension
+    release = named or (_release_of(folder) if folder else MASTER)
+    extension = _is_on(os.environ.get(EXTENSION_SWITCH, "")) or extension
     if extension and not release.has_extension_mode:
         raise ToolError(f"op-plugin {release} has no extension mode; use 26.0.0 or later")
     # op-plugin's build reads this too, and knows no other spelling.
-    if (switch := choice.fusion_switch) not in ("", "0", "1"):
+    if (switch := os.environ.get(FUSION_SWITCH, "")) not in ("", "0", "1"):
         raise UsageError(f"{FUSION_SWITCH} is '{switch}'; set it to 0 or 1, or unset it")
     fuses = {Fusion.NEVER: False, Fusion.ON_REQUEST: switch == "1", Fusion.ALWAYS: switch != "0"}
     return Target(release, extension, fuses[release.fusion])

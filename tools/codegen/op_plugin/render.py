@@ -1,7 +1,7 @@
 """Operators and adapters to the text of files, keyed by file name."""
 
 import hashlib
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -26,21 +26,23 @@ _HEADERS = {
     Namespace.SPARSE: "SparseOpsInterface.h",
     Namespace.LAZY_FUSION: placement.FUSION_HEADER,
 }
-_DECLARED_IN = {namespace: f'"op_plugin/{name}"' for namespace, name in _HEADERS.items()}
-_JIT = '"torch_npu/csrc/framework/interface/EnvVariables.h"'
-_LAYOUTS = '"torch_npu/csrc/framework/FormatHelper.h"'
-_ROUTE_LOG = '"torch_npu/csrc/core/npu/npu_log.h"'
-_DEVICE_KIND = '"torch_npu/csrc/core/npu/NpuVariables.h"'
-_ERROR_CODES = '"torch_npu/csrc/core/npu/NPUException.h"'
-_FUSION = '"op_plugin/ops/dvm/lazy_fusion_kernel.h"'
-_CALL_LOG = '"op_plugin/utils/op_log.h"'
-_OVERLAP = "<ATen/MemoryOverlap.h>"
-# An adapter's expressions are free C++, and may use anything that upstream's adapters can.
-_LAUNCH = ("<ATen/native/TypeProperties.h>", '"op_plugin/utils/op_api_common.h"')
-_EXTENSION_LAUNCH = ("<torch/extension.h>", _LAUNCH[0], '"op_plugin/include/npu_cpp_extension.h"')
-_INCLUDE_ORDER = (
-    *(_OVERLAP, *_EXTENSION_LAUNCH[:2], _JIT, _LAYOUTS, _ROUTE_LOG, _DEVICE_KIND, _ERROR_CODES),
-    *(*_DECLARED_IN.values(), _FUSION, _CALL_LOG, _LAUNCH[1], _EXTENSION_LAUNCH[2]),
+_LAUNCH, _EXTENSION_LAUNCH = "EXEC_NPU_CMD", "EXEC_NPU_CMD_EXT"
+# A source includes the headers of the names that it uses, in this order. An adapter's expressions
+# are free C++, so a launch brings all that upstream's adapters can use.
+_INCLUDES = (
+    (f"{_EXTENSION_LAUNCH}(", "<ATen/MemoryOverlap.h>"),
+    (f"{_EXTENSION_LAUNCH}(", "<torch/extension.h>"),
+    (_LAUNCH, "<ATen/native/TypeProperties.h>"),
+    ("env::CheckJitDisable(", '"torch_npu/csrc/framework/interface/EnvVariables.h"'),
+    ("FormatHelper::", '"torch_npu/csrc/framework/FormatHelper.h"'),
+    ("ASCEND_LOGI(", '"torch_npu/csrc/core/npu/npu_log.h"'),
+    ("c10_npu::IsAclnnOnly(", '"torch_npu/csrc/core/npu/NpuVariables.h"'),
+    ("PTA_ERROR(", '"torch_npu/csrc/core/npu/NPUException.h"'),
+    *((f"{namespace}::", f'"op_plugin/{name}"') for namespace, name in _HEADERS.items()),
+    ("lazy_fusion::", '"op_plugin/ops/dvm/lazy_fusion_kernel.h"'),
+    ("OP_EXEC_LOG(", '"op_plugin/utils/op_log.h"'),
+    (f"{_LAUNCH}(", '"op_plugin/utils/op_api_common.h"'),
+    (f"{_EXTENSION_LAUNCH}(", '"op_plugin/include/npu_cpp_extension.h"'),
 )
 _REFUSALS = {
     Route.BOTH_CHECKED: "{} cannot run here: this device has aclnn kernels only, and this one "
@@ -56,7 +58,6 @@ class _Definition:
 
     key: str
     text: str
-    includes: Collection[str]
     undeclared: tuple[tuple[Namespace, str], ...] = ()
 
 
@@ -147,61 +148,38 @@ class Renderer:
         last_resort = [space for space, _ in called if space is not Namespace.LAZY_FUSION][-1]
         may_refuse = last_resort is Namespace.ACL_OP or layouts
         refusal = _REFUSALS.get(route, "").format(operator.name) if may_refuse else ""
-        # torch_npu's macro does not compile without an argument.
-        logged = not self._target.extension and bool(signature.parameters)
-        lazy = operator.fuses and not sparse
         text = self._render(
             "dispatcher.cpp",
             head=signature.definition(signature.name + suffix),
             warning=operator.warning and cpp.string_literal(operator.warning),
-            logged=logged,
+            # torch_npu's macro does not compile without an argument.
+            logged=not self._target.extension and bool(signature.parameters),
             kernel=operator.impl_name + suffix,
             arguments=", ".join(signature.names),
             jit_disabled="".join(jit_disabled),
             layouts=layouts,
             condition=" && ".join([*jit_disabled, *(local for local, _ in layouts)]),
-            lazy=lazy,
+            lazy=operator.fuses and not sparse,
             refusal=refusal,
             last_resort=last_resort,
         )
-        uses = {
-            _JIT: two_kernels,
-            _ROUTE_LOG: two_kernels,
-            _LAYOUTS: layouts,
-            _DEVICE_KIND: refusal and last_resort is Namespace.ACL_OP,
-            _ERROR_CODES: refusal,
-            _FUSION: lazy,
-            _CALL_LOG: logged,
-        }
-        includes = [name for name, used in uses.items() if used]
-        # Its own declaration gives a definition its hidden visibility.
-        includes += [_DECLARED_IN[space] for space in (Namespace.OP_PLUGIN, *dict(called))]
         undeclared = tuple(
             (namespace, signature.definition(name))
             for namespace, name in called
             if (namespace, name) not in known
         )
-        return _Definition(str(operator.schema), text, includes, undeclared)
+        return _Definition(str(operator.schema), text, undeclared)
 
     def _adapter(self, adapter: Adapter) -> _Definition:
-        signature, extension = adapter.operator.signature, self._target.extension
-        head, arguments = signature.definition(signature.name), ", ".join(signature.names)
-        includes = [_DECLARED_IN[Namespace.OP_API]]
-        if isinstance(adapter, Forwarder):
-            target = adapter.target.signature.name
-            text = self._render("forwarder.cpp", head=head, target=target, arguments=arguments)
-            return _Definition(str(adapter.operator.schema), text, includes)
+        signature = adapter.operator.signature
         text = self._render(
-            "launcher.cpp",
-            head=head,
+            "forwarder.cpp" if isinstance(adapter, Forwarder) else "launcher.cpp",
+            head=signature.definition(signature.name),
+            arguments=", ".join(signature.names),
             adapter=adapter,
-            fallback=f"acl_op::{signature.name}({arguments})",
-            launch="EXEC_NPU_CMD_EXT" if extension else "EXEC_NPU_CMD",
+            launch=_EXTENSION_LAUNCH if self._target.extension else _LAUNCH,
         )
-        includes += (*_EXTENSION_LAUNCH, _OVERLAP) if extension else _LAUNCH
-        if "acl_op::" in text:
-            includes.append(_DECLARED_IN[Namespace.ACL_OP])
-        return _Definition(str(adapter.operator.schema), text, includes)
+        return _Definition(str(adapter.operator.schema), text)
 
     def _sources(
         self, stem: str, namespace: Namespace, definitions: list[_Definition]
@@ -215,14 +193,15 @@ class Renderer:
         return {name: self._source(name, namespace, group) for name, group in groups.items()}
 
     def _source(self, name: str, namespace: Namespace, group: list[_Definition]) -> str:
-        includes = {include for item in group for include in item.includes}
+        # Its own declaration gives a definition its hidden visibility. The helpers lie elsewhere.
+        used = "".join(f"{namespace}::{item.text.replace('op_plugin::', '')}" for item in group)
         return self._render(
             "source.cpp",
             for_reading=name.endswith(placement.FOR_READING),
-            includes=sorted(includes, key=_INCLUDE_ORDER.index),
+            includes=[header for sign, header in _INCLUDES if sign in used],
             undeclared=dict.fromkeys(pair for item in group for pair in item.undeclared),
             namespace=namespace,
-            launches=_LAUNCH[0] in includes,
+            launches=_LAUNCH in used,
             extension=self._target.extension,
             definitions=[item.text for item in group],
         )

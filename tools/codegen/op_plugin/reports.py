@@ -1,100 +1,86 @@
 """The commands that describe operators: `list`, `explain` and `diff`."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
 
 from ...common.diagnostics import Diagnostics, ToolError, did_you_mean
-from ...common.output import Format
+from ...common.output import format_table
 from ..files import load
-from ..requests import Describe, Diff
+from ..requests import Diff, Explain, Listing
 from .inputs.catalog import GENERATED_SECTIONS, Catalog, read_catalog
 from .loading import load_plan
-from .plan.adapters import Adapter, Forwarder
+from .plan.launcher import Launcher
 from .plan.operators import Operator, Route
 from .plan.project import Plan, make_plan
-from .releases import choose_target
 
 Row = dict[str, Any]
 
 _TABLE_COLUMNS = ("operator", "section", "route", "adapter", "dvm", "sparse", "deprecated")
 
 
-def list_operators(request: Describe, diagnostics: Diagnostics) -> list[Row]:
-    _, plan = load_plan(request.inputs, request.target, request.tag, diagnostics)
-    rows = [_facts(operator, adapter) for operator, adapter in _with_adapters(plan)]
-    if request.format is Format.TABLE:
-        return [{column: row[column] for column in _TABLE_COLUMNS} for row in rows]
-    return rows
+class Answer(NamedTuple):
+    """The same facts twice: as rows, and as lines for reading."""
+
+    rows: list[Row]
+    lines: Iterable[object]
+    summary: str = ""
 
 
-def explain(request: Describe, diagnostics: Diagnostics) -> tuple[list[Row], str]:
-    """The same facts twice: as rows, and as text for reading."""
-    catalog, plan = load_plan(request.inputs, request.target, request.tag, diagnostics)
+def list_operators(request: Listing, diagnostics: Diagnostics) -> Answer:
+    plan = load_plan(request, request.tag, diagnostics)
+    rows = [_facts(operator, plan) for operator in plan.operators]
+    return Answer(rows, [format_table([{key: row[key] for key in _TABLE_COLUMNS} for row in rows])])
+
+
+def explain(request: Explain, diagnostics: Diagnostics) -> Answer:
+    plan = load_plan(request, request.tag, diagnostics)
     wanted = request.operator.rpartition("::")[2].removeprefix("torch_npu.")
-    found = [pair for pair in _with_adapters(plan) if wanted in _spellings(pair[0])]
-    if not found:
-        diagnostics.error(_why_absent(wanted, catalog, plan.tag))
+    if not (found := [operator for operator in plan.operators if wanted in _spellings(operator)]):
+        diagnostics.error(_why_absent(wanted, plan.catalog, plan.tag))
     rows = [
-        _facts(*pair) | {"calls": [{"when": w, "then": t} for w, t in _calls(pair[0])]}
-        for pair in found
+        _facts(operator, plan) | {"calls": [{"when": w, "then": t} for w, t in _calls(operator)]}
+        for operator in found
     ]
-    return rows, "\n\n".join("\n".join(_explanation(*pair, plan.tag)) for pair in found)
+    return Answer(rows, ["\n\n".join("\n".join(_explanation(each, plan)) for each in found)])
 
 
-def diff(request: Diff, diagnostics: Diagnostics) -> list[Row]:
-    target = choose_target(request.target, request.inputs.in_checkout)
-    if not (catalog := load(request.inputs.ops, read_catalog, diagnostics)):
+def diff(request: Diff, diagnostics: Diagnostics) -> Answer:
+    target = request.target()
+    if not (catalog := load(request.ops, read_catalog, diagnostics)):
         raise ToolError(diagnostics.found)
     plans = [make_plan(catalog, tag, {}, target, diagnostics) for tag in (request.old, request.new)]
-    old, new = ({pair[0].name: pair for pair in _with_adapters(plan)} for plan in plans)
-    rows = []
+    old, new = ({operator.name: operator for operator in plan.operators} for plan in plans)
+    rows, lines = [], []
     for name in sorted(old.keys() | new.keys()):
         before, after = old.get(name), new.get(name)
-        schemas = [pair and str(pair[0].schema) for pair in (before, after)]
-        changes: dict[str, Sequence[str | None]] = {"removed" if before else "added": schemas}
+        schemas = [str(operator.schema) if operator else None for operator in (before, after)]
+        changes: dict[str, Iterable[str | None]] = {"removed" if before else "added": schemas}
         if before and after:
-            declarations = [pair[0].signature.declaration() for pair in (before, after)]
-            signatures = declarations if before[0].schema == after[0].schema else schemas
-            routes = _route_summary(*before), _route_summary(*after)
-            changes = {"signature": signatures, "route": routes}
-        rows += [
-            {"operator": name, "change": change, "from": was, "to": now}
-            for change, (was, now) in changes.items()
-            if was != now
-        ]
-    return rows
-
-
-def diff_lines(rows: list[Row]) -> Iterator[str]:
-    for row in rows:
-        yield f"{row['change']:<10}{row['operator']}"
-        for sign, text in (("-", row["from"]), ("+", row["to"])):
-            if text:
-                yield f"  {sign} {text}"
-
-
-def _with_adapters(plan: Plan) -> list[tuple[Operator, Adapter | None]]:
-    return [(operator, plan.adapters.get(operator)) for operator in plan.operators]
+            declarations = [operator.signature.declaration() for operator in (before, after)]
+            signatures = declarations if before.schema == after.schema else schemas
+            changes = {"signature": signatures, "route": map(_route, (before, after), plans)}
+        for change, (was, now) in changes.items():
+            if was != now:
+                rows.append({"operator": name, "change": change, "from": was, "to": now})
+                lines.append(f"{change:<10}{name}")
+                lines += [f"  {sign} {text}" for sign, text in (("-", was), ("+", now)) if text]
+    count = len({row["operator"] for row in rows})
+    return Answer(rows, lines, f"{request.old} to {request.new}: {count} operators differ")
 
 
 def _spellings(operator: Operator) -> tuple[str, ...]:
     return operator.name, operator.schema.name, operator.signature.name
 
 
-def _callee(adapter: Adapter) -> str:
-    if isinstance(adapter, Forwarder):
-        return f"op_api::{adapter.target.signature.name}"
-    return adapter.recipe.function
-
-
-def _facts(operator: Operator, adapter: Adapter | None) -> dict[str, Any]:
+def _facts(operator: Operator, plan: Plan) -> Row:
+    adapter = plan.adapters.get(operator)
     return {
         "operator": operator.name,
         "section": str(operator.entry.section),
         "schema": str(operator.schema),
         "declaration": operator.signature.declaration() if operator.is_declared else None,
         "route": str(operator.route),
-        "adapter": _callee(adapter) if adapter else None,
+        "adapter": adapter and adapter.callee,
         "dvm": operator.dvm,
         "sparse": operator.sparse,
         "deprecated": operator.deprecation is not None,
@@ -103,13 +89,14 @@ def _facts(operator: Operator, adapter: Adapter | None) -> dict[str, Any]:
     }
 
 
-def _route_summary(operator: Operator, adapter: Adapter | None) -> str:
+def _route(operator: Operator, plan: Plan) -> str:
+    adapter = plan.adapters.get(operator)
     parts = {
         str(operator.route): True,
         "dvm": operator.dvm,
         "sparse": operator.sparse,
         f"impl_name {operator.impl_name}": operator.entry.impl_name,
-        f"adapter {_callee(adapter) if adapter else ''}": adapter,
+        f"adapter {adapter and adapter.callee}": adapter,
     }
     return ", ".join(part for part, present in parts.items() if present)
 
@@ -123,8 +110,8 @@ def _why_absent(wanted: str, catalog: Catalog, tag: str) -> str:
     return f"'{wanted}' is listed under {entries[0].section}, and gets no C++ in any version"
 
 
-def _explanation(operator: Operator, adapter: Adapter | None, tag: str) -> Iterator[str]:
-    yield f"{operator.name} in {tag} ({operator.entry.section}, {operator.location})"
+def _explanation(operator: Operator, plan: Plan) -> Iterator[str]:
+    yield f"{operator.name} in {plan.tag} ({operator.entry.section}, {operator.location})"
     yield f"  schema   {operator.schema}"
     if operator.is_declared:
         yield f"  C++      {operator.signature.declaration()}"
@@ -133,9 +120,9 @@ def _explanation(operator: Operator, adapter: Adapter | None, tag: str) -> Itera
     yield f"  route    {operator.route}"
     for condition, outcome in _calls(operator):
         yield f"    {condition}: {outcome}"
-    if adapter:
-        yield f"  adapter  the op_api kernel is generated, and calls {_callee(adapter)}"
-    if adapter and not isinstance(adapter, Forwarder):
+    if adapter := plan.adapters.get(operator):
+        yield f"  adapter  the op_api kernel is generated, and calls {adapter.callee}"
+    if isinstance(adapter, Launcher):
         fallback = f"acl_op::{operator.signature.name}"
         if tensor := adapter.recipe.integral_identity:
             yield f"    if {tensor.text} has an integer dtype: {fallback} instead"

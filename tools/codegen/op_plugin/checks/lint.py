@@ -10,7 +10,6 @@ from ..inputs.deprecations import Deprecations, read_deprecations
 from ..inputs.derivatives import Derivatives, read_derivatives
 from ..plan.operators import each_once
 from ..plan.project import Plan, make_plans, refuse_unused, require_operators, warn_of_torchgen
-from ..releases import choose_target
 from .definitions import find_definitions
 from .drift import check_drift, read_native_functions
 from .sources import check_kernels
@@ -18,12 +17,11 @@ from .sources import check_kernels
 
 def lint(request: Lint, diagnostics: Diagnostics) -> str:
     """Puts every finding into `diagnostics`, and returns the summary line."""
-    inputs = request.inputs
-    target = choose_target(request.target, inputs.in_checkout)
-    catalog = load(inputs.ops, read_catalog, diagnostics)
-    deprecations = load(inputs.deprecated, read_deprecations, diagnostics) or {}
-    derivatives = load(inputs.derivatives, read_derivatives, diagnostics)
-    native = load(inputs.native_functions, read_native_functions, diagnostics)
+    target = request.target()
+    catalog = load(request.ops, read_catalog, diagnostics)
+    deprecations = load(request.deprecated, read_deprecations, diagnostics) or {}
+    derivatives = load(request.derivatives, read_derivatives, diagnostics)
+    native = load(request.native_functions, read_native_functions, diagnostics)
     definitions = None
     with diagnostics.collecting():
         definitions = find_definitions(request.sources) if request.sources else None

@@ -19,7 +19,7 @@ class Forwarder:
     """An inplace kernel that calls an out kernel on `self`."""
 
     operator: Operator
-    target: Operator
+    callee: str
 
 
 Adapter = Forwarder | Launcher
@@ -101,4 +101,4 @@ def _forward(
             f"which must therefore take {expected}, the last being its only out argument",
             (recipe.inherit or recipe.key).location,
         )
-    return Forwarder(operator, target)
+    return Forwarder(operator, f"op_api::{target.signature.name}")

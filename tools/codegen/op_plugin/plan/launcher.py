@@ -46,7 +46,7 @@ class Launcher:
     def __init__(self, operator: Operator, recipe: Recipe, inherited_at: Location | None):
         self.operator = operator
         self._schema = schema = operator.schema
-        self.recipe = recipe
+        self.recipe, self.callee = recipe, recipe.function
         self._inherited_at = inherited_at
         self.problems = Diagnostics()
         self._parameters = operator.signature.names

@@ -18,6 +18,7 @@ from .operators import Operator, select_operators
 class Plan:
     """Everything that is generated for one version."""
 
+    catalog: Catalog
     tag: str
     target: Target
     operators: list[Operator]
@@ -35,7 +36,7 @@ def make_plans(
         known = catalog.versions.require(tag, found)
         operators = select_operators(catalog, tag, operator_of, found) if known else []
         adapters = plan_adapters(catalog, tag, operators, found, launcher_of)
-        yield Plan(tag, target, operators, adapters), found
+        yield Plan(catalog, tag, target, operators, adapters), found
 
 
 def make_plan(
