@@ -12,7 +12,7 @@ from ..common.diagnostics import Diagnostics, ToolError, UsageError, did_you_mea
 from ..common.text import TextFile, readable_name
 from .markdown.columns import ABI, ABSENT, KEY_COLUMNS, Key, column_names, row_keys
 from .markdown.document import Document, Section, escape, format_header, format_row, split_row
-from .markdown.editing import Outline, edit_file
+from .markdown.editing import Draft, edit_file
 from .model.assets import Asset, Release
 from .model.versions import numbers
 from .requests import NotesRequest
@@ -77,25 +77,19 @@ def update_history(source: TextFile, release: Release, assets: Sequence[Asset], 
     level = section.heading.level + 1
     intro, entries = section.split(level)
     old = next((entry for entry in entries if entry.heading.title == release.tag), None)
-    outline = Outline(document)
-    pieces = [outline.cut(old.heading.start if old else intro.end)]
-    pieces.append(outline.new(_entry_head(release, level)))
-    notes = release_notes(assets, level + 1)
-    tables, values = [outline.new(notes)], _values(notes)
+    draft, notes = Draft(document), release_notes(assets, level + 1)
+    draft.insert(old.heading.start if old else intro.end, _entry_head(release, level))
+    values, tables_at = _values(notes), (old or intro).end
     # Whatever else stood in the old entry stays: above the tables, or below them.
     for start, end, is_table in _generated_lines(document, old) if old else ():
         if is_table and not force and (lost := _values(document.text(start, end)) - values):
             message = f"this entry would lose '{min(lost)}', which the assets do not give"
             advice = "give all the release's assets, or --force to lose it"
             raise ToolError(f"{message}; {advice}", document.place(start))
-        pieces.append(outline.cut(start))
-        outline.cut(end)
-        if is_table:
-            pieces += tables
-            tables = []
-    if old:
-        pieces.append(outline.cut(old.end))
-    return document.finish(outline.join([*pieces, *tables, outline.cut_rest()]))
+        draft.remove(start, end)
+        tables_at = min(tables_at, start) if is_table else tables_at
+    draft.insert(tables_at, notes)
+    return document.finish(draft.text())
 
 
 def _values(text: str) -> set[str]:

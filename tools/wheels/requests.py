@@ -3,13 +3,18 @@
 import argparse
 import re
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from ..common.command import Parser, flag, format_flag
 from ..common.diagnostics import UsageError
 from ..common.github_flags import GitHubSettings, add_github_flags
 from ..common.output import Format
-from .model.facts import VERSIONED, Accelerator
+from .model.facts import VERSIONED, Accelerator, Runtime
+from .model.gpus import parse_gpu
+from .model.label import accelerator_version
+from .model.tags import Platform, Python, parse_platform
+from .model.versions import release_number
 
 _CHECK = "write nothing, and exit 1 if a file would change"
 _ASSETS = "JSON from gh or GitHub's API; - is standard input (default: assets.json)"
@@ -29,6 +34,16 @@ def _base_url(text: str) -> str:
     if not re.fullmatch(r"https?://[^/\s?#]+(/[^\s?#]*)?", text, re.IGNORECASE):
         raise ValueError("expected an http(s) address with no '?' or '#'")
     return text.rstrip("/")
+
+
+def _runtime(kind: Accelerator, text: str) -> Runtime:
+    if not (number := release_number(text)):
+        raise ValueError(f"expected a version number, not '{text}'")
+    return Runtime(kind, accelerator_version(kind, number))
+
+
+def _gpus(text: str) -> list[str]:
+    return [parse_gpu(gpu) for gpu in re.split("[,;]", text)]
 
 
 @dataclass(frozen=True)
@@ -74,19 +89,14 @@ class ParseRequest:
 
 @dataclass(frozen=True)
 class StatedFacts:
-    """As they were typed. `accelerator` is the name of one that has no version."""
-
-    cuda: str | None
-    rocm: str | None
-    cann: str | None
-    accelerator: str | None
+    runtime: Runtime | None
     variant: tuple[str, ...] = flag("the build so marked, such as avx2; or unmarked", "WORD")
     python: str | None = flag("the Python to probe (default: python3)", "PATH")
-    python_version: str | None = flag("such as 3.12 or 3.13t", "X.Y")
-    platform: str | None = flag("such as linux_x86_64 or win_amd64", "TAG")
+    python_version: Python | None = flag("such as 3.12 or 3.13t", "X.Y", type=Python.parse)
+    platform: Platform | None = flag("such as linux_x86_64, win_amd64", "TAG", type=parse_platform)
     glibc: str | None = flag("such as 2.28", "X.Y")
     torch: str | None = flag("such as 2.9, 2.9.1+cu128 or none", "VERSION")
-    gpu: tuple[str, ...] = flag("such as sm90, gfx942 or 910b", "ARCH")
+    gpu: tuple[str, ...] = flag("such as sm90, gfx942 or 910b", "ARCH", type=_gpus, action="extend")
     cxx11abi: str | None = flag("torch's C++ ABI", type=str.lower, choices=("true", "false"))
 
     @staticmethod
@@ -95,13 +105,13 @@ class StatedFacts:
             "A flag overrides what is probed. With --python-version, --platform and --torch,\n"
             "and no --python, nothing is probed."
         )
-        add = command.add_mutually_exclusive_group().add_argument
+        add = partial(command.add_mutually_exclusive_group().add_argument, dest="runtime")
         for kind in Accelerator:
-            name, summary = f"--{kind.value}", f"take the {kind} build"
+            name, version = f"--{kind.value}", partial(_runtime, kind)
             if kind in VERSIONED:
-                add(name, metavar="VERSION", help=f"torch's {kind} version")
+                add(name, metavar="VERSION", type=version, help=f"torch's {kind} version")
             else:
-                add(name, dest="accelerator", action="store_const", const=kind.value, help=summary)
+                add(name, action="store_const", const=Runtime(kind), help=f"take the {kind} build")
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,4 @@
-"""Merges assets into a README's Packages section, and leaves all other text as it is.
-
-A piece of the outline is a heading with all that stands under it, so a note keeps its heading.
-"""
+"""Merges assets into a README's Packages section, and leaves all other text as it is."""
 
 import html
 import re
@@ -10,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
 from operator import attrgetter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
@@ -19,7 +16,7 @@ from ...common.diagnostics import Diagnostics
 from ...common.text import TextFile
 from ..markdown.columns import ABSENT, LINKS, column_names
 from ..markdown.document import Block, Document, Section, escape
-from ..markdown.editing import Outline, Piece
+from ..markdown.editing import Draft
 from ..model.assets import Asset
 from ..model.tags import heading_key
 from .links import LinkStyle, learn_style
@@ -42,47 +39,71 @@ class _PackageVersion(NamedTuple):
     text: str
 
 
+class _Part(NamedTuple):
+    """A heading with all that stands under it, so that a note keeps its heading.
+
+    An old one has its `end`, and a new one its `text`. Only those that we own have a sort `key`.
+    """
+
+    key: Any
+    end: int = 0
+    text: str = ""
+
+
 _Versions = dict[_PackageVersion, list[Asset]]
 
 
 def update_readme(source: TextFile, assets: Sequence[Asset], diagnostics: Diagnostics) -> str:
     """The whole file, with the assets merged in."""
-    editor = _Editor(document := Document(source), assets, diagnostics)
-    return document.finish(editor.outline.join([editor.intro, *editor.platforms, editor.rest]))
+    document = Document(source)
+    return document.finish(_Editor(document, assets, diagnostics).draft.text())
 
 
 def render_tables(
     source: TextFile | None, assets: Sequence[Asset], diagnostics: Diagnostics
 ) -> str:
-    """The merged section, from its first platform through its last table; empty without any."""
+    """The merged section, from its first platform through its last table."""
     document = Document(source) if source else None
     if not document or not document.find_section("Packages"):
         document = Document(TextFile("", "## Packages\n"))
     editor = _Editor(document, assets, diagnostics)
-    ours = [n for n, piece in enumerate(editor.platforms) if piece.key]
-    tables = editor.platforms[ours[0] : ours[-1] + 1] if ours else []
-    return TextFile("", editor.outline.join(tables)).text.lstrip("\n")
+    return TextFile("", editor.draft.text(editor.ours[0], editor.ours[-1])).text.strip("\n") + "\n"
 
 
 class _Editor:
+    """`ours` are the lines at which our platforms begin and end."""
+
     def __init__(self, document: Document, assets: Sequence[Asset], diagnostics: Diagnostics):
         self._document = document
         self._pending = _group(assets)
         self._diagnostics = diagnostics
-        self.outline = Outline(document)
+        self.draft = Draft(document)
 
         section = document.require_section("Packages")
         self._level = section.heading.level
         intro, platforms = self._without_footer(section).split(self._level + 1)
         self._habits = self._learn_habits(section)
         self._oldest_first = sum(map(self._ascending_steps, platforms)) > 0
-        self.intro = self._introduction(intro)
         existing = [self._platform(platform) for platform in platforms]
-        self.rest = self.outline.cut_rest()
         added = [self._new_platform(*platform) for platform in self._pending.values()]
-        self.platforms = inserted(existing, added, attrgetter("key"))
-        if added and not existing and self.rest.text.strip():
-            self.rest.gap += document.newline * (2 - len(self.rest.gap.splitlines()))
+        parts = inserted(existing, added, attrgetter("key"))
+        # Two blank lines end a section that was empty.
+        end = document.text_end(intro.end)
+        if added and not existing and document.text(end, end + 2).strip():
+            parts[-1] = _Part(parts[-1].key, text=f"{parts[-1].text}\n")
+        self.ours = self._arrange(intro, parts)
+
+    def _arrange(self, intro: Section, parts: Sequence[_Part]) -> list[int]:
+        """Writes the new parts among the old. Returns the lines at which ours begin and end."""
+        for block in filter(self._is_our_table, intro.blocks):
+            self._warn("left this table as it is: it needs a platform and a version heading", block)
+        line, bounds = self._document.text_end(intro.end), []
+        for part in parts:
+            start, line = line, self._document.text_end(part.end or line)
+            bounds += [start, line] if part.key else []
+            if part.text:
+                self.draft.insert(line, part.text)
+        return bounds
 
     def _learn_habits(self, section: Section) -> Habits:
         count, length = _SAMPLE
@@ -105,20 +126,20 @@ class _Editor:
             if a and b and a.name == b.name
         )
 
-    def _with_versions(self, existing: list[Piece], pending: _Versions) -> list[Piece]:
+    def _with_versions(self, existing: list[_Part], pending: _Versions) -> list[_Part]:
         """Names are in alphabetical order, and versions run the way that the page has them."""
-        added = list(map(self._new_version, pending.items()))
-        versions = {piece.key.version for piece in (*existing, *added) if piece.key}
+        added = [self._new_version(key, assets) for key, assets in pending.items()]
+        versions = {part.key.version for part in (*existing, *added) if part.key}
         ranks = {v: n for n, v in enumerate(sorted(versions, reverse=not self._oldest_first))}
 
-        def order(piece: Piece) -> tuple[str, int, str] | None:
-            key = piece.key
+        def order(part: _Part) -> tuple[str, int, str] | None:
+            key = part.key
             return (key.name, ranks[key.version], key.text) if key else None
 
         # A new version joins the others of its name, wherever the page has put them.
-        for name in sorted({piece.key.name for piece in added}):
-            new = [piece for piece in added if piece.key.name == name]
-            places = [n for n, piece in enumerate(existing) if piece.key and piece.key.name == name]
+        for name in sorted({part.key.name for part in added}):
+            new = [part for part in added if part.key.name == name]
+            places = [n for n, part in enumerate(existing) if part.key and part.key.name == name]
             start, end = (places[0], places[-1] + 1) if places else (0, len(existing))
             existing[start:end] = inserted(existing[start:end], new, order)
         return existing
@@ -148,64 +169,50 @@ class _Editor:
         names = column_names(self._document.lines[block.start], self._document)
         return "Python" in names and LINKS in names
 
-    def _introduction(self, section: Section) -> Piece:
-        for block in filter(self._is_our_table, section.blocks):
-            self._warn("left this table as it is: it needs a platform and a version heading", block)
-        return self.outline.cut(section.end)
-
-    def _platform(self, section: Section) -> Piece:
+    def _platform(self, section: Section) -> _Part:
         key = heading_key(section.heading.title)
         pending = self._pending.pop(key)[1] if key in self._pending else {}
         intro, versions = section.split(self._level + 2)
-        piece = self._introduction(intro)
-        existing = [self._version(version, pending) for version in versions]
-        piece.children = self._with_versions(existing, pending)
-        if any(child.key for child in piece.children):
-            piece.key = _platform_order(section.heading.title)
-        return piece
+        existing = [_Part(self._merge(version, pending), version.end) for version in versions]
+        is_ours = self._arrange(intro, self._with_versions(existing, pending))
+        return _Part(_platform_order(section.heading.title) if is_ours else None, section.end)
 
-    def _version(self, section: Section, pending: _Versions) -> Piece:
+    def _merge(self, section: Section, pending: _Versions) -> _PackageVersion | None:
+        """Adds a version's assets to its table. None for a heading that is not ours."""
         document, heading = self._document, section.heading
-        piece = self.outline.cut(section.end)
+        end = document.text_end(section.end)
         key = _read_version_heading(heading.title)
         block = next(filter(self._is_our_table, section.blocks), None)
         if not key or not block:
-            if block or "<summary>Packages for " in piece.text:
+            if block or "<summary>Packages for " in document.text(heading.start, end):
                 cause = "it is not NAME VERSION" if block else "no table with Python and package"
                 self._warn(f"left the heading '{heading.title}' as it is: {cause}", heading)
-            return piece
-        piece.key = key
-        if key not in pending:
-            return piece
+            return None
+        if key in pending:
+            after = document.text(block.end, end)
+            comment = _ABI_COMMENT.search(after)
+            old_abi = comment[1] if comment else ABSENT
+            table = Table(document, document.lines[block.start : block.end], old_abi)
+            text = table.merged(pending.pop(key), self._habits)
+            if table.shared_abi != old_abi:
+                after = document.native(_abi_comment(table)) + _ABI_COMMENT.sub("", after, 1)
+            self.draft.replace(block.start, end, text + after)
+        return key
 
-        after = document.text(block.end, self.outline.cursor)
-        comment = _ABI_COMMENT.search(after)
-        old_abi = comment[1] if comment else ABSENT
-        table = Table(document, document.lines[block.start : block.end], old_abi)
-        table.add(pending.pop(key), self._habits)
-        if table.shared_abi != old_abi:
-            after = document.native(_abi_comment(table)) + _ABI_COMMENT.sub("", after, 1)
-        piece.text = document.text(heading.start, block.start) + table.render() + after
-        return piece
-
-    def _new_platform(self, title: str, versions: _Versions) -> Piece:
+    def _new_platform(self, title: str, versions: _Versions) -> _Part:
         heading = f"{'#' * (self._level + 1)} {escape(title)}\n"
-        piece = self.outline.new(heading, _platform_order(title))
-        piece.children = self._with_versions([], versions)
-        return piece
+        texts = (part.text for part in self._with_versions([], versions))
+        return _Part(_platform_order(title), text="\n".join([heading, *texts]))
 
-    def _new_version(self, group: tuple[_PackageVersion, list[Asset]]) -> Piece:
-        key, assets = group
+    def _new_version(self, key: _PackageVersion, assets: list[Asset]) -> _Part:
         title = f"{min(asset.wheel.title for asset in assets)} {key.text}"
         table = Table(self._document)
-        table.add(assets, self._habits)
-        piece = self.outline.new(
+        text = (
             f"{'#' * (self._level + 2)} {escape(title)}\n\n"
-            f"<details>\n<summary>Packages for {html.escape(title)}</summary>\n\n",
-            key,
+            f"<details>\n<summary>Packages for {html.escape(title)}</summary>\n\n"
+            f"{table.merged(assets, self._habits)}{_abi_comment(table)}\n</details>\n"
         )
-        piece.text += table.render() + self._document.native(f"{_abi_comment(table)}\n</details>\n")
-        return piece
+        return _Part(key, text=text)
 
     def _warn(self, message: str, block: Block) -> None:
         self._diagnostics.warning(message, self._document.place(block.start))

@@ -16,7 +16,7 @@ from ...common.text import TextFile, read_text
 from ...common.writer import Changes, write_files
 from ..model.assets import Asset
 from ..requests import IndexRequest
-from .site import Link, Site, site_url
+from .site import Site, site_url
 
 MANIFEST = ".kernelworks-index.json"
 
@@ -109,21 +109,20 @@ def _remove_empty_folders(removed: Iterable[Path], folder: Path) -> None:
 
 def _refuse_losses(site: Site, assets: Sequence[Asset], folder: Path, paths: Iterable[str]) -> None:
     """A name may move to another page, and a file may give way to a listed later upload."""
-    now = {path: _links(page) for path, page in site.files.items() if _is_project_page(path)}
-    offered = {(link.text, link.url) for links in now.values() for link in links}
+    now = [link for links in site.links.values() for link in links]
+    offered = {(link["filename"], link["url"]) for link in now}
     # The site is the only home of these, so a rebuild under the same name would lose the file.
     unpublished = {asset.path for asset in assets if asset.is_unpublished}
     sole = {site_url(path) for path, file in site.copies.items() if file.path in unpublished}
     known = {url for _, url in offered} - sole | {asset.address for asset in assets}
-    hashes = {link.sha256 for links in now.values() for link in links}
-    hashes = (hashes | {asset.sha256 for asset in assets}) - {None}
+    hashes = {link["hashes"].get("sha256") for link in now} | {asset.sha256 for asset in assets}
     lost = set()
-    for path in filter(_is_project_page, paths):
-        names = {link.text for link in now.get(path, ())}
-        for link in _earlier_links(folder / path):
-            stays = link.text in names or (link.text, link.url) in offered
-            if not (stays and (link.url in known or link.sha256 in hashes)):
-                lost.add(link.text)
+    for path in (path for path in paths if path.count("/") == 2 and path.endswith("/index.json")):
+        names = {link["filename"] for link in site.links.get(path, ())}
+        for name, url, sha256 in _earlier_links(folder / path):
+            stays = name in names or (name, url) in offered
+            if not (stays and (url in known or (sha256 and sha256 in hashes))):
+                lost.add(name)
     if lost:
         raise ToolError(
             f"{len(lost)} wheel(s), such as {min(lost)}, would leave the index; give every "
@@ -133,22 +132,15 @@ def _refuse_losses(site: Site, assets: Sequence[Asset], folder: Path, paths: Ite
         )
 
 
-def _is_project_page(path: str) -> bool:
-    return path.count("/") == 2 and path.endswith("/index.json")
-
-
-def _earlier_links(path: Path) -> list[Link]:
+def _earlier_links(path: Path) -> list[tuple[str, str, str]]:
+    """The name, address and hash of each."""
     try:
-        return _links(path.read_bytes())
+        return [
+            (str(file["filename"]), str(file["url"]), str(file["hashes"].get("sha256", "")))
+            for file in json.loads(path.read_bytes())["files"]
+        ]
     except FileNotFoundError:
         return []
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         problem = "damaged, so what it offered is unknown; remove it, and give every release"
         raise ToolError(problem, Location(str(path))) from None
-
-
-def _links(page: str | bytes) -> list[Link]:
-    return [
-        Link(str(file["filename"]), str(file["url"]), file["hashes"].get("sha256"))
-        for file in json.loads(page)["files"]
-    ]

@@ -9,40 +9,27 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
 from ...common.templates import Templates
-from ..model.assets import Asset, WheelFile, pinned
+from ..model.assets import Asset, WheelFile
 from ..model.versions import numbers
 from ..requests import IndexRequest
 from .addresses import by_page, index_name
 
-
-@dataclass(frozen=True)
-class Link:
-    """`metadata` is the hash of the file at this address plus `.metadata`, if there is one."""
-
-    text: str
-    url: str
-    sha256: str | None = None
-    size: int | None = None
-    uploaded: str = ""
-    requires_python: str = ""
-    metadata: str = ""
-
-    @property
-    def address(self) -> str:
-        return pinned(self.url, self.sha256)
+# A file as PEP 691 lists it. The HTML page shows the same.
+Link = dict[str, Any]
 
 
 @dataclass
 class Site:
-    """`files` and `copies` are keyed by a path inside the site; `indexes` count their wheels."""
+    """`indexes` count their wheels. The others are keyed by a path inside the site."""
 
+    links: dict[str, list[Link]] = field(default_factory=dict)
     files: dict[str, str | bytes] = field(default_factory=dict)
     copies: dict[str, WheelFile] = field(default_factory=dict)
     redirects: dict[str, str] = field(default_factory=dict)
@@ -62,12 +49,12 @@ def build_site(
         # Where two wheels have one name without their labels, the later rebuild gets it.
         ordered = sorted(listed, key=lambda each: (each.recency, numbers(each.wheel.local or "")))
         offered = {
-            link.text: link
+            link["filename"]: link
             for asset in ordered
             for link in _links(asset, files.get(asset.address), request, site)
         }
-        links = [offered[name] for name in sorted(offered)]
         page = f"{index}/{project}/index"
+        site.links[f"{page}.json"] = links = [offered[name] for name in sorted(offered)]
         site.files[f"{page}.html"] = render(title=f"{project} for {index}", links=links)
         site.files[f"{page}.json"] = _project_json(project, links)
     for index, names in projects.items():
@@ -85,10 +72,12 @@ def build_site(
 def _links(asset: Asset, file: WheelFile | None, request: IndexRequest, site: Site) -> list[Link]:
     """The wheel under its own name, and under a plain one if pip needs that."""
     wheel = asset.wheel
-    link = Link(wheel.name, asset.address, asset.sha256, asset.size, asset.uploaded)
-    if file:
-        python = file.needs.requires_python
-        link = replace(link, sha256=file.sha256, size=file.size, requires_python=python)
+    sha256, size = (file.sha256, file.size) if file else (asset.sha256, asset.size)
+    hashes = {"sha256": sha256} if sha256 else {}
+    python = file and file.needs.requires_python
+    optional = {"requires-python": python, "size": size, "upload-time": asset.uploaded}
+    link: Link = {"filename": wheel.name, "url": asset.address, "hashes": hashes}
+    link |= {key: value for key, value in optional.items() if value}
     may_be_renamed = file.renamed if file else request.redirects
     plain = wheel.name.replace(f"+{wheel.local}", "", 1) if may_be_renamed else wheel.name
     if wheel.variant and (file or request.redirects):
@@ -102,11 +91,11 @@ def _links(asset: Asset, file: WheelFile | None, request: IndexRequest, site: Si
         else:
             # Hosts differ in whether they decode a `+` before they match a rule.
             site.redirects.update(dict.fromkeys((path, quote(path, safe="/!")), asset.address))
-        metadata = ""
+        served = link | {"filename": name, "url": site_url(path)}
         if file:
             site.files[f"{path}.metadata"] = file.metadata
-            metadata = hashlib.sha256(file.metadata).hexdigest()
-        return replace(link, text=name, url=site_url(path), metadata=metadata)
+            served["core-metadata"] = {"sha256": hashlib.sha256(file.metadata).hexdigest()}
+        return served
 
     # uv prefers the name with the label, and only on the site can that have its metadata.
     serves = request.copy_all if plain == wheel.name else not wheel.variant
@@ -127,26 +116,15 @@ def _folder(asset: Asset) -> str:
 
 
 def _folders(names: Iterable[str]) -> list[Link]:
-    return [Link(name, f"{name}/") for name in names]
+    return [{"filename": name, "url": f"{name}/", "hashes": {}} for name in names]
 
 
 def _project_json(project: str, links: Sequence[Link]) -> str:
-    files = []
-    for link in links:
-        optional = {
-            "requires-python": link.requires_python,
-            "size": link.size,
-            "upload-time": link.uploaded,
-            "core-metadata": link.metadata and {"sha256": link.metadata},
-        }
-        hashes = {"sha256": link.sha256} if link.sha256 else {}
-        known = {key: value for key, value in optional.items() if value}
-        files.append({"filename": link.text, "url": link.url, "hashes": hashes, **known})
     # Version 1.1 promises the size of every file.
-    api = "1.1" if all(link.size for link in links) else "1.0"
-    versions = list(dict.fromkeys(link.text.split("-")[1].lower() for link in links))
+    api = "1.1" if all("size" in link for link in links) else "1.0"
+    versions = list(dict.fromkeys(link["filename"].split("-")[1].lower() for link in links))
     meta = {"api-version": api}
-    return _json({"meta": meta, "name": project, "versions": versions, "files": files})
+    return _json({"meta": meta, "name": project, "versions": versions, "files": links})
 
 
 def _json(content: dict[str, Any]) -> str:

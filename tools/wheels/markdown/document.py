@@ -84,12 +84,16 @@ class Document:
     def text(self, start: int, end: int | None = None) -> str:
         return "".join(self.lines[start:end])
 
+    def text_end(self, end: int) -> int:
+        """Where the lines up to `end` stop, without the blank ones."""
+        return next((line for line in range(end, 0, -1) if self.lines[line - 1].strip()), 0)
+
     def place(self, line: int) -> Location:
         return Location(self.name, line + 1)
 
     def native(self, text: str) -> str:
         """New text, with the line ends of this file."""
-        return text.replace("\n", self.newline)
+        return re.sub(r"\r\n?|\n", self.newline, text)
 
     def finish(self, edited: str) -> str:
         return edited.removesuffix(self.newline) if self._open_ended else edited

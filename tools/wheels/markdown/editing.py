@@ -1,9 +1,8 @@
-"""Edits a Markdown file: cuts it into pieces of its own text, joins new ones in, and saves it."""
+"""Edits a Markdown file in place, and saves it."""
 
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from collections import defaultdict
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 from ...common.diagnostics import Location, ToolError
 from ...common.locks import locked
@@ -26,59 +25,33 @@ def edit_file(name: str, edit: Callable[[TextFile], str], check: bool) -> str:
     return f"updated {source.name}\n"
 
 
-@dataclass
-class Piece:
-    """Text after a `gap` of blank lines.
+class Draft:
+    """Changes to a document. Its lines keep their numbers, whatever is added or removed."""
 
-    `span` is the lines that both came from. Only the pieces that we own have a sort `key`.
-    """
-
-    gap: str
-    text: str
-    span: tuple[int, int] | None = None
-    key: Any = None
-    children: list["Piece"] = field(default_factory=list)
-
-
-class Outline:
     def __init__(self, document: Document):
         self._document = document
-        self.cursor = 0
+        self._lines = list(document.lines)
+        self._added_before: dict[int, str] = defaultdict(str)
 
-    def cut(self, end: int) -> Piece:
-        """The text from the cursor up to `end`, less trailing blank lines, which begin the next."""
-        document, start = self._document, self.cursor
-        while start < end and not document.lines[start].strip():
-            start += 1
-        while end > start and not document.lines[end - 1].strip():
-            end -= 1
-        if start == end:
-            start = end = self.cursor
-        piece = Piece(document.text(self.cursor, start), document.text(start, end))
-        piece.span, self.cursor = (self.cursor, end), end
-        return piece
+    def replace(self, start: int, end: int, text: str) -> None:
+        """Puts `text` exactly where these lines are."""
+        self._lines[start:end] = [text if line == start else "" for line in range(start, end)]
 
-    def cut_rest(self) -> Piece:
-        piece = self.cut(len(self._document.lines))
-        piece.text += self._document.text(self.cursor)
-        return piece
+    def remove(self, start: int, end: int) -> None:
+        """Takes out these lines, with the blank ones above them."""
+        self.replace(self._document.text_end(start), self._document.text_end(end), "")
+        self.insert(end, "")
 
-    def new(self, text: str, key: Any = None) -> Piece:
-        return Piece(self._document.newline, self._document.native(text), key=key)
+    def insert(self, line: int, text: str) -> None:
+        """Puts new blocks after the last text above `line`."""
+        added = self._document.native(text and f"\n{text}")
+        self._added_before[self._document.text_end(line)] += added
 
-    def join(self, pieces: Iterable[Piece]) -> str:
-        parts: list[str] = []
-        previous_end: int | None = None
-        for piece in _walk(pieces):
-            # Without a blank line, a new neighbour's HTML or list could swallow the heading.
-            same_neighbour = piece.span and piece.span[0] == previous_end
-            needs_gap = parts and piece.text.strip() and not (piece.gap or same_neighbour)
-            parts += [self._document.newline if needs_gap else piece.gap, piece.text]
-            previous_end = piece.span[1] if piece.span else None
-        return "".join(parts)
-
-
-def _walk(pieces: Iterable[Piece]) -> Iterator[Piece]:
-    for piece in pieces:
-        yield piece
-        yield from _walk(piece.children)
+    def text(self, start: int = 0, end: int | None = None) -> str:
+        lines = [*self._lines[start:end], ""]
+        for number, added in self._added_before.items():
+            if 0 <= (at := number - start) < len(lines):
+                # Without a blank line, a new neighbour's HTML or list could swallow a heading.
+                gap = self._document.newline if lines[at].strip() else ""
+                lines[at] = added + gap + lines[at]
+        return "".join(lines)

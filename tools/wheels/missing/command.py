@@ -9,7 +9,7 @@ from ...common.text import read_text
 from ..requests import MissingRequest
 from ..sources.load import load_assets
 from .coverage import Status, compare
-from .matrix import Axis, read_matrix
+from .matrix import AXES, read_matrix
 
 ACTIONS_MATRIX_LIMIT = 256
 
@@ -21,12 +21,12 @@ def run(request: MissingRequest, diagnostics: Diagnostics) -> int:
     rows: list[dict[str, str | None]] = []
     for cell, status in results.items():
         if request.all or status is Status.MISSING:
-            rows.append({axis.value: value for axis, value in cell})
+            rows.append(dict(cell))
         if request.all:
             rows[-1]["status"] = status.value
     if request.format is Format.TABLE:
         used = set().union(*rows)
-        columns = [name for name in (*(axis.value for axis in Axis), "status") if name in used]
+        columns = [name for name in (*AXES, "status") if name in used]
         rows = [{name: row.get(name) for name in columns} for row in rows]
     elif len(rows) > ACTIONS_MATRIX_LIMIT and not request.all:
         note(f"warning: GitHub Actions takes at most {ACTIONS_MATRIX_LIMIT} jobs in one matrix")

@@ -11,6 +11,7 @@ from itertools import product
 from operator import and_, or_
 
 from ...common.diagnostics import Diagnostics
+from ...common.grouping import grouped
 from ..model import rules
 from ..model.assets import Asset
 from ..model.environment import Environment
@@ -19,20 +20,20 @@ from ..model.gpus import parse_gpu
 from ..model.label import accelerator_version, is_container_release
 from ..model.rules import Candidate, Fit, Rule
 from ..model.tags import Python, parse_platform
-from .matrix import ACCELERATOR_AXES, Axis, Group, Matrix, meaning_of
+from .matrix import ACCELERATOR_AXES, AXES, Group, Matrix
 
-Cell = tuple[tuple[Axis, str], ...]
+Cell = tuple[tuple[str, str], ...]
 
 # All that an axis's rule looks at in a wheel.
-_STATED: dict[Axis, Callable[[Candidate], Hashable]] = {
-    Axis.PACKAGE: lambda each: each.asset.wheel.project,
-    Axis.VERSION: lambda each: each.asset.wheel.version,
-    Axis.PLATFORM: lambda each: each.asset.wheel.platform_tags,
-    Axis.PYTHON: lambda each: (each.asset.wheel.python_tag, each.asset.wheel.abi_tag),
-    Axis.TORCH: lambda each: each.needs.torch,
-    Axis.GPU: lambda each: each.needs.gpus,
-    Axis.ABI: lambda each: each.needs.cxx11abi,
-    Axis.VARIANT: lambda each: tuple(sorted(each.words)),
+_STATED: dict[str, Callable[[Candidate], Hashable]] = {
+    "package": lambda each: each.asset.wheel.project,
+    "version": lambda each: each.asset.wheel.version,
+    "platform": lambda each: each.asset.wheel.platform_tags,
+    "python": lambda each: (each.asset.wheel.python_tag, each.asset.wheel.abi_tag),
+    "torch": lambda each: each.needs.torch,
+    "gpu": lambda each: each.needs.gpus,
+    "cxx11abi": lambda each: each.needs.cxx11abi,
+    "variant": lambda each: tuple(sorted(each.words)),
     **dict.fromkeys(ACCELERATOR_AXES, lambda each: each.needs.runtime),
 }
 
@@ -74,23 +75,22 @@ class _Providers:
         self._alike = cache(self._group)
         self.of = cache(self._find)
 
-    def _group(self, axis: Axis) -> dict[Hashable, tuple[Candidate, int]]:
+    def _group(self, axis: str) -> dict[Hashable, tuple[Candidate, int]]:
         """One wheel for each value that wheels state on this axis, and all that state it."""
-        members: dict[Hashable, list[int]] = defaultdict(list)
-        for number, candidate in enumerate(self._candidates):
-            if (fact := _STATED[axis](candidate)) not in (None, ()):
-                members[fact].append(number)
-        return {fact: (self._candidates[each[0]], _bits(each)) for fact, each in members.items()}
+        wheels = self._candidates
+        members = grouped(range(len(wheels)), lambda number: _STATED[axis](wheels[number]))
+        stated = ((fact, each) for fact, each in members.items() if fact not in (None, ()))
+        return {fact: (wheels[each[0]], _bits(each)) for fact, each in stated}
 
-    def _find(self, axis: Axis, value: str) -> int:
+    def _find(self, axis: str, value: str) -> int:
         alike = self._alike(axis)
-        if axis is Axis.PACKAGE or axis is Axis.VERSION:
-            return alike.get(meaning_of(axis, value), (None, 0))[1]
+        if axis in ("package", "version"):
+            return alike.get(AXES[axis](value), (None, 0))[1]
         rule, environment = _question(axis, value)
         covering = (
             wheels
             for candidate, wheels in alike.values()
-            if all(each.fit is Fit.EXACT for each in rule.check(candidate, environment))
+            if all(each.fit is Fit.EXACT for each in rule(candidate, environment))
         )
         return reduce(or_, covering, 0)
 
@@ -100,26 +100,26 @@ class _Exclusions:
 
     def __init__(self, excluding: Sequence[Group]):
         self._all = (1 << len(excluding)) - 1
-        naming: dict[Axis, list[int]] = defaultdict(list)
-        self._equal: dict[tuple[Axis, Hashable], list[int]] = defaultdict(list)
-        self._longer: dict[tuple[Axis, Hashable], list[int]] = defaultdict(list)
+        naming: dict[str, list[int]] = defaultdict(list)
+        self._equal: dict[tuple[str, Hashable], list[int]] = defaultdict(list)
+        self._longer: dict[tuple[str, Hashable], list[int]] = defaultdict(list)
         for number, rule in enumerate(excluding):
             for axis, values in rule.values.items():
                 naming[axis].append(number)
-                for meaning in (meaning_of(axis, value) for value in values):
+                for meaning in (AXES[axis](value) for value in values):
                     self._equal[axis, meaning].append(number)
                     for start in _starts(meaning):
                         self._longer[axis, start].append(number)
-        self._silent_on = {axis: self._all & ~_bits(naming[axis]) for axis in Axis}
+        self._silent_on = {axis: self._all & ~_bits(naming[axis]) for axis in AXES}
         self.allowing = lru_cache(maxsize=4096)(self._find)
 
-    def within(self, axes: Iterable[Axis]) -> int:
+    def within(self, axes: Iterable[str]) -> int:
         """The rules that name no other axis."""
-        others = set(Axis).difference(axes)
+        others = set(AXES).difference(axes)
         return reduce(and_, (self._silent_on[axis] for axis in others), self._all)
 
-    def _find(self, axis: Axis, value: str) -> int:
-        meaning = meaning_of(axis, value)
+    def _find(self, axis: str, value: str) -> int:
+        meaning = AXES[axis](value)
         equal = (self._equal.get((axis, each), ()) for each in (meaning, *_starts(meaning)))
         matching = [*self._longer.get((axis, meaning), ()), *(n for each in equal for n in each)]
         return self._silent_on[axis] | _bits(matching)
@@ -136,26 +136,26 @@ def _starts(meaning: Hashable) -> list[Hashable]:
     return [meaning[:n] for n in range(1, len(meaning))] if isinstance(meaning, tuple) else []
 
 
-def _question(axis: Axis, value: str) -> tuple[Rule, Environment]:
+def _question(axis: str, value: str) -> tuple[Rule, Environment]:
     """The rule that judges an axis, and an environment that has this value alone."""
     match axis:
-        case Axis.PLATFORM:
-            return rules.PLATFORM, Environment(platform=parse_platform(value))
-        case Axis.PYTHON:
-            return rules.PYTHON, Environment(python=Python.parse(value))
-        case Axis.TORCH if is_container_release(value):
-            return rules.TORCH, Environment(container=value)
-        case Axis.TORCH:
-            return rules.TORCH, Environment(torch=value)
-        case Axis.GPU:
-            return rules.GPU, Environment(gpus=(parse_gpu(value),))
-        case Axis.ABI:
-            return rules.ABI, Environment(cxx11abi=value == "true")
-        case Axis.VARIANT:
-            return rules.VARIANT, Environment(variants=(value.lower(),))
-        case Axis.ACCELERATOR:
+        case "platform":
+            return rules.check_platform, Environment(platform=parse_platform(value))
+        case "python":
+            return rules.check_python, Environment(python=Python.parse(value))
+        case "torch" if is_container_release(value):
+            return rules.check_torch, Environment(container=value)
+        case "torch":
+            return rules.check_torch, Environment(torch=value)
+        case "gpu":
+            return rules.check_gpu, Environment(gpus=(parse_gpu(value),))
+        case "cxx11abi":
+            return rules.check_abi, Environment(cxx11abi=value == "true")
+        case "variant":
+            return rules.check_variant, Environment(variants=(value.lower(),))
+        case "accelerator":
             runtime = Runtime(Accelerator(value))
         case _:
-            kind = Accelerator(axis.value)
+            kind = Accelerator(axis)
             runtime = Runtime(kind, accelerator_version(kind, value))
-    return rules.ACCELERATOR, Environment().told(Source.FLAG, runtime=runtime)
+    return rules.check_accelerator, Environment().told(Source.FLAG, runtime=runtime)

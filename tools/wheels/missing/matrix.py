@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass
-from enum import Enum
+from functools import partial
 
 from packaging.utils import canonicalize_name
 from packaging.version import Version
@@ -23,51 +23,38 @@ MAX_CELLS = 100_000
 MAX_RULES = 100_000
 
 
-class Axis(Enum):
-    PACKAGE = "package"
-    PLATFORM = "platform"
-    VERSION = "version"
-    PYTHON = "python"
-    TORCH = "torch"
-    CUDA = "cuda"
-    ROCM = "rocm"
-    CANN = "cann"
-    ACCELERATOR = "accelerator"
-    GPU = "gpu"
-    ABI = "cxx11abi"
-    VARIANT = "variant"
+def _release_numbers(accelerator: Accelerator, text: str) -> tuple[int, ...]:
+    return numbers(accelerator_version(accelerator, text))
 
 
-ACCELERATOR_AXES = {Axis.CUDA, Axis.ROCM, Axis.CANN, Axis.ACCELERATOR}
+# In the order of a table's columns. Each gives the spellings of one value an equal meaning.
+AXES: dict[str, Callable[[str], Hashable]] = {
+    "package": canonicalize_name,
+    "platform": parse_platform,
+    "version": Version,
+    "python": Python.parse,
+    "torch": numbers,
+    **{kind.value: partial(_release_numbers, kind) for kind in VERSIONED},
+    "accelerator": str.lower,
+    "gpu": parse_gpu,
+    "cxx11abi": str.lower,
+    "variant": str.lower,
+}
+ACCELERATOR_AXES = {"cuda", "rocm", "cann", "accelerator"}
 _UNVERSIONED = [kind.value for kind in Accelerator if kind not in VERSIONED]
 _NUMBER = (r"[0-9]{1,4}(\.[0-9]{1,3}){0,2}", "a version such as 2.9 or 12.8.1")
 _FORMS = {
-    Axis.PACKAGE: (r"[A-Za-z0-9]([\w.-]*[A-Za-z0-9])?", "a distribution's name"),
-    Axis.ABI: (r"(?i)true|false", "true or false"),
-    Axis.ACCELERATOR: ("(?i)" + "|".join(_UNVERSIONED), f"one of {', '.join(_UNVERSIONED)}"),
-    Axis.VARIANT: (r"[\w.]+", "a word such as avx2"),
-    **dict.fromkeys((Axis.TORCH, Axis.CUDA, Axis.ROCM, Axis.CANN), _NUMBER),
+    "package": (r"[A-Za-z0-9]([\w.-]*[A-Za-z0-9])?", "a distribution's name"),
+    "cxx11abi": (r"(?i)true|false", "true or false"),
+    "accelerator": ("(?i)" + "|".join(_UNVERSIONED), f"one of {', '.join(_UNVERSIONED)}"),
+    "variant": (r"[\w.]+", "a word such as avx2"),
+    **dict.fromkeys(("torch", "cuda", "rocm", "cann"), _NUMBER),
 }
-_PARSERS: dict[Axis, Callable[[str], Hashable]] = {
-    Axis.PACKAGE: canonicalize_name,
-    Axis.PYTHON: Python.parse,
-    Axis.PLATFORM: parse_platform,
-    Axis.VERSION: Version,
-    Axis.TORCH: numbers,
-    Axis.GPU: parse_gpu,
-}
-
-
-def meaning_of(axis: Axis, value: str) -> Hashable:
-    """Equal for the spellings of one value."""
-    if axis in (Axis.CUDA, Axis.ROCM, Axis.CANN):
-        return numbers(accelerator_version(Accelerator(axis.value), value))
-    return _PARSERS.get(axis, str.lower)(value)
 
 
 @dataclass(frozen=True)
 class Group:
-    values: Mapping[Axis, list[str]]
+    values: Mapping[str, list[str]]
     location: Location
 
 
@@ -104,22 +91,21 @@ def _groups(top: Fields, key: str) -> Iterator[Group]:
             top.error("expected axes, such as `python: [3.12, 3.13]`", item)
             continue
         group = Fields(item, top.diagnostics)
-        group.allow_only(*(axis.value for axis in Axis))
-        axes = (axis for axis in Axis if axis.value in group)
-        yield Group({axis: _values(group, axis) for axis in axes}, item.location)
+        group.allow_only(*AXES)
+        yield Group({axis: _values(group, axis) for axis in AXES if axis in group}, item.location)
 
 
-def _values(group: Fields, axis: Axis) -> list[str]:
+def _values(group: Fields, axis: str) -> list[str]:
     """Takes the text as written, since YAML would read 3.10 as 3.1."""
     values = []
-    for item in group.items(axis.value):
-        if not (text := group.text(item, f"a value of '{axis.value}'")):
+    for item in group.items(axis):
+        if not (text := group.text(item, f"a value of '{axis}'")):
             continue
         try:
             if axis in _FORMS and not re.fullmatch(_FORMS[axis][0], text):
                 raise ValueError(f"expected {_FORMS[axis][1]}, not '{text}'")
-            meaning_of(axis, text)
+            AXES[axis](text)
         except ValueError as error:
-            group.error(f"{axis.value}: {error}", item)
-        values.append(text.lower() if axis in (Axis.ABI, Axis.ACCELERATOR) else text)
+            group.error(f"{axis}: {error}", item)
+        values.append(text.lower() if axis in ("cxx11abi", "accelerator") else text)
     return list(dict.fromkeys(values))

@@ -121,11 +121,6 @@ def uploads_by_build(assets: Iterable[Asset]) -> list[list[Asset]]:
     return [uploads[::-1] for uploads in grouped(ordered, lambda asset: asset.build).values()]
 
 
-def pinned(address: str, sha256: str | None) -> str:
-    """The address with the hash that installers verify."""
-    return f"{address}#sha256={sha256}" if sha256 else address
-
-
 def _with_tag(asset: Asset, name_is_reused: bool) -> Asset:
     said = asset.wheel.beyond_tags(read_tag(asset.release.tag))
     if said == _NOTHING:

@@ -51,13 +51,7 @@ class Candidate:
 UNMARKED = "unmarked"
 
 Differences = Iterator[Difference]
-
-
-@dataclass(frozen=True)
-class Rule:
-    name: str
-    check: Callable[[Candidate, Environment], Differences]
-    reason: str
+Rule = Callable[[Candidate, Environment], Differences]
 
 
 @lru_cache(maxsize=1024)
@@ -79,7 +73,7 @@ def usual_abi(torch: str, runtime: Runtime | None, platform: Platform | None) ->
     return None if len(numbers(version)) < 2 and agree(version, first) else at_least(version, first)
 
 
-def _python(candidate: Candidate, environment: Environment) -> Differences:
+def check_python(candidate: Candidate, environment: Environment) -> Differences:
     wheel, python = candidate.asset.wheel, environment.python
     if python is None:
         return
@@ -90,7 +84,7 @@ def _python(candidate: Candidate, environment: Environment) -> Differences:
         yield Difference(Fit.REFUSED, f"Python {wanted}, not {python} (from its metadata)", 3)
 
 
-def _platform(candidate: Candidate, environment: Environment) -> Differences:
+def check_platform(candidate: Candidate, environment: Environment) -> Differences:
     wheel, host = candidate.asset.wheel, environment.platform
     if host is None:
         return
@@ -114,7 +108,7 @@ def _platform(candidate: Candidate, environment: Environment) -> Differences:
         yield Difference(fit, "its name does not say which glibc it needs")
 
 
-def _host(candidate: Candidate, environment: Environment) -> Differences:
+def check_host(candidate: Candidate, environment: Environment) -> Differences:
     platform, python, hosts = environment.platform, environment.python, candidate.needs.hosts
     if not (hosts and platform and python):
         return
@@ -128,7 +122,7 @@ def _host(candidate: Candidate, environment: Environment) -> Differences:
             yield Difference(Fit.REFUSED, f"{' or '.join(named)}, not {present}{origin}", 20)
 
 
-def _torch(candidate: Candidate, environment: Environment) -> Differences:
+def check_torch(candidate: Candidate, environment: Environment) -> Differences:
     needs, installed = candidate.needs, environment.torch
     if (wanted := needs.torch) is None:
         return
@@ -149,7 +143,7 @@ def _torch(candidate: Candidate, environment: Environment) -> Differences:
         yield Difference(Fit.NEAR, f"built for torch {wanted}, not {installed}{origin}")
 
 
-def _accelerator(candidate: Candidate, environment: Environment) -> Differences:
+def check_accelerator(candidate: Candidate, environment: Environment) -> Differences:
     wanted, present = candidate.needs.runtime, environment.runtime
     if candidate.asset.wheel.variant == "null":
         wanted = wanted or CPU
@@ -201,7 +195,7 @@ def _accelerator_version(built: Runtime, runtime: Runtime, origin: str) -> Diffe
         yield Difference(Fit.NEAR, text, _distance(wanted, present))
 
 
-def _gpu(candidate: Candidate, environment: Environment) -> Differences:
+def check_gpu(candidate: Candidate, environment: Environment) -> Differences:
     if not (targets := candidate.needs.gpus):
         return
     built, origin = " or ".join(targets), _origin(candidate.needs, "gpus")
@@ -214,7 +208,7 @@ def _gpu(candidate: Candidate, environment: Environment) -> Differences:
             yield Difference(Fit.NEAR, f"built for {built}{origin}, which {gpu} can run")
 
 
-def _abi(candidate: Candidate, environment: Environment) -> Differences:
+def check_abi(candidate: Candidate, environment: Environment) -> Differences:
     needs, platform = candidate.needs, environment.platform
     wanted, present = needs.cxx11abi, environment.cxx11abi
     # The flag belongs to libstdc++, so it means nothing outside Linux.
@@ -233,7 +227,7 @@ def _abi(candidate: Candidate, environment: Environment) -> Differences:
         yield Difference(Fit.REFUSED, f"{text}, not {str(present).upper()}{origin}", 2.5)
 
 
-def _variant(candidate: Candidate, environment: Environment) -> Differences:
+def check_variant(candidate: Candidate, environment: Environment) -> Differences:
     asked, runtime = set(environment.variants), candidate.needs.runtime
     if asked and (lacking := asked - candidate.words):
         yield Difference(Fit.REFUSED, f"another --variant than {', '.join(sorted(lacking))}", 7)
@@ -242,7 +236,7 @@ def _variant(candidate: Candidate, environment: Environment) -> Differences:
     yield from (doubt for word, doubt in candidate.doubts.items() if word not in asked)
 
 
-def _file_name(candidate: Candidate, _: Environment) -> Differences:
+def check_file_name(candidate: Candidate, _: Environment) -> Differences:
     asset, wheel = candidate.asset, candidate.asset.wheel
     in_address = unquote(asset.address.partition("?")[0]).rpartition("/")[2]
     if wheel.variant or not in_address.endswith(".whl"):
@@ -251,23 +245,19 @@ def _file_name(candidate: Candidate, _: Environment) -> Differences:
         yield Difference(Fit.REFUSED, text, 0.5)
 
 
-PYTHON = Rule("python", _python, "installers refuse a wheel whose tags or metadata name another")
-PLATFORM = Rule("platform", _platform, "code for another machine or a newer C library cannot load")
-HOST = Rule("host", _host, "its publisher built it for another machine, system or Python")
-TORCH = Rule("torch", _torch, "torch's C++ interface changes with each minor version")
-ACCELERATOR = Rule(
-    "accelerator",
-    _accelerator,
-    "a wheel links to one accelerator's libraries, and a CPU build leaves a GPU idle",
-)
-GPU = Rule("gpu", _gpu, "kernels compiled for another architecture cannot launch")
-ABI = Rule("cxx11abi", _abi, "with the other C++ ABI, the import fails with undefined symbols")
-VARIANT = Rule("variant", _variant, "only the user knows which variant is wanted")
-FILE_NAME = Rule(
-    "file name", _file_name, "pip goes by the name in the address, and knows no variants"
-)
-
-RULES = (PLATFORM, PYTHON, HOST, TORCH, ACCELERATOR, GPU, ABI, VARIANT, FILE_NAME)
+# Each with why it refuses a wheel.
+RULES: dict[Rule, str] = {
+    check_platform: "platform: code for another machine or a newer C library cannot load",
+    check_python: "python: installers refuse a wheel whose tags or metadata name another",
+    check_host: "host: its publisher built it for another machine, system or Python",
+    check_torch: "torch: torch's C++ interface changes with each minor version",
+    check_accelerator: "accelerator: a wheel links to one accelerator's libraries, and a CPU "
+    "build leaves a GPU idle",
+    check_gpu: "gpu: kernels compiled for another architecture cannot launch",
+    check_abi: "cxx11abi: with the other C++ ABI, the import fails with undefined symbols",
+    check_variant: "variant: only the user knows which variant is wanted",
+    check_file_name: "file name: pip goes by the name in the address, and knows no variants",
+}
 
 _ORIGINS = {
     Source.VARIANT: " (from its variant label)",

@@ -23,6 +23,12 @@ def agree(first: str, second: str, depth: int | None = None) -> bool:
     return all(a == b for a, b in zip(numbers(first)[:depth], numbers(second), strict=False))
 
 
+def release_number(text: str) -> str | None:
+    """`2.9.0` of `2.9.0a0+cu128`."""
+    match = re.match(r"[0-9]{1,4}(?:\.[0-9]{1,3}(?![0-9])){0,2}", text)
+    return match[0] if match else None
+
+
 def dotted(version: tuple[int, ...] | None) -> str:
     return ".".join(map(str, version or ()))
 

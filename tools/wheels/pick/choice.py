@@ -6,11 +6,12 @@ from math import inf
 from shlex import quote
 
 from ...common.grouping import grouped
+from ..model import rules
 from ..model.assets import Asset
 from ..model.environment import Environment
 from ..model.facts import CPU
 from ..model.gpus import is_built_for
-from ..model.rules import PYTHON, RULES, TORCH, VARIANT, Candidate, Difference, Fit, Rule
+from ..model.rules import RULES, Candidate, Difference, Fit, Rule
 from ..model.tags import python_rank
 from ..model.versions import numbers
 
@@ -38,7 +39,8 @@ class Verdict:
         return sum(difference.distance for difference in self.differences(Fit.REFUSED))
 
     def noting(self, fit: Fit, text: str, flag: str = "") -> "Verdict":
-        return replace(self, findings=(*self.findings, (VARIANT, Difference(fit, text, 0, flag))))
+        finding = rules.check_variant, Difference(fit, text, flag=flag)
+        return replace(self, findings=(*self.findings, finding))
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,7 @@ def choose(candidates: Sequence[Candidate], environment: Environment) -> list[Ch
     choices = []
     for project, wheels in sorted(projects.items()):
         # Most wheels are for another Python or torch, and matter only if none suits.
-        likely = [wheel for wheel in wheels if not _is_refused(wheel, environment, PYTHON, TORCH)]
+        likely = [wheel for wheel in wheels if not _is_refused(wheel, environment)]
         verdicts = _ranked(likely, environment)
         if not verdicts or verdicts[0].fit is Fit.REFUSED:
             verdicts = _ranked(wheels, environment)
@@ -78,13 +80,14 @@ def choose(candidates: Sequence[Candidate], environment: Environment) -> list[Ch
     return choices
 
 
-def _is_refused(candidate: Candidate, environment: Environment, *rules: Rule) -> bool:
-    return any(d.fit is Fit.REFUSED for rule in rules for d in rule.check(candidate, environment))
+def _is_refused(candidate: Candidate, environment: Environment) -> bool:
+    checks = rules.check_python, rules.check_torch
+    return any(d.fit is Fit.REFUSED for check in checks for d in check(candidate, environment))
 
 
 def _ranked(candidates: Sequence[Candidate], environment: Environment) -> list[Verdict]:
     verdicts = [
-        Verdict(each, tuple((rule, d) for rule in RULES for d in rule.check(each, environment)))
+        Verdict(each, tuple((rule, d) for rule in RULES for d in rule(each, environment)))
         for each in candidates
     ]
     verdicts.sort(key=lambda verdict: verdict.cost)

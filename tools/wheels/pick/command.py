@@ -12,10 +12,10 @@ from packaging.utils import canonicalize_name
 from ...common.command import note
 from ...common.diagnostics import Diagnostics, ToolError, UsageError, did_you_mean, printable
 from ...common.output import Format, print_rows
-from ..model.assets import Asset, pinned
+from ..model.assets import Asset
 from ..model.environment import Environment
 from ..model.facts import CPU, Needs
-from ..model.rules import Candidate, Fit
+from ..model.rules import RULES, Candidate, Fit, Rule
 from ..model.versions import dotted
 from ..requests import PickRequest
 from ..sources.downloads import load_files
@@ -108,15 +108,15 @@ def _question(choice: Choice) -> str:
 
 
 def _details(shown: Sequence[Verdict], chosen: Sequence[Verdict]) -> Iterator[str]:
-    reasons = {}
+    reasons: dict[Rule, str] = {}
     for verdict in shown:
         if verdict in chosen:
             notes = verdict.differences(*_SUITING)
             yield from (f"note: {verdict.asset.wheel.name}: {each.text}" for each in notes)
         else:
             yield f"  {_title(verdict)}\n    {_obstacles(verdict)}"
-            reasons.update({r.name: r.reason for r, d in verdict.findings if d.fit is Fit.REFUSED})
-    yield from (f"note: {name}: {reason}" for name, reason in reasons.items())
+            reasons |= {r: RULES[r] for r, d in verdict.findings if d.fit is Fit.REFUSED}
+    yield from (f"note: {reason}" for reason in reasons.values())
 
 
 def _title(verdict: Verdict) -> str:
@@ -131,7 +131,7 @@ def _obstacles(verdict: Verdict) -> str:
 
 
 def _command(pip: list[str], asset: Asset, system: str) -> str:
-    words = [*pip, pinned(asset.address, asset.sha256)]
+    words = [*pip, f"{asset.address}#sha256={asset.sha256}" if asset.sha256 else asset.address]
     if system != "win":
         return shlex.join(words)
     # cmd.exe knows no single quotes, and no address or Windows path holds a double one.

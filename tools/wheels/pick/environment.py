@@ -3,7 +3,7 @@
 import json
 import re
 import subprocess
-from dataclasses import dataclass
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,45 +13,37 @@ from ...common.diagnostics import UnavailableError, UsageError
 from ..model.environment import Environment
 from ..model.facts import CPU, VERSIONED, Accelerator, Runtime, Source
 from ..model.gpus import accelerator_of, parse_gpu
-from ..model.label import accelerator_version, container_release, is_container_release, read_label
+from ..model.label import container_release, is_container_release, read_label
 from ..model.rules import usual_abi
-from ..model.tags import Platform, Python, parse_platform, read_platform
-from ..model.versions import agree
+from ..model.tags import Platform, Python, read_platform
+from ..model.versions import agree, release_number
 from ..requests import StatedFacts
 
 PROBE_SECONDS = 120
 
 
 def environment_from(stated: StatedFacts) -> Environment:
-    try:
-        python = Python.parse(stated.python_version) if stated.python_version else None
-        platform = parse_platform(stated.platform) if stated.platform else None
-        gpus = [parse_gpu(gpu) for each in stated.gpu for gpu in re.split("[,;]", each)]
-    except ValueError as error:
-        raise UsageError(str(error)) from None
-    probed = Probed(Environment())
+    python, platform, runtime = stated.python_version, stated.platform, stated.runtime
+    found, gpu_failure = Environment(), None
     if stated.python or not (python and platform and stated.torch):
-        probed = _probe(stated.python or "python3")
-    if probed.torch_failure and not stated.torch:
-        raise UnavailableError(f"{probed.torch_failure}; mend it, or give --torch")
-    variants = tuple(word.lower() for word in stated.variant)
-    found = probed.environment.told(Source.FLAG, variants=variants)
-    if python:
-        found = found.told(Source.FLAG, python=python)
+        found, gpu_failure = _probe(stated.python or "python3", needs_torch=not stated.torch)
     if stated.glibc:
         platform = _with_glibc(platform or found.platform, stated.glibc)
-    if platform:
-        found = found.told(Source.FLAG, platform=platform)
     if stated.torch:
         found = _with_torch(found, stated.torch)
-    if runtime := _stated_runtime(stated):
-        found = found.told(Source.FLAG, runtime=runtime)
-    if stated.cxx11abi:
-        found = found.told(Source.FLAG, cxx11abi=stated.cxx11abi == "true")
+    facts = {
+        "python": python,
+        "platform": platform,
+        "runtime": runtime,
+        "cxx11abi": stated.cxx11abi and stated.cxx11abi == "true",
+        "variants": tuple(word.lower() for word in stated.variant),
+    }
+    found = found.told(Source.FLAG, **{k: value for k, value in facts.items() if value is not None})
     # With a runtime that is known, a wheel that names a GPU still asks for --gpu.
-    if probed.gpu_failure and not (gpus or runtime) and found.runtime in (None, CPU):
-        raise UnavailableError(f"{probed.gpu_failure}; mend it, or give --gpu ARCH or --cpu")
-    return _with_assumptions(_with_gpus(found, gpus, wants_cpu=runtime == CPU))
+    if gpu_failure and not (stated.gpu or runtime) and found.runtime in (None, CPU):
+        problem = f"cannot tell which GPUs there are ({gpu_failure})"
+        raise UnavailableError(f"{problem}; mend it, or give --gpu ARCH or --cpu")
+    return _with_assumptions(_with_gpus(found, stated.gpu, wants_cpu=runtime == CPU))
 
 
 def _with_glibc(platform: Platform | None, text: str) -> Platform:
@@ -62,9 +54,9 @@ def _with_glibc(platform: Platform | None, text: str) -> Platform:
 
 def _with_torch(found: Environment, text: str) -> Environment:
     """Takes `torch.__version__` as it prints. The probed ABI holds for the probed torch only."""
-    torch = None if text.lower() == "none" else _number("torch", text)
-    if torch and "." not in torch:
-        raise UsageError(f"--torch needs a minor version too, as in 2.9, not '{text}'")
+    torch = release_number(text)
+    if text.lower() != "none" and "." not in (torch or ""):
+        raise UsageError(f"--torch takes a version with its minor, as in 2.9, not '{text}'")
     if not (torch and found.torch and agree(torch, found.torch, 2)):
         found = found.told(Source.FLAG, cxx11abi=None)
     if torch and is_container_release(torch):
@@ -78,14 +70,7 @@ def _with_torch(found: Environment, text: str) -> Environment:
     return found.told(Source.FLAG, torch=torch, container=container_release(label))
 
 
-def _stated_runtime(stated: StatedFacts) -> Runtime | None:
-    for kind in VERSIONED:
-        if text := getattr(stated, kind.value):
-            return Runtime(kind, accelerator_version(kind, _number(kind.value, text)))
-    return Runtime(Accelerator(stated.accelerator)) if stated.accelerator else None
-
-
-def _with_gpus(found: Environment, gpus: list[str], wants_cpu: bool) -> Environment:
+def _with_gpus(found: Environment, gpus: Sequence[str], wants_cpu: bool) -> Environment:
     if wants_cpu:
         return found.told(Source.FLAG, gpus=())
     kind = found.runtime.accelerator if found.runtime else None
@@ -116,30 +101,15 @@ def _with_assumptions(found: Environment) -> Environment:
     return found
 
 
-def _number(flag: str, text: str) -> str:
-    if not (number := _release_number(text)):
-        raise UsageError(f"--{flag} takes a version number, not '{text}'")
-    return number
+def _probe(interpreter: str, needs_torch: bool) -> tuple[Environment, str | None]:
+    """What it finds, and why the GPUs are unknown, which is not the same as absent.
 
-
-@dataclass(frozen=True)
-class Probed:
-    """A failure leaves its facts unknown, which is not the same as absent."""
-
-    environment: Environment
-    torch_failure: str | None = None
-    gpu_failure: str | None = None
-
-
-def _release_number(text: str) -> str | None:
-    """`2.9.0` of `2.9.0a0+cu128`."""
-    match = re.match(r"[0-9]{1,4}(?:\.[0-9]{1,3}(?![0-9])){0,2}", text)
-    return match[0] if match else None
-
-
-def _probe(interpreter: str) -> Probed:
-    """Asks in a subprocess, since the user's torch lives in their Python and not in ours."""
+    It asks in a subprocess, since the user's torch lives in their Python and not in ours.
+    """
     facts = _run_probe(interpreter)
+    if needs_torch and (failure := facts.get("torch_error")):
+        problem = f"{interpreter} cannot import its torch ({failure})"
+        raise UnavailableError(f"{problem}; mend it, or give --torch")
     implementation = {"cpython": "cp", "pypy": "pp"}.get(name := facts["implementation"], name)
     torch, gpu_failure = facts.get("torch", ""), facts.get("gpu_error")
     try:
@@ -150,18 +120,13 @@ def _probe(interpreter: str) -> Probed:
         Source.PROBE,
         python=Python(tuple(facts["version"]), facts["free_threaded"], implementation),
         platform=read_platform(facts["platform"]),
-        torch=_release_number(torch),
+        torch=release_number(torch),
         container=_container(torch, facts.get("container")),
         cxx11abi=facts.get("cxx11abi"),
         runtime=_runtime(facts, gpus),
         gpus=tuple(dict.fromkeys(gpus)),
     )
-    torch_failure = facts.get("torch_error")
-    return Probed(
-        environment,
-        torch_failure and f"{interpreter} cannot import its torch ({torch_failure})",
-        gpu_failure and f"cannot tell which GPUs there are ({gpu_failure})",
-    )
+    return environment, gpu_failure
 
 
 def _container(torch: str, variable: str | None) -> str | None:
@@ -175,7 +140,7 @@ def _runtime(facts: dict[str, Any], gpus: list[str]) -> Runtime | None:
     sdk = labelled.sdk if labelled else None
     for kind in VERSIONED:
         if facts.get(kind.value):
-            return Runtime(kind, _release_number(facts[kind.value]), sdk=sdk)
+            return Runtime(kind, release_number(facts[kind.value]), sdk=sdk)
     if facts.get("xpu"):
         return Runtime(Accelerator.XPU)
     if facts["npu"]:
