@@ -27,7 +27,7 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     )
 
     def add(name: str, command: Command, request: type, summary: str, more: str = "") -> Parser:
-        handler, description = functools.partial(_handle, command), f"{summary}\n\n{more}"
+        handler, description = functools.partial(handle, command), f"{summary}\n\n{more}"
         return parser.add_command(name, handler, summary, request, description=description.strip())
 
     summary = "time our kernels against other libraries, and write a report"
@@ -52,7 +52,7 @@ def _op(request: OperatorRequest, diagnostics: Diagnostics) -> Outcome:
     return run_operators(request, diagnostics)
 
 
-def _handle(command: Command, request: Any) -> int:
+def handle(command: Command, request: Any) -> int:
     diagnostics = Diagnostics()
     outcome = command(request, diagnostics)
     if outcome.rows is not None and request.format is Format.JSON:

@@ -1,13 +1,13 @@
 """What KERNELWORKS_TRACE writes: a program's distinct calls, with their counts."""
 
 import math
-from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ..common.diagnostics import Diagnostics, Location, ToolError
 from ..common.format_version import check_format_version
+from ..common.grouping import grouped
 from ..common.results import Case, Value
 from ..common.text import json_documents, read_text
 
@@ -45,19 +45,21 @@ class Call:
         return replace(self, case={**self.case, **sizes})
 
 
+def weight_of(calls: Iterable[Call]) -> float:
+    return sum(call.weight for call in calls)
+
+
 def read_traces(paths: Iterable[str]) -> list[Call]:
     """The heaviest first. Each process has lines of its own, which are added up here."""
-    diagnostics, calls = Diagnostics(), {}
-    counts: Counter[str] = Counter()
-    times: Counter[str] = Counter()
+    diagnostics, calls = Diagnostics(), []
     for path in paths:
         with diagnostics.collecting():
-            for call in _read(path):
-                calls[key := repr(replace(call, count=0, ns=0, kernel=""))] = call
-                counts[key] += call.count
-                times[key] += call.ns
+            calls += _read(path)
     diagnostics.raise_errors()
-    merged = (replace(call, count=counts[key], ns=times[key]) for key, call in calls.items())
+    merged = (
+        replace(same[-1], count=sum(call.count for call in same), ns=sum(call.ns for call in same))
+        for same in grouped(calls, lambda c: repr(replace(c, count=0, ns=0, kernel=""))).values()
+    )
     return sorted(merged, key=lambda call: -call.weight)
 
 

@@ -1,16 +1,17 @@
 """Calls that differ only in the sizes that vary, and the search for their kernels."""
 
-import itertools
 import math
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from ...common.cases import Operation, Span
-from ...common.results import Case, Value
+from ...common.grouping import grouped
+from ...common.results import Value
 from ...common.selection import Pick
-from ..trace import ANYTHING, Call
+from ..trace import ANYTHING, Call, weight_of
 from .clocks import CannotRepeat, Clock, Timing
 from .regions import Box, Point, Probe, octaves, regions
 
@@ -43,6 +44,10 @@ class Group:
     @property
     def lengths(self) -> list[str]:
         return [name for name in self.axes if name in self.operation.lengths]
+
+    @cached_property
+    def weight(self) -> float:
+        return weight_of(self.calls)
 
     def point_of(self, call: Call) -> Point:
         return tuple(int(call.case[axis]) for axis in self.axes)
@@ -150,32 +155,22 @@ def settled(call: Call) -> Call:
     return call.at({name: text.replace(ANYTHING, "row") for name, text in texts.items()})
 
 
-def grouped(calls: Sequence[Call], operation: Operation, clock: Clock) -> list[Group]:
+def groups_of(calls: Sequence[Call], operation: Operation, clock: Clock) -> Iterator[Group]:
     """Of the calls of one operation and back end."""
-    cases = [settled(call).case for call in calls]
+    kinds = operation.kinds.items()
+    sizes = [name for name, kind in kinds if kind == "size" and name not in operation.fixed]
 
-    def rest(case: Case, *without: str) -> tuple[tuple[str, Value], ...]:
-        return tuple(sorted(item for item in case.items() if item[0] not in without))
+    def alike(among: Sequence[Call], but_for: Sequence[str]) -> Iterable[list[Call]]:
+        def rest(call: Call) -> object:
+            fields = settled(call).case.items()
+            return frozenset((name, None if name in but_for else value) for name, value in fields)
 
-    lengths = operation.lengths
-    varying: dict[object, set[str]] = defaultdict(set)
-    sizes = [
-        n for n, kind in operation.kinds.items() if kind == "size" and n not in operation.fixed
-    ]
-    values: dict[tuple[object, str], set[Value]] = defaultdict(set)
-    for case, name in itertools.product(cases, sizes):
-        if name in case:
-            values[rest(case, *sizes), name].add(case[name])
-    for (kin, name), found in values.items():
-        if name in lengths or len(found) >= _MANY_VALUES:
-            varying[kin].add(name)
+        return grouped(among, rest).values()
 
-    groups: dict[object, Group] = {}
-    for call, case in zip(calls, cases, strict=True):
-        axes = tuple(name for name in case if name in varying[rest(case, *sizes)])
-        key = axes, rest(case, *axes)
-        groups.setdefault(key, Group([], axes, operation, clock)).calls.append(call)
-    return list(groups.values())
+    for kin in alike(calls, sizes):
+        counts = {n: len({call.case[n] for call in kin}) for n in kin[0].case if n in sizes}
+        axes = tuple(n for n in counts if n in operation.lengths or counts[n] >= _MANY_VALUES)
+        yield from (Group(own, axes, operation, clock) for own in alike(kin, axes))
 
 
 def _around(kernel: str, sizes: Sequence[int]) -> Iterator[str]:

@@ -9,9 +9,11 @@ import subprocess
 import sys
 import tempfile
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
+
+from tqdm import tqdm
 
 from ...common.cases import Operation, operation_of, our_operations, spelt
 from ...common.command import FORCE, flag, format_flag, positive_int
@@ -19,20 +21,23 @@ from ...common.diagnostics import Diagnostics, ToolError, UnavailableError, Usag
 from ...common.native import SOURCES
 from ...common.operators.entries import load_library
 from ...common.operators.model import Operator
-from ...common.output import Format
+from ...common.output import Format, format_table
 from ...common.results import Value, listed_operation
 from ...common.seal import is_sealed
 from ...common.selection import read_rows, render_selection
 from ...common.text import read_text
 from ...common.writer import write_files
-from ..trace import Call, read_traces
+from ..analysis.tables import Row
+from ..outcome import Outcome
+from ..trace import Call, read_traces, weight_of
 from .clocks import CannotRepeat, Clock, DriverClock
 from .coverage import rows_for
-from .group import Group, grouped, settled
+from .group import Group, groups_of, settled
 from .regions import holds
 from .search import Search
 
 _ABOUT = "Written by `kernelworks tune`. Set KERNELWORKS_SELECTION to this file's path."
+_BAR = "tuning: {percentage:3.0f}% of the time|{bar}|"
 _OUR_MODULE = f"{__name__.partition('.')[0]}.ops"
 
 
@@ -48,13 +53,6 @@ class Request:
     ops: tuple[str, ...] = flag("its operator list", "FILE")
     force: bool = flag(FORCE)
     format: Format = format_flag()
-
-
-@dataclass(frozen=True)
-class Report:
-    rows: Sequence[Mapping[str, object]]
-    summary: Sequence[str]
-    interruption: BaseException | None = None
 
 
 class Operations:
@@ -113,29 +111,35 @@ def _record(program: Sequence[str], trace: Path) -> None:
         raise ToolError(f"{program[0]} ran none of our kernels; for a model, call nn.convert first")
 
 
-def tune(request: Request, diagnostics: Diagnostics, show: Callable[[float], object]) -> Report:
-    """`show` is told the share of the budget that is spent."""
-    assert request.output
+def tune_or_cover(request: Request, diagnostics: Diagnostics) -> Outcome:
+    if bool(request.output) == bool(request.coverage):
+        raise UsageError("give either -o or --coverage")
+    if not (request.traces or request.program):
+        raise UsageError("give a trace, or a program after --")
+    if request.output:
+        return _tune(request, request.output, diagnostics)
+    return _cover(request, str(request.coverage), diagnostics)
+
+
+def _tune(request: Request, output: Path, diagnostics: Diagnostics) -> Outcome:
     operations = Operations(request)
 
     def save(text: str, dry_run: bool = False) -> None:
-        assert request.output
-        files, inputs = {request.output: text}, (*request.traces, *request.ops)
+        files, inputs = {output: text}, (*request.traces, *request.ops)
         write_files(
             files, inputs=inputs, replaceable=is_sealed, force=request.force, dry_run=dry_run
         )
 
     save("", dry_run=True)
     calls = calls_of(request)
-    groups = list(_groups(calls, operations, diagnostics))
-    total = sum(call.weight for call in calls)
-    weights = [sum(call.weight for call in group.calls) / total for group in groups]
-    search, interruption = Search(groups, weights, request.seconds), None
+    groups = sorted(_groups(calls, operations, diagnostics), key=lambda group: -group.weight)
+    search, interruption = Search(groups, request.seconds), None
     try:
-        for _ in search:
-            show(search.spent)
-            if picks := [pick for group in groups for pick in group.picks()]:
-                save(render_selection(picks, _ABOUT))
+        with tqdm(total=1, bar_format=_BAR, leave=False, disable=None) as bar:
+            for _ in search:
+                bar.update(min(search.spent, 1) - bar.n)
+                if picks := [pick for group in groups for pick in group.picks()]:
+                    save(render_selection(picks, _ABOUT))
     except KeyboardInterrupt as stop:
         interruption = stop
     for group in groups:
@@ -147,7 +151,8 @@ def tune(request: Request, diagnostics: Diagnostics, show: Callable[[float], obj
             diagnostics.warning(f"{heading} is not tuned: {cause}")
     if not interruption and not any(group.probes for group in groups):
         diagnostics.error("no call could be tuned")
-    return _report(groups, weights, search, interruption)
+    outcome = _outcome(*_gains(groups, search, weight_of(calls)), request.format)
+    return replace(outcome, interruption=interruption)
 
 
 def _groups(
@@ -165,7 +170,7 @@ def _groups(
         operation = operations.known.get(name)
         if operation and all(call.case.keys() >= {"threads", *operation.required} for call in own):
             try:
-                yield from grouped(own, operation, operations.clock(name, backend))
+                yield from groups_of(own, operation, operations.clock(name, backend))
             except UnavailableError as error:
                 if len(kinds) == 1:
                     raise
@@ -174,28 +179,22 @@ def _groups(
             diagnostics.warning(f"{name} is not tuned: give its --module and its --ops")
 
 
-def _report(
-    groups: Sequence[Group], weights: Sequence[float], search: Search, stop: BaseException | None
-) -> Report:
+def _gains(groups: Sequence[Group], search: Search, total: float) -> tuple[list[Row], list[str]]:
     """Recorded calls with one row and one default share a line, and their nearest probe's gain."""
-    lines: dict[tuple[int, str, str], list[tuple[Call, float, float]]] = defaultdict(list)
-    for index, (group, weight) in enumerate(zip(groups, weights, strict=True)):
-        total = sum(call.weight for call in group.calls)
+    lines: dict[tuple[int, str, str], list[tuple[Call, float]]] = defaultdict(list)
+    for index, group in enumerate(groups):
         for box, kernel, probes in group.regions():
             for call in (call for call in group.calls if holds(box, group.point_of(call))):
                 probe = group.nearest(group.point_of(call), probes)
                 gain = probe.us.get(probe.default, probe.us[kernel]) / probe.us[kernel]
-                lines[index, probe.default, kernel].append(
-                    (call, weight * call.weight / total, gain)
-                )
+                lines[index, probe.default, kernel].append((call, gain))
     rows, saved = [], 0.0
-    for (_, default, kernel), entries in lines.items():
-        share = sum(each for _, each, _ in entries)
-        after = sum(each / gain for _, each, gain in entries)
-        saved += share - after
-        calls = [call for call, _, _ in entries]
-        row = _counted(calls, share) | {"default": default}
-        rows.append(row | {"winner": kernel, "gain": round(share / after, 2)})
+    for (_, default, kernel), gains in lines.items():
+        calls = [call for call, _ in gains]
+        before, after = weight_of(calls), sum(call.weight / gain for call, gain in gains)
+        saved += (before - after) / total
+        row = _counted(calls, total) | {"default": default}
+        rows.append(row | {"winner": kernel, "gain": round(before / after, 2)})
     summary = [f"expected gain on these calls' time in kernels: {1 / (1 - saved):.2f}x"]
     if held := search.held_out:
         regrets = [each.over_best - 1 for each in held]
@@ -206,13 +205,12 @@ def _report(
         )
     elif any(group.axes for group in groups):
         summary.append("no time was left to try the ranges on sizes held out")
-    return Report(_heaviest_first(rows), summary if rows else [], stop)
+    return rows, summary if rows else []
 
 
-def coverage(request: Request, diagnostics: Diagnostics) -> Report:
-    assert request.coverage
+def _cover(request: Request, selection: str, diagnostics: Diagnostics) -> Outcome:
     operations = Operations(request)
-    rows = list(read_rows(read_text(request.coverage), operations.known, diagnostics))
+    rows = list(read_rows(read_text(selection), operations.known, diagnostics))
     diagnostics.raise_errors()
     calls, verdicts = calls_of(request), dict[object, bool]()
 
@@ -229,7 +227,7 @@ def coverage(request: Request, diagnostics: Diagnostics) -> Report:
                 verdicts[key] = kernel in clock.kernels
         return verdicts[key]
 
-    found, total = rows_for(calls, rows, operations.known, takes), sum(c.weight for c in calls)
+    found, total = rows_for(calls, rows, operations.known, takes), weight_of(calls)
     lines = defaultdict(list)
     for call, row in zip(calls, found, strict=True):
         lengths = known.lengths if (known := operations.known.get(call.operation)) else ()
@@ -237,30 +235,32 @@ def coverage(request: Request, diagnostics: Diagnostics) -> Report:
         place = (row.location.line, row.kernel) if row else (None, None)
         lines[(*place, call.operation, *(() if row else rest))].append(call)
     table = [
-        _counted(own, sum(call.weight for call in own) / total) | {"line": key[0], "kernel": key[1]}
-        for key, own in lines.items()
+        _counted(own, total) | {"line": key[0], "kernel": key[1]} for key, own in lines.items()
     ]
     covered = [call for call, row in zip(calls, found, strict=True) if row]
     measure = "time in kernels" if all(call.ns for call in calls) else "size"
     summary = [
         f"covered: {sum(call.count for call in covered):,} of {sum(c.count for c in calls):,} "
-        f"calls, with {sum(call.weight for call in covered) / total:.1%} of their {measure}"
+        f"calls, with {weight_of(covered) / total:.1%} of their {measure}"
     ]
     used, machines = {id(row) for row in found}, {"", *(call.machine for call in calls)}
     for label, is_here in (("never used", True), ("for another kind of machine", False)):
         idle = (row for row in rows if id(row) not in used and (row.machine in machines) == is_here)
         if numbers := ", ".join(str(row.location.line) for row in idle):
             summary.append(f"rows {label}, by the line of their kernel: {numbers}")
-    return Report(_heaviest_first(table), summary)
+    return _outcome(table, summary, request.format)
 
 
-def _counted(calls: Sequence[Call], share: float) -> dict[str, object]:
-    count = sum(call.count for call in calls)
+def _counted(calls: Sequence[Call], total: float) -> Row:
+    count, share = sum(call.count for call in calls), weight_of(calls) / total
     return {"case": _heading(calls), "calls": count, "percent": round(100 * share, 1)}
 
 
-def _heaviest_first(rows: Sequence[dict[str, object]]) -> list[dict[str, object]]:
-    return sorted(rows, key=lambda row: -float(str(row["percent"])))
+def _outcome(rows: Sequence[Row], summary: Sequence[str], output_format: Format) -> Outcome:
+    rows = sorted(rows, key=lambda row: -row["percent"])
+    if output_format is Format.JSON:
+        return Outcome(rows, notes=summary)
+    return Outcome(text="\n".join([format_table(rows), *summary]))
 
 
 def _heading(calls: Sequence[Call]) -> str:

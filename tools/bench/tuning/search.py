@@ -29,10 +29,10 @@ class HeldOut:
 
 
 class Search:
-    """Iterating runs one probe at each step. `weights` has each group's share of the time."""
+    """Iterating runs one probe at each step. `groups` has the heaviest first."""
 
-    def __init__(self, groups: Sequence[Group], weights: Sequence[float], seconds: float):
-        self._groups = list(zip(groups, weights, strict=True))
+    def __init__(self, groups: Sequence[Group], seconds: float):
+        self._groups = groups
         self._seconds, self._start = seconds, time.monotonic()
         self.held_out: list[HeldOut] = []
 
@@ -42,11 +42,11 @@ class Search:
 
     def __iter__(self) -> Iterator[None]:
         # Every group's heaviest call may have the whole budget. The first is always probed.
-        for index, (group, _) in enumerate(sorted(self._groups, key=lambda pair: -pair[1])):
+        for index, group in enumerate(self._groups):
             if index == 0 or self.spent < 1:
                 group.probe(group.point_of(group.calls[0]), climbs=3)
                 yield
-        self._groups = [pair for pair in self._groups if pair[0].probes and pair[0].axes]
+        self._groups = [group for group in self._groups if group.probes and group.axes]
         for stage, end in (
             (self._recorded(), _RECORDED),
             (self._ladders(), _LADDER),
@@ -67,11 +67,8 @@ class Search:
         return self._is_new(group, point) and group.estimate_us(point) <= most_us
 
     def _recorded(self) -> Iterator[tuple[Group, Point, int]]:
-        calls = []
-        for group, weight in self._groups:
-            total = sum(call.weight for call in group.calls)
-            calls += [(weight * call.weight / total, group, call) for call in group.calls]
-        for _, group, call in sorted(calls, key=lambda each: -each[0]):
+        calls = ((group, call) for group in self._groups for call in group.calls)
+        for group, call in sorted(calls, key=lambda pair: -pair[1].weight):
             point = group.point_of(call)
             is_new = self._is_new(group, point)
             if is_new and octaves(group.nearest(point).point, point) > _NEAR_OCTAVES:
@@ -80,15 +77,15 @@ class Search:
     def _ladders(self) -> Iterator[tuple[Group, Point, int]]:
         """Long steps first. Within them the cheapest, so that each has a near neighbour."""
         for ratio in (4, 2):
-            rungs = [(group, point) for group, _ in self._groups for point in group.ladder(ratio)]
+            rungs = [(group, point) for group in self._groups for point in group.ladder(ratio)]
             while rungs := [rung for rung in rungs if self._is_affordable(*rung)]:
                 group, point = min(rungs, key=lambda rung: rung[0].estimate_us(rung[1]))
                 yield group, point, 1
 
     def _between(self) -> Iterator[tuple[Group, Point, int]]:
         while gaps := [
-            (gap * math.sqrt(weight), group, point)
-            for group, weight in self._groups
+            (gap * math.sqrt(group.weight), group, point)
+            for group in self._groups
             for gap, point in midpoints(list(group.probes.values()))
             if self._is_affordable(group, point)
         ]:
@@ -99,10 +96,10 @@ class Search:
         """Each size is a probe afterwards, and so mends what it found."""
         chance = random.Random(0)
         for _ in range(10 * _MOST_HELD_OUT):
-            groups = [(group, math.sqrt(weight)) for group, weight in self._groups if group.probes]
+            groups = [group for group in self._groups if group.probes]
             if self.spent >= 1 or len(self.held_out) == _MOST_HELD_OUT or not groups:
                 return
-            (group,) = chance.choices(*zip(*groups, strict=True))
+            (group,) = chance.choices(groups, [math.sqrt(each.weight) for each in groups])
             logs = (
                 [math.log(max(size, 1)) for size in each]
                 for each in zip(*group.probes, strict=True)
