@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from ...common.diagnostics import ToolError
 from ...common.grouping import grouped
 from ...common.results import OURS, Result, Run, Value
-from .estimates import MIN_SAMPLES, Estimate, Ratio, cost_ratio, estimate, like_with_like, quantile
+from .estimates import MIN_SAMPLES, Estimate, Ratio, cost_ratio, estimate, like_with_like, quartiles
 from .rank_test import probability_of_larger
 
 
@@ -19,8 +19,10 @@ class Verdict(enum.Enum):
 
     BROKEN = "broken"
     SLOWER = "slower"
-    NOISY = "noisy"
+    # The scatter, or a lack of digits, neither confirms a slowdown nor rules one out.
+    UNJUDGED = "not judged"
     REMOVED = "removed"
+    NOISY = "noisy"
     SAME = "same"
     FASTER = "faster"
     FIXED = "fixed"
@@ -47,6 +49,9 @@ class Allowance(enum.Enum):
     REMOVED = "removed"
     NOISY = "noisy"
     OTHER_MACHINE = "other-machine"
+
+
+_PASSED_BY = {Verdict.REMOVED: Allowance.REMOVED, Verdict.UNJUDGED: Allowance.NOISY}
 
 
 @dataclass(frozen=True)
@@ -81,8 +86,6 @@ class Comparison:
     ratio: Ratio | None = None
     p_value: float | None = None
     evidence: Evidence | None = None
-    # The scatter, or a lack of digits, neither confirms a slowdown nor rules one out.
-    unjudged: bool = False
     # With a history: the case in each run that timed it, by the run's place.
     course: Mapping[int, Estimate] = field(default_factory=dict)
     onset: Onset | None = None
@@ -93,16 +96,14 @@ class Comparison:
 
     def fails(self, criteria: Criteria) -> bool:
         """Only a case that was judged passes, or one that the old file did not time."""
-        if self.verdict is Verdict.REMOVED:
-            return self.counts and Allowance.REMOVED not in criteria.allow
-        if self.unjudged:
-            return self.counts and Allowance.NOISY not in criteria.allow
+        if allowance := _PASSED_BY.get(self.verdict):
+            return self.counts and allowance not in criteria.allow
         return self.is_regression
 
     @property
     def is_within_noise(self) -> bool:
         unchanged = self.verdict is Verdict.SAME and self.ratio and self.ratio.is_within_noise
-        return bool(unchanged) or self.verdict is Verdict.NOISY
+        return bool(unchanged) or self.verdict in (Verdict.NOISY, Verdict.UNJUDGED)
 
     @property
     def name(self) -> str:
@@ -123,7 +124,7 @@ class Comparison:
             "new_us": new.value if new and unit is None else None,
             "ratio": self.ratio and self.ratio.value,
             "p_value": self.p_value,
-            "verdict": self.verdict.value,
+            "verdict": "noisy" if self.verdict is Verdict.UNJUDGED else self.verdict.value,
             "regression": self.is_regression,
             "kernel": self.kernel or None,
             "backend": self.result.backend or None,
@@ -240,8 +241,8 @@ def judge(old: Sequence[Result], new: Sequence[Result], criteria: Criteria) -> C
         evidence, p_value = _test(before, after, criteria.alpha)
         if result.tool and evidence is Evidence.FEW_SAMPLES and before.samples and after.samples:
             evidence = Evidence.RANGES if min(before.count, after.count) > 1 else evidence
-        verdict, unjudged = _verdict(before, after, evidence, p_value, criteria)
-        test = cost_ratio(after, before), p_value, evidence, unjudged
+        verdict = _verdict(before, after, evidence, p_value, criteria)
+        test = cost_ratio(after, before), p_value, evidence
         return Comparison(result, kernel, verdict, counts, before, after, *test)
     return Comparison(result, kernel, verdict, counts, before, after)
 
@@ -267,8 +268,7 @@ def _test(old: Estimate, new: Estimate, alpha: float) -> tuple[Evidence, float |
 
 def _verdict(
     old: Estimate, new: Estimate, evidence: Evidence, p_value: float | None, criteria: Criteria
-) -> tuple[Verdict, bool]:
-    """Also whether it leaves a slowdown unjudged."""
+) -> Verdict:
     ratio, limit = cost_ratio(new, old), (1 + criteria.threshold) * (1 + 1e-12)
     is_noise = (
         (p_value is not None and p_value >= criteria.alpha)
@@ -276,12 +276,12 @@ def _verdict(
         or (evidence is Evidence.RANGES and ratio.is_within_noise and _overlap(old, new))
     )
     if ratio.value > limit and _most_pairs_are_slower(old, new, limit):
-        return (Verdict.NOISY, True) if is_noise else (Verdict.SLOWER, False)
+        return Verdict.UNJUDGED if is_noise else Verdict.SLOWER
     if _could_hide_a_slowdown(old, new, ratio, limit):
-        return Verdict.NOISY, True
+        return Verdict.UNJUDGED
     if 1 / limit <= ratio.value <= limit:
-        return Verdict.SAME, False
-    return Verdict.NOISY if is_noise or ratio.value > 1 else Verdict.FASTER, False
+        return Verdict.SAME
+    return Verdict.NOISY if is_noise or ratio.value > 1 else Verdict.FASTER
 
 
 def _most_pairs_are_slower(old: Estimate, new: Estimate, limit: float) -> bool:
@@ -301,7 +301,7 @@ def _could_hide_a_slowdown(old: Estimate, new: Estimate, ratio: Ratio, limit: fl
     if min(len(old.samples), len(new.samples)) < MIN_SAMPLES:
         return False
     # A median hides half of the samples. Twice the threshold on those puts the mean past it.
-    was, now = (quantile(side.samples, 0.25 if new.more_is_better else 0.75) for side in (old, new))
+    was, now = (quartiles(side.samples)[0 if new.more_is_better else 2] for side in (old, new))
     return (was / now if new.more_is_better else now / was) > 2 * limit - 1
 
 

@@ -4,6 +4,7 @@ A spread is a standard deviation as a share of the median. It is taken from the 
 there are enough samples, so that one disturbed sample does not decide it.
 """
 
+import functools
 import math
 import statistics
 from collections.abc import Sequence
@@ -15,6 +16,8 @@ from ...common.results import Result
 MIN_SAMPLES = 5
 # The distance between a normal distribution's quartiles, in standard deviations.
 _QUARTILE_SPAN = 1.349
+
+quartiles = functools.partial(statistics.quantiles, method="inclusive")
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,20 +71,14 @@ def estimate(results: Sequence[Result]) -> Estimate | None:
 
 def of_samples(samples: Sequence[float]) -> Estimate:
     ordered = sorted(samples)
-    median, spread = quantile(ordered, 0.5), None
+    median, spread = statistics.median(ordered), None
     if len(ordered) >= MIN_SAMPLES:
-        spread = spread_of_quartiles(quantile(ordered, 0.25), median, quantile(ordered, 0.75))
+        spread = spread_of_quartiles(*quartiles(ordered))
     elif len(ordered) > 1:
         mean = statistics.fmean(ordered)
         variance = sum((sample - mean) ** 2 for sample in ordered) / (len(ordered) - 1)
         spread = math.sqrt(variance) / median
     return Estimate(median, spread, ordered, len(ordered))
-
-
-def quantile(ordered: Sequence[float], share: float) -> float:
-    index, part = divmod((len(ordered) - 1) * share, 1)
-    below = ordered[int(index)]
-    return below * (1 - part) + ordered[int(index) + 1] * part if part else below
 
 
 def spread_of_quartiles(first: float, median: float, third: float) -> float:

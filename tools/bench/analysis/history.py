@@ -114,11 +114,10 @@ def _judged(
     change = change_of(past, series[len(past.costs) :], noise)
     p_value = None if change.p_value is None else min(1, change.p_value * chances)
     is_real = p_value is None or p_value < criteria.alpha
-    verdict, unjudged = _verdict(change, is_real, criteria)
-    began, is_drift = None, False
-    if verdict is Verdict.SLOWER or (unjudged and is_real and change.size > 0):
+    verdict, began = _verdict(change, is_real, criteria), None
+    if verdict in (Verdict.SLOWER, Verdict.UNJUDGED) and is_real and change.size > 0:
         first, is_drift = onset(series, change, noise)
-        began = places[first]
+        began = Onset(places[first], runs[places[first]].commit, is_drift)
 
     def level(cost: float, spread: float | None) -> Estimate:
         value = math.exp(-cost if last.more_is_better else cost)
@@ -127,23 +126,21 @@ def _judged(
     return replace(
         comparison,
         verdict=verdict,
-        unjudged=unjudged,
         old=level(change.level, noise.deviation if noise.freedom else None),
         new=level(change.level + change.size, None),
         ratio=Ratio(math.exp(change.size), change.error if noise.freedom else None),
         p_value=p_value,
         evidence=Evidence.FEW_RUNS if p_value is None else Evidence.RUNS,
-        onset=None if began is None else Onset(began, runs[began].commit, is_drift),
+        onset=began,
     )
 
 
-def _verdict(change: Change, is_real: bool, criteria: Criteria) -> tuple[Verdict, bool]:
-    """Also whether it leaves a slowdown unjudged."""
+def _verdict(change: Change, is_real: bool, criteria: Criteria) -> Verdict:
     size, error, limit = change.size, change.error, math.log1p(criteria.threshold) + 1e-12
     if is_real and abs(size) > limit:
-        return Verdict.SLOWER if size > 0 else Verdict.FASTER, False
+        return Verdict.SLOWER if size > 0 else Verdict.FASTER
     is_on_the_edge = is_real and change.p_value is not None and size + error > limit
     if is_on_the_edge or size > 2 * max(limit, error):
-        return Verdict.NOISY, True
+        return Verdict.UNJUDGED
     # A slowdown that hides in the noise today lasts, and shows once more runs share it.
-    return Verdict.NOISY if max(abs(size), error) > limit else Verdict.SAME, False
+    return Verdict.NOISY if max(abs(size), error) > limit else Verdict.SAME

@@ -8,6 +8,8 @@ from ...common.results import LONGEST_US, SHORTEST_US
 from ..analysis.entries import Measure
 from ..analysis.units import rate_of
 
+# B, N, S and D, or none for every shape, and microseconds.
+DenseTime = tuple[tuple[int, ...], float]
 BASELINE = "a benchmark, implementation, kernel or PARAMETER=VALUE"
 FORMATS = (
     "our results, an attention log, or a file of the CATLASS tuner, Google Benchmark, nvbench, "
@@ -57,7 +59,7 @@ def peak(text: str) -> tuple[str, str, float]:
     return text, rate[0], rate[1] * number_from(1e-9, 1e12)(text.removesuffix(unit))
 
 
-def name_or_time(text: str) -> str | tuple[tuple[int, ...], float]:
+def name_or_time(text: str) -> str | DenseTime:
     if text.strip("0123456789,.=eE+- ") or text[:1].isalpha():
         return text
     shape, _, time = text.rpartition("=")

@@ -23,42 +23,36 @@ from ..analysis.timeline import timeline
 from ..formats.inputs import Inputs, warn_of_wrong_results
 from ..outcome import Outcome
 from ..report import drawing, figures, grids
-from .flags import BASELINE, add_view, name_or_time
+from .flags import BASELINE, DenseTime, add_view, name_or_time
 from .history import History
 
 _OPERATION = "such as gemm, or a benchmark such as BM_tile* (default: attention, if we timed it)"
+_BASELINE = (
+    f"{BASELINE}, or a file. For attention, the dense time: reference (default), self or sdpa, "
+    "each at sparsity 0; or [B,N,S,D=]MICROSECONDS, once for each shape"
+)
 _OUTPUT = "the suffix picks the format (default: %(default)s)"
 _DPI = "dots per inch (default: %(default)s)"
 
 
 @dataclass(frozen=True, kw_only=True)
 class Points:
-    """Each of `baselines` is a name, or an attention shape and its dense time."""
-
     view: View
-    baselines: tuple[str | tuple[tuple[int, ...], float], ...]
-    latency: bool
     style: Style
     operation: str | None = flag(_OPERATION, "NAME")
     aggregate: str | None = flag("merge repeated runs (default: a line each)", choices=AGGREGATES)
+    baselines: tuple[str | DenseTime, ...] = flag(
+        _BASELINE, "NAME", "--baseline", type=name_or_time
+    )
+    latency: bool = flag("times, which need no baseline")
 
     @staticmethod
     def add_flags(command: Parser) -> None:
         add_view(command)
-        add = command.add_mutually_exclusive_group().add_argument
-        what = (
-            f"{BASELINE}, or a file. For attention, the dense time: reference (default), self or "
-            "sdpa, each at sparsity 0; or [B,N,S,D=]MICROSECONDS, once for each shape"
-        )
-        add(
-            "--baseline",
-            dest="baselines",
-            metavar="NAME",
-            type=name_or_time,
-            action="append",
-            help=what,
-        )
-        add("--latency", action="store_true", help="times, which need no baseline")
+
+    def __post_init__(self) -> None:
+        if self.latency and self.baselines:
+            raise UsageError("give either --latency or --baseline")
 
     @property
     def names(self) -> list[str]:

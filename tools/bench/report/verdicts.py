@@ -38,7 +38,7 @@ def cautions(comparisons: Sequence[Comparison], criteria: Criteria) -> list[str]
         for kind, text in texts.items()
         if evidence[kind]
     ]
-    if hidden := [c for c in ours if c.course and c.verdict is Verdict.NOISY and not c.unjudged]:
+    if hidden := [c for c in ours if c.course and c.verdict is Verdict.NOISY]:
         lines.append(
             f"warning: in {count(len(hidden), 'case')} the noise is as wide as the threshold, so "
             "a slowdown shows only after some more runs"
@@ -59,7 +59,7 @@ def objections(
             f"the new file lacks {count(removed, 'case')} that the old one timed; "
             "if that is meant, give --allow removed"
         )
-    if unjudged := [comparison for comparison in failing if comparison.unjudged]:
+    if unjudged := [c for c in failing if c.verdict is Verdict.UNJUDGED]:
         remedy = "as the times scatter too widely; take more samples"
         if any(c.new and c.new.rounding and c.new.spread is None for c in unjudged):
             remedy = "as the values have too few digits; raise save_precision in Triton"
@@ -165,7 +165,7 @@ def markdown(
 def _headline(comparisons: Sequence[Comparison], criteria: Criteria, objected: bool) -> str:
     if regressions := sum(comparison.is_regression for comparison in comparisons):
         return count(regressions, "regression")
-    if unjudged := sum(comparison.counts and comparison.unjudged for comparison in comparisons):
+    if unjudged := sum(c.counts and c.verdict is Verdict.UNJUDGED for c in comparisons):
         return f"{count(unjudged, 'case')} could not be judged"
     if missing := sum(comparison.fails(criteria) for comparison in comparisons):
         return f"{count(missing, 'case')} missing"
@@ -173,15 +173,12 @@ def _headline(comparisons: Sequence[Comparison], criteria: Criteria, objected: b
 
 
 def badness(comparison: Comparison) -> tuple[object, ...]:
-    rank = _ORDER[comparison.verdict]
-    if comparison.verdict is Verdict.NOISY and not comparison.unjudged:
-        rank = _ORDER[Verdict.SAME]
-    return not comparison.counts, rank, -(comparison.ratio.value if comparison.ratio else 0)
+    ratio = comparison.ratio.value if comparison.ratio else 0
+    return not comparison.counts, _ORDER[comparison.verdict], -ratio
 
 
 def verdict_of(comparison: Comparison) -> str:
-    text = "noisy, not judged" if comparison.unjudged else comparison.verdict.value
-    return text if comparison.counts else f"{text} (peer)"
+    return comparison.verdict.value + ("" if comparison.counts else " (peer)")
 
 
 def _figure(cell: Cell) -> str:
