@@ -1,5 +1,6 @@
 """Groups attention results into lines over sparsity, and finds each line's dense baseline."""
 
+import math
 import statistics
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -89,7 +90,7 @@ def curves_of(
     lines = [
         Curve(problem, name, run.name, number, own, _times(own), _dense(part, name, baseline))
         for run in runs
-        for problem, number, part in _parts(_attention(run, diagnostics))
+        for problem, number, part in _parts(_of_fastest_kernels(_attention(run, diagnostics)))
         for name, same in grouped(part, lambda result: result.implementation).items()
         if name not in DENSE_IMPLEMENTATIONS
         for own in [{float(result.case["sparsity"]): result for result in same}]
@@ -121,6 +122,14 @@ def _attention(run: Run, diagnostics: Diagnostics) -> Iterable[Result]:
             message = "left out: sparsity 1 keeps no block, so it is a placeholder"
             advice = "if this is a dense run, give its time with --baseline"
             diagnostics.warning(f"{message}; {advice}", result.location)
+
+
+def _of_fastest_kernels(results: Iterable[Result]) -> list[Result]:
+    """Several kernels on one case are no repeated runs of it."""
+    keyed = [((r.implementation, frozenset(r.settings.items())), r) for r in results]
+    slowest_first = sorted(keyed, key=lambda pair: -(pair[1].median_us or math.inf))
+    fastest = {case: result.kernel for case, result in slowest_first}
+    return [result for case, result in keyed if result.kernel == fastest[case]]
 
 
 def _problem(result: Result) -> Problem:

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from ...common.tests.plugin import run_command, run_python
 from ..cli import main
 from ..report import figures
-from .support import data_lines, document, gemm, line, log, look, row
+from .support import attention, data_lines, document, gemm, line, log, look, row
 
 
 def labels(axes):
@@ -148,3 +148,16 @@ def test_help_needs_no_heavy_package():
 def test_a_picture_of_any_format_is_known_again(name, tmp_path):
     (path := tmp_path / "picture").write_bytes(figures.picture(Figure(figsize=(1, 1)), name, 10))
     assert figures.is_plot(path)
+
+
+def test_attention_shows_each_cases_fastest_kernel(points):
+    times = {"refuses": (None, None), "few": (50, 10), "many": (40, 20)}
+    results = [
+        attention("kernelworks", sparsity, time)
+        | {"kernel": kernel}
+        | ({} if time else {"status": "unsupported", "samples_us": []})
+        for kernel, own in times.items()
+        for sparsity, time in zip((0, 0.5), own, strict=True)
+    ]
+    found = points(document(attention("dense", 0, 40), *results))
+    assert [(point["speedup"], point["run"]) for point in found] == [(1, 1), (4, 1)]
