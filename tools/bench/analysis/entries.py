@@ -61,7 +61,7 @@ class Entry:
         own = self.estimate
         if measure is Measure.SPEEDUP:
             ratio = next(iter(self.speedups.values()), None)
-            return ratio and Estimate(ratio.value, ratio.spread, (), 1, "speedup", True)
+            return Estimate(ratio.value, ratio.spread, (), 1, "speedup", True) if ratio else None
         if own.unit is not None:
             is_wanted = measure is None or (measure is Measure.THROUGHPUT and own.more_is_better)
             return own if is_wanted else None

@@ -37,7 +37,7 @@ def of_entries(entries: Sequence[Entry]) -> list[str]:
         for line in _standings(entries, rival)
     ]
     found = found or [_winners(entries) or _extremes(entries)]
-    if shares := list(filter(amount, (e.result.details.get("share_of_limit") for e in entries))):
+    if shares := [x for e in entries if (x := amount(e.result.details.get("share_of_limit")))]:
         reach = " to ".join(dict.fromkeys(f"{share:.0%}" for share in (min(shares), max(shares))))
         found.append(f"Throughput is {reach} of the machine's peak.")
     return found

@@ -91,7 +91,8 @@ def table(comparisons: Sequence[Comparison]) -> Grid:
 def _cells(comparison: Comparison) -> dict[str, Cell]:
     result, ratio, p_value = comparison.result, comparison.ratio, comparison.p_value
     verdict = verdict_of(comparison)
-    text = factor(ratio, comparison.is_within_noise) if ratio else ""
+    kind = verdict if verdict in ("slower", "faster") else "number"
+    shown = Cell(factor(ratio, comparison.is_within_noise), kind, ratio.spread) if ratio else Cell()
     return {
         "operation": Cell("" if result.tool else result.operation, "name"),
         "case": Cell(result.case_name, "name"),
@@ -100,9 +101,7 @@ def _cells(comparison: Comparison) -> dict[str, Cell]:
         "runs": Cell(str(len(comparison.course) or ""), "number"),
         "old": measured(comparison.old),
         "new": measured(comparison.new),
-        "ratio": Cell(
-            text, verdict if verdict in ("slower", "faster") else "number", ratio and ratio.spread
-        ),
+        "ratio": shown,
         "p_value": Cell("" if p_value is None else f"{p_value:.4f}", "number"),
         "verdict": Cell(verdict),
         "began": Cell(str(comparison.onset or "")),

@@ -9,6 +9,7 @@ from pathlib import Path
 from ....common.arithmetic import ceil_div
 from ....common.diagnostics import Location, ToolError, UnavailableError
 from ....common.native import SOURCES
+from ....common.output import progress
 from ....common.writer import write_files
 from ...model import Plan
 from ...requests import Check
@@ -30,7 +31,7 @@ class Level:
 
 def type_check(plan: Plan, options: Check) -> str:
     """Returns a sentence that names the level reached; raises with the compiler's complaints."""
-    from tqdm.contrib.concurrent import thread_map
+    from concurrent.futures import ThreadPoolExecutor
 
     compiler = _compiler(options.compiler)
     level = _highest_level(compiler, options)
@@ -43,9 +44,13 @@ def type_check(plan: Plan, options: Check) -> str:
         command = [compiler, "-std=c++17", "-fsyntax-only", "-w", *level.flags]
         command += [f"-DCATLASS_ARCH={ARCHS[plan.arch].macro_value}"]
         command += [f"-I{_STAND_INS}", f"-I{root / 'include'}"]
-        commands = [[*command, str(path)] for path in sources if path.suffix == ".cpp"]
-        bar = {"desc": "type-checking", "leave": False, "disable": None}
-        results = thread_map(_run, commands, max_workers=options.jobs, **bar)
+        with ThreadPoolExecutor(options.jobs) as pool:
+            files = [str(path) for path in sources if path.suffix == ".cpp"]
+            jobs = [pool.submit(_run, [*command, file]) for file in files]
+            try:
+                results = [job.result() for job in progress(jobs, "type-checking")]
+            finally:
+                pool.shutdown(cancel_futures=True)
     summary = f"level {level.number} (against {level.against}; this is not an NPU build)"
     if failures := [result.stderr for result in results if result.returncode]:
         lines = failures[0].replace(f"{root}/", "").splitlines()[:_REPORTED_LINES]
