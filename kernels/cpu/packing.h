@@ -15,12 +15,13 @@ struct Lines {
 
   const Element* data;
   int64_t line_stride, depth_stride, depth, ahead;
+  bool is_near = false;  // What lies `ahead` is needed so soon that it belongs in the L1 cache.
 
   const Element* At(int64_t line, int64_t k) const {
     return data + line * line_stride + k * depth_stride;
   }
   const Element* Fetch(int64_t line, int64_t k) const {
-    PrefetchToL2(At(line, k), ahead);
+    is_near ? PrefetchToL1(At(line, k), ahead) : PrefetchToL2(At(line, k), ahead);
     return At(line, k);
   }
 };

@@ -199,6 +199,9 @@ KW_INLINE void PrefetchToL2(const void* base, int64_t bytes) {
   __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(base) + bytes), 0,
                      2);
 }
+KW_INLINE void PrefetchToL1(const void* base, int64_t bytes) {
+  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(base) + bytes));
+}
 template <int Size>
 KW_INLINE void PrefetchRowToL2(const void* row) {
 #pragma GCC unroll 16

@@ -94,7 +94,7 @@ class Worker {
     steps_.pack_rows(v, keys.size(), dv_, packed.V(chunk), packed.ldv, 0);
     // A query that gives such a key any weight is left out. It must not reach the others.
     ForEachRowNotFinite(tools_, k, keys.size(), d_, [&](int64_t key) { seen[key] = 0; });
-    steps_.pack_rows(Transposed(Cleaned(k, keys.size(), d_, d_, seen, room_)), d_, keys.size(),
+    steps_.pack_rows(Transposed(Cleaned(k, keys.size(), d_, seen, room_)), d_, keys.size(),
                      packed.KTransposed(chunk), packed.ldt, 0);
   }
 
@@ -160,9 +160,9 @@ class Worker {
       if (tiled_[query]) lse_[query] = args_.lse[index], delta_[query] = delta;
     }
     if (!sweep.of_k_and_v) return;
-    steps_.pack_panels(Cleaned(q, queries, d_, d_, tiled_, room_), queries, d_, q_, width_, 0);
-    steps_.pack_panels(Cleaned(d_out, queries, dv_, dv_, tiled_, room_), queries, dv_, d_out_,
-                       width_, 0);
+    steps_.pack_panels(Cleaned(q, queries, d_, tiled_, room_), queries, d_, q_, width_, 0);
+    steps_.pack_panels(Cleaned(d_out, queries, dv_, tiled_, room_), queries, dv_, d_out_, width_,
+                       0);
   }
 
   void Update(const QueryTile& tile, const Sight& of_tile, const PackedGroup& packed, int64_t chunk,

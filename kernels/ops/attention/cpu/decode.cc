@@ -10,6 +10,8 @@ namespace {
 constexpr int64_t kChunksPerSegment = 8;
 // Reading a key from memory takes about as long as multiplying it by so many queries.
 constexpr int64_t kQueriesPerRead = 24;
+// How far ahead pages are prefetched. With twice as much, they fall out of the L1 cache again.
+constexpr int64_t kBytesAhead = 12 << 10;
 
 // What is known of one group: the chunks that it sees, and the softmax of each segment of them.
 struct Group {
@@ -82,6 +84,18 @@ void Merge(const Grid& grid, const Isa& isa, int64_t index, const Group& group, 
   }
 }
 
+// Some of the chunks that a group sees.
+struct Task {
+  int64_t count() const {
+    return Min(kChunksPerSegment, *group.count - segment * kChunksPerSegment);
+  }
+  int64_t chunk(int64_t i) const { return group.chunks[segment * kChunksPerSegment + i]; }
+
+  int64_t index;
+  Group group;
+  int64_t segment;
+};
+
 // One segment: all its scores, their softmax, and then all its values. Each chunk prefetches the
 // next.
 class Segment {
@@ -103,20 +117,39 @@ class Segment {
         q_(arena.Take<Word>(rows_, ldq_)),
         scores_(arena.Take<float>(rows_, lds_)),
         room_(arena.Take<char>(grid.chunk_keys, Max(size_, v_size_), SizeOf(args_.dtype))),
-        seen_(arena.Take<uint8_t>(grid.chunk_keys)) {}
+        seen_(arena.Take<uint8_t>(grid.chunk_keys)),
+        lead_(args_.page_table.data
+                  ? CeilDiv(kBytesAhead / size_ / SizeOf(args_.dtype), args_.page_size)
+                  : 1),
+        queue_(arena.Take<Stretch>(
+            (2 * kChunksPerSegment + 1) * (grid.chunk_keys / KW_MIN_PAGE_SIZE + 2) + 2 * lead_)) {}
 
-  void Run(int64_t index, const Group& group, int64_t segment) const {
-    const int64_t first = segment * kChunksPerSegment;
-    const int64_t count = Min(kChunksPerSegment, *group.count - first);
+  void Run(const Task& task, const Task& next) const {
+    const auto& [index, group, segment] = task;
+    const int64_t count = task.count();
     if (count <= 0) return;
-    // One more, where there is one, tells what to prefetch at the end.
-    Sight sights[kChunksPerSegment + 1];
-    for (int64_t i = 0; i <= count; ++i) {
-      const Span keys = grid_.KeysOf(group.chunks[Min(first + i, *group.count - 1)]);
-      sights[i] = SightOf(group.spans, args_.s_q, keys);
+    // K is read first, then V, and then the K of the next task.
+    Stretch* end = queue_;
+    const auto enqueue = [&](const kw_tensor& tensor, const Task& of, Span keys) {
+      Stretch* const first = end;
+      grid_.ForEachPage(tensor, of.index, keys, [&](int64_t, const kw_matrix& page, int64_t rows) {
+        *end++ = {page.data, rows};
+      });
+      return KeyRows{args_.dtype, tensor.row_stride, first, end, lead_};
+    };
+    const auto sight_of = [&](const Task& of, int64_t i) {
+      return SightOf(of.group.spans, args_.s_q, grid_.KeysOf(of.chunk(i)));
+    };
+    Sight sights[kChunksPerSegment];
+    KeyRows k[kChunksPerSegment], v[kChunksPerSegment];
+    for (int64_t i = 0; i < count; ++i) {
+      sights[i] = sight_of(task, i);
+      k[i] = enqueue(args_.k, task, sights[i].some);
     }
-    const auto k = [&](int64_t i) { return Rows{args_.k, index, sights[i].some}; };
-    const auto v = [&](int64_t i) { return Rows{args_.v, index, sights[i].some}; };
+    for (int64_t i = 0; i < count; ++i) v[i] = enqueue(args_.v, task, sights[i].some);
+    if (next.count() > 0) enqueue(args_.k, next, sight_of(next, 0).some);
+    std::fill_n(end, 2 * lead_, end[-1]);
+
     std::fill_n(q_, rows_ * ldq_, 0.0f);
     for (int64_t head = 0; head < grid_.heads_per_group; ++head) {
       steps_.pack_rows(grid_.RowsOf(args_.q, grid_.TileOf(index, head)), args_.s_q, args_.head_size,
@@ -124,8 +157,10 @@ class Segment {
     }
 
     for (int64_t i = 0; i < count; ++i) {
-      Score(k(i), i + 1 < count ? k(i + 1) : v(0), scores_ + i * slot_);
-      Finish(index, group, group.chunks[first + i], sights[i], scores_ + i * slot_);
+      const KeyRows rows = Prepared(k[i], args_.head_size, size_, nullptr);
+      tools_.leaves.score_rows({q_, ldq_, rows_, rows, size_, scores_ + i * slot_, lds_},
+                               args_.scale);
+      Finish(index, group, task.chunk(i), sights[i], scores_ + i * slot_);
     }
     for (int64_t row = 0; row < rows_; ++row) {
       group.softmaxes[segment * rows_ + row] =
@@ -134,44 +169,22 @@ class Segment {
     float* const output = group.outputs + segment * rows_ * group.ld;
     std::fill_n(output, rows_ * group.ld, 0.0f);
     for (int64_t i = 0; i < count; ++i) {
-      Weigh(v(i), i + 1 < count ? v(i + 1) : k(count), group, group.chunks[first + i], sights[i],
-            scores_ + steps_.StepsIn(i * slot_), output);
+      Weigh(v[i], group, task.chunk(i), sights[i], scores_ + steps_.StepsIn(i * slot_), output);
     }
   }
 
  private:
-  struct Rows {
-    const kw_tensor& tensor;
-    int64_t group;
-    Span keys;
-  };
-
-  // Calls body(the count of earlier rows, rows, their count, ahead) for each stretch that lies in
-  // one page. `ahead` leads to the same part of `next`.
-  template <class Body>
-  void ForEachPage(const Rows& rows, const Rows& next, int64_t size, int64_t padded,
-                   const uint8_t* seen, const Body& body) const {
-    const Span keys = rows.keys;
-    // Weights may come in pairs, which a stretch must not split.
-    const bool is_copied = seen || padded != size || (keys.first | args_.page_size) % 2;
-    for (int64_t key = keys.first, end; key < keys.end; key = end) {
-      end = is_copied ? keys.end : Min(grid_.EndOfPage(key), keys.end);
-      const int64_t first = key - keys.first;
-      const kw_matrix now =
-          grid_.Gathered(rows.tensor, rows.group, {key, end}, size, padded, seen, room_);
-      const kw_matrix soon = grid_.RowsOfKeys(next.tensor, next.group,
-                                              Min(next.keys.first + first, next.keys.end - 1));
-      body(first, now, end - key, intptr_t(soon.data) - intptr_t(now.data));
+  // Copies rows that must be padded or cleaned, or in which a page ends within a pair of weights.
+  KeyRows Prepared(const KeyRows& rows, int64_t size, int64_t padded, const uint8_t* seen) const {
+    const bool splits_pair = rows.end - rows.first > 1 && (rows.first->count | args_.page_size) % 2;
+    if (!seen && padded == size && !splits_pair) return rows;
+    int64_t count = 0;
+    for (const Stretch* page = rows.first; page != rows.end; count += page++->count) {
+      CopyRows({page->data, rows.dtype, rows.row_stride, 1}, page->count, size,
+               seen ? seen + count : nullptr, From({room_, rows.dtype, padded, 1}, count, 0));
     }
-  }
-
-  void Score(const Rows& k, const Rows& next, float* scores) const {
-    ForEachPage(k, next, args_.head_size, size_, nullptr,
-                [&](int64_t first, const kw_matrix& rows, int64_t count, int64_t ahead) {
-                  tools_.leaves.score_rows(
-                      {q_, ldq_, rows_, rows, count, size_, ahead, scores + first, lds_},
-                      args_.scale);
-                });
+    rows.end[-1] = {room_, count};
+    return {rows.dtype, padded, rows.end - 1, rows.end, lead_};
   }
 
   void Finish(int64_t index, const Group& group, int64_t chunk, const Sight& sight,
@@ -193,8 +206,8 @@ class Segment {
     }
   }
 
-  void Weigh(const Rows& v, const Rows& next, const Group& group, int64_t chunk, const Sight& sight,
-             const Word* weights, float* output) const {
+  void Weigh(KeyRows v, const Group& group, int64_t chunk, const Sight& sight, const Word* weights,
+             float* output) const {
     const Span keys = sight.some;
     if (sight.NeedsMask()) {
       std::fill_n(seen_, keys.size(), 0);
@@ -203,18 +216,15 @@ class Segment {
         if (!seen.empty()) std::fill_n(seen_ + (seen.first - keys.first), seen.size(), 1);
       }
     }
-    const auto weigh = [&](int64_t first, const kw_matrix& rows, int64_t count, int64_t ahead) {
-      // A head that does not list the chunk must not meet its values, which may be NaN.
-      for (int64_t head = 0, end; head < grid_.heads_per_group; head = end + 1) {
-        for (end = head; end < grid_.heads_per_group && group.Lists(end, chunk);) ++end;
-        const int64_t row = head * args_.s_q;
-        tools_.leaves.weigh_rows({weights + row * lds_ + steps_.StepsIn(first), lds_,
-                                  (end - head) * args_.s_q, rows, count, v_size_, ahead,
-                                  output + row * group.ld, group.ld});
-      }
-    };
     const bool has_gaps = sight.NeedsMask() && std::memchr(seen_, 0, keys.size());
-    ForEachPage(v, next, args_.v_head_size, v_size_, has_gaps ? seen_ : nullptr, weigh);
+    v = Prepared(v, args_.v_head_size, v_size_, has_gaps ? seen_ : nullptr);
+    // A head that does not list the chunk must not meet its values, which may be NaN.
+    for (int64_t head = 0, end; head < grid_.heads_per_group; head = end + 1) {
+      for (end = head; end < grid_.heads_per_group && group.Lists(end, chunk);) ++end;
+      const int64_t row = head * args_.s_q;
+      tools_.leaves.weigh_rows({weights + row * lds_, lds_, (end - head) * args_.s_q, v, v_size_,
+                                output + row * group.ld, group.ld});
+    }
   }
 
   const Grid& grid_;
@@ -228,6 +238,8 @@ class Segment {
   float* const scores_;
   char* const room_;
   uint8_t* const seen_;
+  const int64_t lead_;
+  Stretch* const queue_;
 };
 
 }  // namespace
@@ -259,9 +271,15 @@ void DecodeAttention::Execute(const Args& args, const kw_launch& launch, Arena& 
     FindChunks(grid, index, group);
     segments = Max(segments, CeilDiv(*group.count, kChunksPerSegment));
   }
-  team.For(grid.groups * segments, [&](int64_t task, int worker) {
+  // The heads of a page lie side by side, so a segment is read for all of them before the next.
+  const int64_t tasks = grid.groups * segments, heads = args.kv_heads;
+  const auto task_at = [&](int64_t task) {
+    const int64_t index = task / heads / segments * heads + task % heads;
+    return Task{index, group_at(index), task / heads % segments};
+  };
+  team.For(tasks, [&](int64_t task, int worker) {
     Arena own = rooms[worker];
-    Segment(grid, tools_, own).Run(task / segments, group_at(task / segments), task % segments);
+    Segment(grid, tools_, own).Run(task_at(task), task_at(Min(task + 1, tasks - 1)));
   });
   for (int64_t index = 0; index < grid.groups; ++index) {
     Merge(grid, tools_.isa, index, group_at(index), total);

@@ -58,10 +58,23 @@ class Worker {
 
   void Pack(int64_t group, int64_t chunk, const PackedGroup& packed) const {
     const Span keys = grid_.KeysOf(chunk);
-    const uint8_t* const seen = packed.seen + keys.first;
-    if (!std::memchr(seen, 1, keys.size())) return;
+    Span used = keys;  // The pages of the others may not exist.
+    while (!used.empty() && !packed.seen[used.first]) ++used.first;
+    while (!used.empty() && !packed.seen[used.end - 1]) --used.end;
+    if (used.empty()) return;
     const auto rows_of = [&](const kw_tensor& tensor, int64_t size) {
-      return grid_.Gathered(tensor, group, keys, size, size, seen, room_);
+      kw_matrix whole = {room_, args_.dtype, size, 1};
+      if (used.size() < keys.size())
+        std::memset(room_, 0, keys.size() * size * SizeOf(args_.dtype));
+      grid_.ForEachPage(
+          tensor, group, used, [&](int64_t key, const kw_matrix& rows, int64_t count) {
+            if (count == keys.size()) {
+              whole = Cleaned(rows, count, size, packed.seen + key, room_);
+            } else {
+              CopyRows(rows, count, size, packed.seen + key, From(whole, key - keys.first, 0));
+            }
+          });
+      return whole;
     };
     steps_.pack_rows(rows_of(args_.k, args_.head_size), keys.size(), args_.head_size,
                      packed.K(chunk), packed.ldk, 0);

@@ -21,18 +21,6 @@ uint32_t BitsOf(const uint8_t* bytes, int64_t stride, int64_t count) {
   return bits;
 }
 
-template <class RowAt>
-kw_matrix Copied(kw_dtype dtype, int64_t count, int64_t size, int64_t padded, const uint8_t* seen,
-                 void* room, const RowAt& row_at) {
-  const kw_matrix copy = {room, dtype, padded, 1};
-  std::memset(room, 0, count * padded * SizeOf(dtype));
-  for (int64_t row = 0; row < count; ++row) {
-    if (seen && !seen[row]) continue;
-    std::memcpy(From(copy, row, 0).data, row_at(row).data, size * SizeOf(dtype));
-  }
-  return copy;
-}
-
 }  // namespace
 
 Grid::Grid(const Attention::Args& args, int64_t most_queries, int64_t most_keys)
@@ -71,21 +59,6 @@ QueryTile Grid::TileOf(int64_t group, int64_t index) const {
           {first, Min(first + tile_queries, Min(start + block_q_, args.s_q))}};
 }
 
-kw_matrix Grid::RowsOfKeys(const kw_tensor& tensor, int64_t group, int64_t key) const {
-  if (!args.page_table.data) return From(HeadOfGroup(tensor, group), key, 0);
-  const int64_t page =
-      IntegerAt(HeadOf(args.page_table, group / args.kv_heads, 0), 0, key / args.page_size);
-  return From(HeadOf(tensor, args.dtype, page, group % args.kv_heads), key % args.page_size, 0);
-}
-
-kw_matrix Grid::Gathered(const kw_tensor& tensor, int64_t group, Span keys, int64_t size,
-                         int64_t padded, const uint8_t* seen, void* room) const {
-  const auto row_at = [&](int64_t row) { return RowsOfKeys(tensor, group, keys.first + row); };
-  return keys.end <= EndOfPage(keys.first)
-             ? Cleaned(row_at(0), keys.size(), size, padded, seen, room)
-             : Copied(args.dtype, keys.size(), size, padded, seen, room, row_at);
-}
-
 Sight Grid::Look(const QueryTile& tile, Span* spans) const {
   for (int64_t i = 0; i < tile.queries.size(); ++i) {
     spans[i] = KeysInSight(args, tile.batch, tile.queries.first + i);
@@ -118,11 +91,21 @@ void Grid::MarkSeen(int64_t group, uint8_t* seen, Span* spans) const {
   }
 }
 
-kw_matrix Cleaned(const kw_matrix& rows, int64_t count, int64_t size, int64_t padded,
-                  const uint8_t* seen, void* room) {
-  if (padded == size && !(seen && std::memchr(seen, 0, count))) return rows;
-  return Copied(rows.dtype, count, size, padded, seen, room,
-                [&](int64_t row) { return From(rows, row, 0); });
+void CopyRows(const kw_matrix& rows, int64_t count, int64_t size, const uint8_t* seen,
+              const kw_matrix& to) {
+  std::memset(to.data, 0, count * to.row_stride * SizeOf(rows.dtype));
+  for (int64_t row = 0; row < count; ++row) {
+    if (seen && !seen[row]) continue;
+    std::memcpy(From(to, row, 0).data, From(rows, row, 0).data, size * SizeOf(rows.dtype));
+  }
+}
+
+kw_matrix Cleaned(const kw_matrix& rows, int64_t count, int64_t size, const uint8_t* seen,
+                  void* room) {
+  if (!std::memchr(seen, 0, count)) return rows;
+  const kw_matrix copy = {room, rows.dtype, size, 1};
+  CopyRows(rows, count, size, seen, copy);
+  return copy;
 }
 
 kw_matrix MaskOf(const Attention::Args& args, const QueryTile& tile, int64_t key) {

@@ -27,14 +27,6 @@ class Grid {
   kw_matrix HeadOfGroup(const kw_tensor& tensor, int64_t group) const {
     return HeadOf(tensor, args.dtype, group / args.kv_heads, group % args.kv_heads);
   }
-  // Of k or v, from this key to the end of its page.
-  kw_matrix RowsOfKeys(const kw_tensor& tensor, int64_t group, int64_t key) const;
-  int64_t EndOfPage(int64_t key) const {
-    return args.page_table.data ? (key / args.page_size + 1) * args.page_size : args.s_kv;
-  }
-  // As Cleaned, for keys that may lie in several pages. Those of unseen keys are not looked up.
-  kw_matrix Gathered(const kw_tensor& tensor, int64_t group, Span keys, int64_t size,
-                     int64_t padded, const uint8_t* seen, void* room) const;
   kw_matrix RowsOf(const kw_tensor& tensor, const QueryTile& tile) const {
     return From(HeadOf(tensor, args.dtype, tile.batch, tile.head), tile.queries.first, 0);
   }
@@ -58,6 +50,26 @@ class Grid {
                        });
   }
 
+  // Calls body(first key, its rows of k or v, their count) for the part of `keys` in each page.
+  template <class Body>
+  void ForEachPage(const kw_tensor& tensor, int64_t group, Span keys, const Body& body) const {
+    if (!args.page_table.data) {
+      return body(keys.first, From(HeadOfGroup(tensor, group), keys.first, 0), keys.size());
+    }
+    // Copies, which the compiler knows that `body` does not change.
+    const kw_array table = args.page_table;
+    const kw_matrix head = HeadOf(tensor, args.dtype, 0, group % args.kv_heads);
+    const int64_t size = args.page_size, page_stride = tensor.batch_stride;
+    int64_t entry =
+        RowOffset(table, group / args.kv_heads, 0, 0) + keys.first / size * table.column_stride;
+    for (int64_t key = keys.first, slot = key % size; key < keys.end;
+         key += size - slot, slot = 0) {
+      body(key, Shifted(head, EntryOf(table, entry) * page_stride + slot * head.row_stride),
+           Min(size - slot, keys.end - key));
+      entry += table.column_stride;
+    }
+  }
+
   // Sets seen[key] to whether any query of the group sees it. `spans` is room for one tile.
   void MarkSeen(int64_t group, uint8_t* seen, Span* spans) const;
 
@@ -70,10 +82,13 @@ class Grid {
   int64_t block_q_, block_kv_, tiles_per_block_, tiles_per_head_, chunks_per_block_;
 };
 
-// Copies rows to `room`, padded with zeros to `padded` values. Unseen rows become zeros
-// too, as a weight of 0 does not hide a NaN. With nothing to change, it returns `rows`.
-kw_matrix Cleaned(const kw_matrix& rows, int64_t count, int64_t size, int64_t padded,
-                  const uint8_t* seen, void* room);
+// Pads each row with zeros, up to the next row of `to`. Unseen rows are not read and become zeros
+// too, as a weight of 0 does not hide a NaN.
+void CopyRows(const kw_matrix& rows, int64_t count, int64_t size, const uint8_t* seen,
+              const kw_matrix& to);
+// `rows`, or if any is unseen, such a copy in `room`.
+kw_matrix Cleaned(const kw_matrix& rows, int64_t count, int64_t size, const uint8_t* seen,
+                  void* room);
 
 // Calls body(row) for each row that holds an infinity or a NaN.
 template <class Body>

@@ -24,14 +24,27 @@ struct RowSoftmax {
   float maximum, sum;
 };
 
+// Evenly spaced rows of K or V, such as those of one page.
+struct Stretch {
+  void* data;
+  int64_t count;
+};
+
+// Part of a queue of stretches, in the order of their use.
+struct KeyRows {
+  kw_dtype dtype;
+  int64_t row_stride;
+  Stretch *first, *end;  // Only the last may have an odd count.
+  int64_t lead;          // Each prefetches the one so many places on, and the one twice as far.
+};
+
 // Rows of queries, or of their weights, against rows of K or V that are read where they lie. `size`
 // is whole vectors, and at least one vector of words.
 struct DecodeArgs {
   const Word* a;
   int64_t lda, rows;
-  kw_matrix keys;
-  int64_t count, size;
-  int64_t ahead;  // The bytes from each key to one that is needed soon.
+  KeyRows keys;
+  int64_t size;
   float* c;
   int64_t ldc;
 };

@@ -27,16 +27,32 @@ KW_INLINE Vec SumEach(Vec (&vectors)[kLanes]) {
   return vectors[0];
 }
 
+template <class Source>
+KW_INLINE void MoveTo(const Stretch* stretch, int64_t lead, int64_t column, Source& source) {
+  source.data = static_cast<decltype(source.data)>(stretch->data) + column;
+  source.ahead = intptr_t(stretch[lead].data) - intptr_t(stretch->data);
+  // The first lines of a page wait for its address to be translated, and would hold up the rest.
+  if (column == 0) PrefetchRowToL2<4 * kCacheLine>(stretch[2 * lead].data);
+}
+
 // As many dot products at once as there are lanes. Summing them together puts the keys across the
 // lanes, which costs less than transposing K would.
 template <int kRows, class Source>
-void ScoreTile(Source k, int64_t keys, const Word* q, int64_t ldq, float* scores, int64_t ld,
-               float scale) {
+void ScoreTile(const KeyRows rows, int64_t size, const Word* q, int64_t ldq, float* scores,
+               int64_t ld, float scale) {
   constexpr int kKeys = kLanes / (kRows == 3 ? 4 : kRows);
-  k.depth_stride = 1;  // As a constant.
-  const int64_t steps = k.depth / Source::kValues, rest = steps % kLanes;
-  for (int64_t left = keys; left > 0;
-       left -= kKeys, scores += kKeys, k.data += kKeys * k.line_stride) {
+  Source k = {{nullptr, rows.row_stride, 1, size, 0, true}};
+  const int64_t steps = size / Source::kValues, rest = steps % kLanes;
+  const Stretch* stretch = rows.first;
+  // One loop, as pages are too short to pay for setting up another.
+  for (int64_t left = 0; left > 0 || stretch != rows.end; left -= kKeys, scores += kKeys) {
+    if (left > 0) {
+      k.data += kKeys * k.line_stride;
+    } else {
+      MoveTo(stretch, rows.lead, 0, k);
+      scores += left;
+      left = stretch++->count;
+    }
     Vec sums[kLanes];
     Unrolled<kLanes>([&](auto i) KW_LAMBDA { sums[i] = Vec{}; });
     const auto add = [&](int64_t step, const auto& masked) KW_LAMBDA {
@@ -67,8 +83,8 @@ void ScoreTile(Source k, int64_t keys, const Word* q, int64_t ldq, float* scores
 }
 
 template <int kRows, int kVectors, class Source>
-void WeighTile(Source v, const Word* weights, int64_t lda, float* out, int64_t ld) {
-  v.line_stride = 1;  // As a constant.
+void WeighTile(const KeyRows rows, int64_t column, const Word* weights, int64_t lda, float* out,
+               int64_t ld) {
   Vec sums[kRows * kVectors];
   const auto place = [=](int i) { return out + i / kVectors * ld + i % kVectors * kLanes; };
   Unrolled<kRows * kVectors>([&](auto i) KW_LAMBDA { sums[i] = Load(place(i)); });
@@ -84,11 +100,16 @@ void WeighTile(Source v, const Word* weights, int64_t lda, float* out, int64_t l
       });
     });
   };
-  for (const Word* const end = weights + v.depth / Source::kValues; weights != end; ++weights) {
-    add(v, weights);
-    v.data = Opaque(v.data + Source::kValues * v.depth_stride);
+  Source v = {{nullptr, 1, rows.row_stride, 0, 0, true}};
+  for (const Stretch* stretch = rows.first; stretch != rows.end; ++stretch) {
+    MoveTo(stretch, rows.lead, column, v);
+    for (const Word* const end = weights + stretch->count / Source::kValues; weights != end;
+         ++weights) {
+      add(v, weights);
+      v.data = Opaque(v.data + Source::kValues * v.depth_stride);
+    }
   }
-  if (v.depth % Source::kValues) {
+  if (rows.end[-1].count % Source::kValues) {
     v.depth_stride = 0;  // An odd key pairs with itself, at a weight of 0.
     add(v, weights);
   }
@@ -123,21 +144,18 @@ KW_INLINE void ForEachRowTile(const DecodeArgs& args, const Body& body) {
 
 void ScoreRows(const DecodeArgs& args, float scale) {
   ForEachRowTile(args, [&](auto rows, int64_t row, auto k) {
-    k = {{static_cast<decltype(k.data)>(args.keys.data), args.keys.row_stride, 1, args.size,
-          args.ahead}};
-    ScoreTile<rows>(k, args.count, args.a + row * args.lda, args.lda, args.c + row * args.ldc,
-                    args.ldc, scale);
+    ScoreTile<rows, decltype(k)>(args.keys, args.size, args.a + row * args.lda, args.lda,
+                                 args.c + row * args.ldc, args.ldc, scale);
   });
 }
 
 void WeighRows(const DecodeArgs& args) {
   ForEachRowTile(args, [&](auto rows, int64_t row, auto v) {
     for (int64_t column = 0; column < args.size; column += kMostVectors * kLanes) {
-      v = {{static_cast<decltype(v.data)>(args.keys.data) + column, 1, args.keys.row_stride,
-            args.count, args.ahead}};
       WithCount<kMostVectors>((args.size - column) / kLanes, [&](auto vectors) {
-        WeighTile<decltype(rows)::value, vectors>(v, args.a + row * args.lda, args.lda,
-                                                  args.c + row * args.ldc + column, args.ldc);
+        WeighTile<decltype(rows)::value, vectors, decltype(v)>(
+            args.keys, column, args.a + row * args.lda, args.lda, args.c + row * args.ldc + column,
+            args.ldc);
       });
     }
   });

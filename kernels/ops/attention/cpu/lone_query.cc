@@ -54,7 +54,9 @@ std::vector<float> LoneQuery::OwnRow(const kw_tensor& tensor, int64_t size) cons
 
 const float* LoneQuery::RowOfKey(const kw_tensor& tensor, int64_t key, int64_t size) const {
   const int64_t group = tile_.batch * args_.kv_heads + tile_.head / grid_.heads_per_group;
-  const kw_matrix row = grid_.RowsOfKeys(tensor, group, key);
+  kw_matrix row;
+  grid_.ForEachPage(tensor, group, {key, key + 1},
+                    [&](int64_t, kw_matrix found, int64_t) { row = found; });
   if (row.dtype == KW_FP32) return static_cast<const float*>(row.data);
   tools_.isa.Load(row, 1, size, room_.data(), 0);
   return room_.data();
