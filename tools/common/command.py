@@ -112,7 +112,8 @@ def format_flag(*others: str) -> Any:
 
 
 def _add_flags(command: Parser, kind: type) -> None:
-    """A class adds those that no field can describe in `add_flags`."""
+    """A class adds those that no field can describe in `add_flags`, and may have a `TITLE`."""
+    group = command.add_argument_group(kind.TITLE) if hasattr(kind, "TITLE") else command
     hints = typing.get_type_hints(kind)
     for field in dataclasses.fields(kind):
         wanted = hints[field.name]
@@ -133,7 +134,7 @@ def _add_flags(command: Parser, kind: type) -> None:
                     options.setdefault("action", "extend" if "nargs" in options else "append")
                 else:
                     options["required"] = type(None) not in parts and "default" not in options
-            command.add_argument(*name.split(), **options)
+            group.add_argument(*name.split(), **options)
     if hasattr(kind, "add_flags"):
         kind.add_flags(command)
 

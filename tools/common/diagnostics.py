@@ -65,6 +65,11 @@ class UnavailableError(ToolError):
     exit_status = 3
 
 
+def check_limit(count: int, limit: int, what: str, place: Location) -> None:
+    if count > limit:
+        raise ToolError(f"more than the limit of {limit:,} {what}", place)
+
+
 class Diagnostics:
     """Collects problems, so that one run reports all of them. Repeats are kept once."""
 

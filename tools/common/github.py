@@ -11,7 +11,7 @@ import httpx
 
 from .github_cache import Reply, warn
 from .github_requests import MAX_BODY_BYTES, Parsed, Session, TooSlowError, UnprocessableError
-from .github_results import GitHubError, NotFoundError, RepositoryFile
+from .github_results import GitHubError, NotFoundError
 
 MAX_PAGES = 1000
 # Each divides the one before, so that a smaller page can start where a larger one ended.
@@ -68,11 +68,11 @@ class GitHub(Session):
     def has_ref(self, repository: str, ref: str) -> bool:
         return self._find(f"{repository}/contents", _json, ref=ref) is not None
 
-    def file(self, repository: str, path: str, ref: str) -> RepositoryFile | None:
-        """A file and its blob SHA; None if the repository, the ref or the path does not exist."""
+    def file(self, repository: str, path: str, ref: str) -> bytes | None:
+        """A file's content; None if the repository, the ref or the path does not exist."""
         name, address = f"{repository}/{path} at {ref}", f"{repository}/contents/{path}"
 
-        def parse(reply: Reply) -> RepositoryFile:
+        def parse(reply: Reply) -> bytes:
             match _json(reply):
                 case list() | {"type": "dir"}:
                     raise GitHubError(f"{name} is a directory, not a file")
@@ -81,12 +81,12 @@ class GitHub(Session):
                 case {"size": int(size)} if size > MAX_BODY_BYTES:
                     raise GitHubError(f"{name} is past GitHub's limit of 100 MB")
                 # A file over 1 MB comes without its content.
-                case {"sha": str(sha), "size": int(size), "content": ""} if size:
+                case {"size": int(size), "content": ""} if size:
                     url = self.url(f"/repos/{quote(address)}", ref=ref)
-                    return RepositoryFile(self.get(url, lambda r: _whole(r.body, size), _RAW), sha)
-                case {"sha": str(sha), "encoding": "base64", "content": str(content)} as fields:
+                    return self.get(url, lambda raw: _whole(raw.body, size), _RAW)
+                case {"encoding": "base64", "content": str(content)} as fields:
                     data = base64.b64decode(content)
-                    return RepositoryFile(_whole(data, fields.get("size", len(data))), sha)
+                    return _whole(data, fields.get("size", len(data)))
             raise ValueError("it does not describe a file")
 
         return self._find(address, parse, ref=ref)

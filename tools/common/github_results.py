@@ -1,6 +1,4 @@
-"""What the GitHub client returns and raises. Importing this does not import httpx."""
-
-from dataclasses import dataclass
+"""What the GitHub client raises. Importing this does not import httpx."""
 
 from .diagnostics import UnavailableError
 
@@ -15,9 +13,3 @@ class AccessError(GitHubError):
 
 class NotFoundError(GitHubError):
     """The server answered 404, which it also does for private repositories."""
-
-
-@dataclass(frozen=True)
-class RepositoryFile:
-    content: bytes
-    sha: str

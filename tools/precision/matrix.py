@@ -7,16 +7,16 @@ from pathlib import Path
 from ..common.diagnostics import Location, ToolError, UnavailableError, UsageError
 from ..common.text import decode, input_name, read_bytes, read_text
 from .check.checkout import OWN_YAML, default_tag, find_own_files
-from .fetch.checkouts import enclosing_clone
+from .fetch.checkouts import Checkouts
 from .fetch.command import fetch_each, releases
 from .fetch.layout import Layout, assemble
 from .fetch.snapshot import Download, LibraryFiles, is_fetched_folder, read_snapshot
-from .fetch.stand_ins import stand_in, stand_ins
+from .fetch.stand_ins import stand_in
 from .model.catalog import Catalog
 from .model.support_table import SYMBOLS, SupportTable, read_meta, read_support_table
 from .model.type_names import TypeNames
 from .model.version import Ref
-from .requests import MatrixRequest
+from .requests import MatrixRequest, Origin
 
 Rows = list[dict[str, str | None]]
 
@@ -36,53 +36,46 @@ def tables_of(request: MatrixRequest, catalog: Catalog) -> list[Side]:
     if len(paths) > 2 or not (paths or has_refs) or (len(paths) == 2 and has_refs):
         raise UsageError("name one or two tables, or give --version, or --previous and --current")
     if not paths:
-        refs = origin.refs()
-        with releases(origin, catalog) as release:
-            return [_of_layout(Layout(release(ref)), catalog) for ref in refs]
+        return _of_releases(origin, origin.refs(), None, catalog)
     tables = []
     for path in paths:
-        if path != "-" and Path(path).is_dir():
-            if has_refs:
-                return _in_history(_own_files(Path(path)), request, catalog)
-            tables.append(_of_folder(Path(path), catalog))
-            continue
-        file = Download.local(input_name(path), read_bytes(path))
-        if b"source" in file.content.replace(b"\0", b"") and read_meta(file.as_text()):
-            refs = origin.refs() if has_refs else [Ref()]
-            with releases(origin, catalog) as release:
-                tables += [_of_layout(Layout(release(r), file), catalog) for r in refs]
+        is_folder = path != "-" and Path(path).is_dir()
+        file = None if is_folder else Download.local(input_name(path), read_bytes(path))
+        if file and read_meta(file.as_text()):
+            tables += _of_releases(origin, origin.refs() if has_refs else [Ref()], file, catalog)
         elif has_refs:
-            return _in_history([Path(path)], request, catalog)
-        else:
+            return _in_history([Path(path)] if file else _own_files(Path(path)), origin, catalog)
+        elif file:
             tables.append(Side(read_support_table(file.as_text(), catalog.names)))
+        elif is_fetched_folder(Path(path)):
+            found = read_snapshot(Path(path))
+            tables.append(_side(Ref.parse(found.version), found.table, found.libraries, catalog))
+        else:
+            tables.append(_working_copy(_own_files(Path(path)), catalog))
     return tables
 
 
-def _of_layout(layout: Layout, catalog: Catalog) -> Side:
-    asked, meta = layout.release.ref, layout.meta
-    # A meta file that the user named has no ref.
-    table = layout.file if layout.file.repository else None
-    if layout.central:
-        return Side(layout.central, stand_ins=(stand_in(asked, [table], meta),))
-    libraries = [layout.libraries[tag] for tag in meta or ()]
-    files = fetch_each(libraries, lambda each: layout.own_file(each.tag))
-    return _assembled(files, catalog, [stand_in(asked, (f.own, table), meta) for f in files])
+def _of_releases(
+    origin: Origin, refs: Sequence[Ref], meta_file: Download | None, catalog: Catalog
+) -> list[Side]:
+    def side(layout: Layout) -> Side:
+        libraries = [layout.libraries[tag] for tag in layout.meta or ()]
+        files = fetch_each(libraries, lambda library: layout.own_file(library.tag))
+        return _side(layout.release.ref, layout.file, files, catalog)
+
+    with releases(origin, catalog) as release:
+        return [side(Layout(release(ref), meta_file)) for ref in refs]
 
 
-def _assembled(files: Sequence[LibraryFiles], catalog: Catalog, others: Collection[str]) -> Side:
-    table, problems = assemble(files, catalog.names)
+def _side(asked: Ref, table: Download, files: Sequence[LibraryFiles], catalog: Catalog) -> Side:
+    """`table` is the central file, or the meta file that names `files`."""
+    if not (meta := read_meta(table.as_text())):
+        central = read_support_table(table.as_text(), catalog.names)
+        return Side(central, stand_ins=[stand_in(asked, [table], None)])
+    assembled, problems = assemble(files, catalog.names)
     absent = {each.tag: each.reason or "it has no YAML file" for each in files if not each.own}
-    return Side(table, {**absent, **problems}, others)
-
-
-def _of_folder(folder: Path, catalog: Catalog) -> Side:
-    if not is_fetched_folder(folder):
-        return _working_copy(_own_files(folder), catalog)
-    snapshot = read_snapshot(folder)
-    if snapshot.is_assembled:
-        return _assembled(snapshot.libraries, catalog, stand_ins(snapshot).values())
-    other = stand_in(Ref.parse(snapshot.version), [snapshot.table], None)
-    return Side(read_support_table(snapshot.table.as_text(), catalog.names), stand_ins=(other,))
+    others = [stand_in(asked, (each.own, each.source, table), meta) for each in files]
+    return Side(assembled, absent | problems, others)
 
 
 def _own_files(folder: Path) -> list[Path]:
@@ -96,9 +89,8 @@ def _working_copy(files: Sequence[Path], catalog: Catalog) -> Side:
     return _joined([read_support_table(read_text(f), catalog.names, default_tag(f)) for f in files])
 
 
-def _in_history(files: Sequence[Path], request: MatrixRequest, catalog: Catalog) -> list[Side]:
+def _in_history(files: Sequence[Path], origin: Origin, catalog: Catalog) -> list[Side]:
     """The files as their own clone has them at each ref; without --current, as they are now."""
-    origin = request.origin
     if origin.previous and not (origin.current or origin.version):
         return [_at_ref(files, origin.previous, catalog), _working_copy(files, catalog)]
     return [_at_ref(files, ref, catalog) for ref in origin.refs()]
@@ -108,12 +100,15 @@ def _at_ref(files: Sequence[Path], ref: Ref, catalog: Catalog) -> Side:
     prefixes, tables = ("docs/", "rocm-", "v", ""), []
     names = [ref.name] if ref.name else [f"{prefix}{ref.version}" for prefix in prefixes]
     for file in files:
-        clone, path = enclosing_clone(file)
-        if not (commit := clone.commit(*names, *(f"origin/{name}" for name in names))):
+        if not (root := next((p for p in file.resolve().parents if (p / ".git").exists()), None)):
+            problem = "is not in a git clone, so it has no earlier versions"
+            raise UsageError(problem, Location(str(file)))
+        clones, path = Checkouts(root.parent), file.resolve().relative_to(root).as_posix()
+        if not (commit := clones.first_commit(root.name, *names, *(f"origin/{n}" for n in names))):
             problem = f"its clone has no {' or '.join(names)}; run `git fetch --tags` in it"
             raise UnavailableError(problem, Location(str(file)))
-        if found := clone.file(path, commit):
-            source = decode(found.content, f"{ref}:{path}")
+        if (content := clones.file(root.name, path, commit)) is not None:
+            source = decode(content, f"{ref}:{path}")
             tables.append(read_support_table(source, catalog.names, default_tag(file)))
     if not tables:
         problem = f"does not exist at {ref}, so there is nothing to compare"

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..common.command import Parser, flag, format_flag
+from ..common.command import flag, format_flag
 from ..common.diagnostics import UsageError
-from ..common.github_flags import GitHubSettings, add_github_flags
+from ..common.github_flags import GitHubSettings
 from ..common.output import Format
 from .model.version import Ref
 
@@ -23,10 +23,6 @@ class Origin:
         "one version, branch or commit", "V", "--version --ref", type=Ref.parse
     )
     checkouts: Path | None = flag("read the git clones in DIR, not GitHub", "DIR")
-
-    @staticmethod
-    def add_flags(command: Parser) -> None:
-        add_github_flags(command, "-t")
 
     def refs(self) -> list[Ref]:
         """One, or the earlier and the later."""

@@ -4,7 +4,7 @@ import re
 from typing import Any
 from urllib.parse import unquote
 
-from ..common.diagnostics import Diagnostics, Location, ToolError
+from ..common.diagnostics import Diagnostics, Location, ToolError, check_limit
 from ..common.output import print_rows
 from ..common.text import read_text, readable_name
 from .model.facts import Needs, Source
@@ -22,8 +22,7 @@ def run(request: ParseRequest, diagnostics: Diagnostics) -> None:
             names.append((readable_name(argument), None))
             continue
         source = read_text("-")
-        if source.raw.count("\n") > MAX_NAMES:
-            raise ToolError(f"more than the limit of {MAX_NAMES:,} lines", Location(source.name))
+        check_limit(source.raw.count("\n"), MAX_NAMES, "lines", Location(source.name))
         lines = enumerate(map(str.strip, source.text.split("\n")), 1)
         names += [(line, Location(source.name, number)) for number, line in lines if line]
     if not names:

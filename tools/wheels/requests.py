@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ..common.command import Parser, flag, format_flag
 from ..common.diagnostics import UsageError
-from ..common.github_flags import GitHubSettings, add_github_flags
+from ..common.github_flags import GitHubSettings
 from ..common.output import Format
 from .model.facts import VERSIONED, Accelerator, Runtime
 from .model.gpus import parse_gpu
@@ -38,7 +38,7 @@ def _base_url(text: str) -> str:
 
 def _runtime(kind: Accelerator, text: str) -> Runtime:
     if not (number := release_number(text)):
-        raise ValueError(f"expected a version number, not '{text}'")
+        raise UsageError(f"--{kind.value} takes a version number, not '{text}'")
     return Runtime(kind, accelerator_version(kind, number))
 
 
@@ -54,8 +54,6 @@ class Sources:
     dist: Path | None = flag("a release that is a folder of wheels", "FOLDER")
     base_url: str | None = flag(_BASE_URL, "URL", type=_base_url)
     tag: str | None = flag("the release of --dist; for pick and notes, the one to take", "TAG")
-
-    add_flags = staticmethod(add_github_flags)
 
     def __post_init__(self) -> None:
         if self.base_url and not self.dist:

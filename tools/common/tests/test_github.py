@@ -1,14 +1,13 @@
-import argparse
 import time
 
 import pytest
 
-from ..command import make_request
+from ..command import Parser, make_request
 from ..diagnostics import UsageError
-from ..github_flags import GitHubSettings, add_github_flags
+from ..github_flags import GitHubSettings
 from ..github_results import AccessError, GitHubError, NotFoundError
 from . import github_server
-from .github_server import Answer, blob_sha
+from .github_server import Answer
 
 github, other_host = github_server.github, github_server.other_host
 
@@ -35,7 +34,7 @@ def client(github, tmp_path, waits):
 
 
 def read(client):
-    return client.file("o/r", "docs/a b.txt", "v1").content
+    return client.file("o/r", "docs/a b.txt", "v1")
 
 
 @pytest.mark.parametrize("size", [0, 100, (1 << 20) + 1])
@@ -43,7 +42,7 @@ def test_a_file_of_any_size_is_downloaded_once(client, github, size):
     content = b"\xff" * size
     github.add_file("o/r", "release/1", "f", content)
     first = client.file("o/r", "f", "release/1")
-    assert (first.content, first.sha) == (content, blob_sha(content))
+    assert first == content
     github.requests.clear()
     assert client.file("o/r", "f", "release/1") == first
     assert {request.status for request in github.requests} == {304}
@@ -209,8 +208,7 @@ def test_bad_settings_are_refused_before_any_request(url, token):
 
 def test_flags_take_the_token_from_the_environment(github, monkeypatch):
     github.documents["/api/v3/repos/o/r/releases/tags/a"] = {}
-    parser = argparse.ArgumentParser()
-    add_github_flags(parser, "-t")
+    parser = Parser().add_command("fetch", None, "", GitHubSettings)
     monkeypatch.setenv("GITHUB_TOKEN", "environment\n")
     for flags in ([], ["-t", "flag"]):
         options = parser.parse_args(["--api-url", f"{github.url}/api/v3/", *flags])

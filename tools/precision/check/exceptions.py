@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from ...common.diagnostics import Diagnostic, Diagnostics, Location, did_you_mean
+from ...common.diagnostics import Diagnostic, Diagnostics, did_you_mean
 from ...common.fields import open_versioned
 from ...common.text import TextFile
 from ..model.claims import Action, Outcome, Verdict
@@ -17,7 +17,6 @@ Exceptions = dict[tuple[str, str], tuple[str, Diagnostic]]
 def read_exceptions(source: TextFile, tags: Collection[str], names: TypeNames) -> Exceptions:
     fields = open_versioned(source, diagnostics := Diagnostics(), "exceptions")
     found: Exceptions = {}
-    places: dict[tuple[str, str], Location] = {}
     for record in fields.records(fields.node("exceptions"), "exceptions"):
         keys = ("library", "file" if "file" in record.keys else "type", "reason")
         record.reject_unknown_keys(keys, diagnostics)
@@ -28,11 +27,10 @@ def read_exceptions(source: TextFile, tags: Collection[str], names: TypeNames) -
             diagnostics.error(f"unknown library '{library}'{did_you_mean(library, tags)}", place)
         subject = library, spelling_key(name)
         stale = f"stale exception: {library} has no difference in {name}; remove it"
-        found[subject] = reason, Diagnostic(stale, record.location, "warning")
-        if subject in places:
-            message = f"repeated exception (first on line {places[subject].line}); keep one"
-            diagnostics.error(message, record.location)
-        places.setdefault(subject, record.location)
+        warning = Diagnostic(stale, record.location, "warning")
+        _, first = found.setdefault(subject, (reason, warning))
+        if first is not warning:
+            fields.error(f"repeated exception (first at {first.location}); keep one", record)
     diagnostics.raise_errors()
     return found
 

@@ -132,4 +132,4 @@ def _by_content(layout: Layout, previous: Release) -> tuple[LibraryFiles, ...]:
 def _content(layout: Layout, files: LibraryFiles) -> object:
     kept = (files.source, files.own, *files.data.values(), *files.related)
     levels = layout.central.levels(files.tag) if layout.central else {}
-    return [each.sha for each in kept if each], levels
+    return [each.content for each in kept if each], levels

@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections.abc import Callable, Iterator
 
-from ...common.diagnostics import Location, ToolError
+from ...common.diagnostics import Location, check_limit
 from ..readers.source import is_header
 
 MAX_FILES = 2000
@@ -42,10 +42,8 @@ def related_paths(list_folder: Lister, root: str, tag: str, only_likely: bool) -
         pages = [path for path in pages if _LIKELY_PAGE.search(stem(path))]
         likely = re.compile(rf"{re.escape(word)}|nccl|(.*[-_])?(data_?)?types?")
         headers = [path for path in headers if likely.fullmatch(stem(path))]
-    if len(found := pages + headers) > MAX_FILES:
-        problem = f"more than the limit of {MAX_FILES:,} pages and headers"
-        raise ToolError(problem, Location(root or "."))
-    return found
+    check_limit(len(pages + headers), MAX_FILES, "pages and headers", Location(root or "."))
+    return pages + headers
 
 
 def _walk(list_folder: Lister, folder: str, shallow: bool, depth: int = 1) -> Iterator[str]:

@@ -8,7 +8,6 @@ from ...common.diagnostics import ToolError
 from ..model.catalog import Catalog, Library, Place
 from ..model.support_table import (
     META_NAME,
-    Meta,
     SupportTable,
     read_meta,
     read_own_table,
@@ -54,7 +53,7 @@ class Layout:
         self.release, self._catalog = release, release.catalog
         self.file = file or release.require(table_places(release.catalog), "the precision table")
         text = self.file.as_text()
-        self.meta: Meta | None = read_meta(text) if "source" in text.raw else None
+        self.meta = read_meta(text)
         self.central = None if self.meta else read_support_table(text, release.catalog.names)
 
     @property

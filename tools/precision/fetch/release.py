@@ -62,12 +62,11 @@ class Release:
         return self._stale_clone(places) or f"not found {where} (looked for {', '.join(tried)})"
 
     def _read(self, place: Place, ref: str) -> Download | None:
-        if not (file := self.store.file(place.repository, place.path, ref)):
+        if (content := self.store.file(place.repository, place.path, ref)) is None:
             return None
         self._has_ref[place.repository, ref] = True
         address = quote(f"{place.repository}/blob/{ref}/{place.path}", errors="replace")
-        url = f"{self._web_url}/{address}"
-        return Download(place.repository, place.path, ref, file.sha, url, file.content)
+        return Download(place.repository, place.path, ref, f"{self._web_url}/{address}", content)
 
     def _attempts(self, places: Sequence[Place]) -> Iterator[tuple[Place, str]]:
         """Each place and ref to try."""
@@ -117,7 +116,7 @@ class Release:
         return branches
 
     def _require_clone(self, repository: str) -> None:
-        if isinstance(self.store, Checkouts) and not self.store.clone(repository):
+        if isinstance(self.store, Checkouts) and not self.store.git_dir(repository):
             raise UnavailableError(f"there is no clone of {repository} in {self.store.location}")
 
     def _stale_clone(self, places: Sequence[Place]) -> str:

@@ -24,13 +24,12 @@ class Download:
     repository: str
     path: str
     ref: str
-    sha: str
     url: str
     content: bytes = field(repr=False)
 
     @classmethod
     def local(cls, path: str, content: bytes) -> "Download":
-        return cls("", path, "", "", "", content)
+        return cls("", path, "", "", content)
 
     @property
     def name(self) -> str:
@@ -96,10 +95,9 @@ def read_snapshot(folder: Path) -> Snapshot:
     def download(record: Any) -> Download:
         if not is_plain_path(record["file"]):
             raise ValueError(f"'{record['file']}' is outside the folder")
-        origin = (str(record[key]) for key in ("repository", "path", "ref", "sha", "url"))
-        repository, path, ref, sha, url = origin
+        repository, path, ref, url = (str(record[k]) for k in ("repository", "path", "ref", "url"))
         try:
-            return Download(repository, path, ref, sha, url, read_bytes(folder / record["file"]))
+            return Download(repository, path, ref, url, read_bytes(folder / record["file"]))
         except ToolError as error:
             (problem,) = error.diagnostics
             message = f"{problem.message}; run `fetch` again"

@@ -10,7 +10,8 @@ from .snapshot import Download, Snapshot
 
 def stand_in(asked: Ref, files: Iterable[Download | None], meta: Meta | None) -> str:
     """What was read from another ref, or nothing. Such a file may be of any other release."""
-    for file in filter(None, files):
+    # A file that the user named has no ref.
+    for file in (file for file in files if file and file.repository):
         if file.ref not in _refs(asked, file.repository, meta) and not (
             asked.is_commit and re.fullmatch("[0-9a-f]{40}", file.ref)
         ):

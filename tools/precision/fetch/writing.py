@@ -4,7 +4,6 @@ import hashlib
 import json
 import re
 from collections.abc import Iterable
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -127,4 +126,5 @@ def _blob_sha(content: str | bytes) -> str:
 
 
 def _origin(download: Download) -> dict[str, str]:
-    return {key: value for key, value in asdict(download).items() if key != "content"}
+    place = {"repository": download.repository, "path": download.path, "ref": download.ref}
+    return place | {"sha": _blob_sha(download.content), "url": download.url}

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
@@ -75,19 +75,23 @@ def _built_in() -> Catalog:
     aliases: dict[str, tuple[str, ...]] = {spelling_key(name): () for name in types["ignored"]}
     for name, spellings in {**types["tracked"], **types["untracked"]}.items():
         aliases.update({spelling_key(spelling): (name,) for spelling in (name, *spellings)})
-    for tag, library in config["libraries"].items():
-        library["sources"] = [*_usual_sources(tag, library), *library.get("sources", ())]
+    listed = config["libraries"].items()
+    config["libraries"] = {name.lower(): _spelt_out(name, **library) for name, library in listed}
     empty = Catalog((), {}, TypeNames(tuple(types["tracked"]), aliases))
     return extend(empty, TextFile("libraries.yaml", json.dumps(config)))
 
 
-def _usual_sources(tag: str, library: dict[str, Any]) -> Iterator[dict[str, str]]:
-    page, newer, moved = (library.pop(key, None) for key in ("page", "newer_page", "moved"))
-    for path, since in ((newer, "7.3"), (page, moved or "7.0")):
-        if path:
-            yield {"repository": _MONOREPO, "path": f"projects/{tag}/{path}", "since": since}
-    if page:
-        yield {"repository": f"ROCm/{library['component']}", "path": page}
+def _spelt_out(
+    name: str, page: str = "", newer_page: str = "", moved: str = "7.0", **library: Any
+) -> dict[str, Any]:
+    """An entry of the built-in file, as `--config` would have it."""
+    usual = [
+        {"repository": _MONOREPO, "path": f"projects/{name.lower()}/{path}", "since": since}
+        for path, since in ((newer_page, "7.3"), (page, moved))
+        if path
+    ]
+    usual += [{"repository": f"ROCm/{name}", "path": page}] if page else []
+    return {"component": name, **library, "sources": [*usual, *library.get("sources", ())]}
 
 
 def extend(base: Catalog, source: TextFile) -> Catalog:

@@ -164,6 +164,8 @@ Meta = dict[str, MetaLibrary]
 
 def read_meta(source: TextFile) -> Meta | None:
     """None if the file is a table with the types in it."""
+    if "source" not in source.raw:
+        return None
     fields = Reader(diagnostics := Diagnostics())
     root = _parse_table(source, diagnostics)
     if not isinstance(root, Mapping) or "library_groups" not in root.keys:

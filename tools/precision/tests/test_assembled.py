@@ -344,6 +344,15 @@ def test_what_changed_in_a_checkout(report):
     assert report("matrix", ".", "--previous", "absent").status == 3
 
 
+@needs_git
+def test_a_submodule_s_history_is_read_from_any_of_its_folders(report, monkeypatch):
+    commit("lib", library("a"), f"config core.worktree {Path('lib').absolute()}")
+    write(Path("lib", OWN), own_yaml("a", {"float32": YES}))
+    monkeypatch.chdir("lib/docs")
+    rows = report("matrix", "..", "--previous", "HEAD").rows
+    assert changed(rows) == [("a", "float16", "removed")]
+
+
 def test_a_damaged_record_gives_a_result_or_an_error(online, precision):
     online("audit", "--version", "7.14.0", "--libs", "graphlib", "--output-dir", "out")
     record = Path("out/precision_record.json")

@@ -12,7 +12,7 @@ from markdown_it import MarkdownIt, rules_block
 from markdown_it.rules_block import StateBlock
 from markdown_it.token import Token
 
-from ...common.diagnostics import Location, ToolError
+from ...common.diagnostics import Location, ToolError, check_limit
 from ...common.text import TextFile
 
 MAX_LINES = 400_000
@@ -63,8 +63,7 @@ class Document:
         raw = source.raw
         counts = Counter({"\n": raw.count("\n"), "\r\n": raw.count("\r\n"), "\r": raw.count("\r")})
         counts.subtract(dict.fromkeys("\n\r", counts["\r\n"]))
-        if counts.total() > MAX_LINES:
-            raise ToolError(f"more than the limit of {MAX_LINES:,} lines", Location(self.name))
+        check_limit(counts.total(), MAX_LINES, "lines", Location(self.name))
         self.newline = counts.most_common(1)[0][0]
         self._open_ended = not raw.endswith(("\n", "\r"))
         self.lines: list[str] = _LINE.findall(raw + self.newline * self._open_ended)

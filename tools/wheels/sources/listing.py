@@ -11,7 +11,7 @@ from itertools import islice
 from typing import Any
 from urllib.parse import quote, unquote
 
-from ...common.diagnostics import Diagnostic, Diagnostics, Location, ToolError
+from ...common.diagnostics import Diagnostic, Diagnostics, Location, ToolError, check_limit
 from ...common.text import TextFile, json_documents
 from ..model.assets import Asset, Release
 from ..model.names import parse_name
@@ -34,12 +34,10 @@ class _NoAddressError(ValueError):
 
 def read_assets(source: TextFile, diagnostics: Diagnostics) -> list[Asset]:
     """Reads a file of one JSON value, or of several in a row as `gh api --paginate` prints."""
-    text = source.text
-    if text.count("{") + text.count("[") > MAX_CONTAINERS:
-        problem = f"more than the limit of {MAX_CONTAINERS:,} JSON objects and arrays"
-        raise ToolError(problem, Location(source.name))
+    text, place = source.text, Location(source.name)
+    check_limit(text.count("{") + text.count("["), MAX_CONTAINERS, "JSON objects and arrays", place)
     if not text.strip():
-        raise ToolError(f"the file is empty; {_EXPECTED}", Location(source.name))
+        raise ToolError(f"the file is empty; {_EXPECTED}", place)
     values = islice(json_documents(source), MAX_ASSETS + 1)
     return collect_assets(values, source.name, diagnostics, text)
 
@@ -78,9 +76,7 @@ def _entries(
     while pending:
         value, release, path = pending.pop()
         listed += len(value) if isinstance(value, list) else 0
-        if listed > MAX_ASSETS:
-            problem = f"more than the limit of {MAX_ASSETS:,} releases and assets"
-            raise ToolError(problem, Location(origin))
+        check_limit(listed, MAX_ASSETS, "releases and assets", Location(origin))
         match value:
             case list():
                 items = [(item, release, f"{path}[{n}]") for n, item in enumerate(value)]

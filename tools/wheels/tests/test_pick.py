@@ -221,7 +221,7 @@ def test_probing_cann(wheels, python_with, monkeypatch, tmp_path):
         (["--python", "./absent"], 3, "cannot probe './absent'"),
         (["--platform", "linux"], 2, "expected a platform tag"),
         (["--python-version", "3"], 2, "expected a Python version"),
-        (["--cuda", "latest"], 2, "--cuda: expected a version number"),
+        (["--cuda", "latest"], 2, "--cuda takes a version number"),
         (["--gpu", "rtx4090"], 2, "expected a GPU architecture"),
         (["--gpu", "gfx942"], 2, "is not a device of CUDA"),
         (["--tag", "v11"], 1, "did you mean 'v1'?"),

@@ -1,6 +1,7 @@
 # Where the precision table is, and where each library states its own support.
 # A release that has `precision-support-meta.yaml` beside the table's place names them itself.
 # Sources are tried in order; one whose `since` is after the audited version is tried last.
+# A library is listed under its component's name, whose lower case is its tag, unless it has both.
 #
 # Most libraries need no `sources`, because they follow one pattern: their `page` was in the
 # repository of their component, `moved` to projects/TAG of rocm-libraries in that release (7.0
@@ -25,28 +26,23 @@ libraries:
       - repository: ROCm/rocm-libraries
         path: projects/composablekernel/docs/reference/Composable_Kernel_supported_scalar_types.rst
 
-  hipblas:
-    component: hipBLAS
+  hipBLAS:
     page: docs/reference/data-type-support.rst
 
-  hipblaslt:
-    component: hipBLASLt
+  hipBLASLt:
     page: docs/reference/data-type-support.rst
 
-  hipcub:
-    component: hipCUB
+  hipCUB:
     page: docs/api-reference/data-type-support.rst
 
-  hipfft:
-    component: hipFFT
+  hipFFT:
     page: docs/reference/hipfft-api-usage.rst
     newer_page: docs/reference/data-type-support.rst
     sources:
       - repository: ROCm/hipFFT
         path: docs/reference/fft-api-usage.rst
 
-  hiprand:
-    component: hipRAND
+  hipRAND:
     page: docs/api-reference/data-type-support.rst
     # The table files random bits under the signed types, and float4 is a vector here.
     aliases: &random_numbers
@@ -57,23 +53,19 @@ libraries:
       unsigned long long int: int64
       float4: []
 
-  hipsolver:
-    component: hipSOLVER
+  hipSOLVER:
     moved: "7.2"
     page: docs/reference/precision.rst
     newer_page: docs/reference/data-type-support.rst
 
-  hipsparse:
-    component: hipSPARSE
+  hipSPARSE:
     page: docs/reference/precision.rst
     newer_page: docs/reference/data-type-support.rst
 
-  hipsparselt:
-    component: hipSPARSELt
+  hipSPARSELt:
     page: docs/reference/data-type-support.rst
 
-  hiptensor:
-    component: hipTensor
+  hipTensor:
     moved: "7.2"
     page: docs/api-reference/api-reference.rst
     newer_page: docs/api-reference/data-type-support.rst
@@ -87,14 +79,12 @@ libraries:
       - repository: ROCm/AMDMIGraphX
         path: src/api/include/migraphx/migraphx.h
 
-  miopen:
-    component: MIOpen
+  MIOpen:
     moved: "7.1"
     page: docs/reference/datatypes.rst
     newer_page: docs/reference/data_type_support.rst
 
   rccl:
-    component: rccl
     sources:
       - repository: ROCm/rocm-systems
         path: projects/rccl/docs/api-reference/data-type-support.rst
@@ -104,48 +94,39 @@ libraries:
       - repository: ROCm/rocm-systems
         path: projects/rccl/src/nccl.h.in
 
-  rocblas:
-    component: rocBLAS
+  rocBLAS:
     page: docs/reference/data-type-support.rst
 
-  rocfft:
-    component: rocFFT
+  rocFFT:
     page: library/include/rocfft/rocfft.h
     newer_page: docs/reference/data-type-support.rst
 
-  rocprim:
-    component: rocPRIM
+  rocPRIM:
     page: docs/reference/data-type-support.rst
 
-  rocrand:
-    component: rocRAND
+  rocRAND:
     page: docs/api-reference/data-type-support.rst
     aliases: *random_numbers
 
-  rocsolver:
-    component: rocSOLVER
+  rocSOLVER:
     moved: "7.2"
     page: docs/reference/precision.rst
     newer_page: docs/reference/data_type_support.rst
 
-  rocsparse:
-    component: rocSPARSE
+  rocSPARSE:
     page: docs/reference/precision.rst
     newer_page: docs/reference/data_type_support.rst
 
-  rocthrust:
-    component: rocThrust
+  rocThrust:
     page: docs/data-type-support.rst
     newer_page: docs/reference/rocThrust-data-type-support.rst
 
-  rocwmma:
-    component: rocWMMA
+  rocWMMA:
     moved: "7.2"
     page: docs/api-reference/api-reference-guide.rst
     newer_page: docs/reference/data-type-support.rst
 
-  tensile:
-    component: Tensile
+  Tensile:
     sources:
       - repository: ROCm/rocm-libraries
         path: shared/tensile/docs/src/reference/precision-support.rst
