@@ -11,13 +11,17 @@ from typing import Any
 
 from absl import logging
 
-from .diagnostics import Diagnostics, Location, ToolError
+from .diagnostics import Diagnostic, Location, ToolError
 from .grouping import grouped
 from .interrupts import uninterrupted
 from .locks import locked
 from .text import TextFile
 
 _TEMPORARY = re.compile(r"\.kernelworks-[0-9a-f]{12}\.tmp")
+_NOT_OURS = (
+    "holds work that this command cannot make again; move it, write somewhere else, or give "
+    "--force to lose it"
+)
 
 
 @dataclass(frozen=True)
@@ -37,13 +41,9 @@ class Changes:
 
     def raise_if_any(self) -> None:
         """The verdict of `--check`: an error for each file that a real run would touch."""
-        diagnostics = Diagnostics()
-        for path in self.written:
-            state = "out of date" if path.exists() else "missing"
-            diagnostics.error(f"{state}; run again without --check", Location(str(path)))
-        for path in self.removed:
-            diagnostics.error("stale; run again without --check", Location(str(path)))
-        diagnostics.raise_errors()
+        states = {path: "out of date" if path.exists() else "missing" for path in self.written}
+        states |= dict.fromkeys(self.removed, "stale")
+        _refuse((path, f"{state}; run again without --check") for path, state in states.items())
 
 
 def write_files(
@@ -51,7 +51,6 @@ def write_files(
     *,
     stale: Iterable[Path] = (),
     root: Path | None = None,
-    based_on: Mapping[Path, bytes | None] | None = None,
     inputs: Iterable[str | Path] = (),
     replaceable: Callable[[Path], bool] | None = None,
     force: bool = False,
@@ -60,8 +59,7 @@ def write_files(
     """Makes `files` hold the given content, and removes those of `stale` that are not among them.
 
     A symbolic link is refused in place of a file, and in place of any folder below `root`.
-    `based_on` gives what files held when they were read (None if absent); if one has changed
-    since, nothing is written. Files are replaced in the order given.
+    Files are replaced in the order given.
 
     None of the command's `inputs` is replaced or removed, under any name. Nor is an existing file
     for which `replaceable` is false, unless `force`, the value of `--force`, is set.
@@ -69,13 +67,13 @@ def write_files(
     contents = {path: _as_bytes(path, content) for path, content in files.items()}
     removed = tuple(sorted({p for p in stale if p not in contents and os.path.lexists(p)}))
     try:
-        _check_targets(contents, removed, root)
-        check_not_inputs((*contents, *removed), inputs)
+        _refuse(_obstacles(contents, removed, root, inputs))
         with contextlib.nullcontext() if dry_run else _turn_to_write(contents, root):
-            _check_unchanged(based_on or {})
             changed = {path: data for path, data in contents.items() if not _holds(path, data)}
             if replaceable and not force:
-                _check_replaceable((*changed, *removed), replaceable)
+                # An empty file, such as `mktemp` makes, holds nothing to lose.
+                full = (p for p in (*changed, *removed) if p.is_file() and p.stat().st_size)
+                _refuse((path, _NOT_OURS) for path in full if not replaceable(path))
             if not dry_run:
                 _replace(changed, removed)
     except OSError as error:
@@ -88,25 +86,42 @@ def write_file(path: Path, content: str | bytes, **options: Any) -> Changes:
     return write_files({path: content}, **options)
 
 
-def check_not_inputs(outputs: Iterable[Path], inputs: Iterable[str | Path]) -> None:
-    """Refuses an output that is an input, be it through a link or standard input (`-`)."""
-    read = {_identity(0 if str(path) == "-" else path) for path in inputs} - {None}
-    diagnostics = Diagnostics()
-    for path in outputs:
-        if read and _identity(path) in read:
-            message = "is an input of this command, and would be lost; name another output"
-            diagnostics.error(message, Location(str(path)))
-    diagnostics.raise_errors()
-
-
-def write_back(source: TextFile, edited: str, *, dry_run: bool = False) -> Changes:
+def write_back(source: TextFile, edited: str) -> Changes:
     """Saves an edit in the file's own encoding, unless the file has changed since it was read.
 
     To wait for another run instead of failing, hold `locked(folder)` from before the read.
     """
     path = Path(source.name)
-    before = {path: source.encode(source.raw)}
-    return write_files({path: source.encode(edited)}, based_on=before, dry_run=dry_run)
+    with locked(path.parent):
+        if not _holds(path, source.encode(source.raw)):
+            message = "changed while this command ran, so nothing was written; run it again"
+            raise ToolError(message, Location(source.name))
+        return write_file(path, source.encode(edited))
+
+
+def _refuse(problems: Iterable[tuple[Path, str]]) -> None:
+    if errors := [Diagnostic(problem, Location(str(path))) for path, problem in sorted(problems)]:
+        raise ToolError(errors)
+
+
+def _obstacles(
+    files: Iterable[Path], removed: Iterable[Path], root: Path | None, inputs: Iterable[str | Path]
+) -> Iterator[tuple[Path, str]]:
+    for path in files:
+        if path.is_symlink():
+            yield path, "is a symbolic link; remove it, or name its target"
+        elif path.exists() and not path.is_file():
+            yield path, "exists and is not a regular file"
+    for folder in {parent for path in (*files, *removed) for parent in path.parents}:
+        if root is not None and root in folder.parents and folder.is_symlink():
+            yield folder, "is a symbolic link; make it a real folder"
+        elif folder.exists() and not folder.is_dir():
+            yield folder, "is a file, where a folder is needed"
+    # An output may be an input through a link, or through standard input.
+    read = {_identity(0 if str(path) == "-" else path) for path in inputs} - {None}
+    for path in (*files, *removed):
+        if read and _identity(path) in read:
+            yield path, "is an input of this command, and would be lost; name another output"
 
 
 def _identity(file: int | str | Path) -> tuple[int, int] | None:
@@ -115,17 +130,6 @@ def _identity(file: int | str | Path) -> tuple[int, int] | None:
     except OSError:
         return None
     return status.st_dev, status.st_ino
-
-
-def _check_replaceable(paths: Iterable[Path], replaceable: Callable[[Path], bool]) -> None:
-    diagnostics = Diagnostics()
-    for path in paths:
-        # An empty file, such as `mktemp` makes, holds nothing to lose.
-        if path.is_file() and path.stat().st_size and not replaceable(path):
-            message = "holds work that this command cannot make again"
-            advice = "move it, write somewhere else, or give --force to lose it"
-            diagnostics.error(f"{message}; {advice}", Location(str(path)))
-    diagnostics.raise_errors()
 
 
 def _as_bytes(path: Path, content: str | bytes) -> bytes:
@@ -149,29 +153,6 @@ def _turn_to_write(files: Iterable[Path], root: Path | None) -> Iterator[None]:
             if locks.enter_context(locked(guard)):
                 _remove_leftovers(guarded[guard])
         yield
-
-
-def _check_unchanged(expected: Mapping[Path, bytes | None]) -> None:
-    for path, data in expected.items():
-        if os.path.lexists(path) if data is None else not _holds(path, data):
-            message = "changed while this command ran, so nothing was written; run it again"
-            raise ToolError(message, Location(str(path)))
-
-
-def _check_targets(files: Iterable[Path], removed: Iterable[Path], root: Path | None) -> None:
-    diagnostics = Diagnostics()
-    for path in files:
-        if path.is_symlink():
-            message = "is a symbolic link; remove it, or name its target"
-            diagnostics.error(message, Location(str(path)))
-        elif path.exists() and not path.is_file():
-            diagnostics.error("exists and is not a regular file", Location(str(path)))
-    for folder in {parent for path in (*files, *removed) for parent in path.parents}:
-        if root is not None and root in folder.parents and folder.is_symlink():
-            diagnostics.error("is a symbolic link; make it a real folder", Location(str(folder)))
-        elif folder.exists() and not folder.is_dir():
-            diagnostics.error("is a file, where a folder is needed", Location(str(folder)))
-    diagnostics.raise_errors()
 
 
 def _holds(path: Path, data: bytes) -> bool:

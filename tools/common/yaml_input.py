@@ -24,6 +24,7 @@ from .text import TextFile
 MAX_DEPTH = 100
 MAX_ALIASED_NODES = 1_000_000
 
+_TOO_DEEP = f"nested deeper than the limit of {MAX_DEPTH} levels"
 _REMEMBERED_SCALARS = 10_000
 _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _TYPED_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("null", "bool", "int", "float")}
@@ -163,11 +164,9 @@ class _Builder:
         self._source, self._name = source, source.name
         self._loader: Any = _Loader(source.text)
         self._diagnostics = diagnostics
-        self._anchors: dict[str, tuple[Node, int, int]] = {}
+        self._anchors: dict[str, Node] = {}
         self._scalars: dict[tuple[Any, ...], tuple[str, Any]] = {}
-        self._nodes = 0
         self._aliased_nodes = 0
-        self._deepest = 0
 
     def document(self) -> Node:
         next_event = self._loader.get_event
@@ -187,13 +186,13 @@ class _Builder:
 
     def _node(self, event: Any, depth: int) -> Node:
         place = self._place(event)
-        if isinstance(event, yaml.AliasEvent):
-            return self._alias(str(event.anchor), place, depth)
         if depth > MAX_DEPTH:
-            raise ToolError(f"nested deeper than the limit of {MAX_DEPTH} levels", place)
-        nodes_before, deepest_before, self._deepest = self._nodes, self._deepest, depth
-        self._nodes += 1
-        node: Node
+            raise ToolError(_TOO_DEEP, place)
+        if isinstance(event, yaml.AliasEvent):
+            if not (node := self._anchors.get(str(event.anchor))):
+                raise ToolError(f"alias '*{event.anchor}' has no finished anchor before it", place)
+            self._measure(node, depth, place)
+            return node
         if isinstance(event, yaml.ScalarEvent):
             # Most keys and words recur, so each is typed and stored once.
             key = event.value, event.tag, event.implicit
@@ -209,22 +208,19 @@ class _Builder:
         else:
             node = self._mapping(place, depth)
         if event.anchor:
-            self._anchors[event.anchor] = node, self._nodes - nodes_before, self._deepest - depth
-        self._deepest = max(self._deepest, deepest_before)
+            self._anchors[event.anchor] = node
         return node
 
-    def _alias(self, anchor: str, place: Location, depth: int) -> Node:
-        if anchor not in self._anchors:
-            raise ToolError(f"alias '*{anchor}' has no finished anchor before it", place)
-        node, size, height = self._anchors[anchor]
-        self._nodes += size
-        self._aliased_nodes += size
-        self._deepest = max(self._deepest, depth + height)
+    def _measure(self, node: Node, depth: int, alias: Location) -> None:
+        """Holds what an alias stands for against the limits, as if it were written out."""
+        self._aliased_nodes += 1
         if self._aliased_nodes > MAX_ALIASED_NODES:
-            raise ToolError(f"aliases expand past the limit of {MAX_ALIASED_NODES:,} values", place)
-        if self._deepest > MAX_DEPTH:
-            raise ToolError(f"nested deeper than the limit of {MAX_DEPTH} levels", place)
-        return node
+            raise ToolError(f"aliases expand past the limit of {MAX_ALIASED_NODES:,} values", alias)
+        if depth > MAX_DEPTH:
+            raise ToolError(_TOO_DEEP, alias)
+        if not isinstance(node, Scalar):
+            for child in node.items if isinstance(node, Sequence) else node.values.values():
+                self._measure(child, depth + 1, alias)
 
     def _value(self, event: Any, place: Location) -> Any:
         tag = event.tag or self._loader.resolve(yaml.ScalarNode, event.value, event.implicit)

@@ -42,7 +42,7 @@ def generate(request: Generate, diagnostics: Diagnostics) -> Generated:
         library = plan_library(request.register, plan, derivatives, diagnostics)
         files |= renderer.library_files(library)
         summary += f", {len(library.defined)} in torch.ops.{library.namespace}"
-        summary += f", {sum(bool(item.meta) for item in library.defined)} with a Meta kernel"
+        summary += f", {sum(bool(item.adapter) for item in library.defined)} with a Meta kernel"
     else:
         warn_of_torchgen(plan.catalog, [tag], diagnostics)
     return _placed(files, request, _for_release(summary, plan), *_OPTIONAL_FILES)

@@ -115,7 +115,7 @@ class Renderer:
         )
 
     def library_files(self, library: Library) -> dict[str, str]:
-        kernels = [item for item in library.defined if item.meta]
+        kernels = [item for item in library.defined if item.adapter]
         blocks: dict[tuple[str, str], list[tuple[Registered, Signature]]] = {}
         for space, items in ((library.namespace, library.defined), ("aten", library.implemented)):
             for item in items:
@@ -126,7 +126,7 @@ class Renderer:
                 "library.cpp",
                 library=library,
                 kernels=kernels,
-                portable=all(item.meta.is_portable for item in kernels if item.meta),
+                portable=all(item.is_portable for item in kernels),
                 factories=[item for item in library.defined if not item.has_tensors],
             ),
             placement.NPU_LIBRARY_FILE: self._render(

@@ -132,8 +132,7 @@ def test_typed_values_are_located(text, message):
 
 
 def test_format_version_in_json():
-    assert check_format_version({"format_version": 1.0}, Location("f")) == 1
-    assert check_format_version({"format_version": 2}, Location("f"), newest=2) == 2
+    check_format_version({"format_version": 1.0}, Location("f"))
     for document in ({}, {"format_version": 2}, {"format_version": None}, {"format_version": 0}):
         with pytest.raises(ToolError, match=r"f: error: .*format_version"):
             check_format_version(document, Location("f"), required=True)

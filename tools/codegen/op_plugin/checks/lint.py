@@ -9,7 +9,7 @@ from ..inputs.catalog import GENERATED_SECTIONS, Catalog, Section, read_catalog
 from ..inputs.deprecations import Deprecations, read_deprecations
 from ..inputs.derivatives import Derivatives, read_derivatives
 from ..plan.operators import each_once
-from ..plan.project import Plan, make_plans, refuse_unused, require_operators, warn_of_torchgen
+from ..plan.project import Plan, make_plan, refuse_unused, require_operators, warn_of_torchgen
 from .definitions import find_definitions
 from .drift import check_drift, read_native_functions
 from .sources import check_kernels
@@ -32,16 +32,17 @@ def lint(request: Lint, diagnostics: Diagnostics) -> str:
         refuse_unused(catalog, deprecations, diagnostics)
         warn_of_torchgen(catalog, tags, diagnostics)
         versions_with: dict[Diagnostic, list[str]] = {}
-        for plan, own in make_plans(catalog, tags, deprecations, target):
+        for tag in tags:
+            plan = make_plan(catalog, tag, deprecations, target, own := Diagnostics())
             for section in (Section.SYMINT, Section.AUTOGRAD):
-                each_once(catalog.kept(plan.tag, section), own.warning)
-            _check_deprecations(deprecations, catalog, plan, own)
+                each_once(catalog.kept(tag, section), own.warning)
+            _check_deprecations(deprecations, plan, own)
             if derivatives:
-                _check_derivatives(derivatives, catalog, plan.tag, own)
+                _check_derivatives(derivatives, catalog, tag, own)
             if definitions is not None:
                 check_kernels(plan, definitions, own)
             for item in own.found:
-                versions_with.setdefault(item, []).append(plan.tag)
+                versions_with.setdefault(item, []).append(tag)
         # Each problem is reported once, with the versions that have it unless all do.
         for item, affected in versions_with.items():
             suffix = f" [{catalog.versions.describe(affected)}]" * (len(affected) < len(tags))
@@ -56,10 +57,9 @@ def lint(request: Lint, diagnostics: Diagnostics) -> str:
     return f"{_count(errors, 'error')} and {_count(len(found) - errors, 'warning')}{scope}"
 
 
-def _check_deprecations(
-    deprecations: Deprecations, catalog: Catalog, plan: Plan, diagnostics: Diagnostics
-) -> None:
+def _check_deprecations(deprecations: Deprecations, plan: Plan, diagnostics: Diagnostics) -> None:
     """Warns of those whose operator only other versions have."""
+    catalog = plan.catalog
     absent = deprecations.keys() - {operator.name for operator in plan.operators} - catalog.faulty
     listed: dict[str, set[str]] = {}
     for entry in catalog.entries if absent else ():

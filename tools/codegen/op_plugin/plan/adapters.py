@@ -1,9 +1,10 @@
 """Turns recipes into adapters, and checks them on the way."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache
 
-from ....common.diagnostics import Diagnostics, Location, did_you_mean
+from ....common.diagnostics import Diagnostics, did_you_mean
 from ....common.schema.model import Kind
 from ....common.yaml_input import Snippet
 from ..inputs.catalog import Catalog, Section
@@ -20,17 +21,17 @@ class Forwarder:
 
     operator: Operator
     callee: str
+    outputs = ()
+    returned = "self"
 
 
 Adapter = Forwarder | Launcher
+# Versions share most of their launchers, which `lint` then works out once.
+_launcher = cache(Launcher)
 
 
 def plan_adapters(
-    catalog: Catalog,
-    tag: str,
-    operators: Sequence[Operator],
-    diagnostics: Diagnostics,
-    launcher_of: Callable[[Operator, Recipe, Location | None], Launcher] = Launcher,
+    catalog: Catalog, tag: str, operators: Sequence[Operator], diagnostics: Diagnostics
 ) -> dict[Operator, Adapter]:
     """The adapters that the recipes of `catalog` ask for, in input order."""
     recipes = _active_recipes(catalog, tag, operators, diagnostics)
@@ -53,7 +54,7 @@ def plan_adapters(
                 adapters[operator] = _forward(operator, recipe, chain[1][0], diagnostics)
             else:
                 inherited_at = recipe.inherit.scalar.location if recipe.inherit else None
-                adapters[operator] = launcher = launcher_of(operator, chain[-1][1], inherited_at)
+                adapters[operator] = launcher = _launcher(operator, chain[-1][1], inherited_at)
                 diagnostics.extend(launcher.problems.found)
     return adapters
 

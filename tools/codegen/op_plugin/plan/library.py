@@ -11,8 +11,8 @@ from ....common.schema.model import Base, ListOf, OptionalOf, Value, base_of, re
 from ..inputs.catalog import Section
 from ..inputs.derivatives import Derivatives
 from . import aten
-from .adapters import Adapter, Forwarder
-from .launcher import Launcher, Output
+from .adapters import Adapter
+from .launcher import Launcher
 from .operators import Operator
 from .project import Plan
 
@@ -25,25 +25,18 @@ _SIZES_OF = re.compile(r"((\w+)(?:\[0\]|\.front\(\))?)\.sizes\(\)")
 _INTEGERS = (Base.INT, Base.SYM_INT)
 
 
-@dataclass(frozen=True)
-class MetaKernel:
-    """Gives results their sizes and dtypes. `is_portable` says that it needs only PyTorch."""
-
-    locals: dict[str, str]
-    outputs: list[Output]
-    returned: str
-    allocates: bool = False
-    is_portable: bool = True
-
-
 class Registered:
-    """`signature` has the types that PyTorch's dispatcher passes, and a name of its own."""
+    """`signature` has the types that PyTorch's dispatcher passes, and a name of its own.
+
+    One with an `adapter` has a Meta kernel too, which takes sizes and dtypes from `meta_locals`.
+    """
 
     def __init__(self, operator: Operator, adapter: Adapter | None, scope: cpp.Scope):
         self.operator, arguments = operator, operator.schema.arguments
         name = scope.fresh(f"run_{operator.name.replace('.', '_')}")
         self.signature = replace(aten.boxed_signature(operator.schema, operator.dialect), name=name)
-        self.meta = _meta_kernel(adapter) if adapter else None
+        self.adapter = adapter
+        self.meta_locals = _meta_locals(adapter) if isinstance(adapter, Launcher) else {}
         self.has_tensors = any(base_of(item.type) is Base.TENSOR for item in arguments)
         recipes = operator.entry.recipe, adapter.recipe if isinstance(adapter, Launcher) else None
         may_be_on_cpu = {
@@ -60,6 +53,13 @@ class Registered:
         guarded = next((t.name for t in tensors if _is_present(t)), None)
         self.same_device = [item.name for item in checked if operator.entry.checks_devices]
         self.device = f"at::device_of({guarded})" if guarded else next(iter(devices), None)
+
+    @property
+    def is_portable(self) -> bool:
+        """Whether its Meta kernel needs only PyTorch."""
+        own = {*self.signature.names, *self.meta_locals}
+        used = (name for text in self.meta_locals.values() for name in cpp.free_names(text))
+        return all(name in own or _is_pytorchs(name) for name in used)
 
 
 @dataclass(frozen=True)
@@ -108,9 +108,7 @@ def _holds_tensors(value: Value) -> bool:
     return value.type in (maybe, ListOf(maybe)) or _is_present(value)
 
 
-def _meta_kernel(adapter: Adapter) -> MetaKernel:
-    if isinstance(adapter, Forwarder):
-        return MetaKernel({}, [], "self")
+def _meta_locals(adapter: Launcher) -> dict[str, str]:
     arguments = adapter.operator.schema.arguments
     originals = {new: old for old, new in adapter.copies.items()}
     uncopied = partial(cpp.rename_variables, names=originals)
@@ -122,8 +120,7 @@ def _meta_kernel(adapter: Adapter) -> MetaKernel:
         if name in used:
             locals_ = {name: expression} | locals_
             used.update(cpp.free_names(expression))
-    portable = all(map(_is_pytorchs, used - {item.name for item in arguments} - locals_.keys()))
-    return MetaKernel(locals_, adapter.outputs, adapter.returned, adapter.allocates, portable)
+    return locals_
 
 
 def _symbolic(size: str, arguments: Iterable[Value]) -> str:

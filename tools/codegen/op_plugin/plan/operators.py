@@ -4,12 +4,13 @@ import copy
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from functools import cache
 
 from ....common.diagnostics import Diagnostics, Location
 from ....common.enums import TextEnum
 from ....common.schema.model import Base, base_of
 from ..inputs.catalog import GENERATED_SECTIONS, Catalog, Entry, Section
-from ..inputs.deprecations import Deprecations
+from ..inputs.deprecations import Deprecation, Deprecations
 from ..inputs.versions import release
 from ..releases import Target
 from . import aten
@@ -48,7 +49,7 @@ class Operator:
         symint: bool,
         before_torch_2: bool,
         target: Target,
-        deprecations: Deprecations,
+        deprecation: Deprecation | None,
     ):
         self.entry, self.schema, self.name = entry, entry.schema, entry.schema.full_name
         list_ref = entry.structured or bool(entry.delegate)
@@ -62,7 +63,7 @@ class Operator:
         self.signature = aten.signature(self.schema, self.dialect)
         self.obstacles = list(aten.obstacles(self.schema, self.dialect))
         self.impl_name = entry.impl_name or self.signature.name
-        self.deprecation = deprecations.get(self.name)
+        self.deprecation = deprecation
         self.op_api = "op_api" in active
         self.sparse = "sparse" in active
         self.exposed = "exposed" in active
@@ -113,13 +114,12 @@ class Operator:
 
 
 _Functions = dict[tuple[str, tuple[str, ...]], Operator]
+# Versions share most of their operators, which `lint` then works out once.
+_operator = cache(Operator)
 
 
 def select_operators(
-    catalog: Catalog,
-    tag: str,
-    operator_of: Callable[[Entry, tuple[str, ...], bool, bool], Operator],
-    diagnostics: Diagnostics,
+    catalog: Catalog, tag: str, target: Target, deprecations: Deprecations, diagnostics: Diagnostics
 ) -> list[Operator]:
     """The operators that `tag` keeps, in input order."""
     symint = {entry.schema.full_name for entry in catalog.kept(tag, Section.SYMINT)}
@@ -128,7 +128,8 @@ def select_operators(
     entries = each_once(catalog.kept(tag, *GENERATED_SECTIONS), diagnostics.error)
     for name, entry in entries.items():
         active = tuple(key for key, tags in entry.availability.items() if tag in tags)
-        operators[name] = operator_of(entry, active, name in symint, before_torch_2)
+        is_symint, deprecation = name in symint, deprecations.get(name)
+        operators[name] = _operator(entry, active, is_symint, before_torch_2, target, deprecation)
         for offset, obstacle in operators[name].obstacles:
             diagnostics.error(obstacle, entry.func.at(offset))
     functions = _index_functions(operators.values(), diagnostics)

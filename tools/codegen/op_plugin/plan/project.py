@@ -1,8 +1,7 @@
 """The input files together, and what one version makes of them."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache, partial
 
 from ....common.diagnostics import Diagnostics, did_you_mean
 from ..inputs import passed_on
@@ -10,7 +9,6 @@ from ..inputs.catalog import GENERATED_SECTIONS, KERNEL_KEYS, Catalog, Entry, Se
 from ..inputs.deprecations import Deprecations
 from ..releases import Target
 from .adapters import Adapter, plan_adapters
-from .launcher import Launcher
 from .operators import Operator, select_operators
 
 
@@ -25,26 +23,13 @@ class Plan:
     adapters: dict[Operator, Adapter]
 
 
-def make_plans(
-    catalog: Catalog, tags: Iterable[str], deprecations: Deprecations, target: Target
-) -> Iterator[tuple[Plan, Diagnostics]]:
-    """Each version's plan and problems. Work that versions share is done once."""
-    operator_of = cache(partial(Operator, target=target, deprecations=deprecations))
-    launcher_of = cache(Launcher)
-    for tag in tags:
-        found = Diagnostics()
-        known = catalog.versions.require(tag, found)
-        operators = select_operators(catalog, tag, operator_of, found) if known else []
-        adapters = plan_adapters(catalog, tag, operators, found, launcher_of)
-        yield Plan(catalog, tag, target, operators, adapters), found
-
-
 def make_plan(
     catalog: Catalog, tag: str, deprecations: Deprecations, target: Target, diagnostics: Diagnostics
 ) -> Plan:
-    plan, found = next(make_plans(catalog, [tag], deprecations, target))
-    diagnostics.extend(found.found)
-    return plan
+    catalog.versions.require(tag, diagnostics)
+    operators = select_operators(catalog, tag, target, deprecations, diagnostics)
+    adapters = plan_adapters(catalog, tag, operators, diagnostics)
+    return Plan(catalog, tag, target, operators, adapters)
 
 
 def require_operators(catalog: Catalog, tags: Sequence[str], diagnostics: Diagnostics) -> None:
