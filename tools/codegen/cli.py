@@ -37,7 +37,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     summary = "write a dispatcher over DLPack tensors, with a Python module"
     add("dlpack", partial(_write, dlpack.generate), summary, requests.Dlpack)
     summary = "print the folder of the headers that dlpack's output includes"
-    add("include-dir", lambda _: print(dlpack.include_dir()), summary)
+    add("include-dir", lambda _: print(dlpack.include_dir()), summary, requests.NoFlags)
     summary = "write a Bazel project with one working kernel, to make your own"
     add("new", new_project, summary, NewRequest)
 

@@ -168,3 +168,8 @@ class Dlpack:
     output: Output
     ops: tuple[str, ...] = flag("the lists, of one namespace", "FILE", nargs="+", required=True)
     name: str = flag("the module's name, and its files' stem", type=flags.module_name)
+
+
+@dataclass(frozen=True)
+class NoFlags:
+    pass
