@@ -67,12 +67,21 @@ def _leading_axes(
     leading = _broadcast(shapes)
     if leading is None or k.shape[-1] != q.shape[-1] or k.shape[-2] != v.shape[-2]:
         return None
-    if mask is not None and not covers(mask, (*leading, q.shape[-2], k.shape[-2])):
+    if mask is not None and not _covers(mask, (*leading, q.shape[-2], k.shape[-2])):
         return None
     return leading
 
 
-def covers(mask: torch.Tensor, scores: tuple[int, ...]) -> bool:
+def fit(q: torch.Size, k: torch.Size, v: torch.Size, *added: torch.Tensor | None) -> bool:
+    """Whether our operator takes these shapes as they are."""
+    if not (len(q) == len(k) == len(v) == 4 and k[:3] == v[:3] and k[1] > 0):
+        return False
+    if q[0] != k[0] or q[1] % k[1] or q[3] != k[3]:
+        return False
+    return all(each is None or _covers(each, (*q[:3], k[2])) for each in added)
+
+
+def _covers(mask: torch.Tensor, scores: tuple[int, ...]) -> bool:
     return bool(mask.ndim >= 2 and _broadcast([scores, tuple(mask.shape)]) == scores)
 
 

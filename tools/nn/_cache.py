@@ -6,7 +6,9 @@ import torch
 from transformers import DynamicCache, StaticCache
 from transformers.cache_utils import DynamicLayer
 
-CACHES = (type(None), DynamicCache, StaticCache)
+from ._paged import IS_SUPPORTED, PagedAttentionCache
+
+CACHES = (type(None), DynamicCache, StaticCache, *[PagedAttentionCache] * IS_SUPPORTED)
 _ROOM = "_kernelworks_room"
 _LEAST_SPARE = 64
 
@@ -49,12 +51,13 @@ class Room:
         """Whether attention reads just these tensors."""
         return self._cache is None or self._layer is not None
 
-    def commit(self) -> tuple[torch.Tensor, torch.Tensor]:
+    def commit(self, options: dict[str, Any]) -> tuple[torch.Tensor, torch.Tensor]:
         """Once they are written. Returns all that the layer attends to."""
         if self._cache is None:
             return self.keys, self.values
         if (layer := self._layer) is None:
-            return self._cache.update(self.keys, self.values, self._index)  # type: ignore[no-any-return]
+            more = [options] if type(self._cache) is PagedAttentionCache else []
+            return self._cache.update(self.keys, self.values, self._index, *more)  # type: ignore[no-any-return]
         keys, values = self.keys.narrow(2, 0, self._end), self.values.narrow(2, 0, self._end)
         if not layer.is_initialized:
             layer.lazy_initialization(keys, values)

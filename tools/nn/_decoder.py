@@ -31,7 +31,7 @@ _ACTIVATIONS = ("silu", "gelu_tanh", "gelu", "relu")
 # transformers has renamed it.
 _CACHE_NAMES = ("cache", "past_key_values")
 _PLAIN_TENSORS = {torch.nn.Parameter, torch.Tensor, type(None)}
-_UNREAD = frozenset(UNREAD_OPTIONS)
+_TAKEN = frozenset(UNREAD_OPTIONS) | {"is_causal"}
 _GLOBAL_HOOKS = [vars(torch.nn.modules.module)[f"_global_forward_{n}hooks"] for n in ("", "pre_")]
 _FORWARD = operator.attrgetter("forward")
 
@@ -111,7 +111,7 @@ class Plan:
             or angles is None
             or type(name) is not StandIn
             or type(cache) not in CACHES
-            or not _UNREAD.issuperset(options)
+            or not _TAKEN.issuperset(options)
             or options.get("output_attentions")
             or (attention.training and attention.attention_dropout)
             or x.ndim != 3
@@ -123,6 +123,7 @@ class Plan:
             norms = [None if weight is None else 1 + weight.float() for weight in norms]
         softcap = vars(attention).get("attn_logit_softcapping")
         is_plain = name is StandIn.SDPA and mask is None and softcap is None
+        is_plain &= options.get("is_causal") is None
         tokens, size = x.shape[1], attention.head_dim
         kv_heads = attention._modules["k_proj"].out_features // size
         room = Room(cache, attention.layer_idx, x, kv_heads, size)
@@ -135,7 +136,7 @@ class Plan:
             out = native.decoder_attention(framework, 0, *given, *norms[:3], *tensors[6:12])
         except (BufferError, NotImplementedError, TypeError, ValueError):
             return None  # Such as weights of another dtype. The plain path knows what to do.
-        keys, values = room.commit()
+        keys, values = room.commit(options)
         if not attends:
             queries = out.unflatten(-1, (-1, size)).transpose(1, 2)
             function = self.home.ALL_ATTENTION_FUNCTIONS.get_interface(

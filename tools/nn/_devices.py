@@ -7,7 +7,7 @@ import torch
 from torch.fx.experimental.symbolic_shapes import guard_scalar
 
 from ..common.native import abi_limit, devices
-from ._first_use import ask, attention_refusal, check, selection_refusal
+from ._first_use import ask, attention_refusal, check, option_refusal, selection_refusal
 
 Operator = Literal["linear", "attention"]
 
@@ -98,6 +98,13 @@ def _unproven_obstacle(
 
 def selects_blocks(device: torch.device) -> bool:
     return DEVICES[device.type].has_run or not ask(selection_refusal, device)
+
+
+def lacks(option: str, k: torch.Tensor) -> str | None:
+    """Why attention over such keys cannot take "page_table" or "block_masks"."""
+    if k.device.type not in DEVICES or DEVICES[k.device.type].has_run:
+        return None
+    return ask(option_refusal, k.device, option, k.dtype, k.shape[-1])  # type: ignore[no-any-return]
 
 
 def _is_aligned(tensor: torch.Tensor) -> bool:

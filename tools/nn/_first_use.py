@@ -76,6 +76,25 @@ def selection_refusal(device: torch.device) -> None:
     operators.select_blocks(q, q, top_p=0.5)
 
 
+def option_refusal(
+    device: torch.device, option: str, dtype: torch.dtype, head_size: int
+) -> str | None:
+    """Raises the library's reason, or tries the option against PyTorch."""
+    *inputs, pattern = _reference.noise(*[(1, 2, 128, head_size)] * 3, (1, 128, 128))
+    q, k, v = (each.to(device, dtype) for each in inputs)
+    seen = (pattern > 0).to(device) | (option == "page_table")
+    first = torch.zeros(1, 1, 1, 1, dtype=torch.int32, device=device)
+    given = {"k": k, "v": v, "sabi": first, "mask_index": first, "block_masks": seen}
+    if option == "page_table":
+        k_pages, v_pages = (x[0].unflatten(1, (8, 16)).transpose(0, 1).flip(0) for x in (k, v))
+        given = {"k": k_pages, "v": v_pages, option: torch.arange(8, device=device).flip(0)[None]}
+    found = operators.block_sparse_attention(q, **given).transpose(1, 2)
+    expected, _ = _reference.attention(q, k, v, head_size**-0.5, seen.float().log(), None)
+    if _reference.agrees(found, expected, _ALLOWED):
+        return None
+    return f"a kernel that differs from PyTorch on {device} with {option}"
+
+
 def check(device: torch.device, operator: str, dtype: torch.dtype, head_size: int) -> str | None:
     pairs = _linear(device, dtype) if operator == "linear" else _attention(device, dtype, head_size)
     if all(_reference.agrees(found, expected, _ALLOWED) for found, expected in pairs):

@@ -4,29 +4,22 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
-import numpy as np
 import torch
-from torch.utils._pytree import tree_map_only
 from transformers.masking_utils import eager_mask, sdpa_mask
 
+from ._deferred import Deferred
 from ._devices import DEVICES
-from ._first_use import is_capturing
+from ._ranges import can_be_read, ranges_of
 
 # A sequence's first real query, its first key, and one past its last key.
 Span = tuple[int, int, int]
+_RANGES = "_kernelworks_ranges"
 
 
-class RangeMask(torch.Tensor):  # type: ignore[misc]
-    """A (batch, 1, s_q, s_kv) mask, boolean or additive, that stores only `key_range`.
+class RangeMask(Deferred):
+    """A (batch, 1, s_q, s_kv) mask, boolean or additive, that stores only `key_range`."""
 
-    Some models compute with their mask before attention sees it, so any operator turns it into the
-    real one. That may then be edited, so from then on attention uses it.
-    """
-
-    __torch_function__ = torch._C._disabled_torch_function_impl
     key_range: torch.Tensor
-    is_handed_out = False
-    _full: torch.Tensor | None = None
 
     def __new__(cls, key_range: torch.Tensor, shape: Any, dtype: torch.dtype) -> "RangeMask":
         mask: RangeMask = torch.Tensor._make_wrapper_subclass(
@@ -35,20 +28,12 @@ class RangeMask(torch.Tensor):  # type: ignore[misc]
         mask.key_range = key_range
         return mask
 
-    def full(self) -> torch.Tensor:
-        """Made once, and shared by the layers, as the stock mask is."""
-        if self._full is None:
-            keys = torch.arange(self.shape[-1], device=self.device)
-            seen = self.key_range[:, None, :, :1] <= keys
-            seen &= keys < self.key_range[:, None, :, 1:]
-            self._full = seen.expand(self.shape)
-            if self.dtype is not torch.bool:
-                self._full = additive(self._full, self.dtype)
-        return self._full
-
-    def _hand_out(self) -> torch.Tensor:
-        self.is_handed_out = True
-        return self.full()
+    def _make(self) -> torch.Tensor:
+        keys = torch.arange(self.shape[-1], device=self.device)
+        seen = self.key_range[:, None, :, :1] <= keys
+        seen &= keys < self.key_range[:, None, :, 1:]
+        seen = seen.expand(self.shape)
+        return seen if self.dtype is torch.bool else additive(seen, self.dtype)
 
     @cached_property
     def blind_queries(self) -> torch.Tensor | None:
@@ -69,23 +54,6 @@ class RangeMask(torch.Tensor):  # type: ignore[misc]
                 return None
             spans.append((padded, first, end))
         return spans
-
-    @classmethod
-    def __torch_dispatch__(
-        cls, operator: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None
-    ) -> Any:
-        args, kwargs = tree_map_only(cls, cls._hand_out, (args, kwargs or {}))
-        return operator(*args, **kwargs)
-
-    # These three are no operators.
-    def numpy(self, **options: Any) -> Any:
-        return self._hand_out().numpy(**options)
-
-    def tolist(self) -> Any:
-        return self.full().tolist()
-
-    def __deepcopy__(self, memo: Any) -> torch.Tensor:
-        return self.full().clone()
 
     # These two let one enter a compiled graph.
     def __tensor_flatten__(self) -> tuple[list[str], tuple[torch.dtype, bool]]:
@@ -108,6 +76,20 @@ def additive(seen: torch.Tensor, dtype: torch.dtype) -> torch.Tensor:
     return torch.where(seen, seen.new_zeros((), dtype=dtype), torch.finfo(dtype).min)
 
 
+def with_ranges(mask: torch.Tensor | None) -> torch.Tensor | None:
+    """For the mask that `generate_batch` makes anew for each step. Any other is returned."""
+    if type(mask) is not torch.Tensor or not can_be_read(mask.device):
+        return mask
+    if not mask.is_floating_point() or mask.shape[:-2] != (1, 1):
+        return mask
+    if _RANGES not in vars(mask):
+        seen = mask[0] == 0
+        is_plain = (seen | (mask[0] == torch.finfo(mask.dtype).min)).all()
+        ranges = ranges_of(seen) if is_plain else None
+        vars(mask)[_RANGES] = None if ranges is None else RangeMask(ranges, mask.shape, mask.dtype)
+    return mask if (found := vars(mask)[_RANGES]) is None else found
+
+
 def like_sdpa_mask(**options: Any) -> torch.Tensor | None:
     return _like(sdpa_mask, torch.bool, options)
 
@@ -121,23 +103,15 @@ def _like(
     stock: Callable[..., Any], dtype: torch.dtype, options: dict[str, Any]
 ) -> torch.Tensor | None:
     """What `stock` would give, None included, without a tensor of queries by keys if it can."""
-    if torch.compiler.is_compiling() or torch.jit.is_tracing():
-        return stock(**options)
     device = torch.device(options.get("device", "cpu"))
     shape = options["batch_size"], 1, options["q_length"], options["kv_length"]
-    if device.type not in DEVICES or 0 in shape or _is_recorded(device):
+    if device.type not in DEVICES or not can_be_read(device) or 0 in shape:
         return stock(**options)
     # Whether the mask is left out does not depend on its pattern, and this one costs nothing.
     if sdpa_mask(**options | {"mask_function": _every_key, "use_vmap": False}) is None:
         return None
     key_range = _key_range(options, DEVICES[device.type].mask_strip)
     return stock(**options) if key_range is None else RangeMask(key_range, shape, dtype)
-
-
-def _is_recorded(device: torch.device) -> bool:
-    """Whether the mask's values cannot be read now."""
-    faked = torch._C._get_dispatch_mode(torch._C._TorchDispatchModeKey.FAKE) is not None
-    return faked or torch._C._are_functorch_transforms_active() or is_capturing(device)
 
 
 def _every_key(_batch: Any, _head: Any, _query: Any, key: torch.Tensor) -> torch.Tensor:
@@ -157,25 +131,8 @@ def _key_range(options: dict[str, Any], strip: int) -> torch.Tensor | None:
         rows = seen[: 1 if seen.stride(0) == 0 else None, 0]
         is_alike = rows.shape[1] > 1 and rows.stride(1) == 0
         rows = rows[:, :1] if is_alike else rows
-        ranges = _ranges_in_numpy(rows) if rows.is_cpu else _ranges_in_torch(rows)
+        ranges = ranges_of(rows)
         if ranges is None or is_alike:
             return ranges
         strips.append(ranges)
     return torch.cat(strips, 1)
-
-
-def _ranges_in_torch(rows: torch.Tensor) -> torch.Tensor | None:
-    """None if some query's keys have a gap."""
-    first, count = rows.view(torch.uint8).argmax(-1), rows.sum(-1)
-    if ((rows[..., 1:] > rows[..., :-1]).sum(-1) + rows[..., 0] > 1).any():
-        return None
-    return torch.stack([first, first + count], -1).int()
-
-
-def _ranges_in_numpy(seen: torch.Tensor) -> torch.Tensor | None:
-    """The same. On the CPU, NumPy's reductions over booleans are far quicker than PyTorch's."""
-    rows = seen.numpy()
-    first, count = rows.argmax(-1), np.count_nonzero(rows, axis=-1)
-    if np.any(np.count_nonzero(rows[..., 1:] > rows[..., :-1], axis=-1) + rows[..., 0] > 1):
-        return None
-    return torch.from_numpy(np.stack([first, first + count], -1).astype(np.int32))

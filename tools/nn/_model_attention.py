@@ -1,5 +1,6 @@
 """The attention functions of transformers, `sdpa` and a model's own `eager`, on our operator."""
 
+import functools
 import inspect
 from collections.abc import Callable
 from typing import Any
@@ -9,11 +10,12 @@ from transformers.integrations.sdpa_attention import sdpa_attention_forward
 from transformers.utils import output_capturing
 
 from .. import ops
-from . import _eager, _sparse
-from ._attention import covers
+from . import _eager, _paged, _sparse
+from ._attention import fit
+from ._deferred import real
 from ._devices import needs_gradient, obstacle
 from ._fallback import record, warn_once
-from ._masks import RangeMask, additive
+from ._masks import RangeMask, additive, with_ranges
 
 Function = Callable[..., tuple[torch.Tensor, torch.Tensor | None]]
 
@@ -25,6 +27,8 @@ UNREAD_OPTIONS = (
     # For other implementations. The mask says the same.
     *("sliding_window", "indices", "position_ids", "deterministic", "seq_idx"),
     *("cu_seq_lens_q", "cu_seq_lens_k", "max_length_q", "max_length_k"),
+    # For the cache and the sampling of `generate_batch`.
+    *("read_index", "write_index", "block_table", "logits_indices", "logits_processor_args"),
     # For other parts of the model.
     *("use_cache", "cache_position", "return_dict", "logits_to_keep", "num_items_in_batch"),
     *("output_attentions", "output_hidden_states", "output_router_logits"),
@@ -57,7 +61,7 @@ def like_sdpa(
     out = _attend(module, query, key, value, attention_mask, options, causal, is_finite, found)
     if out is not None:
         return out, None
-    mask = _real(attention_mask)
+    key, value, mask = map(real, (key, value, attention_mask))
     if eager is None or not wants_weights:
         return sdpa_attention_forward(module, query, key, value, mask, **options)  # type: ignore[no-any-return]
     if causal:
@@ -91,7 +95,7 @@ def like_eager(
     out = _attend(module, query, key, value, attention_mask, options, False, True, found)
     if out is not None:
         return out, None
-    return eager(module, query, key, value, _real(attention_mask), *positional, **options)
+    return eager(module, query, *map(real, (key, value, attention_mask)), *positional, **options)
 
 
 def _option_obstacle(options: dict[str, Any], known: tuple[str, ...]) -> str | None:
@@ -142,10 +146,6 @@ def _is_plain(
     return bool(_eager.is_the_same(eager, 2 if is_grouped else 1, given))
 
 
-def _real(mask: torch.Tensor | None) -> torch.Tensor | None:
-    return mask.full() if isinstance(mask, RangeMask) else mask
-
-
 def _attend(
     module: torch.nn.Module,
     q: torch.Tensor,
@@ -163,17 +163,22 @@ def _attend(
     that sees no key, and so it attends to every key alike.
     """
     bias, softcap, sinks = (options.get(name) for name in ("position_bias", "softcap", "s_aux"))
-    ranges = blind = None
+    ranges = blind = calls = None
+    if is_batched := "read_index" in options:
+        mask = with_ranges(mask)
     if isinstance(mask, RangeMask) and not mask.is_handed_out and not found:
         blind = mask.blind_queries if is_finite and sinks is None else None
         # A mask may have been made for other keys, which it then broadcasts over.
         if mask.shape[-1] == k.shape[-2] and (blind is None or not needs_gradient(q, k)):
             ranges = mask
-    if not (found or _fit(q.shape, k.shape, v.shape, mask, bias)):
+    if not (found or fit(q.shape, k.shape, v.shape, mask, bias)):
         found = "these shapes"
+    if ranges is not None and blind is None and bias is None and not found:
+        calls = _paged.calls_of(k, v, ranges)
+    k, v = (x.pages if calls else real(x) for x in (k, v))
     found = found or obstacle("attention", q, k, v, bias=bias)
     if ranges is None and mask is not None and not found:
-        blind, mask = None, _real(mask)
+        blind, mask = None, real(mask)
         # Asked before the sum is made, which the fallback would make again.
         found = obstacle("attention", q, k, v, bias=mask)
     record(module, "attention", found)
@@ -184,14 +189,17 @@ def _attend(
 
     spans, top_p = None, getattr(module, TOP_P, None)
     if top_p and q.shape[2] >= _sparse.FROM_QUERIES and not module.training:
-        if bias is None and softcap is None and sinks is None:
+        if bias is None and softcap is None and sinks is None and not is_batched:
             spans = _sparse.causal_spans(q, ranges, causal and k.shape[2] >= q.shape[2])
         if not spans:
-            warn_once("top_p is left out of attention that is compiled, on a GPU or not causal")
+            warn_once(
+                "top_p is left out of attention that is compiled, on a GPU, paged or not causal"
+            )
     if spans and top_p:
         out = _sparse.attention(q, k, v, spans, options.get("scaling"), top_p)
     else:
-        out = ops.block_sparse_attention(  # type: ignore[attr-defined, unused-ignore]
+        attend = ops.block_sparse_attention  # type: ignore[attr-defined, unused-ignore]
+        out = (functools.partial(_paged.attention, calls) if calls else attend)(
             q.transpose(1, 2),
             k.transpose(1, 2),
             v.transpose(1, 2),
@@ -210,14 +218,6 @@ def _attend(
         return out
     mean = v.mean(2).repeat_interleave(q.shape[1] // v.shape[1], 1)
     return torch.where(blind, mean[:, None].to(out.dtype), out)
-
-
-def _fit(q: torch.Size, k: torch.Size, v: torch.Size, *added: torch.Tensor | None) -> bool:
-    if not (len(q) == len(k) == len(v) == 4 and k[:3] == v[:3] and k[1] > 0):
-        return False
-    if q[0] != k[0] or q[1] % k[1] or q[3] != k[3]:
-        return False
-    return all(each is None or covers(each, (*q[:3], k[2])) for each in added)
 
 
 def _sum_of(mask: torch.Tensor, bias: torch.Tensor) -> torch.Tensor:

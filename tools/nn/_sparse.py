@@ -1,21 +1,29 @@
-"""`top_p`: a long causal prefill on the key blocks that matter."""
+"""`top_p`: attention on the key blocks that matter, and its form for a causal prefill."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
 
 import torch
 
 from .. import ops
 from ._devices import selects_blocks
-from ._masks import RangeMask, Span
+
+if TYPE_CHECKING:  # It needs transformers.
+    from ._masks import RangeMask, Span
 
 BLOCK = (64, 64)
 # Below this many queries, choosing blocks costs more than it saves.
 FROM_QUERIES = 1024
 
 
+def is_possible(q: torch.Tensor) -> bool:
+    return not torch.compiler.is_compiling() and selects_blocks(q.device)
+
+
 def causal_spans(q: torch.Tensor, ranges: RangeMask | None, causal: bool) -> list[Span] | None:
     """None if blocks cannot be chosen for this call."""
-    if torch.compiler.is_compiling() or not selects_blocks(q.device):
+    if not is_possible(q):
         return None
     if ranges is not None:
         return ranges.causal_spans

@@ -19,7 +19,8 @@ from transformers import (
 from transformers.integrations.sdpa_attention import sdpa_attention_forward
 from transformers.masking_utils import eager_mask, sdpa_mask
 
-from ._fallback import warn_once
+from . import _paged
+from ._fallback import warn_of_fallback, warn_once
 from ._masks import like_eager_mask, like_sdpa_mask
 from ._model_attention import like_eager, like_sdpa
 
@@ -31,6 +32,7 @@ class StandIn(str, enum.Enum):
 
     SDPA = "sdpa"
     EAGER = "eager"
+    PAGED_EAGER = "paged|eager"
 
     def __eq__(self, other: object) -> bool:
         return self is other or (type(other) is str and other in (self._value_, NAME))
@@ -66,6 +68,7 @@ def stand_down(config: PreTrainedConfig) -> None:
 _get_attention = AttentionInterface.get_interface
 _get_mask = AttentionMaskInterface.__getitem__
 _resolve = PreTrainedModel.get_correct_attn_implementation
+_update = _paged.PagedAttentionCache.update
 _set = PreTrainedModel.set_attn_implementation
 
 
@@ -77,6 +80,8 @@ def get_interface(self: Any, attn_implementation: Any, default: Any) -> Callable
     is_bare = attn_implementation == NAME and attn_implementation != "sdpa"
     if attn_implementation is StandIn.EAGER or is_bare:
         return functools.partial(like_eager, _get_attention(self, "eager", default))
+    if attn_implementation is StandIn.PAGED_EAGER:
+        return functools.partial(like_eager, _get_attention(self, "paged|eager", default))
     return _get_attention(self, attn_implementation, default)  # type: ignore[no-any-return]
 
 
@@ -113,7 +118,20 @@ def set_attn_implementation(self: Any, attn_implementation: Any, *args: Any, **k
         stand_down(self.config)
     elif "" in attn_implementation and isinstance(name, StandIn):
         self.config._attn_implementation_internal = name.value
-    return _set(self, attn_implementation, *args, **kwargs)
+    _set(self, attn_implementation, *args, **kwargs)
+    # `generate_batch` asks for this, and afterwards for the earlier name.
+    if isinstance(name, StandIn) and attn_implementation == f"paged|{name.value}":
+        if not _paged.IS_SUPPORTED:
+            warn_of_fallback("attention", "the paged cache of this version of transformers")
+        elif name is StandIn.EAGER:
+            self.config._attn_implementation = StandIn.PAGED_EAGER
+
+
+@functools.wraps(_update)
+def update(self: Any, key_states: Any, value_states: Any, layer_idx: int, kwargs: Any) -> Any:
+    if isinstance(self.config._attn_implementation, StandIn):
+        return _paged.update(_update, self, key_states, value_states, layer_idx, kwargs)
+    return _update(self, key_states, value_states, layer_idx, kwargs)
 
 
 AttentionInterface.register(NAME, functools.partial(like_sdpa, None))
@@ -122,3 +140,5 @@ AttentionInterface.get_interface = get_interface
 AttentionMaskInterface.__getitem__ = get_mask_function
 PreTrainedModel.get_correct_attn_implementation = resolve
 PreTrainedModel.set_attn_implementation = set_attn_implementation
+if _paged.IS_SUPPORTED:
+    _paged.PagedAttentionCache.update = update

@@ -9,7 +9,7 @@ from typing import Literal
 import torch
 
 from ..ops._quantized import values_in
-from . import _layers
+from . import _diffusers, _layers
 from ._devices import obstacle
 from ._fallback import latest_obstacle
 from ._quantize import bits_of
@@ -116,6 +116,8 @@ def _classify(module: torch.nn.Module) -> tuple[Kind, str | None] | None:
         return "linear", _why_not_our_linear(module)
     if HAS_TRANSFORMERS and _transformers.is_swappable(module):
         return "attention", _transformers.why_not_ours(module)
+    if _diffusers.is_attention(module):
+        return "attention", None if _diffusers.is_ours(module) else "not converted"
     if _is_attention(module) and not any(map(_is_attention, list(module.modules())[1:])):
         return "attention", "it has its own attention"
     own = list(module.parameters(recurse=False))

@@ -34,7 +34,7 @@ def why_not_ours(layer: torch.nn.Module) -> str | None:
     return "not converted" if name in ("sdpa", "eager") else f"its implementation is {name}"
 
 
-def convert_attention(model: torch.nn.Module, top_p: float | None) -> None:
+def convert_attention(model: torch.nn.Module, top_p: dict[torch.nn.Module, float]) -> None:
     layers = set(filter(is_swappable, model.modules()))
     if not layers:
         return
@@ -48,7 +48,7 @@ def convert_attention(model: torch.nn.Module, top_p: float | None) -> None:
             config._attn_implementation_internal = StandIn(config._attn_implementation)
     for layer in layers:
         # Not in the config, which save_pretrained writes out.
-        setattr(layer, TOP_P, top_p)
+        setattr(layer, TOP_P, top_p.get(layer))
 
 
 def revert_attention(model: torch.nn.Module) -> None:

@@ -5,7 +5,7 @@ import torch
 from torch._subclasses import FakeTensorMode
 from transformers import AttentionInterface
 
-from .. import _first_use, _masks, convert, scaled_dot_product_attention
+from .. import _first_use, _masks, _ranges, convert, scaled_dot_product_attention
 from .support import Calls, one_warning
 
 
@@ -69,4 +69,4 @@ def test_a_gpu_finds_the_ranges_that_the_cpu_does(seed):
     first, end = torch.randint(0, 8, (2, 2, 3, 1))
     seen = (first <= torch.arange(7)) & (torch.arange(7) < end)
     seen ^= torch.rand(seen.shape) < 0.02
-    torch.testing.assert_close(_masks._ranges_in_torch(seen), _masks._ranges_in_numpy(seen))
+    torch.testing.assert_close(_ranges._ranges_in_torch(seen), _ranges._ranges_in_numpy(seen))

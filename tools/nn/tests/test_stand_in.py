@@ -193,24 +193,3 @@ def test_another_implementation_is_kept():
     with one_warning("its implementation is flex_attention"):
         model = convert(tiny("llama", "flex_attention"))
     assert model.config._attn_implementation == "flex_attention"
-
-
-@BOTH
-def test_continuous_batching(attention):
-    warnings.filterwarnings("ignore", "kernelworks.nn: attention runs on PyTorch")
-
-    def tokens(model):
-        results = model.generate_batch(
-            [[5, 6, 7], [9, 8, 7, 6, 5]],
-            transformers.GenerationConfig(max_new_tokens=3, do_sample=False, eos_token_id=-1),
-            transformers.ContinuousBatchingConfig(num_blocks=8, max_batch_tokens=32),
-        )
-        return sorted(each.generated_tokens for each in results.values())
-
-    stock = tiny("llama", attention)
-    ours = converted(stock)
-    assert [len(each) for each in tokens(stock)] == [3, 3]
-    assert tokens(ours) == tokens(stock)
-    # Early versions of transformers leave any model on their paged attention.
-    if stock.config._attn_implementation == attention:
-        assert our_calls(ours)["block_sparse_attention"] == 2
