@@ -104,12 +104,17 @@ def batch(flags: Any) -> None:
         )
         return sorted(each.generated_tokens for each in results.values())
 
-    sides = [functools.partial(generate, m) for m in (nn.convert(copy.deepcopy(stock)), stock)]
-    expected = sides[1]()
-    if sides[0]() != expected or sum(map(len, expected)) != 8 * 32:
+    alone = copy.deepcopy(stock)
+    alone.set_attn_implementation("kernelworks")
+    sides = [
+        functools.partial(generate, m) for m in (stock, nn.convert(copy.deepcopy(stock)), alone)
+    ]
+    expected, *found = (side() for side in sides)
+    if found != [expected] * 2 or sum(map(len, expected)) != 8 * 32:
         raise SystemExit("the tokens differ from the stock model's")
-    ours, theirs = in_turns(flags.rounds, *sides)
-    print(f"the same tokens in {ours:.2f} s, against {theirs:.2f}: {theirs / ours:.2f}")
+    theirs, *ours = in_turns(flags.rounds, *sides)
+    for name, seconds in zip(("converted", "attention alone"), ours, strict=True):
+        print(f"{name:15} {seconds:5.2f} s, against {theirs:.2f}: {theirs / seconds:.2f}")
 
 
 def wan(flags: Any) -> None:

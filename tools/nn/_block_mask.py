@@ -50,7 +50,9 @@ class _Reads(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
             elif places := [place for place, made in enumerate(self._made) if made is leaf]:
                 self.stamps.append(places[0])
             elif leaf.is_inference():  # It does not count its changes.
-                self.stamps.append(hash(leaf.flatten().cpu().view(torch.uint8).numpy().tobytes()))
+                self.stamps.append(
+                    hash(leaf.cpu().contiguous().flatten().view(torch.uint8).numpy().tobytes())
+                )
             else:
                 self.given.append(leaf)
                 self.stamps.append((id(leaf), leaf._version))

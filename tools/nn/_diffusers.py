@@ -69,11 +69,11 @@ class Sparsity:
         """The operator's keywords. The text is seen by all, and sees all."""
         count = self.tokens or 0
         first = q.shape[1] - count if self.text == "last" else 0
-        options |= {"top_p": self.top_p, "keep": torch.tensor([[[first, first + count]]])}
-        sabi = ops.select_blocks(q, k, block_shape=_sparse.BLOCK, **options)  # type: ignore[attr-defined, unused-ignore]
-        rows = slice(first // _sparse.BLOCK[0], -(-(first + count) // _sparse.BLOCK[0]))
-        sabi[:, :, rows] = torch.arange(sabi.shape[3]).to(sabi.dtype)
-        return {"sabi": sabi, "block_shape": _sparse.BLOCK}
+        keep = torch.tensor([[[first, first + count]]], device=q.device)
+        chosen = _sparse.blocks(q, k, top_p=self.top_p, keep=keep, **options)
+        sabi, side = chosen["sabi"], _sparse.BLOCK[0]
+        sabi[:, :, first // side : -(-(first + count) // side)] = torch.arange(sabi.shape[3])
+        return chosen
 
 
 @dataclass(eq=False)

@@ -11,8 +11,6 @@ from ._deferred import Deferred
 from ._devices import DEVICES
 from ._ranges import can_be_read, ranges_of
 
-# A sequence's first real query, its first key, and one past its last key.
-Span = tuple[int, int, int]
 _RANGES = "_kernelworks_ranges"
 
 
@@ -42,18 +40,11 @@ class RangeMask(Deferred):
         return blind[..., None] if torch.compiler.is_compiling() or blind.any() else None
 
     @cached_property
-    def causal_spans(self) -> list[Span] | None:
-        """None unless each sequence is plainly causal, with padding on the left alone."""
-        spans, s_q = [], self.shape[2]
-        for rows in self.key_range.expand(self.shape[0], s_q, 2):
-            first, end = rows[-1].tolist()
-            ends = torch.arange(end - s_q + 1, end + 1)
-            padded = max(first + s_q - end, 0)
-            seen = (rows[padded:, 0] == first) & (rows[padded:, 1] == ends[padded:])
-            if not seen.all() or (rows[:padded, 0] < rows[:padded, 1]).any():
-                return None
-            spans.append((padded, first, end))
-        return spans
+    def is_causal(self) -> bool:
+        """Whether each sequence is plainly so, with padding on the left alone."""
+        first, end = self.key_range.unbind(-1)
+        start, ends = first[:, -1:], end[:, -1:] + torch.arange(1 - self.shape[2], 1)
+        return bool(torch.where(ends > start, (first == start) & (end == ends), first >= end).all())
 
     # These two let one enter a compiled graph.
     def __tensor_flatten__(self) -> tuple[list[str], tuple[torch.dtype, bool]]:

@@ -1,6 +1,5 @@
 """The attention functions of transformers, `sdpa` and a model's own `eager`, on our operator."""
 
-import functools
 import inspect
 from collections.abc import Callable
 from typing import Any
@@ -187,31 +186,25 @@ def _attend(
     if ranges is None and mask is not None:
         bias = mask if bias is None else _sum_of(mask, bias)
 
-    spans, top_p = None, getattr(module, TOP_P, None)
+    given = [x.transpose(1, 2) for x in (q, k, v)]
+    keywords = {"scale": options.get("scaling"), "causal": causal, "layout": "bsnd"}
+    keywords["key_range"] = None if ranges is None else ranges.key_range
+    top_p = getattr(module, TOP_P, None)
     if top_p and q.shape[2] >= _sparse.FROM_QUERIES and not module.training:
-        if bias is None and softcap is None and sinks is None and not is_batched:
-            spans = _sparse.causal_spans(q, ranges, causal and k.shape[2] >= q.shape[2])
-        if not spans:
+        is_plain = bias is None and softcap is None and sinks is None and not is_batched
+        if is_plain and _sparse.is_possible(q) and (causal if ranges is None else ranges.is_causal):
+            align = "top_left" if causal else "bottom_right"
+            keywords |= _sparse.blocks(*given[:2], top_p=top_p, causal_align=align, **keywords)
+        else:
             warn_once(
                 "top_p is left out of attention that is compiled, on a GPU, paged or not causal"
             )
-    if spans and top_p:
-        out = _sparse.attention(q, k, v, spans, options.get("scaling"), top_p)
+    keywords |= {"bias": bias, "softcap": softcap, "return_lse": sinks is not None}
+    keywords["no_wait"] = True  # The ranges are of our own making.
+    if calls:
+        out = _paged.attention(calls, *given, **keywords)
     else:
-        attend = ops.block_sparse_attention  # type: ignore[attr-defined, unused-ignore]
-        out = (functools.partial(_paged.attention, calls) if calls else attend)(
-            q.transpose(1, 2),
-            k.transpose(1, 2),
-            v.transpose(1, 2),
-            scale=options.get("scaling"),
-            causal=causal,
-            return_lse=sinks is not None,
-            key_range=None if ranges is None else ranges.key_range,
-            bias=bias,
-            softcap=softcap,
-            layout="bsnd",
-            no_wait=True,  # The ranges are of our own making.
-        )
+        out = ops.block_sparse_attention(*given, **keywords)  # type: ignore[attr-defined, unused-ignore]
     if sinks is not None:
         return _eager.with_sinks(out[0], out[1], sinks)
     if blind is None:

@@ -28,6 +28,10 @@ int64_t BytesOf(const AttentionShape& s, double kept = 1) {
 
 double Products(const AttentionShape& s) { return 2.0 * s.batch * s.heads * s.s_q * s.s_kv; }
 
+int64_t BlocksOf(const AttentionShape& s, const AttentionOptions& o) {
+  return s.batch * s.heads * CeilDiv(s.s_q, o.block_q) * CeilDiv(s.s_kv, o.block_kv);
+}
+
 kw_tensor Tensor(const Operand& operand, Side side) {
   return {operand.At(side), operand.stride(0), operand.stride(1), operand.stride(2)};
 }
@@ -96,105 +100,70 @@ std::shared_ptr<const Operand> ShuffledPages(const AttentionTensors& tensors) {
   return table;
 }
 
-ForwardProblem::ForwardProblem(std::shared_ptr<const AttentionTensors> tensors,
-                               AttentionOptions options)
-    : tensors_(tensors), options_(options) {
-  const AttentionShape& s = tensors->shape;
-  outputs_ = {&tensors->out, &tensors->lse};
-  operations = Products(s) * (s.head_size + s.v_head_size) * options.kept;
-  bytes = BytesOf(s, s.s_q <= options.block_q ? options.kept : 1);
-}
-
-const void* ForwardProblem::Args(Side side) {
-  args_ = ForwardArgs(*tensors_, options_, tensors_->out,
-                      options_.with_lse ? &tensors_->lse : nullptr, side);
-  return &args_;
-}
-
-std::string ForwardProblem::Check() {
-  Args(Side::kHost);
-  return CheckForward(args_, options_.checked_rows);
-}
-
-BackwardProblem::BackwardProblem(std::shared_ptr<const AttentionTensors> tensors,
-                                 AttentionOptions options)
-    : tensors_(tensors),
-      options_(options),
-      out_(tensors->device, tensors->shape.dtype,
-           TensorAxes(tensors->shape, tensors->shape.heads, tensors->shape.s_q,
-                      tensors->shape.v_head_size)),
-      lse_(tensors->device, KW_FP32,
-           {{tensors->shape.batch * tensors->shape.heads * tensors->shape.s_q, 1}}) {
-  const AttentionShape& s = tensors->shape;
-  outputs_ = {&tensors->d_q, &tensors->d_k, &tensors->d_v};
-  operations = Products(s) * (3 * s.head_size + 2 * s.v_head_size) * options.kept;
-  bytes = 2 * BytesOf(s);
-  const Library& library = tensors->device.library;
-  const kw_launch launch = tensors->device.Launch();
-  BackwardProblem::Args(Side::kDevice);
-  library.Check(library.run(KW_ATTENTION, &forward_, &launch));
-  out_.Download();
-  lse_.Download();
-}
-
-const void* BackwardProblem::Args(Side side) {
-  const AttentionTensors& t = *tensors_;
-  forward_ = ForwardArgs(t, options_, out_, &lse_, side);
-  const auto of = [side](const Operand& operand) { return Tensor(operand, side); };
-  float* const d_lse = options_.with_lse ? reinterpret_cast<float*>(t.d_lse.At(side)) : nullptr;
-  args_ = {sizeof args_, &forward_, of(t.d_out), d_lse, of(t.d_q), of(t.d_k), of(t.d_v)};
-  return &args_;
-}
-
-std::string BackwardProblem::Check() {
-  return CheckBackward(AttentionBackward::Validated(Args(Side::kHost)), options_.checked_rows / 2);
-}
-
-SelectionProblem::SelectionProblem(std::shared_ptr<const AttentionTensors> tensors,
+AttentionProblem::AttentionProblem(kw_operation operation,
+                                   std::shared_ptr<const AttentionTensors> tensors,
                                    AttentionOptions options, double top_p)
-    : tensors_(tensors),
+    : operation_(operation),
+      tensors_(tensors),
       options_(options),
       top_p_(top_p),
+      out_(tensors->device, tensors->shape.dtype,
+           TensorAxes(tensors->shape, tensors->shape.heads, tensors->shape.s_q,
+                      tensors->shape.v_head_size, operation == KW_ATTENTION_BACKWARD)),
+      lse_(tensors->device, KW_FP32,
+           {{tensors->shape.batch * tensors->shape.heads * tensors->shape.s_q, 1}}),
       selected_(tensors->device, KW_UINT16,
-                {{tensors->shape.batch * tensors->shape.heads *
-                      CeilDiv(tensors->shape.s_q, options.block_q) *
-                      CeilDiv(tensors->shape.s_kv, options.block_kv),
-                  1}}) {
+                {{operation == KW_SELECT_BLOCKS ? BlocksOf(tensors->shape, options) : 0, 1}}) {
   const AttentionShape& s = tensors->shape;
-  outputs_ = {&selected_};
-  operations = Products(s) * s.head_size * 4 / options.block_q;
-  bytes = s.batch * s.kv_heads * s.s_kv * s.head_size * SizeOf(s.dtype);
+  if (operation == KW_ATTENTION) {
+    outputs_ = {&tensors->out, &tensors->lse};
+    operations = Products(s) * (s.head_size + s.v_head_size) * options.kept;
+    bytes = BytesOf(s, s.s_q <= options.block_q ? options.kept : 1);
+  } else if (operation == KW_SELECT_BLOCKS) {
+    outputs_ = {&selected_};
+    operations = Products(s) * s.head_size * 4 / options.block_q;
+    bytes = s.batch * s.kv_heads * s.s_kv * s.head_size * SizeOf(s.dtype);
+  } else {
+    outputs_ = {&tensors->d_q, &tensors->d_k, &tensors->d_v};
+    operations = Products(s) * (3 * s.head_size + 2 * s.v_head_size) * options.kept;
+    bytes = 2 * BytesOf(s);
+    const Library& library = tensors->device.library;
+    const kw_launch launch = tensors->device.Launch();
+    AttentionProblem::Args(Side::kDevice);
+    library.Check(library.run(KW_ATTENTION, &forward_, &launch));
+    out_.Download();
+    lse_.Download();
+  }
 }
 
-const void* SelectionProblem::Args(Side side) {
-  const auto f = ForwardArgs(*tensors_, options_, tensors_->out, nullptr, side);
+const void* AttentionProblem::Args(Side side) {
+  const AttentionTensors& t = *tensors_;
+  const AttentionOptions& o = options_;
+  if (operation_ == KW_ATTENTION_BACKWARD) {
+    forward_ = ForwardArgs(t, o, out_, &lse_, side);
+    const auto of = [side](const Operand& operand) { return Tensor(operand, side); };
+    float* const d_lse = o.with_lse ? reinterpret_cast<float*>(t.d_lse.At(side)) : nullptr;
+    backward_ = {sizeof backward_, &forward_, of(t.d_out), d_lse, of(t.d_q), of(t.d_k), of(t.d_v)};
+    return &backward_;
+  }
+  const auto& f = forward_ = ForwardArgs(t, o, t.out, o.with_lse ? &t.lse : nullptr, side);
+  if (operation_ == KW_ATTENTION) return &forward_;
   auto* const sabi = reinterpret_cast<uint16_t*>(selected_.At(side));
-  args_ = {sizeof args_,
-           f.batch,
-           f.heads,
-           f.kv_heads,
-           f.s_q,
-           f.s_kv,
-           f.head_size,
-           f.dtype,
-           f.scale,
-           f.q,
-           f.k,
-           f.causal,
-           f.align,
-           f.block_q,
-           f.block_kv,
-           top_p_,
-           sabi,
-           options_.top_k,
-           f.key_range,
-           Array(options_.keep, side),
-           options_.keep_ranges};
-  return &args_;
+  const kw_array keep = Array(o.keep, side);
+  selection_ = {sizeof selection_, f.batch,   f.heads,      f.kv_heads, f.s_q, f.s_kv,
+                f.head_size,       f.dtype,   f.scale,      f.q,        f.k,   f.causal,
+                f.align,           f.block_q, f.block_kv,   top_p_,     sabi,  o.top_k,
+                f.key_range,       keep,      o.keep_ranges};
+  return &selection_;
 }
 
-std::string SelectionProblem::Check() {
-  return CheckSelection(SelectBlocks::Validated(Args(Side::kHost)), options_.checked_rows / 4);
+std::string AttentionProblem::Check() {
+  const void* const args = Args(Side::kHost);
+  const int64_t rows = options_.checked_rows;
+  if (operation_ == KW_ATTENTION) return CheckForward(forward_, rows);
+  if (operation_ == KW_SELECT_BLOCKS)
+    return CheckSelection(SelectBlocks::Validated(args), rows / 4);
+  return CheckBackward(AttentionBackward::Validated(args), rows / 2);
 }
 
 }  // namespace kw::bench

@@ -49,53 +49,26 @@ struct AttentionOptions {
 // An int32 table that has each of their pages once, in a random order.
 std::shared_ptr<const Operand> ShuffledPages(const AttentionTensors& tensors);
 
-class ForwardProblem : public Problem {
+// The backward has an out and an lse of its own, from the library's forward, and without `with_lse`
+// the LSE has no gradient. Only a selection reads `top_p`.
+class AttentionProblem : public Problem {
  public:
-  ForwardProblem(std::shared_ptr<const AttentionTensors> tensors, AttentionOptions options);
+  AttentionProblem(kw_operation operation, std::shared_ptr<const AttentionTensors> tensors,
+                   AttentionOptions options, double top_p = 1);
 
   const void* Args(Side side) override;
 
  private:
   std::string Check() override;
 
-  const std::shared_ptr<const AttentionTensors> tensors_;
-  const AttentionOptions options_;
-  kw_attention_forward_args args_;
-};
-
-// It has an out and an lse of its own, from the library's forward. Without `with_lse`, the LSE has
-// no gradient.
-class BackwardProblem : public Problem {
- public:
-  BackwardProblem(std::shared_ptr<const AttentionTensors> tensors, AttentionOptions options);
-
-  const void* Args(Side side) override;
-
- private:
-  std::string Check() override;
-
-  const std::shared_ptr<const AttentionTensors> tensors_;
-  const AttentionOptions options_;
-  const Operand out_, lse_;
-  kw_attention_forward_args forward_;
-  kw_attention_backward_args args_;
-};
-
-class SelectionProblem : public Problem {
- public:
-  SelectionProblem(std::shared_ptr<const AttentionTensors> tensors, AttentionOptions options,
-                   double top_p);
-
-  const void* Args(Side side) override;
-
- private:
-  std::string Check() override;
-
+  const kw_operation operation_;
   const std::shared_ptr<const AttentionTensors> tensors_;
   const AttentionOptions options_;
   const double top_p_;
-  const Operand selected_;
-  kw_select_blocks_args args_;
+  const Operand out_, lse_, selected_;
+  kw_attention_forward_args forward_;
+  kw_attention_backward_args backward_;
+  kw_select_blocks_args selection_;
 };
 
 }  // namespace kw::bench

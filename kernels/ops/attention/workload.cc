@@ -200,7 +200,7 @@ Fields FlagsOfCall(const Fields& call) {
 }
 
 // One entry for each sparsity, and before that of sparsity 0 the dense reference.
-template <class Op, class ProblemOfOp>
+template <class Op>
 std::vector<Round> SparseRounds(const Flags& flags, const Device& device) {
   const Patterns patterns(flags);
   const bool ranges = flags.Given("key_range"), bias = flags.Given("bias");
@@ -221,7 +221,7 @@ std::vector<Round> SparseRounds(const Flags& flags, const Device& device) {
       AddMasks(*tensors, ranges, bias, masked);
       const AttentionOptions unpaged = masked;
       if (page_size) masked.page_table = ShuffledPages(*tensors);
-      const auto dense = std::make_shared<ProblemOfOp>(tensors, masked);
+      const auto dense = std::make_shared<AttentionProblem>(Op::kId, tensors, masked);
       const Fields all = CaseOf<Op>(*dense).Add(fields);
       std::vector<Entry> entries;
       if (patterns.sparsities.empty())
@@ -229,14 +229,14 @@ std::vector<Round> SparseRounds(const Flags& flags, const Device& device) {
       for (const Sparsity sparsity : patterns.sparsities) {
         Entry entry = {nullptr, all};
         if (AttentionOptions sparse = masked; patterns.Draw(sparsity, *tensors, sparse, entry)) {
-          entry.problem = std::make_shared<ProblemOfOp>(tensors, sparse);
+          entry.problem = std::make_shared<AttentionProblem>(Op::kId, tensors, sparse);
         }
         if (sparsity.numerator == 0) entries.push_back({dense, entry.fields, {}, kDense});
         entries.push_back(entry);
       }
       if (page_size) {
         const auto whole = std::make_shared<AttentionTensors>(device, shape, false);
-        entries.push_back({std::make_shared<ProblemOfOp>(whole, unpaged),
+        entries.push_back({std::make_shared<AttentionProblem>(Op::kId, whole, unpaged),
                            Fields(all).Text("frame", "-").Number("sparsity", 0),
                            {},
                            "contiguous"});
@@ -252,8 +252,9 @@ std::vector<Round> SelectionRounds(const Flags& flags, const Device& device) {
   std::vector<Round> rounds;
   ForEachCase(flags, device, [&](AttentionShape shape, AttentionOptions options, Fields fields) {
     rounds.push_back([=, &device] {
-      const auto problem = std::make_shared<SelectionProblem>(
-          std::make_shared<AttentionTensors>(device, shape, false), options, top_p);
+      const auto problem = std::make_shared<AttentionProblem>(
+          KW_SELECT_BLOCKS, std::make_shared<AttentionTensors>(device, shape, false), options,
+          top_p);
       return std::vector<Entry>{
           {problem, CaseOf<SelectBlocks>(*problem).Add(fields).Number("top_p", top_p)}};
     });
@@ -271,10 +272,10 @@ Workload WorkloadOf(const char* summary, const std::vector<Flag>& flags,
 const AddWorkload kForward(WorkloadOf<Attention>(
     "Verifies block-sparse attention against double precision, then times it against the\n"
     "library's dense path. Every list sweeps.",
-    kFlags, SparseRounds<Attention, ForwardProblem>));
+    kFlags, SparseRounds<Attention>));
 const AddWorkload kBackward(WorkloadOf<AttentionBackward>(
     "Verifies and times the gradients of attention. Every list sweeps.", kFlags,
-    SparseRounds<AttentionBackward, BackwardProblem>));
+    SparseRounds<AttentionBackward>));
 const AddWorkload kSelection(WorkloadOf<SelectBlocks>(
     "Verifies and times the choice of blocks. Every list sweeps.",
     ShapeFlags({{"top_p", "0.98", "the share of each softmax to keep"}}), SelectionRounds));

@@ -197,7 +197,7 @@ def test_top_p_drops_blocks_of_long_prefills_alone(cache):
         found = sparse(**inputs).logits
         sparse(**batch([]))
         expected = stock(**inputs).logits
-    assert calls.ours["select_blocks"] == 4
+    assert calls.ours["select_blocks"] == 2
     assert_close(found[1, :128], expected[1, :128], atol=1e-4, rtol=0)
     assert not torch.allclose(found[real], expected[real], atol=1e-2)
 

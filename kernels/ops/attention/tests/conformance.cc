@@ -248,7 +248,7 @@ std::unique_ptr<Problem> Make(const Device& device, kw_operation operation, cons
     options.scale = 4 / std::sqrt(shape.head_size);
     if (!r.block_q) options.block_q = options.block_kv = KW_MIN_BLOCK_SIDE;
     if (r.seed) DrawLimitsOfSelection(*tensors, random, options);
-    return std::make_unique<bench::SelectionProblem>(tensors, options,
+    return std::make_unique<bench::AttentionProblem>(operation, tensors, options,
                                                      OneOf(random, {30, 90, 98, 100}) / 100.0);
   }
   if (r.block_q) DrawIndexList(device, r, random, options);
@@ -260,8 +260,7 @@ std::unique_ptr<Problem> Make(const Device& device, kw_operation operation, cons
   if (sometimes()) DrawKeyRanges(*tensors, random, options);
   if (sometimes() && !kernel.on_device) DrawBias(*tensors, random, options);
   if (r.adjust) r.adjust(*tensors, options);
-  if (operation == KW_ATTENTION) return std::make_unique<bench::ForwardProblem>(tensors, options);
-  return std::make_unique<bench::BackwardProblem>(tensors, options);
+  return std::make_unique<bench::AttentionProblem>(operation, tensors, options);
 }
 
 Recipe RandomRecipe(Random& random, int64_t longest) {
@@ -440,8 +439,8 @@ void AddRefusals(const Subject& kernel, std::vector<Case>& cases) {
                                                std::vector<Axis>{{1, 6}, {2, 3}, {1, 3}, {3, 1}});
       for (int i = 0; i < 3; ++i) Put(*options.sabi, 3 + i, list[i]);
       options.sabi->Upload();
-      return std::make_unique<bench::ForwardProblem>(
-          std::make_shared<AttentionTensors>(device, shape, false), options);
+      return std::make_unique<bench::AttentionProblem>(
+          KW_ATTENTION, std::make_shared<AttentionTensors>(device, shape, false), options);
     };
     cases.push_back(Failing<Forward>({"", make}, Join("list_", list[1], "_", list[2]),
                                      KW_INVALID_ARGUMENT, message, [](Forward&, Problem&) {}));
