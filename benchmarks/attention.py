@@ -15,7 +15,7 @@ from typing import Any
 from unittest import mock
 
 import torch
-from kernelworks import nn, ops
+from kernelworks import nn, ops  # type: ignore[import-not-found]
 from torch.nn.attention import flex_attention as flex
 from torch.testing import assert_close
 
@@ -132,7 +132,9 @@ def wan(flags: Any) -> None:
     tolerance = 1e-4 if flags.dtype is torch.float32 else 0.1
     assert_close(dense(*short), stock(*short), atol=tolerance, rtol=0)
 
-    attend, seconds, kept = ops.block_sparse_attention, [], []
+    attend = ops.block_sparse_attention
+    seconds: list[float] = []
+    kept: list[float] = []
 
     def watched(q: torch.Tensor, k: torch.Tensor, v: torch.Tensor, **options: Any) -> Any:
         start = time.perf_counter()

@@ -5,8 +5,9 @@ from typing import Any
 import torch
 from transformers import DynamicCache, StaticCache
 from transformers.cache_utils import DynamicLayer
+from transformers.generation.continuous_batching import PagedAttentionCache
 
-from ._paged import IS_SUPPORTED, PagedAttentionCache
+from ._paged import IS_SUPPORTED
 
 CACHES = (type(None), DynamicCache, StaticCache, *[PagedAttentionCache] * IS_SUPPORTED)
 _ROOM = "_kernelworks_room"

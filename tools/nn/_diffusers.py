@@ -132,7 +132,7 @@ class _Attention(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
             given = attn_mask, dropout_p, is_causal, scale, enable_gqa
             return scaled_dot_product_attention(query, key, value, *given)
         q, k, v = (x.transpose(1, 2) for x in (query, key, value))
-        options = {"scale": scale, "key_range": ranges, "layout": "bsnd"}
+        options: dict[str, Any] = {"scale": scale, "key_range": ranges, "layout": "bsnd"}
         sparsity, trains = self.sparsity, self.layer.training and torch.is_grad_enabled()
         if sparsity and not trains and q.shape[1] == k.shape[1] >= _sparse.FROM_QUERIES:
             if not _sparse.is_possible(q) or bias is not None or sparsity.tokens is None:
@@ -144,7 +144,7 @@ class _Attention(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
         )  # type: ignore[attr-defined, unused-ignore]
 
 
-def _padding(mask: torch.Tensor | None, key: torch.Tensor) -> torch.Tensor | None:
+def _padding(mask: Any, key: torch.Tensor) -> torch.Tensor | None:
     """The `key_range` of a mask that only hides keys at the ends."""
     if type(mask) is not torch.Tensor or mask.dtype is not torch.bool or not mask.numel():
         return None

@@ -67,7 +67,7 @@ def additive(seen: torch.Tensor, dtype: torch.dtype) -> torch.Tensor:
     return torch.where(seen, seen.new_zeros((), dtype=dtype), torch.finfo(dtype).min)
 
 
-def with_ranges(mask: torch.Tensor | None) -> torch.Tensor | None:
+def with_ranges(mask: Any) -> Any:
     """For the mask that `generate_batch` makes anew for each step. Any other is returned."""
     if type(mask) is not torch.Tensor or not can_be_read(mask.device):
         return mask

@@ -26,9 +26,8 @@ UNREAD_OPTIONS = (
     # For other implementations. The mask says the same.
     *("sliding_window", "indices", "position_ids", "deterministic", "seq_idx"),
     *("cu_seq_lens_q", "cu_seq_lens_k", "max_length_q", "max_length_k"),
-    # For the cache and the sampling of `generate_batch`.
-    *("read_index", "write_index", "block_table", "logits_indices", "logits_processor_args"),
     # For other parts of the model.
+    *(_paged.OPTIONS if _paged.IS_SUPPORTED else ()),
     *("use_cache", "cache_position", "return_dict", "logits_to_keep", "num_items_in_batch"),
     *("output_attentions", "output_hidden_states", "output_router_logits"),
     *("labels", "shift_labels", "token_type_ids", "interpolate_pos_encoding"),
@@ -163,7 +162,7 @@ def _attend(
     """
     bias, softcap, sinks = (options.get(name) for name in ("position_bias", "softcap", "s_aux"))
     ranges = blind = calls = None
-    if is_batched := "read_index" in options:
+    if is_batched := "read_index" in options and not found:
         mask = with_ranges(mask)
     if isinstance(mask, RangeMask) and not mask.is_handed_out and not found:
         blind = mask.blind_queries if is_finite and sinks is None else None
@@ -187,7 +186,7 @@ def _attend(
         bias = mask if bias is None else _sum_of(mask, bias)
 
     given = [x.transpose(1, 2) for x in (q, k, v)]
-    keywords = {"scale": options.get("scaling"), "causal": causal, "layout": "bsnd"}
+    keywords: dict[str, Any] = {"scale": options.get("scaling"), "causal": causal, "layout": "bsnd"}
     keywords["key_range"] = None if ranges is None else ranges.key_range
     top_p = getattr(module, TOP_P, None)
     if top_p and q.shape[2] >= _sparse.FROM_QUERIES and not module.training:

@@ -1,23 +1,23 @@
 """`generate_batch`: attention reads the cache's pages where they lie."""
 
-import inspect
 import itertools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import torch
-from transformers.generation.continuous_batching import PagedAttentionCache
 
 from .. import ops
 from ..common.native import abi_limit
 from ._deferred import Deferred
 from ._devices import lacks
 from ._masks import RangeMask
+from ._versions import is_at_least
 
-# In early versions of transformers, attention functions of their own update the cache.
-IS_SUPPORTED = "kwargs" in inspect.signature(PagedAttentionCache.update).parameters
+# Before that, the attention function itself updates the cache, so ours cannot stand in for it.
+IS_SUPPORTED = is_at_least("transformers", "5.24")
+# What models then hand to attention, for the cache and for sampling.
+OPTIONS = ("read_index", "write_index", "block_table", "logits_indices", "logits_processor_args")
 _MIN_PAGE_SIZE = abi_limit("MIN_PAGE_SIZE")
-_CALLS = "_kernelworks_calls"
 
 
 class Step(NamedTuple):
@@ -86,9 +86,9 @@ def calls_of(k: torch.Tensor, v: torch.Tensor, mask: RangeMask) -> list[Call] | 
         return None
     if k.is_handed_out or v.is_handed_out or lacks("page_table", k.pages):
         return None
-    if _CALLS not in vars(mask):
-        vars(mask)[_CALLS] = _calls(k.step, k.pages.shape[2], mask.key_range[0])
-    return vars(mask)[_CALLS]  # type: ignore[no-any-return]
+    if not hasattr(mask, "calls"):  # The layers share a step's mask.
+        mask.calls = _calls(k.step, k.pages.shape[2], mask.key_range[0])
+    return mask.calls  # type: ignore[no-any-return]
 
 
 def _calls(step: Step, page_size: int, key_range: torch.Tensor) -> list[Call] | None:
@@ -112,20 +112,22 @@ def _calls(step: Step, page_size: int, key_range: torch.Tensor) -> list[Call] | 
 
 
 def attention(
-    calls: list[Call], q: torch.Tensor, k: torch.Tensor, v: torch.Tensor, **options: Any
+    calls: list[Call],
+    q: torch.Tensor,
+    k: torch.Tensor,
+    v: torch.Tensor,
+    return_lse: bool,
+    **options: Any,
 ) -> Any:
     """As our operator in the layout "bsnd", with the calls' ranges in place of the given ones."""
     outs, lses = [], []
     for queries, table, ranges in calls:
-        out, lse = ops.block_sparse_attention(  # type: ignore[attr-defined, unused-ignore]
-            q[0, queries].unflatten(0, ranges.shape[:2]),
-            k,
-            v,
-            **options | {"page_table": table, "key_range": ranges, "return_lse": True},
-        )
+        options |= {"page_table": table, "key_range": ranges}
+        rows = q[0, queries].unflatten(0, ranges.shape[:2])
+        out, lse = ops.block_sparse_attention(rows, k, v, return_lse=True, **options)  # type: ignore[attr-defined, unused-ignore]
         outs.append(out.flatten(0, 1))
         lses.append(lse)
     out = torch.cat(outs)[None]
-    if not options["return_lse"]:
+    if not return_lse:
         return out
     return out, torch.cat([lse.transpose(0, 1).flatten(1) for lse in lses], 1)[None]

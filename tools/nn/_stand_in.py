@@ -16,6 +16,7 @@ from transformers import (
     PreTrainedConfig,
     PreTrainedModel,
 )
+from transformers.generation.continuous_batching import PagedAttentionCache
 from transformers.integrations.sdpa_attention import sdpa_attention_forward
 from transformers.masking_utils import eager_mask, sdpa_mask
 
@@ -68,7 +69,7 @@ def stand_down(config: PreTrainedConfig) -> None:
 _get_attention = AttentionInterface.get_interface
 _get_mask = AttentionMaskInterface.__getitem__
 _resolve = PreTrainedModel.get_correct_attn_implementation
-_update = _paged.PagedAttentionCache.update
+_update = PagedAttentionCache.update
 _set = PreTrainedModel.set_attn_implementation
 
 
@@ -141,4 +142,4 @@ AttentionMaskInterface.__getitem__ = get_mask_function
 PreTrainedModel.get_correct_attn_implementation = resolve
 PreTrainedModel.set_attn_implementation = set_attn_implementation
 if _paged.IS_SUPPORTED:
-    _paged.PagedAttentionCache.update = update
+    PagedAttentionCache.update = update

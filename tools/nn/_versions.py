@@ -13,6 +13,10 @@ def _release(version: str) -> list[int]:
     return [int(number) for number in re.findall(r"\d+", version)[:2]]
 
 
+def is_at_least(package: str, version: str) -> bool:
+    return _release(importlib.import_module(package).__version__) >= _release(version)
+
+
 def _require(package: str) -> None:
     lowest, beyond = RANGES[package]
     found = importlib.import_module(package).__version__

@@ -87,5 +87,5 @@ def test_a_fallback_gets_the_gathered_keys():
 def test_an_early_version_keeps_its_own_paged_attention(attention):
     stock = tiny("llama", attention)
     ours = converted(stock)
-    with one_warning("this version of transformers"):
+    with one_warning("attention runs on PyTorch's own operator"):
         assert tokens(ours) == one_by_one(stock)
