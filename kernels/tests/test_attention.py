@@ -121,6 +121,15 @@ def test_known_answers():
     assert (lse[0, 0, 128:256] == -np.inf).all()
 
 
+def test_a_struct_from_before_pages_is_read_no_further():
+    q, out = np.ones((2, 1, 1, 32, 4), np.float32)
+    args = abi.attention_args(q, q, q, out)
+    args.size, args.page_table.data = abi.AttentionArgs.page_table.offset, 64
+    out[:] = 0
+    assert LIBRARY.run(args) == abi.OK, LIBRARY.error
+    np.testing.assert_allclose(out, 1, rtol=1e-6)
+
+
 def test_nan_reaches_only_the_queries_that_see_it():
     q, k, v = np.ones((3, 1, 1, 64, 8), np.float32)
     k[0, 0, 40, 3] = np.nan

@@ -140,6 +140,7 @@ def test_errors(bench, program, flags, status, message):
         ("linear --m=3 --n=20 --k=9 --dtype=int8 --bias", {"dtype": "int8", "weight": "packed"}),
         ("pack_weight --n=20 --k=9 --dtype=bf16", {"n": 20, "dtype": "bf16"}),
         ("attention --seq=70 --dim=8 --window=5,0 --sparsity=0", {"window": "(5,0)"}),
+        ("attention --seq=1 --seq_kv=80 --dim=8 --dense --page_size=16", {"page_size": 16}),
         ("attention_backward --seq=70 --dim=8 --v_dim=4 --sparsity=0", {"d_v": 4}),
         ("select_blocks --seq=300 --dim=8 --block=32x32 --top_p=0.5", {"top_p": 0.5}),
     ],

@@ -222,7 +222,6 @@ Fields Attention::FormOf(const Args& args) {
   Fields form;
   if (args.align == KW_BOTTOM_RIGHT) form.Text("align", "bottom_right");
   if (args.softcap) form.Number("softcap", args.softcap);
-  if (args.page_table.data) form.Number("page_size", args.page_size);
   if (!args.window_left && !args.window_right) return form;
   const auto beside = [](int64_t side) { return side ? side - 1 : 1 << 26; };
   return form.Text("window", Join(beside(args.window_left), ",", beside(args.window_right)));

@@ -122,3 +122,15 @@ def test_the_library_says_whether_it_selects_blocks(monkeypatch):
     _first_use._verdicts.clear()
     monkeypatch.setattr(ops, "select_blocks", no_library)
     assert not _devices.selects_blocks(X.device)
+
+
+@pytest.mark.parametrize("option", ["page_table", "block_masks"])
+def test_an_option_is_used_only_if_the_kernel_heeds_it(option, monkeypatch):
+    def careless(q, **given):
+        table, masks = (given.get(name) for name in ("page_table", "block_masks"))
+        wrong = table.sort().values // 2 if masks is None else masks.mT
+        return ATTENTION(q, **given | {option: wrong})
+
+    assert _devices.lacks(option, X.bfloat16()) is None
+    monkeypatch.setattr(ops, "block_sparse_attention", careless)
+    assert f"differs from PyTorch on cpu with {option}" in _devices.lacks(option, X.half())
