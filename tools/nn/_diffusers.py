@@ -139,9 +139,8 @@ class _Attention(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
                 warn_once("top_p is left out of attention that is on a GPU, or whose mask has gaps")
             elif sparsity.steps.done >= sparsity.steps.dense:
                 options |= sparsity.blocks(q, k, **options)
-        return ops.block_sparse_attention(q, k, v, bias=bias, no_wait=True, **options).transpose(
-            1, 2
-        )  # type: ignore[attr-defined, unused-ignore]
+        out = ops.block_sparse_attention(q, k, v, bias=bias, no_wait=True, **options)  # type: ignore[attr-defined, unused-ignore]
+        return out.transpose(1, 2)
 
 
 def _padding(mask: Any, key: torch.Tensor) -> torch.Tensor | None:

@@ -37,9 +37,9 @@ def test_the_library_gets_the_callers_pointers_stream_and_memory(monkeypatch):
     q, v = (DeviceTensor(tensor.array[None, None]) for tensor in (a, b))
     options = (None, 128, None, False, "top_left", False, None, 0, None, None, None, None, "bnsd")
     with pytest.raises(RuntimeError, match=f"^block_sparse_attention: stand-in {got}$"):
-        native.block_sparse_attention(FRAMEWORK, 0x1234, q, q, v, *options, False)
+        native.block_sparse_attention(FRAMEWORK, 0x1234, q, q, v, *options, False, *[None] * 3)
     with pytest.raises(RuntimeError, match=f"{got}, and no wait$"):
-        native.block_sparse_attention(FRAMEWORK, 0x1234, q, q, v, *options, True)
+        native.block_sparse_attention(FRAMEWORK, 0x1234, q, q, v, *options, True, *[None] * 3)
 
 
 @pytest.mark.parametrize(
