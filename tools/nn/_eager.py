@@ -18,12 +18,10 @@ class _Layer:
     training = False
 
     def __init__(self, groups: int, sinks: torch.Tensor | None) -> None:
-        self.num_key_value_groups = groups
-        if sinks is not None:
-            self.sinks = sinks
+        self.num_key_value_groups, self.sinks = groups, sinks
 
     def __getattr__(self, name: str) -> None:
-        raise (AttributeError if name == "sinks" else LookupError)(name)
+        raise LookupError(name)
 
 
 @functools.cache

@@ -33,6 +33,7 @@ class StandIn(str, enum.Enum):
 
     SDPA = "sdpa"
     EAGER = "eager"
+    # The stock function drops a softcap, so the model's own `eager` is the one to equal.
     PAGED_EAGER = "paged|eager"
 
     def __eq__(self, other: object) -> bool:
@@ -79,10 +80,12 @@ def get_interface(self: Any, attn_implementation: Any, default: Any) -> Callable
         return functools.partial(like_sdpa, default) if stock is sdpa_attention_forward else stock
     # The bare name is left only in a part that no model has declared fit for `sdpa`.
     is_bare = attn_implementation == NAME and attn_implementation != "sdpa"
-    if attn_implementation is StandIn.EAGER or is_bare:
+    if (
+        attn_implementation is StandIn.EAGER
+        or attn_implementation is StandIn.PAGED_EAGER
+        or is_bare
+    ):
         return functools.partial(like_eager, _get_attention(self, "eager", default))
-    if attn_implementation is StandIn.PAGED_EAGER:
-        return functools.partial(like_eager, _get_attention(self, "paged|eager", default))
     return _get_attention(self, attn_implementation, default)  # type: ignore[no-any-return]
 
 

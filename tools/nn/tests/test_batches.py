@@ -47,7 +47,7 @@ def calls(monkeypatch):
     ("kind", "attention", "changes"),
     [
         ("llama", "sdpa", {}),
-        ("llama", "eager", {}),
+        ("gemma2", "eager", {}),
         ("phi", "sdpa", DECODER),
         ("gemma3_text", "sdpa", DECODER | {"sliding_window": 9, "layer_types": MIXED}),
         ("gpt_oss", "eager", DECODER | {"num_local_experts": 4, "sliding_window": 9}),
