@@ -18,6 +18,7 @@ _SOURCES = (
     *("*/families.yaml", "*/templates/*", "cpu/instruction_sets.bzl", "npu/include/*"),
     *("ops/*/*.yaml", "ops/*/*/families.yaml", "ops/*/*/*.j2", "ops/*/*.py", "ops/*/triton/*.py"),
     *("kernelworks.h", "python/*.h", "runtime/error.h", "runtime/formula.h", "runtime/view.h"),
+    "triton/host.py",
 )
 
 
@@ -57,7 +58,6 @@ class BazelHook(BuildHookInterface):  # type: ignore[misc]
         folders = {
             "//tools/ops:built": "ops",
             "//kernels:native": "native",
-            "//kernels/ops/attention:triton_instances": "native/kernels/ops/attention/triton",
             "@kernelworks_dlpack//:header": "native/dlpack",
         }
         config = ["--config=cpu"]
@@ -79,9 +79,7 @@ class BazelHook(BuildHookInterface):  # type: ignore[misc]
                     # Another repository's files are not always linked into the execution root.
                     base = Path(self._scratch.name, "bazel") if target.startswith("@") else root
                     copy = shutil.copy(base / path, self._scratch.name)
-                    os.chmod(
-                        copy, 0o644 if path.endswith((".h", ".json", ".py", ".pyi")) else 0o755
-                    )
+                    os.chmod(copy, 0o644 if path.endswith((".h", ".py", ".pyi")) else 0o755)
                     build_data["force_include"][copy] = f"kernelworks/{folder}/{Path(path).name}"
         except (OSError, subprocess.CalledProcessError):
             raise SystemExit(

@@ -13,6 +13,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 
+KERNELS = "l2_normalize.h", "l2_normalize.cuh", "l2_normalize_triton.py"
 _FMA = "squares[part] = Fma(value, value, squares[part]);"
 _STORE = "Store(out + first, count, Load(x + first, count) * scale);"
 # The file, its right and its wrong text, and what the test must say.
@@ -49,6 +50,12 @@ BUGS = {
         "__shared__ float sum; if (!threadIdx.x) sum = 0; __syncthreads(); "
         "atomicAdd(&sum, squares); const float scale = rsqrtf(sum",
         "emulated is wrong",
+    ),
+    "a load with no mask": (
+        "l2_normalize_triton.py",
+        "columns, columns < width, 0)",
+        "columns)",
+        "interpreted is wrong",
     ),
 }
 
@@ -90,7 +97,7 @@ def follow_tutorial(project: Path) -> None:
 def plant_bugs(project: Path) -> None:
     """The example becomes a second package of the tutorial's project."""
     (package := project / "other").mkdir()
-    for file in ("BUILD.bazel", "ops.yaml", "reference.py", "l2_normalize.h", "l2_normalize.cuh"):
+    for file in ("BUILD.bazel", "ops.yaml", "reference.py", *KERNELS):
         text = (ROOT / "examples" / file).read_text()
         (package / file).write_text(text.replace("acme", "other"))
     test = "./bazelw test //other:other_test"
@@ -99,7 +106,7 @@ def plant_bugs(project: Path) -> None:
         text = (package / file).read_text()
         (package / file).write_text(text.replace(right, wrong))
         printed = shell(f"{test}  # With {bug}", project, status=3)
-        subject = r"(gradients of |(cpu|cuda)_)l2_normalize"
+        subject = r"(gradients of |(cpu|cuda|triton)_)l2_normalize"
         if not re.search(rf"{subject}(?=.*{symptom}).* is wrong on stack=\d+ width=\d+", printed):
             sys.exit(f"{printed}\nIt did not name the kernel, the case and '{symptom}'.")
         (package / file).write_text(text)

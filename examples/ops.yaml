@@ -21,3 +21,8 @@ operators:
         axes: {threads: [128, 256]}
         grid: stack
         block: threads
+      - backend: triton
+        kernel: l2_normalize
+        source: l2_normalize_triton.py
+        axes: {block: [1024, 256], warps: 4}
+        grid: stack

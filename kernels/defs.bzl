@@ -6,7 +6,7 @@ load("//third_party/cuda:defs.bzl", "requires_cuda")
 load("//tools/catlass:defs.bzl", "generated_kernels")
 load(":cc.bzl", "kw_cc_library")
 
-_LIBRARIES = ["op", "cpu_headers", "cpu", "leaves", "leaves_simde", "cuda_host", "workload", "conformance"]
+_LIBRARIES = ["op", "cpu_headers", "cpu", "leaves", "leaves_simde", "cuda_host", "triton_host", "workload", "conformance"]
 
 # Each is a filegroup of every operation.
 _FILES = {
@@ -19,6 +19,7 @@ _FILES = {
     "schema": ["ops.yaml"],
     "small_kernels": ["cuda/*.cu.cc"],
     "sweep": ["sweep.py", "*_peers.py"],
+    "triton_sources": ["triton/*.py"],
     "triton_space": ["triton/library.yaml"],
 }
 
@@ -88,6 +89,7 @@ def operation(name, cpu_deps = [], cuda_deps = [], workload_deps = [], device_he
         target_compatible_with = requires_cuda(),
         deps = [":op", Label("//kernels/cuda:device")] + cuda_deps,
     )
+    library("triton_host", srcs = files("triton/*.cc"), hdrs = files("triton/*.h"), copts = ["-O1"], deps = [":op", Label("//kernels/triton:device")] if files("triton/*.h") else [])
     library("problem", srcs = files("problem*.cc", "reference.cc"), hdrs = files(*checking), deps = [":op", Label("//kernels/bench:harness")])
 
     # Neither is timed, and they compile sooner with less optimisation.

@@ -3,6 +3,8 @@
 load("@rules_python//python:defs.bzl", "py_binary", "py_test")
 load("//kernels/cuda:defs.bzl", "cuda_sources", "listed_cuda_kernels")
 load("//kernels/cuda/emulator:defs.bzl", "emulated_if_possible")
+load("//kernels/triton:defs.bzl", "triton_library")
+load("//third_party:triton.bzl", "if_triton")
 load("//third_party/cuda:defs.bzl", "CUDA_LABEL", "if_cuda", "requires_cuda")
 load("//tools:python.bzl", "py_command")
 load("//tools/codegen:defs.bzl", "dlpack_library")
@@ -17,7 +19,7 @@ def kernel_module(name, ops, srcs, py_srcs = [], deps = [], py_deps = [], copts 
       name: the name of the library and of its module.
       ops: the operator list, or a filegroup of several.
       srcs: the families' sources and what they include. A `.cu` or `.cuh` file adds the CUDA library,
-        and a `.cc` file is compiled once, as in dlpack_library.
+        a `.py` file the Triton library, and a `.cc` file is compiled once, as in dlpack_library.
       py_srcs: the Python files of references, peers and gradients.
       deps: C++ libraries that the CPU kernels need.
       py_deps: Python libraries, beyond NumPy.
@@ -26,12 +28,13 @@ def kernel_module(name, ops, srcs, py_srcs = [], deps = [], py_deps = [], copts 
       **kwargs: passed to py_library.
     """
     compiled = [file for file in srcs if file.endswith((".cc", ".cpp"))]
-    included = [file for file in srcs if file not in compiled]
+    in_triton = [file for file in srcs if file.endswith(".py")]
+    included = [file for file in srcs if file not in compiled + in_triton]
     has_cuda = any([file.endswith((".cu", ".cuh")) for file in srcs])
     selection = name + "_tuned_{device}.yaml"
 
-    def tuned(device):
-        return native.glob([selection.format(device = device)], allow_empty = True)
+    def tuned(*devices):
+        return native.glob([selection.format(device = device) for device in devices], allow_empty = True)
 
     kw_cc_library(name = name + "_srcs", textual_hdrs = included, deps = deps)
     files = cpu_sources(name + "_cpu_sources", 1, [ops], selections = tuned("cpu"))
@@ -40,7 +43,7 @@ def kernel_module(name, ops, srcs, py_srcs = [], deps = [], py_deps = [], copts 
 
     cuda = "lib{}_cuda.so".format(name)
     if has_cuda:
-        files = cuda_sources(name, "sm80", 1, [ops], selections = tuned("cuda"))
+        files = cuda_sources(name, "sm80", 1, [ops], selections = tuned("cuda"), other_archs = ["triton"])
         kw_shared_library(
             name = cuda,
             srcs = [files[0], listed_cuda_kernels(name + "_cuda_kernels", files, included)],
@@ -49,6 +52,10 @@ def kernel_module(name, ops, srcs, py_srcs = [], deps = [], py_deps = [], copts 
         )
         emulated_module(name, [ops], [name + "_srcs"])
     libraries = if_cuda([cuda]) if has_cuda else []
+    if in_triton:
+        triton_library(name, ops = [ops], selections = tuned("cuda", "rocm", "npu"), other_archs = ["sm80"])
+        native.genrule(name = name + "_host", srcs = [Label("//kernels/triton:host.py")], outs = [name + "_triton.py"], cmd = "cp $< $@")
+        libraries += in_triton + [name + "_host", "lib{}_triton.so".format(name)]
 
     dlpack_library(
         name = name,
@@ -62,7 +69,7 @@ def kernel_module(name, ops, srcs, py_srcs = [], deps = [], py_deps = [], copts 
         **kwargs
     )
     folder = native.package_name() + "/" if native.package_name() else ""
-    module_commands(name, (folder + name).replace("/", "."), ops, folder + selection, [name], has_cuda and ":lib" + name)
+    module_commands(name, (folder + name).replace("/", "."), ops, folder + selection, [name], has_cuda and ":lib" + name, has_triton = bool(in_triton))
     module_wheel(
         name = name + "_wheel",
         module = name,
@@ -90,7 +97,7 @@ def emulated_module(name, ops, deps):
         target_compatible_with = requires_cuda(),
     )
 
-def module_commands(name, module, ops, selection, deps, cuda = None, data = []):
+def module_commands(name, module, ops, selection, deps, cuda = None, data = [], has_triton = False):
     """`<name>_test`, `<name>_bench` and `<name>_tune`.
 
     Args:
@@ -101,6 +108,7 @@ def module_commands(name, module, ops, selection, deps, cuda = None, data = []):
       deps: the module's library.
       cuda: the label of its CUDA library, up to `_cuda.so`, if it has one.
       data: more files.
+      has_triton: whether its test needs Triton's interpreter.
     """
     for action, rule in [("test", py_test), ("bench", py_binary), ("tune", py_binary)]:
         libraries = ["_cuda.so"] + (["_emulated.so"] if action == "test" else [])
@@ -111,6 +119,6 @@ def module_commands(name, module, ops, selection, deps, cuda = None, data = []):
             subcommand = [action, module, selection, "$(rlocationpaths {})".format(ops)],
             files = [ops],
             data = data + [ops] + (if_cuda([cuda + suffix for suffix in libraries]) if cuda else []),
-            deps = deps + [Label("//tools/module:commands")],
+            deps = deps + [Label("//tools/module:commands")] + (if_triton([Label("@kernelworks_triton//triton")]) if has_triton and action == "test" else []),
             **({"env_inherit": ["KERNELWORKS_TORCH_PYTHON"]} if action == "test" else {})
         )

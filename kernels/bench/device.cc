@@ -64,7 +64,9 @@ std::vector<const Peer*> Device::Peers() const {
 }
 
 kw_launch Device::Launch(const char* kernel, int threads) const {
-  return {sizeof(kw_launch), kernel, threads, {}, stream_, nullptr, 0, 0};
+  // A program that cares for speed does not wait for the device to check its lists.
+  return {sizeof(kw_launch), kernel,  threads, {},
+          stream_,           nullptr, 0,       purpose != Purpose::kTesting};
 }
 
 double Device::Time(const std::function<void()>& work) const {

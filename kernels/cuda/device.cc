@@ -97,10 +97,12 @@ cudaStream_t ServiceStream() {
   return stream;
 }
 
-void RequireOnDevice(const char* name, const void* pointer) {
+void RequireOnDevice(const char* name, const void* pointer, const kw_launch& launch) {
   cudaPointerAttributes attributes;
   Check(cudaPointerGetAttributes(&attributes, pointer), "examining a pointer");
-  Require(attributes.type != cudaMemoryTypeUnregistered, name,
+  // Memory that a graph allocates is unknown until that graph has run.
+  const auto stream = static_cast<cudaStream_t>(launch.stream);
+  Require(attributes.type != cudaMemoryTypeUnregistered || IsCapturing(stream), name,
           ": the pointer is to host memory, and this library takes device pointers");
   const int current = CurrentDevice().ordinal;
   Require(attributes.type != cudaMemoryTypeDevice || attributes.device == current, name,
@@ -112,7 +114,7 @@ Workspace::Workspace(size_t bytes, const kw_launch& launch)
       owned_(bytes && !data_),
       stream_(static_cast<cudaStream_t>(launch.stream)) {
   if (!owned_) {
-    if (bytes) RequireOnDevice("workspace", data_);
+    if (bytes) RequireOnDevice("workspace", data_, launch);
     return;
   }
   Check(cudaMallocFromPoolAsync(&data_, bytes, PoolOf(CurrentDevice().ordinal), stream_),

@@ -33,7 +33,7 @@ bool IsCapturing(cudaStream_t stream);
 cudaStream_t ServiceStream();
 
 // A kernel that followed a host pointer would leave the whole process's context unusable.
-void RequireOnDevice(const char* name, const void* pointer);
+void RequireOnDevice(const char* name, const void* pointer, const kw_launch& launch);
 
 template <class Params>
 void Launch(const Entry<Params>& entry, int64_t blocks, const Params& params, cudaStream_t stream) {

@@ -4,19 +4,20 @@
 #include <cstdint>
 #include <ostream>
 
-// Enumerator, DLPack's number, name, PyTorch's dispatch key, usual dtype, and how its kernels are
-// reached. The name is also that of its back end, and of its module in PyTorch. The host is first.
-#define KW_DEVICES(ROW)                           \
-  ROW(kCpu, 1, "cpu", "CPU", "fp32", kHost)       \
-  ROW(kCuda, 2, "cuda", "CUDA", "bf16", kLibrary) \
-  ROW(kNpu, 0, "npu", "PrivateUse1", "bf16", kPython)
+// Enumerator, DLPack's number, name, PyTorch's dispatch key and its module there, usual dtype, and
+// how its kernels are reached. The host is first.
+#define KW_DEVICES(ROW)                                   \
+  ROW(kCpu, 1, "cpu", "CPU", "cpu", "fp32", kHost)        \
+  ROW(kCuda, 2, "cuda", "CUDA", "cuda", "bf16", kLibrary) \
+  ROW(kRocm, 10, "rocm", "CUDA", "cuda", "bf16", kTriton) \
+  ROW(kNpu, 12, "npu", "PrivateUse1", "npu", "bf16", kTriton)
 
 namespace kw::ops {
 
 enum class Reach {
   kHost,     // Linked in, on the host's memory.
-  kLibrary,  // libkernelworks_NAME.so, with a stream and memory of its own.
-  kPython,   // Launched from Python. No tensor of it comes here.
+  kLibrary,  // libkernelworks_NAME.so, and for what that lacks the next.
+  kTriton,   // libkernelworks_triton.so, whose kernels Python launches.
 };
 
 struct Device {
@@ -29,20 +30,24 @@ struct Device {
   int32_t index = 0;
 };
 
-// The name of the back end whose library serves a device, or null.
-inline const char* BackendOf(Device device) {
-#define KW_ROW(enumerator, number, name, key, dtype, reach) \
-  if (device.type == number && Reach::reach != Reach::kPython) return name;
+struct DeviceRow {
+  const char* name;  // Null for a device that is not in the table.
+  Reach reach;
+};
+
+inline DeviceRow RowOf(Device device) {
+#define KW_ROW(enumerator, number, name, key, module, dtype, reach) \
+  if (device.type == number) return {name, Reach::reach};
   KW_DEVICES(KW_ROW)
 #undef KW_ROW
-  return nullptr;
+  return {};
 }
 
 inline bool IsHost(Device device) { return device.type == Device{}.type; }
 
 inline std::ostream& operator<<(std::ostream& text, const Device& device) {
-  if (!BackendOf(device)) return text << "DLPack device type " << static_cast<int>(device.type);
-  text << BackendOf(device);
+  if (!RowOf(device).name) return text << "DLPack device type " << static_cast<int>(device.type);
+  text << RowOf(device).name;
   return IsHost(device) ? text : text << ':' << device.index;
 }
 

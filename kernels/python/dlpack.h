@@ -8,6 +8,7 @@
 namespace kw::ops {
 
 static_assert(int{Device::kCpu} == kDLCPU && int{Device::kCuda} == kDLCUDA);
+static_assert(int{Device::kRocm} == kDLROCM && int{Device::kNpu} == kDLExtDev);
 static_assert(DType::kBfloat16 == DType(kDLBfloat << 8 | 16));
 static_assert(DType::kFloat8E4M3 == DType(kDLFloat8_e4m3fn << 8 | 8));
 static_assert(DType::kFloat8E5M2 == DType(kDLFloat8_e5m2 << 8 | 8));
@@ -18,7 +19,8 @@ inline DType DTypeOf(DLDataType type) {
 
 inline Device DeviceOf(DLDevice device) {
   // Page-locked host memory has a device type of its own, and is read like any other.
-  if (device.device_type == kDLCPU || device.device_type == kDLCUDAHost) return {};
+  const DLDeviceType type = device.device_type;
+  if (type == kDLCPU || type == kDLCUDAHost || type == kDLROCMHost) return {};
   return {Device::Type(device.device_type), device.device_id};
 }
 

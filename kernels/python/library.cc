@@ -21,8 +21,8 @@ const bool kVerbose = Variable("KERNELWORKS_VERBOSE");
 // The module sets `place` as it is imported, and `bench op` the rest.
 struct Settings {
   LibraryPlace place;
-  std::string host_backend = BackendOf({});
-  bool records = false;
+  std::string host_backend = RowOf({}).name;
+  bool uses_triton = false, records = false;
   const char* latest_kernel = "";
 };
 
@@ -33,10 +33,6 @@ Settings& TheSettings() {
 
 const Library& Named(const std::string& backend) {
   return FindLibrary(backend, [] { return TheSettings().place; });
-}
-
-const Library& LibraryFor(Device device) {
-  return Named(IsHost(device) ? TheSettings().host_backend : BackendOf(device));
 }
 
 // Always the whole team: after a smaller one, OpenMP would end the threads that PyTorch wants next.
@@ -72,6 +68,9 @@ extern "C" KW_API void kw_serve_host_from(const char* backend) {
   TheSettings().host_backend = backend;
 }
 
+// Once Python has connected itself to that library.
+extern "C" KW_API void kw_use_triton() { TheSettings().uses_triton = true; }
+
 // Null past the last, or if there is no such library.
 extern "C" KW_API const char* kw_kernel_of(const char* backend, const char* operation,
                                            size_t index) {
@@ -94,8 +93,26 @@ extern "C" KW_API const char* kw_latest_kernel(bool records) {
 }
 
 Runner::Runner(const Launch& launch, const std::optional<std::string>& kernel, int64_t threads,
-               bool no_wait)
-    : library_(LibraryFor(launch.device)), scratch_(launch.scratch) {
+               bool no_wait, bool prefers_triton)
+    : scratch_(launch.scratch) {
+  const auto [name, reach] = RowOf(launch.device);
+  const bool names_triton = kernel && kernel->rfind("triton", 0) == 0;
+  if (reach == Reach::kHost) {
+    first_ = &Named(TheSettings().host_backend);
+  } else if (reach == Reach::kTriton || names_triton) {
+    if (!TheSettings().uses_triton) {
+      throw Error(KW_UNSUPPORTED, Join("its Triton kernels have never run on ", name,
+                                       ", so they wait for enable_triton()"));
+    }
+    first_ = &Named("triton");
+  } else if (kernel || !TheSettings().uses_triton) {
+    first_ = &Named(name);
+  } else {
+    // An installation may have no library of the device's own.
+    Guarded([&] { first_ = &Named(name); });
+    second_ = &Named("triton");
+    if (prefers_triton || !first_) std::swap(first_, second_);
+  }
   launch_.size = sizeof launch_;
   launch_.kernel = kernel ? kernel->c_str() : nullptr;
   launch_.threads = threads;
@@ -111,9 +128,23 @@ void Runner::Announce(const std::string& problem, const kw_plan& plan) {
   if (kVerbose) std::fprintf(stderr, "kernelworks: %s: %s\n", problem.c_str(), plan.kernel);
 }
 
-void Runner::Check(kw_status status) const {
+kw_plan Runner::PlanInEither(kw_operation operation, const void* args,
+                             const Library*& library) const {
+  kw_plan plan{};
+  plan.size = sizeof plan;
+  library = first_;
+  const kw_status status = first_->plan_run(operation, args, &launch_, &plan);
+  if (!second_ || (status != KW_UNSUPPORTED && status != KW_UNAVAILABLE)) {
+    return Check(*first_, status), plan;
+  }
+  library = second_;
+  if (second_->plan_run(operation, args, &launch_, &plan) == KW_OK) return plan;
+  throw Error(status, Join(first_->last_error(), "; and ", second_->last_error()));
+}
+
+void Runner::Check(const Library& library, kw_status status) {
   if (status == KW_OK) return;
-  std::string message = library_.last_error();
+  std::string message = library.last_error();
   // The operators cannot use the C ABI's name for this option: torch.compile has taken it.
   if (message.rfind("kernel:", 0) == 0) message.insert(message.find(':'), "_name");
   throw Error(status, message);

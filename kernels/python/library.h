@@ -13,17 +13,19 @@ namespace kw::ops {
 // Runs kernels with one call's options. Everything here throws kw::Error.
 class Runner {
  public:
-  // `launch` and `kernel` must outlive this.
+  // `launch` and `kernel` must outlive this. A device's own library comes before Triton's, unless
+  // the operation knows that it is the slower.
   Runner(const Launch& launch, const std::optional<std::string>& kernel, int64_t threads,
-         bool no_wait = false);
+         bool no_wait = false, bool prefers_triton = false);
 
   // `problem` is what KERNELWORKS_VERBOSE prints beside the kernel's name.
   template <class Args, class... Words>
   void Run(kw_operation operation, Args& args, const Words&... problem) const {
     SetSize(args);
     kw_launch launch = launch_;
+    const Library* library = first_;
     if (scratch_ || IsWatched()) {
-      const kw_plan plan = Plan(operation, args);
+      const kw_plan plan = PlanInEither(operation, &args, library);
       if (IsWatched()) Announce(Join(problem...), plan);
       launch.kernel = plan.kernel;  // So that the library does not choose again.
       // The framework's memory, unlike the library's own, puts no allocation in a captured graph.
@@ -32,16 +34,14 @@ class Runner {
         launch.workspace_bytes = plan.workspace_bytes;
       }
     }
-    Check(library_.run(operation, &args, &launch));
+    Check(*library, library->run(operation, &args, &launch));
   }
 
   template <class Args>
   kw_plan Plan(kw_operation operation, Args& args) const {
     SetSize(args);
-    kw_plan plan{};
-    plan.size = sizeof plan;
-    Check(library_.plan_run(operation, &args, &launch_, &plan));
-    return plan;
+    const Library* library;
+    return PlanInEither(operation, &args, library);
   }
 
  private:
@@ -52,9 +52,10 @@ class Runner {
   }
   static bool IsWatched();
   static void Announce(const std::string& problem, const kw_plan& plan);
-  void Check(kw_status status) const;
+  static void Check(const Library& library, kw_status status);
+  kw_plan PlanInEither(kw_operation operation, const void* args, const Library*& library) const;
 
-  const Library& library_;
+  const Library *first_ = nullptr, *second_ = nullptr;
   const std::function<void*(size_t)>& scratch_;
   kw_launch launch_{};
 };

@@ -37,7 +37,9 @@ class Reader {
         if (!elsewhere) rows_[number].push_back(std::move(read));
       }
       // One file serves all the libraries of a process, and each speaks only of its own rows.
-      const bool is_ours = (name.text.rfind("cpu_", 0) == 0) == !kw_backend()->device;
+      const auto begins = [&](const char* word) { return name.text.rfind(word, 0) == 0; };
+      const bool is_ours = begins("cpu_") == !kw_backend()->device &&
+                           begins("triton") == !std::strcmp(kw_backend()->name, "triton");
       if ((elsewhere || !kernel) && fields && is_ours && !is_built_in && !passed_over_++) {
         note_ = Join(file.PlaceOf(name), ": ",
                      elsewhere ? Join("it is for '", machine, "', and this is '", machine_, "'")

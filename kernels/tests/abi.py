@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 OK, INVALID_ARGUMENT, UNSUPPORTED = range(3)
-GEMM, ATTENTION = range(2)
+GEMM, ATTENTION, ATTENTION_BACKWARD = range(3)
 DTYPES = {"fp32": np.float32, "fp16": np.float16, "bf16": np.uint16}
 EPSILON = {"fp32": 2.0**-24, "fp16": 2.0**-11, "bf16": 2.0**-8}
 

@@ -24,7 +24,7 @@ const std::vector<bench::Flag> kFlags = {
 // The refusals that are about the machine, and not about the arguments.
 constexpr const char* kAbsentHardware[] = {"lacks its instruction set",
                                            "KERNELWORKS_MAX_ISA rules out", "need a GPU of",
-                                           "too little shared memory"};
+                                           "too little shared memory", "for another chip"};
 
 struct Skip {
   std::string reason;

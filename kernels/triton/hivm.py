@@ -12,6 +12,7 @@ from triton._C.libtriton import ir
 from triton.backends.compiler import GPUTarget
 from triton.compiler.compiler import ASTSource, make_backend
 
+CHIPS = {"triton910b": "Ascend910B2", "triton950": "Ascend950PR_9589"}
 # By the compiler's names for their address spaces.
 MEMORIES = {"ub": "UB", "cbuf": "L1", "cc": "L0C"}
 
@@ -32,13 +33,17 @@ class Module:
     text: str
 
     @property
+    def multiplies(self) -> bool:
+        return "address_space<cbuf>" in self.text
+
+    @property
     def is_double_buffered(self) -> bool:
         """Whether a loop takes turns between two buffers of L1."""
         return bool(re.search(r"arith\.select .*address_space<cbuf>", self.text))
 
 
 def lower(
-    kernel: Any, signature: Mapping[str, str], constants: Mapping[str, int], chip: str
+    kernel: Any, signature: Mapping[str, str], constants: Mapping[str, int | None], chip: str
 ) -> str:
     """The first two stages of triton.compile, which itself would ask a device for its name."""
     backend = make_backend(GPUTarget("npu", chip, 0))

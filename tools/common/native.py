@@ -13,12 +13,16 @@ SOURCES = (_PACKAGE / "native" if IS_INSTALLED else _PACKAGE.parent) / "kernels"
 # The libraries and the benchmarks.
 BINARIES = SOURCES.parent if IS_INSTALLED else SOURCES
 
+# The back end that serves every device but the host.
+TRITON = "triton"
+
 
 class Device(NamedTuple):
     """A row of kernels/python/devices.h, which explains it."""
 
     name: str
     torch_key: str
+    torch_module: str
     usual_dtype: str
     reach: str
 
@@ -27,13 +31,14 @@ class Device(NamedTuple):
         return self.reach == "Host"
 
     @property
-    def has_library(self) -> bool:
-        return self.reach != "Python"
+    def backend(self) -> str:
+        """The one whose library it tries first."""
+        return TRITON if self.reach == "Triton" else self.name
 
 
 def devices() -> dict[str, Device]:
     table = (SOURCES / "python/devices.h").read_text(encoding="utf-8")
-    rows = re.findall(r'ROW\(k\w+, \d+, "(\w+)", "(\w+)", "(\w+)", k(\w+)\)', table)
+    rows = re.findall(r'ROW\(k\w+, \d+, "(\w+)", "(\w+)", "(\w+)", "(\w+)", k(\w+)\)', table)
     return {row[0]: Device(*row) for row in rows}
 
 

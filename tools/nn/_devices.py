@@ -7,13 +7,21 @@ import torch
 from torch.fx.experimental.symbolic_shapes import guard_scalar
 
 from ..common.native import abi_limit, devices
-from ._first_use import ask, attention_refusal, check, option_refusal, selection_refusal
+from ._first_use import (
+    ask,
+    attention_refusal,
+    check,
+    decoding_refusal,
+    option_refusal,
+    selection_refusal,
+)
 
 Operator = Literal["linear", "attention"]
 
 _FLOATS = (torch.float32, torch.float16, torch.bfloat16)
 _MAX_HEAD_SIZE = abi_limit("MAX_HEAD_SIZE")
 _VECTOR_BYTES = 16
+_DECODED_QUERIES = 4
 
 
 def obstacle(
@@ -41,7 +49,7 @@ def obstacle(
         return found
     if DEVICES[kind].has_run:
         return None
-    return _unproven_obstacle(operator, dtype, operands, bias is not None)
+    return _unproven_obstacle(operator, dtype, operands, bias)
 
 
 def _tensor_obstacle(tensor: torch.Tensor, dtypes: tuple[torch.dtype, ...]) -> str | None:
@@ -76,11 +84,12 @@ def needs_gradient(*tensors: torch.Tensor) -> bool:
 
 
 def _unproven_obstacle(
-    operator: Operator, dtype: torch.dtype, operands: tuple[torch.Tensor, ...], has_bias: bool
+    operator: Operator,
+    dtype: torch.dtype,
+    operands: tuple[torch.Tensor, ...],
+    bias: torch.Tensor | None,
 ) -> str | None:
     device = operands[0].device
-    if torch.version.hip:
-        return "a GPU that is not NVIDIA's"
     # Our fp32 GEMM there has one tile, made for large products, and has never been timed.
     if dtype is torch.float32 and device.type != "cpu":
         return f"float32 on {device.type}"
@@ -90,8 +99,13 @@ def _unproven_obstacle(
         # torch.compile may have kept the sizes symbolic.
         head_size, value_size = guard_scalar(q.shape[-1]), guard_scalar(v.shape[-1])
         is_aligned = _is_aligned(q) and _is_aligned(k) and _is_aligned(v)
-        traits = has_bias, needs_gradient(q, k, v), is_aligned
+        bias_step = 0 if bias is None else 1 if bias.shape[-1] > 1 == bias.stride(-1) else 2
+        traits = bias_step, needs_gradient(q, k, v), is_aligned
         if found := ask(attention_refusal, device, dtype, head_size, value_size, *traits):
+            return found  # type: ignore[no-any-return]
+        if q.shape[-2] <= _DECODED_QUERIES and (
+            found := ask(decoding_refusal, device, dtype, head_size)
+        ):
             return found  # type: ignore[no-any-return]
     return ask(check, device, operator, dtype, head_size)  # type: ignore[no-any-return]
 
@@ -124,7 +138,6 @@ class Device:
 
 
 DEVICES = {
-    name: Device(has_run=row.is_host, mask_strip=64 if row.is_host else 2048)
-    for name, row in devices().items()
-    if row.has_library
+    row.torch_module: Device(has_run=row.is_host, mask_strip=64 if row.is_host else 2048)
+    for row in devices().values()
 }

@@ -1,11 +1,13 @@
 """Once in a process: asks a device's library what it takes, and checks it against PyTorch."""
 
+import ctypes
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
 
 from .. import ops
+from ..ops import _triton
 from . import _reference
 
 operators: Any = ops
@@ -27,7 +29,7 @@ def is_capturing(device: torch.device) -> bool:
 
 
 def _ask(question: Callable[..., str | None], device: torch.device, *about: object) -> str | None:
-    key = question, device, *about
+    key = question, device, bool(_triton.connection), *about
     if key not in _verdicts:
         if is_capturing(device):
             return "a first call inside a captured graph, where the kernels cannot be checked"
@@ -54,21 +56,38 @@ def attention_refusal(
     dtype: torch.dtype,
     head_size: int,
     value_size: int,
-    has_bias: bool,
+    bias_step: int,
     trains: bool,
     is_aligned: bool,
-) -> None:
-    """Makes a tiny call of that kind, which raises the library's own reason if it has one."""
-    skipped = 0 if is_aligned else 1
-    q, v = (
-        torch.zeros(1, 1, 2, skipped + size, dtype=dtype, device=device, requires_grad=trains)[
-            ..., skipped:
-        ]
-        for size in (head_size, value_size)
-    )
-    out = operators.block_sparse_attention(q, q, v, bias=q.new_zeros(2, 2) if has_bias else None)
+) -> str | None:
+    """Makes a small call of that kind, which raises the library's own reason if it has one.
+
+    `bias_step` is 0 with no bias, and else 1 if its last axis is contiguous.
+    """
+    skipped, tokens = int(not is_aligned), 40
+    shapes = [(1, 2, tokens, skipped + size) for size in (head_size, head_size, value_size)]
+    *inputs, bias = (x.to(device, dtype) for x in _reference.noise(*shapes, (tokens, 2 * tokens)))
+    q, k, v = (x.requires_grad_(trains)[..., skipped:] for x in inputs)
+    bias = bias[:, ::bias_step][:, :tokens] if bias_step else bias.new_zeros(())
+    out = operators.block_sparse_attention(q, k, v, scale=0.1, bias=bias if bias_step else None)
+    exact = _reference.attention(q, k, v, 0.1, bias, None)[0].transpose(1, 2)
+    pairs = [(out, exact)]
     if trains:
-        torch.autograd.grad(out.sum(), (q, v))
+        ours, theirs = (torch.autograd.grad(x.square().sum(), (q, k, v)) for x in (out, exact))
+        pairs += zip(ours, theirs, strict=True)
+    if all(_reference.agrees(x.flatten().float(), y.flatten().float(), _ALLOWED) for x, y in pairs):
+        return None
+    return f"a kernel that differs from PyTorch on {device} in {dtype}"
+
+
+def decoding_refusal(device: torch.device, dtype: torch.dtype, head_size: int) -> str | None:
+    """A kernel that does not split the keys would leave most of the device idle."""
+    q = torch.zeros(1, 1, 1, head_size, dtype=dtype, device=device)
+    latest_kernel = operators._library["kw_latest_kernel"]
+    latest_kernel.restype = ctypes.c_char_p
+    latest_kernel(True)
+    operators.block_sparse_attention(q, q, q)
+    return None if b"_decode_" in latest_kernel(False) else f"decoding on {device.type}"
 
 
 def selection_refusal(device: torch.device) -> None:

@@ -17,9 +17,10 @@ except ModuleNotFoundError as error:
 
 from ._index_lists import index_list_from_mask as index_list_from_mask
 from ._index_lists import random_index_list as random_index_list
-from ._npu import enable_npu as enable_npu
 from ._quantized import dequantize_weight as dequantize_weight
 from ._quantized import pack_quantized as pack_quantized
 from ._quantized import quantize_weight as quantize_weight
+from ._triton import enable_npu as enable_npu
+from ._triton import enable_triton as enable_triton
 
 _library.kw_look_for_libraries_at(bytes(_BINARIES), b"kernelworks")

@@ -1,5 +1,5 @@
-"""Makes the Python files of each operation's folder importable, as this module's submodules."""
+"""Makes the operations' Python files, and Triton's host, importable as this module's submodules."""
 
 from ..common.native import SOURCES
 
-__path__ = [str(SOURCES / "ops")]
+__path__ = [str(SOURCES / "ops"), str(SOURCES / "triton")]

@@ -11,14 +11,14 @@ for file; do
   case /$file in
     */licenses/*) to=LICENSE.${file##*/} ;;
     */worker.py | */torch_peers.py) to=${file##*/} ;;
-    */kernels/ops/* | */kernels/python/* | */kernelworks.h) to=kernelworks/native/kernels/${file##*kernels/} ;;
+    */kernels/ops/* | */kernels/python/* | */kernels/triton/* | */kernelworks.h) to=kernelworks/native/kernels/${file##*kernels/} ;;
     */tools/*) to=kernelworks/${file##*tools/} ;;
     *) to=${file##*/} ;;
   esac
   install -D -m 755 "$file" "$root/$to"
 done
 # Where the package looks for it, and where a C program would.
-ln -s ../../libkernelworks_cuda.so "$root/kernelworks/native"
+ln -s ../../libkernelworks_cuda.so ../../libkernelworks_triton.so "$root/kernelworks/native"
 ln -s kernelworks/native/kernels/kernelworks.h "$root"
 
 tar --create --sort=name --format=gnu --mtime=@0 --owner=0 --group=0 --numeric-owner --mode=755 \

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Tests the CUDA library on this host's GPU, then times it. See docs/gpu.md.
+# Tests the CUDA and Triton libraries on this host's GPU, then times them. See docs/gpu.md.
 # Exits 0 if all went well, 1 if anything failed, and 3 if there is no GPU.
 set -u
 
@@ -32,10 +32,12 @@ files=$work/files
 if [ -z "$emulator" ]; then
   programs=$here conformance=$here/conformance device=cuda size=
   sanitizer=$(PATH=$PATH:/usr/local/cuda/bin command -v compute-sanitizer)
+  triton_cases="ragged grouped causal late_nan padded long_sparse pages block_masks split group_"
   products="4096x4096x4096 8192x8192x8192 1024x1024x1024 16x4096x4096"
   attention="--heads=16 --seq=16384" framed="--seq=118806"
 else
   programs=$emulator conformance=$emulator/conformance_emulated device=cpu size=--small sanitizer=
+  triton_cases=negative_scale
   products=32x32x32 attention="--heads=1 --seq=256 --repetitions=1" framed=$attention
   export KERNELWORKS_CUDA_LIBRARY="$emulator/libemulated.so" LD_LIBRARY_PATH="$emulator"
 fi
@@ -48,7 +50,7 @@ phase() {
   deadline=$((start + seconds * $2 / 100))
 }
 
-record() { printf '%-66s %-7s %4s s\n' "$1" "$2" "$3" >>"$work/rows"; }
+record() { printf '%-78s %-7s %4s s\n' "$1" "$2" "$3" >>"$work/rows"; }
 
 # Runs a command in a process of its own, so that a fault or a hang there costs no other result.
 # Status 3 means that it lacks hardware or a package.
@@ -101,27 +103,42 @@ interrupt() {
 }
 trap interrupt INT TERM HUP
 
+# An AMD GPU has only Triton's kernels. In a rehearsal, its interpreter takes those of sm90.
 kernels=$(timeout 60 "$conformance" --backend=cuda --list 2>"$files/tests.log")
 status=$?
-if [ $status != 0 ]; then
+host="$here/kernelworks/native/kernels/triton/host.py"
+[ -z "$emulator" ] || export TRITON_INTERPRET=1
+chip=$(timeout 60 "$python" "$host" 2>"$files/triton.log") && chip=${chip:-sm90}
+if [ $status != 0 ] && { [ $status != 3 ] || [ -z "$chip" ]; }; then
   cat "$files/tests.log" >&2
   [ $status = 3 ] && echo "SKIP the benchmarks: there is no GPU to time" && finish 3
   record tests FAIL 0
   finish 1
 fi
-timeout 10 nvidia-smi >"$files/machine.txt" 2>&1
+[ -n "$chip" ] || echo "SKIP Triton: $(tail -n 1 "$files/triton.log")"
+in_triton=$([ -z "$chip" ] || "$python" "$host" "$here/conformance" --backend=triton --list |
+  grep -e "_${chip}_bf16_d128_" -e "_${chip}_fp16_d64_")
+[ -n "$kernels" ] || sanitizer= products=
+{ timeout 10 nvidia-smi || timeout 10 rocm-smi; } >"$files/machine.txt" 2>&1
 
 # The references are computed on the host, so several kernels are tested at once.
 phase "Conformance, a process for each kernel" 35
 lanes=$(($(nproc) < 12 ? $(nproc) : 12))
 for lane in $(seq "$lanes"); do
-  for kernel in $(echo "$kernels" | awk "NR % $lanes == $lane - 1"); do
-    group "test_$kernel" "$conformance" --backend=cuda $size "--only=$kernel/"
+  for kernel in $(printf '%s\n' $in_triton $kernels | awk "NR % $lanes == $lane - 1"); do
+    case $kernel in
+      # Triton compiles anew for each set of options, so it gets only the fixed cases.
+      triton*) group "test_$kernel" "$python" "$host" "$here/conformance" --backend=triton $size \
+        "--only=$(printf "$kernel/%s\n" $triton_cases | paste -sd,)" ;;
+      *) group "test_$kernel" "$conformance" --backend=cuda $size "--only=$kernel/" ;;
+    esac
   done &
 done
 wait
 cat "$files"/test_*.log >"$files/tests.log"
 grep -q '^test_.* PASS ' "$work/rows" || record tests FAIL 0
+
+unset TRITON_INTERPRET
 
 phase compute-sanitizer 48
 for tool in memcheck racecheck synccheck; do
@@ -135,7 +152,8 @@ phase PyTorch 62
 "$python" -c "import torch; assert '$device' == 'cpu' or torch.cuda.is_available()" \
   >"$files/torch.log" 2>&1 || python=
 [ -n "$python" ] || echo "SKIP PyTorch: set PYTHON to an interpreter whose PyTorch sees the GPU"
-for check in autocast backward compile graph_replay layers new_thread side_stream; do
+for check in ${chip:+triton} ${kernels:+autocast backward compile graph_replay layers new_thread \
+  side_stream small_operators}; do
   [ -n "$python" ] || { record "torch_$check" SKIP 0; continue; }
   group "torch_$check" "$python" "$here/torch_checks.py" $device $check &
 done
@@ -155,12 +173,12 @@ bench() {
 
 phase Timings 97
 # A kernel that has just faulted would take its rivals' timings with it.
-sound=$(awk '/^test_.*attention_bf16_d128.* PASS / { print substr($1, 6) }' "$work/rows" | sort)
-if [ -n "$python" ]; then
-  group attention_peers "$python" "$here/timings.py" attention $device "$files/peers.json" $sound
-else
-  record attention_peers SKIP 0
-fi
+sound=$(awk '/^test_.*attention_([a-z]+[0-9][0-9a]+_)?bf16_d128.* PASS / { print substr($1, 6) }' "$work/rows" | sort)
+for task in forward ${chip:+decode backward}; do
+  [ -n "$python" ] || { record "attention_$task" SKIP 0; continue; }
+  group "attention_$task" "$python" "$here/timings.py" attention $device "$files/peers_$task.json" \
+    $([ $task != forward ] || echo $sound)
+done
 for product in $products; do
   m=${product%%x*} n=${product##*x}
   for layout in row column; do
@@ -168,9 +186,11 @@ for product in $products; do
       --kernels=bf16_row_$layout --output="$files/gemm_${m}_$layout.csv"
   done
 done
-bench attention attention_bench $attention --frame=none --sparsity=0,0.5,0.9 \
-  ${sound:+--kernels=$(echo $sound | tr ' ' ,)}
-bench attention_framed attention_bench $framed --sparsity=0,0.5,0.9
+if [ -n "$kernels" ]; then
+  sound=$(echo "$sound" | grep -v triton | paste -sd,)
+  bench attention attention_bench $attention --frame=none --sparsity=0,0.5,0.9 ${sound:+--kernels=$sound}
+  bench attention_framed attention_bench $framed --sparsity=0,0.5,0.9
+fi
 [ -z "$python" ] || "$python" "$here/timings.py" ratios "$files" >"$files/ratios.txt" ||
   record ratios FAIL 0
 finish 0

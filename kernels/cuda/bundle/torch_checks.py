@@ -156,6 +156,40 @@ def layers(_kernel: str | None) -> None:
         )
 
 
+def against_the_cpu(
+    function: Callable[..., Any], *shapes: tuple[int, ...], trains: bool = True
+) -> None:
+    """A function's result and gradients, against those of our CPU kernels in float32."""
+    given = [random(*shape).requires_grad_(trains) for shape in shapes]
+    exact = [tensor.detach().cpu().float().requires_grad_() for tensor in given]
+    found, wanted = function(*given), function(*exact)
+    assert_near(found.detach().cpu(), wanted.detach())
+    if trains:
+        slope = random(*found.shape)
+        theirs = torch.autograd.grad(wanted, exact, slope.cpu().float())
+        for ours, expected in zip(torch.autograd.grad(found, given, slope), theirs, strict=True):
+            assert_near(ours.cpu(), expected)
+
+
+def small_operators(_kernel: str | None) -> None:
+    against_the_cpu(ops.rms_norm, (70, 4100), (4100,))
+    against_the_cpu(ops.rotary_embedding, (2, 3, 70, 128), (2, 70, 64), (2, 70, 64))
+    against_the_cpu(ops.gated_activation, (70, 4100), (70, 4100))
+
+
+def triton(_kernel: str | None) -> None:
+    """Training and decoding, which only Triton's kernels do on a GPU."""
+    if DEVICE == "cuda":
+        ops.enable_triton()
+
+    def attend(*qkv: torch.Tensor) -> Any:
+        return ops.block_sparse_attention(*qkv, causal=True, causal_align="bottom_right")
+
+    keys = 2, HEADS, 5 * TOKENS, HEAD_SIZE
+    against_the_cpu(attend, (2, 2 * HEADS, TOKENS, HEAD_SIZE), keys, keys)
+    against_the_cpu(attend, (2, 4 * HEADS, 1, HEAD_SIZE), keys, keys, trains=False)
+
+
 # The first kind also runs with the Hopper kernel by name, where there is one.
 WITH_ATTENTION: dict[str, Callable[[str | None], None]] = {
     "autocast": autocast,
@@ -164,7 +198,9 @@ WITH_ATTENTION: dict[str, Callable[[str | None], None]] = {
     "new_thread": new_thread,
     "side_stream": side_stream,
 }
-CHECKS = WITH_ATTENTION | {"backward": backward, "layers": layers}
+CHECKS = WITH_ATTENTION | {
+    check.__name__: check for check in (backward, layers, small_operators, triton)
+}
 
 
 def main(name: str) -> None:

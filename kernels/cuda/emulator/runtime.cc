@@ -146,7 +146,8 @@ cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes, const vo
   const auto below = allocations.lower_bound(address);
   const bool inside = below != allocations.end() && address < below->first + below->second;
   *attributes = {};
-  attributes->type = inside ? cudaMemoryTypeDevice : cudaMemoryTypeUnregistered;
+  // As if the graph that is being captured had allocated it.
+  attributes->type = inside && !capturing ? cudaMemoryTypeDevice : cudaMemoryTypeUnregistered;
   return cudaSuccess;
 }
 

@@ -70,7 +70,7 @@ _AWAIT_V = "ptx::Wait(shared().v_full[at.stage], at.phase)"
 _WEIGH = "band_.Weigh(scores_)"
 
 SM90_BUGS = {
-    "wrong_phase": Bug("group ^ 1", "group & 0", "many_tiles", _DEADLOCK, "; more"),
+    "wrong_phase": Bug("group ^ 1", "group & 0", "many_tiles", _DEADLOCK, "; AwaitKeys"),
     "arrival_missing": Bug("ArriveAsWarp(s.q_free)", NOTHING, "no_keys", _DEADLOCK),
     "too_many_bytes": Bug("sizeof panels", "sizeof panels + 16", "no_keys", _DEADLOCK),
     "too_few_bytes": Bug(
@@ -100,7 +100,7 @@ SM90_BUGS = {
         NOTHING,
         "padded_keys",
         "wgmma reads what a thread wrote, with no proxy fence between",
-        ";\n        ptx::SyncWarp",
+        ";\n    ptx::SyncWarp",
     ),
     "values_untrimmed": Bug("keys.size() < kKeys", "false", "padded_keys", "FAIL"),
     "no_map": Bug(

@@ -65,6 +65,28 @@ def test_the_script_runs_every_group_and_names_those_that_fail(
     assert "--tool memcheck" in archived(tmp_path / "my results", "sanitizer_memcheck.log")
 
 
+def test_on_an_amd_gpu_it_runs_tritons_groups_alone(bundle, tmp_path):
+    environment = script_among(bundle, tmp_path)
+    (tmp_path / "conformance").write_text("#!/bin/sh\nexit 3")
+    ours, other = (f"triton_attention_{chip}_bf16_d128_128x64" for chip in ("gfx942", "sm90"))
+    (python := tmp_path / "python").write_text(f"""#!/bin/sh
+case "$*" in
+  *host.py) echo gfx942 ;;
+  *--list) printf '{ours}\\n{other}\\n' ;;
+  *) echo "$@" ;;
+esac
+""")
+    python.chmod(0o755)
+    done = run(tmp_path / "run.sh", "out", cwd=tmp_path, **environment | {"PYTHON": str(python)})
+    assert done.returncode == 0, done.stdout
+    assert {name for name, verdict in table(tmp_path / "out").items() if verdict == "PASS"} == {
+        f"test_{ours}",
+        "torch_triton",
+        *(f"attention_{task}" for task in ("forward", "decode", "backward")),
+    }
+    assert ours in archived(tmp_path / "out", "attention_forward.log")
+
+
 def test_an_interrupted_run_keeps_what_it_has(bundle, tmp_path):
     stop = f"kill $(cat '{tmp_path}/pid'); sleep 600"
     environment = script_among(bundle, tmp_path, gemm_bench=stop)

@@ -84,6 +84,12 @@ def test_every_architecture_has_code_of_its_own_with_no_spills(family):
         assert set(stacks.values()) == {"0"}, arch
 
 
+def test_a_kernel_that_trades_registers_starts_with_those_that_it_trades():
+    """56 + 2 * 224 is 3 * 168. With fewer, setmaxnreg would wait for good."""
+    usage = re.findall(r"Function (\S+):\s+REG:(\d+)", cuobjdump("-res-usage"))
+    assert set(of_family(usage, "sm90_attention").values()) == {"168"}
+
+
 @pytest.mark.parametrize("family", ["sm90_attention", "sm90_gemm"])
 def test_ptxas_did_not_serialise_wgmma(family):
     """Where it warns that it has, every product ends a group (gsb0), and is waited for."""

@@ -1,6 +1,7 @@
 // Attention, its backward, and the choice of its blocks.
 #include <cmath>
 
+#include "kernels/ops/attention/op.h"
 #include "kernels/ops/attention/pattern.h"
 #include "kernels/python/library.h"
 #include "tools/ops/_operators.h"
@@ -161,7 +162,9 @@ kw_attention_forward_args Forward(const Call& call) {
 
 void Attention(const Launch& launch, const block_sparse_attention_call& call) {
   auto args = Forward(call);
-  Runner(launch, call.kernel_name, call.threads, call.no_wait)
+  // On a device, only Triton's kernels split the keys.
+  const bool decodes = args.s_q <= kw::Attention::kDecodedQueries;
+  Runner(launch, call.kernel_name, call.threads, call.no_wait, decodes)
       .Run(KW_ATTENTION, args, "s_q=", args.s_q, " s_kv=", args.s_kv);
 }
 
@@ -175,7 +178,7 @@ void AttentionBackward(const Launch& launch, const block_sparse_attention_backwa
   args.d_q = axes.View(call.d_q);
   args.d_k = axes.View(call.d_k);
   args.d_v = axes.View(call.d_v);
-  Runner(launch, call.kernel_name, call.threads)
+  Runner(launch, call.kernel_name, call.threads, call.no_wait)
       .Run(KW_ATTENTION_BACKWARD, args, "s_q=", forward.s_q, " s_kv=", forward.s_kv);
 }
 

@@ -207,6 +207,30 @@ void Attention::CheckContents(const Args& args) {
   }
 }
 
+void Attention::CheckContents(Args args,
+                              const std::function<void(void*, const void*, size_t)>& read) {
+  if (IsEmpty(args)) return;
+  std::vector<std::vector<char>> copies;
+  const auto bring = [&](kw_array& array, int64_t heads, int64_t rows, int64_t columns) {
+    if (!array.data || columns == 0) return;
+    int64_t lowest = 0, highest = 0;
+    for (const int64_t reach :
+         {(args.batch - 1) * array.batch_stride, (heads - 1) * array.head_stride,
+          (rows - 1) * array.row_stride, (columns - 1) * array.column_stride}) {
+      (reach < 0 ? lowest : highest) += reach * SizeOf(array.dtype);
+    }
+    std::vector<char>& copy = copies.emplace_back(highest - lowest + SizeOf(array.dtype));
+    read(copy.data(), static_cast<const char*>(array.data) + lowest, copy.size());
+    array.data = copy.data() - lowest;
+  };
+  const int64_t rows = args.sabi.data ? CeilDiv(args.s_q, args.block_q) : 0;
+  bring(args.sabi, args.heads, rows, args.sabi_width);
+  bring(args.mask_index, args.heads, rows, args.sabi_width);
+  bring(args.key_range, 1, args.s_q, 2);
+  bring(args.page_table, 1, 1, args.page_table.data ? args.s_kv / args.page_size : 0);
+  CheckContents(args);
+}
+
 Fields Attention::CaseOf(const Args& args) {
   Fields fields;
   fields.Number("b", args.batch).Number("h", args.heads).Number("kv_heads", args.kv_heads);

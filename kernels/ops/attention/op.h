@@ -8,6 +8,7 @@ namespace kw {
 struct Attention : Operation {
   static constexpr kw_operation kId = KW_ATTENTION;
   static constexpr char kName[] = "attention";
+  static constexpr int64_t kDecodedQueries = 4;  // With so few, a call is a decoding step.
   using Args = kw_attention_forward_args;
   static constexpr Option<Args> kOptions[] = {
       {"causal", [](const Args& args) { return args.causal != 0; }},
@@ -31,6 +32,8 @@ struct Attention : Operation {
 
   // The values in sabi, key_range, page_table and mask_index, which must be in the host's memory.
   static void CheckContents(const Args& args);
+  // The same of a device's, which read(to, from, bytes) brings here.
+  static void CheckContents(Args args, const std::function<void(void*, const void*, size_t)>& read);
 };
 
 struct AttentionBackward : Operation {

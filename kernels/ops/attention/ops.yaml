@@ -31,7 +31,7 @@ operators:
       `kv_heads` must divide `heads`. `return_lse` adds the log of each softmax's denominator.
       A query with no key gets 0, and -inf. `kernel_name` and `threads` are as in `matmul`.
 
-      On CUDA, checking `sabi` and `key_range` waits for the GPU. `no_wait` skips that: a bad range
+      On a device, checking `sabi` and `key_range` waits for it. `no_wait` skips that: a bad range
       is then clamped, and a row of `sabi` ends at its first bad entry.
     tensors:
       q: &q
@@ -80,7 +80,7 @@ operators:
         shape: (batch, heads, s_q)
         dtype: float32
         when: return_lse
-    dispatch: {cpu: Attention, cuda: Attention}
+    dispatch: {cpu: Attention, cuda: Attention, rocm: Attention, npu: Attention}
     struct: true
     backward: {operator: block_sparse_attention_backward, without: [kernel_name]}
     autocast: always
@@ -91,7 +91,7 @@ operators:
       float? scale=None, bool causal=False, str causal_align="top_left", str? kernel_name=None,
       int threads=0, Tensor? key_range=None, int?[]? window=None, Tensor? bias=None,
       float? softcap=None, str layout="bnsd", Tensor? mask_index=None, Tensor? block_masks=None,
-      Tensor? page_table=None) -> (Tensor d_q, Tensor d_k, Tensor d_v)
+      Tensor? page_table=None, bool no_wait=False) -> (Tensor d_q, Tensor d_k, Tensor d_v)
     doc: |
       The gradients of `block_sparse_attention`, from those of its `out` and `lse`.
 
@@ -114,7 +114,8 @@ operators:
       d_q: {shape: *q_shape, dtype: q}
       d_k: {shape: *k_shape, dtype: q}
       d_v: {shape: *v_shape, dtype: q}
-    dispatch: {cpu: AttentionBackward, cuda: AttentionBackward}
+    dispatch:
+      {cpu: AttentionBackward, cuda: AttentionBackward, rocm: AttentionBackward, npu: AttentionBackward}
     struct: true
 
   - func: >-

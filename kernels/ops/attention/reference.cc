@@ -106,7 +106,7 @@ class RowSum {
     for (size_t j = 0; j < values_.size(); ++j) {
       const double value = ValueAt(rows, row, j);
       values_[j] += weight * value;
-      holds_nan_ |= std::isnan(value);
+      holds_nan_ |= std::isnan(weight * value);
       squares_ += size * size * value * value / values_.size();
     }
   }

@@ -35,11 +35,11 @@ def declare(flags: Flags) -> None:
     layer = partial(flags.shapes, on_device=[(1, 8, 16384, 128)], check=check_head)
     usual = [(1, 2, 2048, 128)]
     summary = "default: {}; on a device: {}"
-    layer("attention", "B,N,S,D", summary, usual, by_default=True, without_library=True)
-    layer("backward", "B,N,S,D", "attention's backward (default: likewise)", usual)
+    layer("attention", "B,N,S,D", summary, usual, by_default=True, in_triton=True)
+    layer("backward", "B,N,S,D", "attention's backward (default: likewise)", usual, in_triton=True)
     summary, usual_step = "one query over S keys (default: {})", [(1, 32, 8, 32768, 128)]
     form = "B,N,KV_HEADS,S,D"
-    flags.shapes("decode", form, summary, usual_step, check=check_decode, without_library=True)
+    flags.shapes("decode", form, summary, usual_step, check=check_decode, in_triton=True)
     flags.option("block", "QxKV,...", "block shapes", "128x128,64x64,128x256", blocks)
     summary = "shares of the blocks to drop; 0 is always run"
     flags.option("sparsity", "P,...", summary, "0,0.25,0.5,0.75,0.875", _sparsities)
@@ -71,21 +71,12 @@ def _add(sweep: Sweep, operation: str, sizes: Shape, block: Shape) -> None:
     b, h, _, s_q, s_kv, d = sizes
     sparsities, sides = sweep.option("sparsity"), "x".join(map(str, block))
     label, work = f"BNSD=({b},{h},{s_q},{d}) block={sides}", 4 * math.prod((b, h, s_q, s_kv, d))
-    if sweep.device.has_library:
-        names = "batch", "heads", "kv_heads", "seq", "seq_kv", "dim"
-        flags = dict(zip(names, sizes, strict=True)) | {"dtype": sweep.dtype, "block": sides}
-        flags |= {"sparsity": ",".join(sparsities), "frame": "none"}
-        wants_flex = {"all": True, "first": block == sweep.option("block")[0], "none": False}
-        forward = partial(_forward_peers, s_q == 1, wants_flex[sweep.option("flex")])
-        sweep.add(operation, label, work, flags, forward if operation == "attention" else _backward)
-        return
-    if sweep.dtype == "fp32":
-        raise ValueError(f"--backend {sweep.device.name} takes --dtype fp16 or bf16")
-    fields = "b", "h", "kv_heads", "s_q", "s_kv", "d", "block_q", "block_kv"
-    numbers = dict(zip(fields, (*sizes, *block), strict=True))
-    case: Case = {**numbers, "dtype": sweep.dtype, "causal": False}
-    cases = [{**case, "frame": "-", "threads": 1, "sparsity": float(each)} for each in sparsities]
-    sweep.add(operation, label, work, {}, partial(_npu_peers, case, sweep.every_kernel), cases)
+    names = "batch", "heads", "kv_heads", "seq", "seq_kv", "dim"
+    flags = dict(zip(names, sizes, strict=True)) | {"dtype": sweep.dtype, "block": sides}
+    flags |= {"sparsity": ",".join(sparsities), "frame": "none"}
+    wants_flex = {"all": True, "first": block == sweep.option("block")[0], "none": False}
+    forward = partial(_forward_peers, s_q == 1, wants_flex[sweep.option("flex")])
+    sweep.add(operation, label, work, flags, forward if operation == "attention" else _backward)
 
 
 def _is_dense(case: Case) -> bool:
@@ -94,6 +85,8 @@ def _is_dense(case: Case) -> bool:
 
 def _forward_peers(decodes: bool, with_flex: bool, peers: Peers) -> list[Peer]:
     found = [peers.on_torch("sdpa", _is_dense)]
+    if "torch_npu" in peers.machine:
+        return [peers.on_torch("reference", _is_dense, function="npu_fusion_attention")]
     if decodes:
         return [*found, peers.on_torch("read_once", _is_dense)]
     if "openvino" in peers.machine:
@@ -103,9 +96,3 @@ def _forward_peers(decodes: bool, with_flex: bool, peers: Peers) -> list[Peer]:
 
 def _backward(peers: Peers) -> list[Peer]:
     return [peers.on_torch("sdpa", _is_dense, function="sdpa_backward")]
-
-
-def _npu_peers(case: Case, every_kernel: bool, peers: Peers) -> list[Peer]:
-    names = peers.ask_torch("npu_kernels", case)[: None if every_kernel else 1]
-    ours = [peers.on_torch("kernelworks", function="ours", kernel=name) for name in names]
-    return [peers.on_torch("reference", _is_dense, function="npu_fusion_attention"), *ours]

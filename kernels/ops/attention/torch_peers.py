@@ -1,4 +1,4 @@
-"""PyTorch's, OpenVINO's and torch_npu's attention, and ours where Python launches it."""
+"""PyTorch's, OpenVINO's and torch_npu's attention, and for the GPU bundle ours."""
 
 from __future__ import annotations
 
@@ -22,10 +22,7 @@ _SDPA = torch.nn.functional.scaled_dot_product_attention
 
 def start(kit: Kit) -> dict[str, str]:
     if kit.device == "npu":
-        importlib.import_module("kernelworks.ops").enable_npu()
-        torch_npu, triton = map(importlib.import_module, ("torch_npu", "triton"))
-        versions = {"torch_npu": str(torch_npu.__version__), "triton_ascend": triton.__version__}
-        return {"npu": torch_npu.npu.get_device_name(), **versions}
+        return {"torch_npu": str(importlib.import_module("torch_npu").__version__)}
     packages = importlib.metadata.distributions(name="openvino") if kit.device == "cpu" else ()
     return {package.name: package.version for package in packages}
 
@@ -41,7 +38,7 @@ def named_sdpa(kit: Kit, case: Case) -> Candidate:
 
     def attend(q: Any, k: Any, v: Any) -> Any:
         with sdpa_kernel(getattr(SDPBackend, f"{case['kernel'].upper()}_ATTENTION")):
-            return _SDPA(q, k, v)
+            return _SDPA(q, k, v, enable_gqa=case["kv_heads"] != case["h"])
 
     return _checked(kit, case, case["kernel"], attend)
 
@@ -69,10 +66,12 @@ def flex(kit: Kit, case: Case) -> Candidate:
 
 @functools.cache
 def _compiled_flex() -> Any:
+    import torch._functorch.config
     from torch.nn.attention.flex_attention import flex_attention
 
     # With fullgraph, passing the limit is an error and not a silent change to the unfused path.
     torch._dynamo.config.cache_size_limit = 256
+    torch._functorch.config.donated_buffer = False  # So that one graph's backward can be repeated.
     return torch.compile(flex_attention, dynamic=False, fullgraph=True)
 
 
@@ -84,24 +83,17 @@ def flex_options(case: Case, device: str) -> dict[str, int] | None:
     return {name: math.gcd(side, largest) for name, (side, largest) in sides.items()}
 
 
-def npu_kernels(_kit: Kit, case: Case) -> list[str]:
-    """Those of our NPU kernels that take the case, the library's choice first."""
-    library = importlib.import_module(
-        "kernelworks.ops._folders.attention.triton.on_torch"
-    ).library()
-    willing = [each.name for each in library.instances if not each.refusal(case)]
-    return list(dict.fromkeys([library.choose(case).name, *willing]))
-
-
 def ours(kit: Kit, case: Case) -> Candidate:
     """Our operator, on the binaries' pattern."""
     ops = importlib.import_module("kernelworks.ops")
+    attend = functools.partial(ops.block_sparse_attention, kernel_name=case["kernel"], no_wait=True)
+    if not case["sparsity"]:
+        return _checked(kit, case, case["kernel"], attend)
     shape = {"block_shape": (case["block_q"], case["block_kv"])}
     sizes = (case[name] for name in ("b", "h", "s_q", "s_kv", "sparsity"))
     blocks = ops.random_index_list(*sizes, **shape, seed=1234)[..., : _grid(case)[2]]
     sabi = torch.from_numpy(blocks.astype("int16")).to(kit.device).view(torch.uint16)
-    options = {"sabi": sabi, "kernel_name": case["kernel"], "no_wait": True, **shape}
-    attend = functools.partial(ops.block_sparse_attention, **options)
+    attend = functools.partial(attend, sabi=sabi, **shape)
     return _checked(kit, case, case["kernel"], attend, torch.from_numpy(blocks.astype("int32")))
 
 
@@ -116,19 +108,7 @@ def npu_fusion_attention(kit: Kit, case: Case) -> Candidate:
 
 
 def sdpa_backward(kit: Kit, case: Case) -> Candidate:
-    q, k, v = (x.clone().requires_grad_() for x in _inputs(kit, case)[0])
-    rows = kit.spread(case["s_q"])
-    with torch.enable_grad():
-        out = _SDPA(q, k, v)
-        d_out = torch.randn_like(out)
-        # A query's gradient depends on its own row alone, so a few rows can be checked exactly.
-        few = q.detach()[:, :, rows].double().requires_grad_()
-        weights = (few @ k.detach().double().mT / math.sqrt(case["d"])).softmax(-1)
-        exact = weights @ v.detach().double()
-        (d_few,) = torch.autograd.grad(exact, few, d_out[:, :, rows].double())
-    call = functools.partial(torch.autograd.grad, out, (q, k, v), d_out, retain_graph=True)
-    fault = kit.fault(call()[0][:, :, rows], d_few, case["dtype"])
-    return kit.Candidate("scaled_dot_product_attention", call, fault, 2.5 * _operations(case))
+    return sdpa(kit, case | {"backward": True})
 
 
 def read_once(kit: Kit, case: Case) -> Candidate:
@@ -174,15 +154,34 @@ def _grid(case: Case) -> tuple[int, int, int]:
 def _checked(
     kit: Kit, case: Case, kernel: str, attend: Callable[..., Any], kept: Any = None
 ) -> Candidate:
-    """`kept` has the block numbers of each row, if the attention is sparse."""
-    sets = _inputs(kit, case)
-    fault, turns = _fault(kit, case, attend(*sets[0]), sets[0], kept), itertools.cycle(sets)
-    whole = kit.Candidate(kernel, lambda: attend(*next(turns)), fault, _operations(case))
+    """`kept` has the block numbers of each row, if it is sparse. A case may ask for `backward`."""
+    sets, operations = _inputs(kit, case), float(_operations(case))
+    if case.get("backward"):
+        whole = kit.Candidate(
+            kernel, *_backward(kit, case, attend, sets[0], kept), 2.5 * operations
+        )
+    else:
+        fault, turns = _fault(kit, case, attend(*sets[0]), sets[0], kept), itertools.cycle(sets)
+        whole = kit.Candidate(kernel, lambda: attend(*next(turns)), fault, operations)
     if kept is None:
         return whole
     rows, columns, count = _grid(case)
     details = {"achieved_sparsity": 1 - count / columns, "kept_blocks": count * rows}
     return whole._replace(operations=whole.operations * count / columns, details=details)
+
+
+def _backward(
+    kit: Kit, case: Case, attend: Callable[..., Any], qkv: list[Any], kept: Any
+) -> tuple[Callable[[], Any], str]:
+    """A query's gradient depends on its own row alone, so a few rows can be checked exactly."""
+    inputs, rows = [x.clone().requires_grad_() for x in qkv], kit.spread(case["s_q"])
+    with torch.enable_grad():
+        out = attend(*inputs)
+        d_out, few = torch.randn_like(out), qkv[0][:, :, rows].cpu().double().requires_grad_()
+        exact = _exact(case, rows, few, qkv, kept)
+        (d_few,) = torch.autograd.grad(exact, few, d_out[:, :, rows].cpu().double())
+    call = functools.partial(torch.autograd.grad, out, inputs, d_out, retain_graph=True)
+    return call, kit.fault(call()[0][:, :, rows], d_few, case["dtype"])
 
 
 def _inputs(kit: Kit, case: Case) -> list[list[Any]]:
@@ -204,18 +203,21 @@ def _sets(kit: Kit, dtype: str, *shapes: tuple[int, ...]) -> list[list[Any]]:
 
 def _fault(kit: Kit, case: Case, out: Any, qkv: list[Any], kept: Any = None) -> str:
     """Against double precision, on some rows of every head."""
-    out, q, k, v = (x.cpu() for x in (out, *qkv))
     if not out.isfinite().all():
         return "its output is not finite"
     rows = kit.spread(case["s_q"])
+    exact = _exact(case, rows, qkv[0][:, :, rows].cpu().double(), qkv, kept)
+    return kit.fault(out[:, :, rows], exact, case["dtype"])
+
+
+def _exact(case: Case, rows: Any, few: Any, qkv: list[Any], kept: Any) -> Any:
+    k, v = (x.cpu().double() for x in qkv[1:])
     # The heads of a group become more rows of one head.
-    queries = q[:, :, rows].double().reshape(*k.shape[:2], -1, case["d"])
-    scores = queries @ k.double().mT / math.sqrt(case["d"])
+    scores = few.reshape(*k.shape[:2], -1, case["d"]) @ k.mT / math.sqrt(case["d"])
     if kept is not None:
         blocks = torch.arange(case["s_kv"]) // case["block_kv"]
         seen = torch.zeros(*scores.shape[:3], int(blocks[-1]) + 1, dtype=torch.bool)
         listed = kept[:, :, rows // case["block_q"]].long()
         seen.scatter_(-1, listed.reshape(*seen.shape[:3], listed.shape[3]), True)
-        scores.masked_fill_(~seen[..., blocks], -math.inf)
-    exact = scores.softmax(-1).nan_to_num() @ v.double()
-    return kit.fault(out[:, :, rows], exact.reshape(*q.shape[:2], -1, case["d"]), case["dtype"])
+        scores = scores.masked_fill(~seen[..., blocks], -math.inf)
+    return (scores.softmax(-1).nan_to_num() @ v).reshape(few.shape)

@@ -13,7 +13,8 @@ from typing import Any
 import numpy as np
 
 from ...common.diagnostics import UsageError
-from ...common.operators.model import Operator
+from ...common.native import TRITON
+from ...common.operators.model import DEVICES, Operator
 from ...common.results import OURS
 from .functions import find_function, find_target
 from .memory import Placing, guarding_results, placed
@@ -21,15 +22,31 @@ from .problem import Arrays, Problem, call
 from .request import Listing, combinations
 
 HOST, EMULATED = "cpu", "emulated"
+# The libraries that take the host's memory. Triton's does in its interpreter.
+ON_THE_HOST = (HOST, EMULATED, TRITON)
 
 
 def has_torch() -> bool:
     return bool(importlib.util.find_spec("torch"))
 
 
+def torch_module(device: str) -> Any:
+    return getattr(find_target("torch"), DEVICES[device].torch_module, None)
+
+
 def is_present(device: str) -> bool:
-    module = getattr(find_target("torch"), device, None) if has_torch() else None
-    return bool(module and module.is_available())
+    """PyTorch calls AMD's GPUs `cuda` too."""
+    module = torch_module(device) if has_torch() else None
+    return bool(module and module.is_available()) and (
+        bool(find_target("torch.version").hip) == (device == "rocm")
+    )
+
+
+def device_for(backend: str) -> str:
+    """One that is present, or else what stands in for it."""
+    if backend == TRITON:
+        return next((name for name in DEVICES if name != HOST and is_present(name)), TRITON)
+    return backend if backend == HOST or is_present(backend) else EMULATED
 
 
 class Library:
@@ -50,8 +67,8 @@ class Library:
         ask = functools.partial(self._c.kw_kernel_of, backend.encode(), operator.encode())
         return [name.decode() for name in itertools.takewhile(bool, map(ask, itertools.count()))]
 
-    def machine(self, backend: str) -> str:
-        return str(self._c.kw_machine_of(backend.encode()).decode())
+    def machine(self, device: str) -> str:
+        return str(self._c.kw_machine_of(DEVICES[device].backend.encode()).decode())
 
     def serve_host_from(self, backend: str) -> None:
         self._c.kw_serve_host_from(backend.encode())
@@ -124,7 +141,7 @@ class Contender:
     def _run(self, problem: Problem, inputs: Arrays, threads: int) -> tuple[list[Any], Arrays]:
         """With NumPy's arrays, unless it takes only PyTorch's tensors."""
         if self.takes_torch is None:
-            self.takes_torch = self.device not in (HOST, EMULATED)
+            self.takes_torch = self.device not in ON_THE_HOST
             try:
                 return self._run(problem, inputs, threads)
             except (AttributeError, TypeError):
@@ -142,13 +159,13 @@ class Contender:
 
     def _prepare(self, threads: int) -> None:
         if self.library:
-            self.library.serve_host_from(EMULATED if self.device == EMULATED else HOST)
+            self.library.serve_host_from(self.device if self.device in ON_THE_HOST else HOST)
         if (torch := sys.modules.get("torch")) and torch.get_num_threads() != threads:
             torch.set_num_threads(threads)
 
     def _wait(self) -> None:
-        if self.device not in (HOST, EMULATED):
-            getattr(sys.modules["torch"], self.device).synchronize()
+        if self.device not in ON_THE_HOST:
+            torch_module(self.device).synchronize()
 
     def _given(self, array: Any) -> Any:
         return as_tensor(array, self.device) if self.takes_torch else array
@@ -160,9 +177,10 @@ def as_tensor(array: Any, device: str) -> Any:
 
     words = torch.from_numpy(array.view(f"int{8 * array.itemsize}"))
     tensor = words.view(getattr(torch, array.dtype.name))
-    if device == HOST:
+    if device in ON_THE_HOST:
         return tensor
-    room = torch.empty_strided(tensor.shape, tensor.stride(), dtype=tensor.dtype, device=device)
+    kind = DEVICES[device].torch_module
+    room = torch.empty_strided(tensor.shape, tensor.stride(), dtype=tensor.dtype, device=kind)
     return room.copy_(tensor)
 
 
@@ -182,7 +200,8 @@ def ours(
     def make(kernel: str, /, **keywords: Any) -> Contender:
         return Contender(OURS, kernel, function, operator, device, keywords, library)
 
-    names = library.kernels(device, operator.name) if library else []
+    backends = [device] if device in ON_THE_HOST else [device, TRITON]
+    names = [name for each in backends if library for name in library.kernels(each, operator.name)]
     if sweep:
         for keywords in combinations(sweep):
             yield make(" ".join(f"{key}={value}" for key, value in keywords.items()), **keywords)

@@ -40,7 +40,7 @@ _OPERATOR = "the entry, if the function has another name; or the only ones of a 
 _SWEEP = "a keyword to call the function with, once for each value"
 _CASE = "a size or another field, in place of the values that the entry's cases have"
 _KERNELS = "of a module with families: all (default), auto for its own choice, or parts of names"
-_DEVICE = "default: cpu; a test also takes a GPU that PyTorch sees, or else the emulator"
+_DEVICE = "default: cpu; a test also takes a GPU that PyTorch sees, or else an emulator"
 
 
 @dataclass(frozen=True)

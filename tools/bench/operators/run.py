@@ -16,7 +16,7 @@ from ...common.results import Run, to_json
 from ...common.writer import write_files
 from ..outcome import Outcome
 from ..report import provenance
-from .contenders import HOST, is_present
+from .contenders import HOST, is_present, torch_module
 from .functions import find_target
 from .request import OperatorRequest
 from .testing import test_operator, test_outcome
@@ -82,5 +82,5 @@ def _machine(device: str) -> dict[str, Any]:
     facts = {"cpu": model[1] if model else "unknown", "architecture": platform.machine()}
     versions = {n: str(m.__version__) for n in ("numpy", "torch") if (m := sys.modules.get(n))}
     if device != HOST:
-        facts["gpu"] = getattr(sys.modules["torch"], device).get_device_name()
+        facts["gpu"] = torch_module(device).get_device_name()
     return provenance.record() | facts | {"cores": os.cpu_count()} | versions

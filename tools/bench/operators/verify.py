@@ -13,7 +13,7 @@ from ...common.diagnostics import ToolError
 from ...common.operators.model import Function, Library, Operator
 from ...common.schema.model import default_of
 from .cases import Trial, gradient_trials
-from .contenders import EMULATED, HOST, Contender, as_array, as_tensor, has_torch
+from .contenders import HOST, ON_THE_HOST, Contender, as_array, as_tensor, has_torch
 from .functions import find_function, summary
 from .isolation import isolated
 from .problem import NoSuchCase, Problem, call, is_real
@@ -65,7 +65,7 @@ def judged(
     # A device's runtime does not survive a fork.
     verdicts = (
         isolated(steps, judge_step, lambda _, cause: (Verdict.FAILED, cause))
-        if all(each.device in (HOST, EMULATED) for each in contenders)
+        if all(each.device in ON_THE_HOST for each in contenders)
         else ((step, judge_step(step)) for step in steps)
     )
     for step, judgement in verdicts:

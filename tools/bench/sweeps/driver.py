@@ -9,9 +9,10 @@ from collections.abc import Callable
 from pathlib import Path
 
 from ...common.diagnostics import Diagnostics, ToolError, UnavailableError
-from ...common.native import BINARIES, Device
+from ...common.native import BINARIES, SOURCES, TRITON, Device
 from ...common.results import Case, Run, read_json
 from ...common.text import read_text
+from .peers import foreign_environment
 from .plan import Job
 
 
@@ -23,6 +24,12 @@ def find_binary() -> Path:
     )
 
 
+def driver_command(backend: str, python: str) -> list[str]:
+    """Triton's kernels are launched by a Python that runs the driver as its child."""
+    host = [python, str(SOURCES / "triton/host.py")] if backend == TRITON else []
+    return [*host, str(find_binary())]
+
+
 def is_present(device: Device) -> bool:
     """A GPU on which the kernels are wrong counts: the sweep should say so, not avoid it."""
     command = [str(find_binary()), f"--find={device.name}"]
@@ -30,10 +37,10 @@ def is_present(device: Device) -> bool:
 
 
 def run_binary(
-    job: Job, before_sample: Callable[[str, Case, int | None], None], limits: bool
+    job: Job, before_sample: Callable[[str, Case, int | None], None], limits: bool, python: str
 ) -> Run:
     """The binary sleeps while `before_sample` runs, with what is to come and its core."""
-    binary = find_binary()
+    command = driver_command(str(job.flags["backend"]), python)
     with tempfile.TemporaryDirectory() as folder:
         output, log = Path(folder, "results.json"), Path(folder, "stderr")
         flags = [f"--{name}={value}" for name, value in job.flags.items()]
@@ -41,10 +48,11 @@ def run_binary(
         with (
             log.open("wb") as errors,
             subprocess.Popen(
-                [str(binary), job.operation, *flags, "--interleave", f"--json={output}"],
+                [*command, job.operation, *flags, "--interleave", f"--json={output}"],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=errors,
+                env=foreign_environment(),
             ) as process,
         ):
             assert process.stdin

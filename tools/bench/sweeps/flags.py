@@ -35,15 +35,15 @@ class Flags:
         more_dtypes: Sequence[str] = (),
         by_default: bool = False,
         on_host: bool = False,
-        without_library: bool = False,
+        in_triton: bool = False,
     ) -> None:
         """A flag that asks for shapes, or alone for the `usual` ones. `summary` shows them at {}.
 
         It runs `by_default` if no such flag is given. `on_host` makes the CPU the default back end.
-        `without_library` allows a device whose kernels Python launches.
+        `in_triton` says that Triton has kernels for it.
         """
         on_device, dtypes = on_device or usual, (*FLOATS, *more_dtypes)
-        self.parts[name] = Part(usual, on_device, dtypes, by_default, on_host, without_library)
+        self.parts[name] = Part(usual, on_device, dtypes, by_default, on_host, in_triton)
         between, sides = "," if "," in form else "x", len(usual[0])
         shown = [[between.join(map(str, shape)) for shape in each] for each in (usual, on_device)]
 

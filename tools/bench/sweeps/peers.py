@@ -47,12 +47,9 @@ class Worker:
             self._loaded.add(file)
         return str(file)
 
-    def prepare(
-        self, file: str, function: str, case: Case, kernel: str = "", gives_up: bool = False
-    ) -> Prepared:
+    def prepare(self, file: str, function: str, case: Case, gives_up: bool = False) -> Prepared:
         if failure := self._failures.get((file, function)):
             raise failure
-        case = {**case, "kernel": kernel}
         try:
             answer = self.ask(do="prepare", file=file, function=function, case=case)
         except PeerError as error:
@@ -77,11 +74,11 @@ class TorchWorker(Worker):
         self._log = stack.enter_context(tempfile.TemporaryFile("a+b"))  # noqa: SIM115
         pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
         process = subprocess.Popen(
-            [python, worker.__file__], **pipes, stderr=self._log, env=_environment()
+            [python, worker.__file__], **pipes, stderr=self._log, env=foreign_environment()
         )
         self._process, self.process_id = stack.enter_context(process), process.pid
         stack.callback(process.kill)
-        self.ask(do="start", device=device.name, is_host=device.is_host)
+        self.ask(do="start", device=device.torch_module, is_host=device.is_host)
 
     def _answer(self, request: dict[str, Any]) -> dict[str, Any]:
         assert self._process.stdin
@@ -99,7 +96,7 @@ class TorchWorker(Worker):
         return answer
 
 
-def _environment() -> dict[str, str]:
+def foreign_environment() -> dict[str, str]:
     # Bazel's launcher adds our packages, which are built for another interpreter.
     folders = os.environ.get("PYTHONPATH", "").split(os.pathsep)
     return {
@@ -136,18 +133,10 @@ class Peers:
         takes: Callable[[Case], bool] = lambda _: True,
         *,
         function: str = "",
-        kernel: str = "",
         gives_up: bool = False,
     ) -> Peer:
-        """`kernel` joins its case. One that `gives_up` is slow to fail, and is then left alone."""
-        session, file = self._torch_file()
-        prepare = partial(session.prepare, file, function or name, kernel=kernel, gives_up=gives_up)
-        return Peer(name, kernel, prepare, takes)
-
-    def ask_torch(self, function: str, case: Case) -> Any:
-        session, file = self._torch_file()
-        return session.ask(do="call", file=file, function=function, case=case)["value"]
-
-    def _torch_file(self) -> tuple[Worker, str]:
+        """One that `gives_up` is slow to fail, and is then left alone."""
         session = self.torch_worker()
-        return session, session.load(self.folder / "torch_peers.py")
+        file = session.load(self.folder / "torch_peers.py")
+        prepare = partial(session.prepare, file, function or name, gives_up=gives_up)
+        return Peer(name, "", prepare, takes)

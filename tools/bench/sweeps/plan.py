@@ -9,9 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 from ...common.command import flag, format_flag, positive_int
 from ...common.diagnostics import UsageError
-from ...common.native import SOURCES, Device, devices
+from ...common.native import SOURCES, TRITON, Device, devices
 from ...common.output import Format
-from ...common.results import Case
 from .interleave import Peer
 
 if TYPE_CHECKING:
@@ -25,7 +24,7 @@ _HEAVY_OPERATIONS = 10e9
 OUTPUT_HELP = "where the results, plots and report go (default: %(default)s)"
 _BACKEND = "default: a GPU's if there is one, unless --dtype fp32 or --threads asks for the CPU"
 _REPETITIONS = "samples of each case (default: 9, or 5 for large cases)"
-_KERNELS = "on an NPU, all times every kernel, for `catlass select` (default: auto)"
+_KERNELS = "all times every kernel, for `catlass select` (default: auto)"
 
 
 @functools.cache
@@ -44,7 +43,7 @@ class Part:
     dtypes: Sequence[str]
     by_default: bool
     on_host: bool
-    without_library: bool
+    in_triton: bool
 
 
 @dataclass(frozen=True)
@@ -61,6 +60,7 @@ class SweepRequest:
     repetitions: int | None = flag(_REPETITIONS, "N", type=positive_int)
     python: str | None = flag("an interpreter with PyTorch (default: python3)", "PROGRAM")
     kernels: str = flag(_KERNELS, choices=("auto", "all"), default="auto")
+    triton: bool = flag("on NVIDIA's GPUs, time the Triton kernels in place of those in C++")
 
     @property
     def named_parts(self) -> list[str]:
@@ -69,15 +69,13 @@ class SweepRequest:
 
 @dataclass(frozen=True)
 class Job:
-    """One call of the benchmark driver, or for a device with no library, `cases` to time."""
+    """One call of the benchmark driver."""
 
     folder: Path
     operation: str
     label: str
     flags: Mapping[str, object]
-    repetitions: int
     peers: Callable[["Peers"], Sequence[Peer]] | None
-    cases: Sequence[Case]
 
 
 class Sweep:
@@ -85,7 +83,7 @@ class Sweep:
 
     def __init__(self, request: SweepRequest, device: Device, parts: Sequence[str], folder: Path):
         self.device, self.dtype = device, request.dtype or device.usual_dtype
-        self.every_kernel = request.kernels == "all"
+        self.in_triton = request.triton or device.backend == TRITON
         self.jobs: list[Job] = []
         self._request, self._parts, self._folder = request, parts, folder
 
@@ -106,31 +104,30 @@ class Sweep:
         operations: int,
         flags: Mapping[str, object],
         peers: Callable[["Peers"], Sequence[Peer]] | None = None,
-        cases: Sequence[Case] = (),
     ) -> None:
         """`flags` are for `kernel_bench OPERATION`. `operations` is the arithmetic of a call."""
         heavy = operations > _HEAVY_OPERATIONS and self.device.is_host
         count = self._request.repetitions or (5 if heavy else 9)
         threads = ",".join(map(str, self._request.threads or (1,)))
-        common = {"backend": self.device.name, "threads": threads, "kernels": "auto"}
+        common = {"threads": threads, "kernels": self._request.kernels}
+        common["backend"] = TRITON if self.in_triton else self.device.name
         flags = {**flags, **common, "repetitions": count}
-        self.jobs.append(Job(self._folder, operation, label, flags, count, peers, cases))
+        self.jobs.append(Job(self._folder, operation, label, flags, peers))
 
 
 def plan(request: SweepRequest, device: Device) -> list[Job]:
-    parts = request.parts
-    able = [name for name, part in parts.items() if device.has_library or part.without_library]
+    parts, in_triton = request.parts, request.triton or device.backend == TRITON
+    if in_triton and (device.is_host or request.threads or request.dtype == "fp32"):
+        raise UsageError(
+            "Triton's kernels take a device's --backend, --dtype fp16 or bf16, and no --threads"
+        )
+    able = [name for name, part in parts.items() if part.in_triton or not in_triton]
     chosen = request.named_parts or [name for name in able if parts[name].by_default]
     if not set(chosen) <= set(able):
-        raise UsageError(f"--backend {device.name} times only {_flags(able)}")
+        raise UsageError(f"Triton has kernels only for {_flags(able)}")
     if request.dtype and any(request.dtype not in parts[name].dtypes for name in chosen):
         takers = [name for name, part in parts.items() if request.dtype in part.dtypes]
         raise UsageError(f"--dtype {request.dtype} is for {_flags(takers)} alone")
-    if request.kernels == "all" and device.has_library:
-        others = " or ".join(name for name, each in devices().items() if not each.has_library)
-        raise UsageError(f"--kernels all is for --backend {others}; elsewhere, use kernel_bench's")
-    if request.threads and not device.has_library:
-        raise UsageError(f"--backend {device.name} takes no --threads")
     jobs = []
     for folder, functions in operation_folders().items():
         try:

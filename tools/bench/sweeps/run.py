@@ -9,9 +9,9 @@ from dataclasses import replace
 from typing import Any
 
 from ...common.diagnostics import Diagnostics, ToolError, UnavailableError
-from ...common.native import Device, devices
+from ...common.native import TRITON, Device, devices
 from ...common.output import progress
-from ...common.results import OURS, Run, Status
+from ...common.results import Run, Status
 from ..analysis.limits import has_limits, with_share
 from ..outcome import Outcome
 from ..report import folder
@@ -25,8 +25,7 @@ def sweep(request: SweepRequest, diagnostics: Diagnostics) -> Outcome:
     configure_blas()
     device = devices()[request.backend] if request.backend else _usual_device(request)
     jobs = plan(request, device)
-    if device.has_library:
-        find_binary()
+    find_binary()
     if request.python and not shutil.which(request.python):
         raise UnavailableError(f"--python: there is no program '{request.python}'")
     folder.prepare(request.output)
@@ -42,7 +41,7 @@ def _usual_device(request: SweepRequest) -> Device:
     on_host = any(request.parts[name].on_host for name in request.named_parts)
     if on_host or request.threads or request.dtype == host.usual_dtype:
         return host
-    return next((each for each in others if each.has_library and is_present(each)), host)
+    return next((each for each in others if each.backend != TRITON and is_present(each)), host)
 
 
 def _measure(
@@ -68,8 +67,6 @@ def _measure(
     @functools.cache
     def go_without(reason: str) -> None:
         said = f'{python} gave "{reason}"; --python names another interpreter'
-        if not device.has_library:
-            raise UnavailableError(f"--backend {device.name} runs from PyTorch, and {said}")
         diagnostics.warning(f"the sweep ran without its PyTorch peers, as {said}")
 
     with stack:
@@ -78,13 +75,9 @@ def _measure(
             try:
                 peers = job.peers(Peers(job.folder, workers[0], torch_worker)) if job.peers else ()
             except PeerError as error:
-                if error.status is Status.UNSUPPORTED and not device.has_library:
-                    diagnostics.error(f"{job.operation} stopped on {job.label}: {error}")
-                    continue
                 go_without(str(error))
             try:
-                take = _with_driver if device.has_library else _from_python
-                yield take(job, Interleaver(job.operation, peers), device, machine)
+                yield _with_driver(job, Interleaver(job.operation, peers), device, python, machine)
             except UnavailableError:
                 raise
             except ToolError as error:
@@ -94,19 +87,17 @@ def _measure(
                     worker.ask(do="forget")
 
 
-def _with_driver(job: Job, turns: Interleaver, device: Device, machine: dict[str, Any]) -> Run:
-    run = run_binary(job, turns.before_sample, device.is_host and not has_limits(machine))
+def _with_driver(
+    job: Job, turns: Interleaver, device: Device, python: str, machine: dict[str, Any]
+) -> Run:
+    run = run_binary(job, turns.before_sample, device.is_host and not has_limits(machine), python)
     machine |= {**run.machine, **machine}
-    ours = [replace(with_share(result, machine), location=None) for result in run.results]
-    theirs = [replace(result, backend=ours[0].backend) for result in turns.results]
-    return Run(run.name, {**run.machine, **machine}, ours + theirs)
-
-
-def _from_python(job: Job, turns: Interleaver, device: Device, machine: dict[str, Any]) -> Run:
-    """Our kernels are among the peers."""
-    for case in [*job.cases] * job.repetitions:
-        turns.before_sample(OURS, case, None)
-    return Run(job.label, dict(machine), [replace(r, backend=device.name) for r in turns.results])
+    # Most of a library's kernels are for other chips and dtypes.
+    is_all = job.flags["kernels"] == "all"
+    kept = [r for r in run.results if not (is_all and r.status is Status.UNSUPPORTED)]
+    ours = [replace(with_share(result, machine), location=None) for result in kept or run.results]
+    results = [replace(result, backend=device.name) for result in (*ours, *turns.results)]
+    return Run(run.name, {**run.machine, **machine}, results)
 
 
 def _warn_of_load(request: SweepRequest, diagnostics: Diagnostics) -> None:

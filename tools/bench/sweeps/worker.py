@@ -84,16 +84,13 @@ class Session:
         start = self._functions(file).get("start")
         return {"machine": start(self._kit) if start else {}}
 
-    def call(self, file: str, function: str, case: dict[str, Any]) -> dict[str, Any]:
-        return {"value": self._functions(file)[function](self._kit, case)}
-
     def forget(self) -> dict[str, Any]:
         self._calls.clear()
         return {}
 
     def prepare(self, file: str, function: str, case: dict[str, Any]) -> dict[str, Any]:
         self._kit.set_threads(case["threads"])
-        facts = self.call(file, function, case)["value"]._asdict()
+        facts = self._functions(file)[function](self._kit, case)._asdict()
         if fault := facts.pop("fault"):
             return {"status": "incorrect", "reason": fault}
         self._calls.append((facts.pop("call"), case["threads"]))

@@ -4,6 +4,7 @@ import json
 import os
 import statistics
 import subprocess
+import sys
 import time
 from datetime import datetime
 from pathlib import Path
@@ -253,16 +254,15 @@ def test_mistakes_stop_it_before_it_measures(sweep, flag, status, message):
 @pytest.mark.parametrize(
     ("flags", "status", "said"),
     [
-        (["--backend=npu", "--gemm"], 2, "times only --attention and --decode"),
-        (["--backend=npu", "--dtype=fp32"], 2, "takes --dtype fp16 or bf16"),
-        (["--backend=cpu", "--kernels=all"], 2, "is for --backend npu"),
-        (["--backend=npu", "--python=./python"], 3, "torch_npu sees no NPU"),
+        (["--backend=npu", "--gemm"], 2, "only for --attention and --backward and --decode"),
+        (["--backend=npu", "--dtype=fp32"], 2, "--dtype fp16 or bf16"),
+        (["--backend=cpu", "--triton"], 2, "take a device's --backend"),
+        (["--backend=rocm"], 3, "No module named"),
     ],
 )
-def test_what_an_npu_sweep_refuses(bench, flags, status, said):
-    script(
-        "python", """read -r _; echo '{"status": "failed", "reason": "torch_npu sees no NPU"}'"""
-    )
+def test_what_a_sweep_of_triton_refuses(bench, flags, status, said):
+    script("python3", f'exec {sys.executable} -I -S "$@"')
+    flags = [*flags, "--python=./python3"]
     result = bench("sweep", *flags)
     assert (result.status, said in result.err) == (status, True), result.err
     assert not Path("sweep-results/results.json").exists()

@@ -6,6 +6,7 @@ import math
 import operator
 import statistics
 import subprocess
+import sys
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -16,7 +17,7 @@ from ...common.diagnostics import Diagnostics, ToolError, UnavailableError
 from ...common.format_version import FORMAT_VERSION
 from ...common.results import Status, read_json
 from ...common.text import read_text
-from ..sweeps.driver import find_binary
+from ..sweeps.driver import driver_command
 from ..trace import Call
 
 SAMPLE_MS = 2
@@ -63,7 +64,11 @@ class Clock(Protocol):
 class DriverClock:
     def __init__(self, operation: str, backend: str):
         self.machine = ""
-        self._command = [str(find_binary()), operation, f"--backend={backend}"]
+        self._command = [
+            *driver_command(backend, sys.executable),
+            operation,
+            f"--backend={backend}",
+        ]
         self.kernels = self._run("--list").stdout.split()
 
     def _run(self, *flags: str) -> subprocess.CompletedProcess[str]:

@@ -5,10 +5,10 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from ...common.diagnostics import ToolError
-from ...common.operators.model import Operator
+from ...common.diagnostics import ToolError, UnavailableError
+from ...common.operators.model import DEVICES, Operator
 from ..operators.cases import traced_trial
-from ..operators.contenders import HOST, Contender, Library, ours
+from ..operators.contenders import HOST, Contender, Library, device_for, ours
 from ..operators.isolation import isolated
 from ..operators.problem import NoSuchCase, Problem
 from ..operators.verify import Judgement, Verdict, judge
@@ -20,6 +20,9 @@ class ModuleClock:
     def __init__(self, operator: Operator, function: Callable[..., Any], backend: str):
         library = Library.of(function)
         assert library
+        backend = device_for(backend)
+        if backend not in DEVICES:
+            raise UnavailableError("the trace is of a device that PyTorch does not see here")
         self._operator, self._library, self._backend = operator, library, backend
         self._contenders = {
             each.kernel: each for each in ours(function, operator, backend, "all", ())

@@ -7,7 +7,7 @@ from ...common import cpp
 from ...common.arithmetic import Expression
 from ...common.operators import calls
 from ...common.operators.families import numbers_of
-from ...common.operators.model import DTYPES, Mark, Operand, Operator
+from ...common.operators.model import DTYPES, Operator
 from ...common.results import listed_operation
 from ..families.instance import Instance
 from ..model import Plan
@@ -47,7 +47,7 @@ class Traits:
         self.operator, self.name = operator, listed_operation(operator.name)
         self.struct = calls.struct_text(operator)
         self.options = [item.name for item in operator.inputs if item.is_optional]
-        self.written = " + ".join(map(self._elements, (*operator.written, *operator.results)))
+        self.written = " + ".join(map(calls.elements, (*operator.written, *operator.results)))
 
     @property
     def case(self) -> list[str]:
@@ -56,10 +56,10 @@ class Traits:
         for name, kind in calls.case_fields(operator).items():
             if kind == "dtype":
                 number = f"args._dtypes[{list(operator.open_dtypes).index(name)}]"
-                word = _word_at([dtype.short for dtype in DTYPES.values()], number)
+                word = calls.word_at([dtype.short for dtype in DTYPES.values()], number)
                 statements.append(f'if ({number} >= 0) fields.Text("{name}", {word})')
             elif kind == "word":
-                word = _word_at(list(operator.choices[name]), f"int(args.{name})")
+                word = calls.word_at(list(operator.choices[name]), f"int(args.{name})")
                 statements.append(f'fields.Text("{name}", {word})')
             elif kind == "flag":
                 statements.append(f'fields.Flag("{name}", bool(args.{name}))')
@@ -70,27 +70,12 @@ class Traits:
     @property
     def work(self) -> str:
         operator = self.operator
-        elements = " + ".join(map(self._elements, (*operator.inputs, *operator.results)))
+        elements = " + ".join(map(calls.elements, (*operator.inputs, *operator.results)))
         stated = operator.checks.operations
         passes = f"{_WORK_FOR_AN_ELEMENT} * ({elements})"
         if not stated or calls.in_cpp(stated, dict.fromkeys(stated.names, "0")) is None:
             return passes
         return f"std::max<double>({passes}, {_about_a_call(operator, stated, {})})"
-
-    @staticmethod
-    def _elements(item: Operand) -> str:
-        """Near enough, and 0 only for a tensor that is empty or absent."""
-        layout = item.shapes.usual
-        names = ["stack"] * layout.stacked
-        for extent in layout.extents:
-            names += [] if extent.mark is Mark.PLUS else [extent.axis]
-            names += [extent.number] if extent.mark is Mark.TIMES else []
-        factors = (name if name.isdigit() else f"args.{name}" for name in names)
-        return " * ".join([f"double(bool(args.{item.name}))", *factors])
-
-
-def _word_at(words: list[str], index: str) -> str:
-    return f"std::array{{{', '.join(map(cpp.string_literal, words))}}}[{index}]"
 
 
 class Listed:
@@ -103,6 +88,8 @@ class Listed:
         self.operation = f"::{namespace}::{self.operator.name}_operation"
         self._struct = f"::{namespace}::{self.operator.name}_args"
         self._open = {x.name: _NAMES[kernel[key]] for key, x in self.operator.open_dtypes.items()}
+        chosen = self._open.items()
+        self.dtypes = next(each for each in self.operator.dtype_choices() if chosen <= each.items())
         folder = os.path.dirname(self.family.location.file)
         self.source = os.path.normpath(os.path.join(folder, self.family.source))
 
@@ -111,9 +98,8 @@ class Listed:
 
     def call(self, language: str) -> str:
         """The struct, with the element types `on_cpu` or `on_cuda`."""
-        chosen = self._open.items()
-        dtypes = next(each for each in self.operator.dtype_choices() if chosen <= each.items())
-        return f"{self._struct}<{', '.join(getattr(DTYPES[n], language) for n in dtypes.values())}>"
+        types = (getattr(DTYPES[name], language) for name in self.dtypes.values())
+        return f"{self._struct}<{', '.join(types)}>"
 
     def function(self, language: str) -> str:
         arguments = [self.call(language), *(str(self[axis]) for axis in self.family.axes)]

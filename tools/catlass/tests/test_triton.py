@@ -1,4 +1,4 @@
-"""kernels/attention/ascend/tests/test_compiler.py compares these rules with the compiler."""
+"""The tests of kernels/ops/attention/triton compare these rules with the compiler."""
 
 import json
 from pathlib import Path
@@ -58,6 +58,15 @@ def test_a_selection_reaches_the_list(catlass):
     assert catlass("select", "results.json", "--output=tuned.yaml").status == 0
     assert catlass("generate", "--selection=tuned.yaml", "--workspace-dir=.").status == 0
     listed = json.loads(Path("generated/triton910b.json").read_text())
-    assert [each["tile"] for each in listed["kernels"]] == [[64, 256]]
-    [row] = listed["selected"]
-    assert (row["kernel"], row["case"]["block_kv"], row["case"]["causal"]) == (wide, "512", "false")
+    assert [each["name"] for each in listed["kernels"]] == [wide]
+    registered = Path("generated/triton910b/register_kernels.cc").read_text()
+    assert registered.count(wide) == 3  # Its instance, its row, and as a spare kernel.
+
+
+def test_a_gpus_tile_must_fit_its_own_chip():
+    tile = "bf16_d128_128x128_warps8_stages2"
+    kernels = (
+        catalog().parse_name(f"triton_attention_{chip}_{tile}") for chip in ("gfx942", "sm90")
+    )
+    broken = [[rule.id for rule in catalog().family_of(k).broken_rules(k)] for k in kernels]
+    assert broken == [["shared_memory"], []]

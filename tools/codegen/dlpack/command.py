@@ -4,7 +4,7 @@ from pathlib import Path
 
 from ...common import cpp
 from ...common.diagnostics import Diagnostics, UnavailableError
-from ...common.native import BINARIES, IS_INSTALLED
+from ...common.native import BINARIES, IS_INSTALLED, TRITON
 from ...common.operators import calls
 from ...common.operators.entries import load_library
 from ...common.operators.model import DEVICES, Library
@@ -65,7 +65,8 @@ def _render(library: Library, name: str) -> dict[Path, str]:
         "shape_function": shape_function,
         "struct_text": calls.struct_text,
         "has_families": any(operator.families for operator in library.operators),
-        "device_keys": [device.torch_key for device in DEVICES.values()],
+        "device_keys": list(dict.fromkeys(device.torch_key for device in DEVICES.values())),
+        "has_triton": any(f.backend == TRITON for op in library.operators for f in op.families),
     }
     files = {Path(name + end): templates.render(each, **values) for end, each in _TEMPLATES.items()}
     # Each library gets its own copy, so that it needs no Kernelworks at run time.

@@ -147,6 +147,20 @@ def _openmp_entry(torch: Any) -> int:
     return 0 if flags & forked_without_exec else ctypes.cast(entry, ctypes.c_void_p).value or 0
 
 
+def _strided(name: str, tensor: Any, entry: Operator) -> Any:
+    """torch_npu may store a tensor in fractals, of which its strides say nothing."""
+    torch_npu, nchw, nd = sys.modules["torch_npu"], 0, 2
+    if (
+        tensor is None
+        or tensor.device.type != "npu"
+        or torch_npu.get_npu_format(tensor) in (nchw, nd)
+    ):
+        return tensor
+    if name in entry.written:
+        raise ValueError(f"{name}: it is written in place, so its format must be ND")
+    return torch_npu.npu_format_cast(tensor, nd)
+
+
 class _TorchOperator:
     """What PyTorch calls: the kernels, the shape function, autocast and autograd."""
 
@@ -162,8 +176,7 @@ class _TorchOperator:
         self.overload = getattr(getattr(torch.ops, library.ns), self.name).default
         keys = self.bridge.device_keys
         for key in keys:
-            on_device = functools.partial(self._on_device, key.lower())
-            library.impl(self.name, self._on_host if key == keys[0] else on_device, key)
+            library.impl(self.name, self._on_host if key == keys[0] else self._on_device, key)
         library.impl(self.name, _Autograd(self, others), "Autograd", with_keyset=True)
         torch.library.register_fake(self.overload, self._fake, lib=library)
         autocast = [f"Autocast{key}" for key in keys]
@@ -188,8 +201,13 @@ class _TorchOperator:
     def _on_host(self, /, *positional: Any, **keywords: Any) -> Any:
         return self._run(self.bridge.framework, 0, self.bind(positional, keywords))
 
-    def _on_device(self, kind: str, /, *positional: Any, **keywords: Any) -> Any:
-        module, arguments = getattr(self.torch, kind), self.bind(positional, keywords)
+    def _on_device(self, /, *positional: Any, **keywords: Any) -> Any:
+        kind, arguments = positional[0].device.type, self.bind(positional, keywords)
+        if kind == "npu":
+            arguments |= {
+                name: _strided(name, arguments[name], self.entry) for name in self.entry.inputs
+            }
+        module = getattr(self.torch, kind)
         with module.device(positional[0].get_device()):
             stream = getattr(module.current_stream(), f"{kind}_stream")
             return self._run(self.bridge.framework, stream, arguments)

@@ -174,7 +174,7 @@ def test_files_and_check(dlpack):
         ("(columns), dtype: x", "(columns), dtype: y", "10:38: error: 'y' is no dtype"),
         ("float16", "fp16", "8:26: error: 'fp16' is no dtype"),
         ("when: more", "when: y", "11:45: error: 'y' is not a keyword-only bool"),
-        ("cpu: Scale", "npu: Scale", "12:16: error: unknown key 'npu'"),
+        ("cpu: Scale", "tpu: Scale", "12:16: error: unknown key 'tpu'"),
         ("    dispatch: {cpu: Scale}\n", "", "4:5: error: 'dispatch' is missing"),
         ("Scale}", "Scale}\n    backward: f", "13:15: error: expected module.function"),
         (

@@ -1,11 +1,12 @@
 """An operator with families in C++: the struct of one call, and the fields of its case."""
 
 import ast
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from ..arithmetic import Expression
+from ..cpp import string_literal
 from ..schema.model import Base
-from .model import Operand, Operator
+from .model import Mark, Operand, Operator
 
 CANNOT_BE_CPP = "so it may have no word, list or index, but for a list after 'in'"
 
@@ -47,6 +48,21 @@ def case_fields(operator: Operator) -> dict[str, str]:
 
 def rank(operand: Operand) -> int:
     return operand.shapes.usual.stacked + len(operand.shapes.usual.extents)
+
+
+def elements(item: Operand) -> str:
+    """Near enough, and 0 only for a tensor that is empty or absent."""
+    layout = item.shapes.usual
+    names = ["stack"] * layout.stacked
+    for extent in layout.extents:
+        names += [] if extent.mark is Mark.PLUS else [extent.axis]
+        names += [extent.number] if extent.mark is Mark.TIMES else []
+    factors = (name if name.isdigit() else f"args.{name}" for name in names)
+    return " * ".join([f"double(bool(args.{item.name}))", *factors])
+
+
+def word_at(words: Iterable[str], index: str) -> str:
+    return f"std::array{{{', '.join(map(string_literal, words))}}}[{index}]"
 
 
 def struct_text(operator: Operator) -> str:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from .. import cpp
 from ..diagnostics import Diagnostics, Location
 from ..fields import Fields, Reader, open_versioned
+from ..native import TRITON
 from ..schema.rules import passes, read_schema
 from ..text import TextFile, read_text
 from ..yaml_input import Mapping
@@ -126,7 +127,12 @@ def _operator(reader: Reader, entry: Mapping) -> Operator | None:
 
 def _with_families(entry: Fields, operator: Operator) -> Operator:
     families = read_families(entry, operator)
-    backends = dict.fromkeys((family.backend for family in families), "")
+    wanted = {family.backend for family in families}
+    if TRITON in wanted:
+        wanted |= {name for name, device in DEVICES.items() if not device.is_host}
+    # A test gives the host's tensors to an emulator or an interpreter.
+    wanted |= {name for name, device in DEVICES.items() if device.is_host} - operator.kernels.keys()
+    backends = {name: "" for name in DEVICES if name in wanted}
     for backend in backends.keys() & operator.kernels.keys():
         entry.error(f"{backend} has families, so it needs no 'dispatch'", entry.get("dispatch"))
     schema = with_launch_arguments(operator.schema)

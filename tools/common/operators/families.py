@@ -8,10 +8,11 @@ from dataclasses import replace
 from ..arithmetic import Expression, read_expression
 from ..fields import Fields
 from ..instruction_sets import INSTRUCTION_SETS
+from ..native import TRITON
 from ..schema.model import NONE, Base, Number, OptionalOf, Schema, String, Value
 from ..yaml_input import Node, Scalar
 from .calls import CANNOT_BE_CPP, in_cpp
-from .model import DEVICES, STACK, KernelFamily, Operator
+from .model import STACK, KernelFamily, Operator
 from .rules import name_fault
 
 MAX_INSTANCES = 2000
@@ -19,8 +20,12 @@ MAX_INSTANCES = 2000
 _USUAL_SETS: tuple[str, ...] = ("portable", "avx2", "avx512", "neon")
 _KEYS = ("backend", "name", "kernel", "source", "dtypes", "axes", "rules", "options")
 _AXIS = re.compile(r"[a-zA-Z]\w*", re.ASCII)
-_CPU_FORMULAS = ("takes", "workspace")
-_GPU_FORMULAS = (*_CPU_FORMULAS, "grid", "block", "shared")
+# What each back end computes for a call.
+_FORMULAS = {
+    "cpu": ("takes", "workspace"),
+    "cuda": ("takes", "workspace", "grid", "block", "shared"),
+    TRITON: ("takes", "workspace", "grid"),
+}
 _LAUNCH = (
     Value(OptionalOf(Base.STR), "kernel_name", default=NONE, keyword_only=True),
     Value(Base.INT, "threads", default=Number("0"), keyword_only=True),
@@ -101,14 +106,16 @@ def _faults(operator: Operator) -> Iterator[str]:
 
 
 def _family(fields: Fields, operator: Operator) -> KernelFamily | None:
-    backend = fields.word(fields.node("backend"), "back end", DEVICES)
-    on_host = DEVICES[backend].is_host
-    formula_keys = _CPU_FORMULAS if on_host else _GPU_FORMULAS
+    backend = fields.word(fields.node("backend"), "back end", _FORMULAS)
+    on_host, formula_keys = backend == "cpu", _FORMULAS[backend]
     fields.allow_only(*_KEYS, *formula_keys)
     name = fields.identifier(fields.get("name"), "a name")
     kernel = fields.required_text(fields.own, "kernel")
     if kernel and not re.fullmatch(r"(::)?\w+(::\w+)*", kernel, re.ASCII):
-        fields.error(f"expected the name of a C++ template, found '{kernel}'", fields.get("kernel"))
+        fields.error(
+            f"expected the name of a C++ template or a function, found '{kernel}'",
+            fields.get("kernel"),
+        )
     source = fields.required_text(fields.own, "source")
     if not re.fullmatch(r"[\w./+-]*", source):
         fields.error("a source's path has letters, digits and _./+-", fields.get("source"))
@@ -121,7 +128,11 @@ def _family(fields: Fields, operator: Operator) -> KernelFamily | None:
     rules = {key: read_expression(fields, rule, constants + words) for key, rule in listed.items()}
     known = [*constants, *numbers_of(operator)]
     formulas = {key: read_formula(fields, fields.get(key), known) for key in formula_keys}
-    if ("grid" in fields) != ("block" in fields) or ("shared" in fields and "grid" not in fields):
+    if backend == TRITON:
+        fields.node("grid")
+        if source and not re.fullmatch(r"(\w+/)*\w+\.py", source):
+            fields.error("a Triton source is a Python file, such as norm.py", fields.get("source"))
+    elif ("grid" in fields) != ("block" in fields) or ("shared" in fields and "grid" not in fields):
         fields.error("a __global__ kernel needs 'grid' and 'block'; one that launches itself, none")
     optional = [item.name for item in operator.inputs if item.is_optional]
     named = fields.sequence(fields.get("options"), "optional tensors")

@@ -10,7 +10,7 @@ from ..diagnostics import Location
 from ..native import devices
 from ..schema.model import Base, OptionalOf, Schema, Value, base_of
 
-DEVICES = {name: device for name, device in devices().items() if device.has_library}
+DEVICES = devices()
 
 
 class DType(NamedTuple):

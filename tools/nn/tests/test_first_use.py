@@ -1,6 +1,8 @@
 """The check that a GPU's kernels get, on the CPU's: as they are, and with planted faults."""
 
+import ctypes
 import dataclasses
+import functools
 
 import pytest
 import torch
@@ -134,3 +136,28 @@ def test_an_option_is_used_only_if_the_kernel_heeds_it(option, monkeypatch):
     assert _devices.lacks(option, X.bfloat16()) is None
     monkeypatch.setattr(ops, "block_sparse_attention", careless)
     assert f"differs from PyTorch on cpu with {option}" in _devices.lacks(option, X.half())
+
+
+def test_a_wrong_gradient_is_never_used(monkeypatch):
+    def kernel(q, k, v, **options):
+        return ATTENTION(q, k + 0.05 * (k - k.detach()), v, **options)
+
+    monkeypatch.setattr(ops, "block_sparse_attention", kernel)
+    scaled_dot_product_attention(X, X, X)
+    with one_warning("differs from PyTorch"):
+        scaled_dot_product_attention(X, X.clone().requires_grad_(), X)
+
+
+def test_decoding_waits_for_a_kernel_that_splits_the_keys(monkeypatch):
+    with Calls() as calls:
+        scaled_dot_product_attention(X[:, :, :1].half(), X.half(), X.half())
+    assert calls.ours == {"block_sparse_attention": 1}
+    _first_use._verdicts.clear()
+    ops._library.kw_latest_kernel(True)
+    ATTENTION(X.half(), X.half(), X.half())
+    asking = ops._library["kw_latest_kernel"]
+    asking.restype = ctypes.c_char_p
+    for_prompts = functools.partial(ATTENTION, kernel_name=asking(False).decode())
+    monkeypatch.setattr(ops, "block_sparse_attention", for_prompts)
+    with one_warning("decoding on cpu"):
+        scaled_dot_product_attention(X[:, :, :1].half(), X.half(), X.half())

@@ -15,7 +15,11 @@ const char* kw_last_error(void) { return message; }
 const char* kw_kernel_name(kw_operation, size_t) { return nullptr; }
 const kw::Backend* kw_backend() { return nullptr; }
 
-kw_status kw_plan_run(kw_operation, const void*, const kw_launch*, kw_plan* plan) {
+kw_status kw_plan_run(kw_operation operation, const void*, const kw_launch*, kw_plan* plan) {
+  if (operation == KW_ATTENTION_BACKWARD) {
+    std::strcpy(message, "the stand-in has no backward");
+    return KW_UNSUPPORTED;
+  }
   plan->workspace_bytes = 96;
   return KW_OK;
 }

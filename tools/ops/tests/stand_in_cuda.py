@@ -1,6 +1,7 @@
 """Host memory that claims to be on another device, for a library that never reads it."""
 
 import ctypes
+import math
 from dataclasses import dataclass
 from pathlib import Path
 from types import SimpleNamespace
@@ -8,7 +9,7 @@ from types import SimpleNamespace
 import numpy as np
 
 LIBRARY = Path(__file__).absolute().parents[1] / "libstand_in_cuda.so"
-CPU, CUDA, PINNED, NPU = 1, 2, 3, 12
+CPU, CUDA, PINNED, ROCM, NPU = 1, 2, 3, 10, 12
 
 
 def relabel(capsule, device_type, index=0):
@@ -16,6 +17,12 @@ def relabel(capsule, device_type, index=0):
     address = pointer_of(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, b"dltensor")
     (ctypes.c_int32 * 2).from_address(address + 8)[:] = device_type, index
     return capsule
+
+
+def aligned(*shape, dtype):
+    """Zeros that start on a cache line, as a device's allocations do."""
+    room = np.zeros(math.prod(shape) * np.dtype(dtype).itemsize + 64, np.uint8)
+    return room[-room.ctypes.data % 64 :][: room.size - 64].view(dtype).reshape(shape)
 
 
 @dataclass
@@ -34,7 +41,7 @@ FRAMEWORK = (
     DeviceTensor,
     lambda tensor: relabel(tensor.array.__dlpack__(), *tensor.device),
     None,
-    lambda like, shape, dtype: DeviceTensor(np.empty(shape, dtype), like.device),
+    lambda like, shape, dtype: DeviceTensor(aligned(*shape, dtype=dtype), like.device),
     lambda tensor: DeviceTensor(tensor.array.copy(), tensor.device),
     lambda: 1,
     0,

@@ -47,7 +47,8 @@ def test_the_library_gets_the_callers_pointers_stream_and_memory(monkeypatch):
     [
         ((CUDA, 0), (CPU, 0), ValueError, "b: it is on cpu, but a is on cuda:0"),
         ((CUDA, 0), (CUDA, 1), ValueError, "b: it is on cuda:1, but a is on cuda:0"),
-        ((NPU, 0), (NPU, 0), NotImplementedError, "a: .* type 12, .* only for cpu and cuda"),
+        ((NPU, 0), (NPU, 0), NotImplementedError, "a: it is on npu:0, .* only for cpu and cuda"),
+        ((7, 0), (7, 0), NotImplementedError, "a: .* type 7, .* only for cpu and cuda"),
     ],
 )
 def test_devices_that_cannot_be_served(a, b, error, message):

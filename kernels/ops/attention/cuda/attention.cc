@@ -70,14 +70,14 @@ AttentionParams ParamsOf(const Attention::Args& args, const AttentionInstance& i
   return params;
 }
 
-void RequireAllOnDevice(const Attention::Args& args) {
-  RequireOnDevice("q", args.q.data);
-  if (args.s_kv) RequireOnDevice("k", args.k.data);
-  if (args.s_kv) RequireOnDevice("v", args.v.data);
-  RequireOnDevice("out", args.out.data);
-  if (args.lse) RequireOnDevice("lse", args.lse);
-  if (IsSparse(args) && args.sabi_width) RequireOnDevice("sabi", args.sabi.data);
-  if (args.key_range.data) RequireOnDevice("key_range", args.key_range.data);
+void RequireAllOnDevice(const Attention::Args& args, const kw_launch& launch) {
+  RequireOnDevice("q", args.q.data, launch);
+  if (args.s_kv) RequireOnDevice("k", args.k.data, launch);
+  if (args.s_kv) RequireOnDevice("v", args.v.data, launch);
+  RequireOnDevice("out", args.out.data, launch);
+  if (args.lse) RequireOnDevice("lse", args.lse, launch);
+  if (IsSparse(args) && args.sabi_width) RequireOnDevice("sabi", args.sabi.data, launch);
+  if (args.key_range.data) RequireOnDevice("key_range", args.key_range.data, launch);
 }
 
 // A word of this thread's that the GPU can write, set to 0.
@@ -93,31 +93,13 @@ int* ClearedHostFlag() {
   return flag.get();
 }
 
-// Points `array` at a copy of all the memory that it spans, and returns that copy.
-std::vector<char> MoveToHost(kw_array& array, int64_t batch, int64_t heads, int64_t rows,
-                             int64_t columns, cudaStream_t stream) {
-  if (!array.data || columns == 0) return {};
-  int64_t lowest = 0, highest = 0;
-  for (const int64_t reach : {(batch - 1) * array.batch_stride, (heads - 1) * array.head_stride,
-                              (rows - 1) * array.row_stride, (columns - 1) * array.column_stride}) {
-    (reach < 0 ? lowest : highest) += reach * SizeOf(array.dtype);
-  }
-  std::vector<char> copy(highest - lowest + SizeOf(array.dtype));
-  Check(cudaMemcpyAsync(copy.data(), static_cast<const char*>(array.data) + lowest, copy.size(),
-                        cudaMemcpyDefault, stream),
-        "reading sabi and key_range");
-  Check(cudaStreamSynchronize(stream), "reading sabi and key_range");
-  array.data = copy.data() - lowest;
-  return copy;
-}
-
 // The GPU says only that sabi or key_range has a fault. The host finds where, and throws what the
 // CPU library would.
-void ReportContents(Attention::Args args, cudaStream_t stream) {
-  const int64_t rows = args.sabi.data ? CeilDiv(args.s_q, args.block_q) : 0;
-  const auto sabi = MoveToHost(args.sabi, args.batch, args.heads, rows, args.sabi_width, stream);
-  const auto ranges = MoveToHost(args.key_range, args.batch, 1, args.s_q, 2, stream);
-  Attention::CheckContents(args);
+void ReportContents(const Attention::Args& args, cudaStream_t stream) {
+  Attention::CheckContents(args, [&](void* to, const void* from, size_t bytes) {
+    Check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream), "reading a list");
+    Check(cudaStreamSynchronize(stream), "reading a list");
+  });
 }
 
 class AttentionKernel : public CudaKernel<Attention> {
@@ -176,7 +158,7 @@ class AttentionKernel : public CudaKernel<Attention> {
   }
 
   void Run(const Args& args, const kw_launch& launch) const override {
-    RequireAllOnDevice(args);
+    RequireAllOnDevice(args, launch);
     const auto stream = static_cast<cudaStream_t>(launch.stream);
     AttentionParams params = ParamsOf(args, instance_);
     const int rows = args.batch * args.heads * params.pattern.rows_per_head;

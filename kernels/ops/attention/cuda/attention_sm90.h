@@ -131,34 +131,46 @@ class Sm90Attention {
     if (leads) s.q.StartLoad(params.q_map, task.queries.first, task.head, task.batch, s.q_full);
     KeyWalk<kKeys> walk(params.pattern, task);
     int trimmed = 0;
-    for (Place at;; at = at.Next()) {
+    Place before;
+    Stretch waiting = {0, 0};
+    for (Place at;; before = at, at = at.Next()) {
       const Stretch keys = walk.Next(params.pattern, task);
       if (leads) {
         ptx::Wait(s.k_free[at.stage], at.phase ^ 1);
         s.keys[at.stage] = keys;
+        if (keys.empty()) {
+          ptx::Arrive(s.k_full[at.stage]);
+        } else {
+          s.k[at.stage].StartLoad(params.k_map, keys.first, task.kv_head, task.batch,
+                                  s.k_full[at.stage]);
+        }
       }
-      if (keys.empty()) {
-        if (leads) ptx::Arrive(s.k_full[at.stage]);
-        return;
-      }
-      // TMA gives zeros only past the tensor's end. Other values past the keys may be NaN.
-      const bool trims = keys.size() < kKeys && keys.end < params.pattern.args.s_kv;
-      if (leads) {
-        s.k[at.stage].StartLoad(params.k_map, keys.first, task.kv_head, task.batch,
-                                s.k_full[at.stage]);
-        ptx::Wait(s.v_free[at.stage], at.phase ^ 1);
-        s.v[at.stage].StartLoad(params.v_map, keys.first, task.kv_head, task.batch,
-                                trims ? s.v_untrimmed : s.v_full[at.stage]);
-        if (trims) ptx::Wait(s.v_untrimmed, trimmed++ % 2);
-      }
-      ptx::SyncWarp();
-      if (trims) {
-        s.v[at.stage].ZeroFrom(keys.size());
-        ptx::FenceAsyncProxy();
-        ptx::SyncWarp();
-        if (leads) ptx::Arrive(s.v_full[at.stage]);
-      }
+      // Overlapping consumers take a tile's values with the next one's keys, so V is a step behind.
+      constexpr bool kLags = kSchedule == AttentionSchedule::kOverlap;
+      ProduceValues(params, kLags ? before : at, kLags ? waiting : keys, trimmed);
+      if (keys.empty()) return;
+      waiting = keys;
     }
+  }
+
+  KW_DEVICE static void ProduceValues(const AttentionParams& params, Place at, Stretch keys,
+                                      int& trimmed) {
+    Shared& s = shared();
+    const bool leads = ptx::Lane() == 0;
+    // TMA gives zeros only past the tensor's end. Other values past the keys may be NaN.
+    const bool trims = !keys.empty() && keys.size() < kKeys && keys.end < params.pattern.args.s_kv;
+    if (leads && !keys.empty()) {
+      ptx::Wait(s.v_free[at.stage], at.phase ^ 1);
+      s.v[at.stage].StartLoad(params.v_map, keys.first, s.task.kv_head, s.task.batch,
+                              trims ? s.v_untrimmed : s.v_full[at.stage]);
+      if (trims) ptx::Wait(s.v_untrimmed, trimmed++ % 2);
+    }
+    ptx::SyncWarp();
+    if (!trims) return;
+    s.v[at.stage].ZeroFrom(keys.size());
+    ptx::FenceAsyncProxy();
+    ptx::SyncWarp();
+    if (leads) ptx::Arrive(s.v_full[at.stage]);
   }
 
   KW_DEVICE Sm90Attention(const AttentionParams& params, int warp) : params_(params), warp_(warp) {}
@@ -194,17 +206,16 @@ class Sm90Attention {
     AwaitScoresAndWeigh<0>(at);
     PrepareValues();
     const int group = warp_ / 4;
-    bool more = AwaitKeys(at.Next());
-    for (int turn = group ^ 1; more; turn ^= 1) {
+    for (int turn = group ^ 1; AwaitKeys(at.Next()); turn ^= 1) {
       const Place next = at.Next();
       ptx::Wait(shared().turn[group], turn);
       StartScores(next);
       StartValues(at);
       ArriveAsWarp(shared().turn[group ^ 1]);
       AwaitScoresAndWeigh<1>(next);
-      // With no branch here, ptxas would move the wait for the values up before the softmax.
+      // This passes at once. Without its branch, ptxas would await the values before the softmax.
       ptx::Pin(scores_);
-      more = AwaitKeys(next.Next());
+      AwaitLoadOfValues(at);
       AwaitValues(at);
       PrepareValues();
       at = next;
@@ -213,7 +224,9 @@ class Sm90Attention {
     AwaitValues(at);
   }
 
+  // One lane speaks for all, so none of them may still be reading.
   KW_DEVICE static void ArriveAsWarp(ptx::Barrier& barrier) {
+    ptx::SyncWarp();
     if (ptx::Lane() == 0) ptx::Arrive(barrier);
   }
 
@@ -254,8 +267,12 @@ class Sm90Attention {
     ptx::Pin(band_.output);
   }
 
-  KW_DEVICE void StartValues(Place at) {
+  KW_DEVICE static void AwaitLoadOfValues(Place at) {
     ptx::Wait(shared().v_full[at.stage], at.phase);
+  }
+
+  KW_DEVICE void StartValues(Place at) {
+    AwaitLoadOfValues(at);
     ptx::FenceProducts();
     KW_UNROLL
     for (int step = 0; step < kKeys / 16; ++step) {

@@ -34,13 +34,17 @@ Recipe With(Recipe recipe, int64_t page_size, bool masked) {
   return recipe;
 }
 
-// It runs on a device, and yet has every option but bias and softcap, and pads smaller heads.
+// It runs on a device, and yet pads smaller heads.
 bool IsTriton(const Subject& kernel) { return kernel.name.rfind("triton", 0) == 0; }
 
 bool IsCuda(const Subject& kernel) { return kernel.on_device && !IsTriton(kernel); }
 
-// The others must refuse them by name.
-bool TakesPagesAndMasks(const Subject& kernel) { return !IsCuda(kernel); }
+// The others must refuse them by name. The same kernels take a bias.
+bool TakesPagesAndMasks(const Subject& kernel) {
+  return !kernel.on_device || kernel.Has("general") || kernel.Has("decode");
+}
+
+bool IsAscend(const Subject& kernel) { return kernel.name.rfind("triton9", 0) == 0; }
 
 void Put(const Operand& array, int64_t offset, int64_t value) {
   std::memcpy(array.At(Side::kHost) + offset * SizeOf(array.dtype), &value, SizeOf(array.dtype));
@@ -71,7 +75,7 @@ void DrawIndexList(const Device& device, const Recipe& r, Random& random,
 }
 
 // Mask 0 is scattered, 1 a band, 2 empty and 3 a corner. True is any byte but 0.
-void DrawBlockMasks(const Device& device, const Recipe& r, Random& random,
+void DrawBlockMasks(const Device& device, const Recipe& r, bool any_strides, Random& random,
                     AttentionOptions& options) {
   const int64_t rows = CeilDiv(r.s_q, r.block_q), width = options.sabi_width;
   const auto varied = [&] { return r.seed && random.Below(3) == 0; };
@@ -86,7 +90,7 @@ void DrawBlockMasks(const Device& device, const Recipe& r, Random& random,
   for (int64_t at = 0; at < batch * heads * rows * width; ++at) {
     Put(*numbers, at, OneOf(random, {-1, 0, 0, 1, 1, 2, 3}));
   }
-  const bool transposed = varied();
+  const bool transposed = varied() && any_strides;
   const auto masks =
       std::make_shared<Operand>(device, KW_BOOL,
                                 std::vector<Axis>{{options.masks, r.block_q * r.block_kv},
@@ -198,14 +202,16 @@ void DrawLimitsOfSelection(const AttentionTensors& tensors, Random& random,
   }
 }
 
-void DrawBias(const AttentionTensors& tensors, Random& random, AttentionOptions& options) {
+void DrawBias(const AttentionTensors& tensors, bool any_strides, Random& random,
+              AttentionOptions& options) {
   const AttentionShape& s = tensors.shape;
   std::vector<Axis> axes = {{s.batch, 0}, {s.heads, 0}, {s.s_q, 0}, {s.s_kv, 0}};
   int64_t stride = 1;
-  const int innermost = OneOf(random, {3, 3, 2, 1});
+  const int innermost = any_strides ? OneOf(random, {3, 3, 2, 1}) : 3;
   for (int i = 0; i < 4; ++i) {
     Axis& axis = axes[(innermost + 4 - i) % 4];
-    if (random.Below(4)) axis.stride = std::exchange(stride, stride * axis.size);
+    if (random.Below(4) || !(any_strides || i))
+      axis.stride = std::exchange(stride, stride * axis.size);
   }
   const auto bias =
       std::make_shared<Operand>(tensors.device, OneOf(random, {KW_FP32, s.dtype, KW_BOOL}), axes);
@@ -215,6 +221,7 @@ void DrawBias(const AttentionTensors& tensors, Random& random, AttentionOptions&
       Put(*bias, at, BitCast<uint32_t>(-INFINITY));
     }
   }
+  bias->Upload();
   options.bias = bias;
 }
 
@@ -224,7 +231,9 @@ std::unique_ptr<Problem> Make(const Device& device, kw_operation operation, cons
   const auto sometimes = [&] {
     return r.seed && operation != KW_SELECT_BLOCKS && random.Below(3) == 0;
   };
-  const auto size = [&] { return OneOf(random, {1, 7, 16, 33, 40, 64, kernel.small ? 5 : 130}); };
+  const auto size = [&] {
+    return OneOf(random, {1, 7, 16, 33, 40, 64, kernel.small || IsTriton(kernel) ? 5 : 130});
+  };
   AttentionShape shape = {
       r.batch,       r.heads,    r.kv_heads, r.s_q,
       r.s_kv,        0,          0,          kernel.dtype().value_or(random.Below(3)),
@@ -252,13 +261,14 @@ std::unique_ptr<Problem> Make(const Device& device, kw_operation operation, cons
                                                      OneOf(random, {30, 90, 98, 100}) / 100.0);
   }
   if (r.block_q) DrawIndexList(device, r, random, options);
-  if (r.masked) DrawBlockMasks(device, r, random, options);
+  if (r.masked) DrawBlockMasks(device, r, !IsAscend(kernel), random, options);
   if (r.page_size) DrawPages(*tensors, random, options);
   if (sometimes()) options.window_left = 1 + random.Below(100);
   if (sometimes()) options.window_right = 1 + random.Below(100);
-  if (sometimes() && !IsTriton(kernel)) options.softcap = OneOf(random, {1, 50});
+  const bool is_general = TakesPagesAndMasks(kernel);
+  if (sometimes() && (is_general || IsCuda(kernel))) options.softcap = OneOf(random, {1, 50});
   if (sometimes()) DrawKeyRanges(*tensors, random, options);
-  if (sometimes() && !kernel.on_device) DrawBias(*tensors, random, options);
+  if (sometimes() && is_general) DrawBias(*tensors, !IsAscend(kernel), random, options);
   if (r.adjust) r.adjust(*tensors, options);
   return std::make_unique<bench::AttentionProblem>(operation, tensors, options);
 }
@@ -309,6 +319,40 @@ void SpoilLastValue(const AttentionTensors& t, AttentionOptions&) {
     Put(t.v, (t.shape.s_kv - 1) * t.v.stride(2) + column, -1);
   }
   t.v.Upload();
+}
+
+// Lists that are longer than a strip of the survey, heads that share their keys, and NaN that
+// must not leave its own query.
+std::vector<std::pair<std::string, Recipe>> TritonRecipes(kw_operation operation,
+                                                          const Subject& kernel) {
+  std::vector<std::pair<std::string, Recipe>> recipes = {
+      {"wide_list", {1, 1, 1, 2, 4500, kBottom, 32, 32, 5}}};
+  if (kernel.Has("decode")) {
+    Recipe ranged = {2, 6, 2, 1, 700, kBottom, 0, 0, 0, true}, biased = {1, 20, 1, 1, 300};
+    ranged.adjust = [](const AttentionTensors& t, AttentionOptions& o) {
+      SetKeyRanges(t, KW_INT64, 1, [](int64_t) { return std::pair{70, 650}; }, o);
+      o.window_left = 500;
+    };
+    biased.adjust = [](const AttentionTensors& t, AttentionOptions& o) {
+      Random random(3);
+      DrawBias(t, false, random, o);
+    };
+    recipes.push_back({"group_in_range", ranged});
+    recipes.push_back({"group_with_bias", biased});
+    recipes.push_back({"split_keys", {1, 4, 1, 1, 1100, kBottom}});
+    recipes.push_back({"split_pages", With({1, 4, 1, 1, 500, kBottom}, 16, false)});
+  }
+  if (operation == KW_ATTENTION_BACKWARD) {
+    Recipe spoilt = {1, 1, 1, 12, 12, kTop};
+    spoilt.adjust = [](const AttentionTensors& t, AttentionOptions&) {
+      for (int64_t column = 0; column < t.shape.v_head_size; ++column) Put(t.d_out, column, -1);
+      t.d_out.Upload();
+    };
+    recipes.push_back({"early_nan_gradient", spoilt});
+    recipes.push_back({"tall_list", {1, 1, 1, 4200, 40, kNone, 32, 32, 3}});
+    recipes.push_back({"no_queries", {1, 1, 1, 0, 9}});
+  }
+  return recipes;
 }
 
 void AddPagesAndMasks(kw_operation operation, const Subject& kernel, Random& random,
@@ -363,8 +407,14 @@ std::vector<std::pair<std::string, Recipe>> Recipes(kw_operation operation, cons
     recipes.push_back({"long_sparse", {1, 3, 3, 16406, 16406, kNone, 128, 128, 10}});
     recipes.push_back({"long_causal", {2, 8, 2, 2048, 2048, kTop, 0, 0, 0, true}});
   }
-  if (IsCuda(kernel)) {
-    for (const auto& recipe : MaskRecipes()) recipes.push_back(recipe);
+  if (kernel.on_device) {
+    for (const auto& recipe : MaskRecipes()) {
+      const bool has_softcap = IsCuda(kernel) || TakesPagesAndMasks(kernel);
+      if (has_softcap || recipe.first != "softcap") recipes.push_back(recipe);
+    }
+  }
+  if (IsTriton(kernel)) {
+    for (const auto& recipe : TritonRecipes(operation, kernel)) recipes.push_back(recipe);
   }
   Random random = RandomFor(kernel);
   for (int i = 0; i < (IsCuda(kernel) ? 6 : 12) * (kernel.small ? 1 : 4); ++i) {
@@ -388,6 +438,7 @@ void AddUncheckedFaults(const Subject& kernel, std::vector<Case>& cases) {
   const auto add = [&](const char* name, Recipe r,
                        void (*adjust)(const AttentionTensors&, AttentionOptions&)) {
     r.adjust = adjust;
+    if (kernel.Has("decode")) r.s_q = 4;
     cases.push_back(
         {name, [=](const Device& device) { return Make(device, KW_ATTENTION, kernel, r); }});
     cases.back().no_wait = true;
@@ -495,20 +546,24 @@ void AddRefusals(const Subject& kernel, std::vector<Case>& cases) {
   }
   if (!kernel.on_device) return;
 
-  refuses("bias", kUnsupported,
-          "bias: ", [](Forward& a) { a.bias = {a.q.data, a.dtype, 0, 0, 0, 0}; });
+  if (!TakesPagesAndMasks(kernel)) {
+    refuses("bias", kUnsupported,
+            "bias: ", [](Forward& a) { a.bias = {a.q.data, a.dtype, 0, 0, 0, 0}; });
+  }
+  refuses("fp32", kUnsupported, "not fp32", [](Forward& a) { a.dtype = KW_FP32; });
+  refuses("huge_length", kUnsupported, "2^29",
+          [](Forward& a) { a.sabi = {}, a.s_kv = int64_t{1} << 31; });
+  if (IsTriton(kernel)) return;
+
   refuses("v_head_size", kUnsupported, "v: ", [](Forward& a) { a.v_head_size = 32; });
   if (kernel.name.rfind("sm90", 0) == 0) {
     refuses("shared_keys", kUnsupported, "TMA", [](Forward& a) { a.k.row_stride = 0; });
   }
-  refuses("fp32", kUnsupported, "not fp32", [](Forward& a) { a.dtype = KW_FP32; });
   refuses("head_size", kUnsupported, "head size",
           [](Forward& a) { a.head_size = a.v_head_size = 32; });
   refuses("odd_stride", kUnsupported, "alignment", [](Forward& a) { a.k.row_stride += 4; });
   refuses("odd_pointer", kUnsupported, "alignment",
           [](Forward& a) { a.q.data = static_cast<char*>(a.q.data) + 8; });
-  refuses("huge_length", kUnsupported, "2^29",
-          [](Forward& a) { a.sabi = {}, a.s_kv = int64_t{1} << 31; });
 }
 
 template <kw_operation kOperation>
@@ -519,9 +574,8 @@ std::vector<Case> Cases(const Subject& kernel) {
                        return Make(device, kOperation, kernel, recipe);
                      }});
   }
-  // The Triton kernel is called from Python, where its refusals are tested.
-  if (kOperation == KW_ATTENTION && !IsTriton(kernel)) AddRefusals(kernel, cases);
-  if (IsCuda(kernel)) AddUncheckedFaults(kernel, cases);
+  if (kOperation == KW_ATTENTION) AddRefusals(kernel, cases);
+  if (kOperation == KW_ATTENTION && kernel.on_device) AddUncheckedFaults(kernel, cases);
   return cases;
 }
 

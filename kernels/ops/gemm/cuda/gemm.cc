@@ -81,14 +81,14 @@ class ProductKernel : public CudaKernel<Op> {
   void Run(const Args& args, const kw_launch& launch) const override {
     constexpr bool kIsLinear = Op::kId == KW_LINEAR;
     const Layer first = LayerOf(args, 0);
-    RequireOnDevice(kIsLinear ? "out" : "c", first.c.data);
+    RequireOnDevice(kIsLinear ? "out" : "c", first.c.data, launch);
     if (first.k && first.alpha != 0) {
-      RequireOnDevice(kIsLinear ? "x" : "a", first.a.data);
-      RequireOnDevice(kIsLinear ? "weight" : "b", first.b.data);
+      RequireOnDevice(kIsLinear ? "x" : "a", first.a.data, launch);
+      RequireOnDevice(kIsLinear ? "weight" : "b", first.b.data, launch);
     } else if (first.beta == 1) {
       return;
     }
-    if (first.bias.data) RequireOnDevice("bias", first.bias.data);
+    if (first.bias.data) RequireOnDevice("bias", first.bias.data, launch);
     const Workspace workspace(WorkspaceBytes(args, launch), launch);
     const auto stream = static_cast<cudaStream_t>(launch.stream);
     for (int64_t index = 0; index < CountOf(args); ++index) {

@@ -4,17 +4,18 @@ import json
 import os
 from pathlib import Path
 
+from kernels.triton import compiler
+from tools.catlass.backends import BACKENDS
 from tools.catlass.catalog import catalog
+from tools.catlass.model import Plan
 
-from .. import compiler
-from ..instances import Instance
-
-COMPILER = Path(os.environ["BISHENGIR"]).absolute()
+COMPILER = Path(os.environ.get("BISHENGIR", "")).absolute()
 
 
-def instance_of(name):
+def described(name):
     kernel = catalog().parse_name(name)
-    return Instance(name, *(kernel[axis] for axis in ("dtype", "head_size", "tile", "buffers")))
+    arch = catalog().family_of(kernel).arch
+    return json.loads(BACKENDS[arch].render(Plan(arch, (kernel,), 1))[f"{arch}.json"])["kernels"][0]
 
 
 def broken_rules(name):
@@ -24,16 +25,7 @@ def broken_rules(name):
 
 def build(invoke, name):
     """Does what a genrule does, with a list that no rule has seen."""
-    Path("list.json").write_text(
-        json.dumps({"kernels": [instance_of(name)._asdict()], "selected": []})
-    )
-    flags = [
-        "--kernels=list.json",
-        f"--compiler={COMPILER}",
-        "--output=out",
-        "--slot=0",
-        "--slots=1",
-    ]
-    result = invoke(compiler.main, *flags)
+    Path("list.json").write_text(json.dumps({"kernels": [described(name)]}))
+    result = invoke(compiler.main, f"--compiler={COMPILER}", "list.json", "index.json", "out")
     assert not Path("out").exists()
     return result.status

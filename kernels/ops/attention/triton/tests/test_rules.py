@@ -8,15 +8,15 @@ import os
 import re
 from concurrent.futures import ThreadPoolExecutor
 
-from kernels.ops.attention.triton import compiler
 from kernels.ops.attention.triton.tests.memories import capacity, planned
-from kernels.ops.attention.triton.tests.names import COMPILER, broken_rules, build, instance_of
-from kernels.triton import hivm
+from kernels.ops.attention.triton.tests.names import COMPILER, broken_rules, build, described
+from kernels.triton import compiler, hivm
 from tools.catlass.catalog import catalog
 
 CANDIDATES = [
-    f"{arch}_attention_{dtype}_d{size}_{queries}x{keys}_buffers{buffers}"
-    for arch in compiler.CHIPS
+    f"{family}_{dtype}_d{size}_{queries}x{keys}_buffers{buffers}"
+    for family in catalog().families
+    if family.startswith("triton9")
     for dtype, size, queries, keys, buffers in itertools.product(
         ("fp16", "bf16"), *[[2**power for power in range(3, 11)]] * 3, (1, 2)
     )
@@ -26,29 +26,43 @@ SPACE = [name for name in CANDIDATES if not broken_rules(name) & {"head_size", "
 
 def at_the_limits():
     """For each memory, the A2 tiles that come nearest to the limit from either side."""
-    kernels = [catalog().parse_name(n) for n in SPACE if re.search("910b.*fp16.*buffers2", n)]
+    kernels = [
+        catalog().parse_name(n) for n in SPACE if re.search("910b_attention_fp16.*buffers2", n)
+    ]
     for rule in catalog().family_of(kernels[0]).rules:
         if rule.needs:
             yield max(filter(rule.holds, kernels), key=rule.needs).name
             yield min(itertools.filterfalse(rule.holds, kernels), key=rule.needs).name
 
 
-def verdict(instance, linalg):
+def lowered(name, kind):
+    for function in compiler.functions_of(described(name), kind):
+        chip = hivm.CHIPS[function.chip]
+        linalg = hivm.lower(function.source, function.types, function.constants, chip)
+        yield linalg, COMPILER, chip, function.settings["multibuffer"]
+
+
+def verdict(functions):
     """As the ids of rules."""
-    try:
-        module = hivm.plan(linalg, COMPILER, compiler.chip_of(instance), instance.buffers == 2)
-    except hivm.CompileError as error:
-        return {memory.lower() for memory in error.overflows} or {str(error)}
-    assert all(planned(module, x) <= capacity(module, x) for x in hivm.MEMORIES.values())
-    return set() if module.is_double_buffered == (instance.buffers == 2) else {"double_buffering"}
+    for *arguments, doubles in functions:
+        try:
+            module = hivm.plan(*arguments, doubles)
+        except hivm.CompileError as error:
+            return {memory.lower() for memory in error.overflows} or {str(error)}
+        assert all(planned(module, x) <= capacity(module, x) for x in hivm.MEMORIES.values())
+        if module.multiplies and module.is_double_buffered != doubles:
+            return {"double_buffering"}
+    return set()
 
 
 def test_rules_and_compiler_agree():
     wanted = os.environ["KERNELS"]
     names = at_the_limits() if wanted == "limits" else filter(re.compile(wanted).search, SPACE)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        instances = map(instance_of, dict.fromkeys(names))
-        jobs = {each.name: pool.submit(verdict, each, compiler.lower(each)) for each in instances}
+        jobs = {
+            name: pool.submit(verdict, [*lowered(name, "functions"), *lowered(name, "helpers")])
+            for name in dict.fromkeys(names)
+        }
         assert jobs
         disagreements = {}
         for name, job in jobs.items():

@@ -16,7 +16,9 @@ import torch
 from torch.utils import backend_registration
 from torch.utils._pytree import tree_leaves, tree_map_only
 
-__version__ = "0+stand-in"
+from tools.ops.tests.stand_in_cuda import NPU, relabel
+
+__version__ = "2.13.0+stand-in"
 
 ND, FRACTAL_NZ = 2, 29
 aten = torch.ops.aten
@@ -44,11 +46,16 @@ class _Npu(backend_registration._DummyBackendModule):
     def device(self, device):
         return contextlib.nullcontext()
 
-    def get_device_name(self, device_name=None):
-        return "Ascend910B2 (Triton's interpreter)"
+    name = "Ascend910B2 (Triton's interpreter)"
+
+    def current_stream(self):
+        return SimpleNamespace(npu_stream=0)
+
+    def is_current_stream_capturing(self):
+        return False
 
     def get_device_properties(self, device_name=None):
-        return SimpleNamespace(cube_core_num=3, L2_cache_size=1)
+        return SimpleNamespace(name=self.name, cube_core_num=3, L2_cache_size=1)
 
 
 npu = _Npu()
@@ -60,15 +67,12 @@ class Tensor(torch.Tensor):
     __torch_function__ = torch._C._disabled_torch_function_impl
 
     def __new__(cls, host):
-        self = cls._make_wrapper_subclass(
-            cls, host.shape, host.stride(), host.storage_offset(), dtype=host.dtype, device="npu:0"
-        )
+        self = cls._make_subclass(cls, torch.from_dlpack(relabel(torch.to_dlpack(host), NPU)))
         self.host = host
         return self
 
-    def data_ptr(self):
-        assert self.storage_format == ND, "a kernel was given fractals"
-        return self.host.data_ptr()
+    def set_(self, storage):
+        return Tensor(self.host.set_(storage))
 
     @classmethod
     def __torch_dispatch__(cls, operator, types, arguments=(), keywords=None):
@@ -82,6 +86,7 @@ class Tensor(torch.Tensor):
         if not copies and not operator.is_view:
             assert all(x.dtype not in (torch.uint16, torch.float64) for x in tensors), operator
         leaves = torch.device(keywords.pop("device", None) or "npu").type == "cpu"
+        leaves |= operator == aten.copy_.default and not isinstance(arguments[0], cls)
         if leaves or operator == aten._local_scalar_dense.default:
             waits.append(operator.name())
         hosts, host_keywords = tree_map_only(cls, lambda x: x.host, (arguments, keywords))
@@ -109,12 +114,20 @@ for _operator in (aten.empty.memory_format, aten.empty_strided.default, aten.ara
     _library.impl(_operator, _factory(_operator), "PrivateUse1")
 
 
+_C = SimpleNamespace(
+    _construct_storage_from_data_pointer=lambda address, _, size: (
+        torch._C._construct_storage_from_data_pointer(address, torch.device("cpu"), size)
+    )
+)
+
+
 def get_npu_format(tensor):
     return tensor.storage_format
 
 
 def npu_format_cast(self, acl_format):
-    result = Tensor(self.host.clone())
+    """Here the fractal format is the reverse order."""
+    result = Tensor(self.host.flip(-1) if acl_format != self.storage_format else self.host.clone())
     result.storage_format = acl_format
     return result
 
