@@ -177,11 +177,11 @@ def _backward(
     inputs, rows = [x.clone().requires_grad_() for x in qkv], kit.spread(case["s_q"])
     with torch.enable_grad():
         out = attend(*inputs)
-        d_out, few = torch.randn_like(out), qkv[0][:, :, rows].cpu().double().requires_grad_()
+        d_out, few = torch.randn_like(out), qkv[0].cpu()[:, :, rows].double().requires_grad_()
         exact = _exact(case, rows, few, qkv, kept)
-        (d_few,) = torch.autograd.grad(exact, few, d_out[:, :, rows].cpu().double())
+        (d_few,) = torch.autograd.grad(exact, few, d_out.cpu()[:, :, rows].double())
     call = functools.partial(torch.autograd.grad, out, inputs, d_out, retain_graph=True)
-    return call, kit.fault(call()[0][:, :, rows], d_few, case["dtype"])
+    return call, kit.fault(call()[0].cpu()[:, :, rows], d_few, case["dtype"])
 
 
 def _inputs(kit: Kit, case: Case) -> list[list[Any]]:
@@ -206,8 +206,8 @@ def _fault(kit: Kit, case: Case, out: Any, qkv: list[Any], kept: Any = None) -> 
     if not out.isfinite().all():
         return "its output is not finite"
     rows = kit.spread(case["s_q"])
-    exact = _exact(case, rows, qkv[0][:, :, rows].cpu().double(), qkv, kept)
-    return kit.fault(out[:, :, rows], exact, case["dtype"])
+    exact = _exact(case, rows, qkv[0].cpu()[:, :, rows].double(), qkv, kept)
+    return kit.fault(out.cpu()[:, :, rows], exact, case["dtype"])
 
 
 def _exact(case: Case, rows: Any, few: Any, qkv: list[Any], kept: Any) -> Any:
