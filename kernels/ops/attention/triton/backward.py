@@ -31,12 +31,12 @@ def of_queries(
     bias, bias_batch: tl.int64, bias_head: tl.int64, bias_row: tl.int64, bias_column,
     index, index_batch: tl.int64, index_head: tl.int64, index_row: tl.int64, index_column: tl.int64,
     mask, mask_batch: tl.int64, mask_row: tl.int64, mask_column,
-    lse, d_lse, delta, firsts, ends, plans, tasks, head_tiles, heads, group, s_q,
+    lse, d_lse, delta, norm, firsts, ends, plans, tasks, head_tiles, heads, group, s_q,
     head_size, v_head_size, block_q, block_kv, masks, scale, softcap,
     TILE: tl.constexpr, STEP: tl.constexpr, HEAD: tl.constexpr, VECTOR: tl.constexpr,
     MENDS: tl.constexpr,
 ):  # fmt: skip
-    """Walks the keys as `attend` does. It leaves in `delta` what `of_keys` needs of each query."""
+    """Walks the keys as `attend` does. It leaves `delta` and `norm` for `of_keys`."""
     ROWS: tl.constexpr = 1 if MENDS else TILE
     PART: tl.constexpr = STEP if not MENDS or STEP * HEAD <= 4096 else 4096 // HEAD
     for turn in range(tiles.turns(tasks)):
@@ -68,7 +68,7 @@ def of_queries(
             tl.store(delta + own, deltas, inside)
             logs, deltas = tl.load(lse + own, inside, 0.0)[:, None], deltas[:, None]
 
-            sums = tl.zeros((ROWS, HEAD), tl.float32)
+            sums, total = tl.zeros((ROWS, HEAD), tl.float32), tl.zeros((ROWS,), tl.float32)
             for step in range(first_step, end_step):
                 start, size, slot = tiles.stretch(
                     step, low, high, sabi, listed, sabi_column, block_kv, STEP, PART
@@ -92,8 +92,14 @@ def of_queries(
                     scores = tiles.masked(scores, first_keys - start, end_keys - start, size, 1)
                 v_tile = load(v, v_at, v_row, start, size, v_head_size, PART, HEAD, VECTOR)
                 of_weights = tiles.products(d_tile, v_tile)
-                of_scores = _gradients(plain, scores, of_weights, logs, deltas, softcap)[1]
+                weights, of_scores = _gradients(plain, scores, of_weights, logs, deltas, softcap)
+                total += tl.sum(weights, 1)
                 sums += tiles.weighted(of_scores, k_tile, scores)
+            if bias is not None:
+                # A huge bias leaves an LSE no digits for the sum, so weights may not add up to 1.
+                norms = tl.where(total > 0, 1 / total, 1.0)
+                tl.store(norm + own, norms, inside)
+                sums *= norms[:, None]
             tiles.store(d_q, d_q_at, d_q_row, first, count, head_size, sums * scale, VECTOR)
 
 
@@ -107,8 +113,8 @@ def of_keys(
     d_v, d_v_batch: tl.int64, d_v_head: tl.int64, d_v_row: tl.int64,
     bias, bias_batch: tl.int64, bias_head: tl.int64, bias_row: tl.int64, bias_column,
     mask, mask_batch: tl.int64, mask_row: tl.int64, mask_column,
-    lse, delta, firsts, ends, plans, lists, numbers, tasks, head_tiles, kv_heads, group, s_q, s_kv,
-    head_size, v_head_size, block_q, block_kv, rows, columns, masks, scale, softcap,
+    lse, delta, norm, firsts, ends, plans, lists, numbers, tasks, head_tiles, kv_heads, group,
+    s_q, s_kv, head_size, v_head_size, block_q, block_kv, rows, columns, masks, scale, softcap,
     TILE: tl.constexpr, STEP: tl.constexpr, HEAD: tl.constexpr, VECTOR: tl.constexpr,
     MENDS: tl.constexpr,
 ):  # fmt: skip
@@ -171,6 +177,9 @@ def of_keys(
                     weights, of_scores = _gradients(
                         plain, scores, of_weights, logs, deltas, softcap
                     )
+                    if bias is not None:
+                        norms = tl.load(norm + own, inside, 0.0)[None, :]
+                        weights, of_scores = weights * norms, of_scores * norms
                     v_sums += tiles.weighted(weights, d_tile, scores)
                     k_sums += tiles.weighted(of_scores, q_tile, scores)
             tiles.store(d_k, d_k_at, d_k_row, first, count, head_size, k_sums * scale, VECTOR)

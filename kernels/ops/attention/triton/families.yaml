@@ -26,9 +26,9 @@ traits:
       functions: forward.attend
       helpers: survey.survey_queries, forward.attend MENDS=1
       example: >-
-        q,k,v,out,d_out,d_q,d_k,d_v=*{dtype} lse,d_lse,delta,logs,parts=*fp32 scale=fp32 sabi=*i16
-        key_range,firsts,ends,plans,lists=*i32 bias_column,mask_column=1 MENDS=0 SPLITS=64
-        TILE={tile[0]} STEP={tile[1]} HEAD={head_size} VECTOR={vector} tasks={tasks}
+        q,k,v,out,d_out,d_q,d_k,d_v=*{dtype} lse,d_lse,delta,norm,logs,parts=*fp32 scale=fp32
+        sabi=*i16 key_range,firsts,ends,plans,lists=*i32 bias_column,mask_column=1 MENDS=0
+        SPLITS=64 TILE={tile[0]} STEP={tile[1]} HEAD={head_size} VECTOR={vector} tasks={tasks}
         bias={'*fp32' if general else 'null'} softcap={'fp32' if general else 'null'}
         index,numbers,table={'*i32' if general else 'null'} mask={'*i8' if general else 'null'}
   # The other options take more registers and memory, and so smaller tiles.

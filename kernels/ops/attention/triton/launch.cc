@@ -90,7 +90,7 @@ class Call {
     const int64_t heads = a.batch * a.heads;
     PassLse(heads * a.s_q);
     values_.Pointer("d_lse", b.d_lse, b.d_lse ? "fp32" : nullptr);
-    Room("delta", heads * a.s_q, "fp32");
+    for (const char* name : {"delta", "norm"}) Room(name, heads * a.s_q, "fp32");
     StartAndMend("backward.of_queries", SurveyQueries(), HidesWithinTiles(a));
 
     const int64_t rows = a.sabi.data && a.sabi_width ? CeilDiv(a.s_q, a.block_q) : 0;

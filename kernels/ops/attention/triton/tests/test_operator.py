@@ -114,6 +114,16 @@ def test_extreme_softcaps_and_biases(softcap, lowest):
     assert_agrees(attend(*qkv, **options), *qkv, **options)
 
 
+def test_gradients_of_rows_that_a_finite_bias_masks():
+    q, k, v, d_out = draw(*[(1, 1, 9, 16)] * 4)
+    bias = np.where(np.arange(9)[:, None] < 3, np.finfo("f").min, np.zeros((9, 9), "f"))
+    out, lse = attend(q, k, v, bias=bias, return_lse=True)
+    with in_triton():
+        found = ops.block_sparse_attention_backward(q, k, v, out, lse, d_out, bias=bias)
+    exact = ops.block_sparse_attention_backward(q, k, v, out, lse, d_out, bias=bias)
+    np.testing.assert_allclose(found, exact, atol=5e-3)
+
+
 @pytest.fixture
 def products(monkeypatch):
     """The rows of the second operand of each."""
