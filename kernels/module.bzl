@@ -53,7 +53,7 @@ def kernel_module(name, ops, srcs, py_srcs = [], deps = [], py_deps = [], copts 
         emulated_module(name, [ops], [name + "_srcs"])
     libraries = if_cuda([cuda]) if has_cuda else []
     if in_triton:
-        triton_library(name, ops = [ops], selections = tuned("cuda", "rocm", "npu"), other_archs = ["sm80"])
+        triton_library(name + "_triton", ops = [ops], selections = tuned("cuda", "rocm", "npu"), other_archs = ["sm80"])
         native.genrule(name = name + "_host", srcs = [Label("//kernels/triton:host.py")], outs = [name + "_triton.py"], cmd = "cp $< $@")
         libraries += in_triton + [name + "_host", "lib{}_triton.so".format(name)]
 

@@ -11,17 +11,17 @@ def _sources(name, arch, **kwargs):
     return generated_kernels(name, arch, outs, 1, **kwargs)
 
 def triton_library(name, archs = ["triton"], deps = [], other_archs = [], **kwargs):
-    """`lib<name>_triton.so`, which chooses among the kernels. Building it takes no Triton.
+    """`lib<name>.so`, which chooses among the kernels. Building it takes no Triton.
 
     Args:
-      name: the module's.
+      name: the library's.
       archs: `triton` for GPUs, and `triton910b`.
       deps: the host's side of the kernels.
       other_archs: those that a file may be for instead.
       **kwargs: passed to generated_kernels.
     """
     kw_shared_library(
-        name = "lib{}_triton.so".format(name),
+        name = "lib{}.so".format(name),
         srcs = [_sources("{}_{}_sources".format(name, arch), arch, other_archs = archs + other_archs, **kwargs)[1] for arch in archs],
         copts = ["-O1"],  # A launch takes far longer than anything here.
         deps = deps + [Label(":device")],
