@@ -176,7 +176,8 @@ class _TorchOperator:
         self.overload = getattr(getattr(torch.ops, library.ns), self.name).default
         keys = self.bridge.device_keys
         for key in keys:
-            library.impl(self.name, self._on_host if key == keys[0] else self._on_device, key)
+            on_device = functools.partial(self._on_device, key.lower())
+            library.impl(self.name, self._on_host if key == keys[0] else on_device, key)
         library.impl(self.name, _Autograd(self, others), "Autograd", with_keyset=True)
         torch.library.register_fake(self.overload, self._fake, lib=library)
         autocast = [f"Autocast{key}" for key in keys]
@@ -201,8 +202,10 @@ class _TorchOperator:
     def _on_host(self, /, *positional: Any, **keywords: Any) -> Any:
         return self._run(self.bridge.framework, 0, self.bind(positional, keywords))
 
-    def _on_device(self, /, *positional: Any, **keywords: Any) -> Any:
-        kind, arguments = positional[0].device.type, self.bind(positional, keywords)
+    def _on_device(self, kind: str, /, *positional: Any, **keywords: Any) -> Any:
+        arguments = self.bind(positional, keywords)
+        if kind == "privateuse1":
+            kind = self.torch._C._get_privateuse1_backend_name()
         if kind == "npu":
             arguments |= {
                 name: _strided(name, arguments[name], self.entry) for name in self.entry.inputs
