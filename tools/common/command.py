@@ -26,7 +26,7 @@ from .diagnostics import (
     printable,
     renew_suggestions,
 )
-from .interrupts import exit_on_interrupt
+from .interrupts import exit_on_interrupt, memory_watch
 from .streams import guarded_streams
 
 Request = TypeVar("Request")
@@ -228,7 +228,8 @@ def _dispatch(parser: Parser, words: Sequence[str]) -> int:
         _start_logging(getattr(options, "verbosity", None))
         renew_suggestions()
         kind = getattr(options, "request", None)
-        return options.handler(make_request(kind, options) if kind else options) or 0
+        with memory_watch():
+            return options.handler(make_request(kind, options) if kind else options) or 0
     except SystemExit as stop:
         return int(stop.code or 0)
     except ToolError as error:
@@ -253,7 +254,8 @@ def _start_logging(verbosity: str | None) -> None:
     handler: Any = logging.get_absl_handler()
     handler.python_handler.stream = sys.stderr
     handler.addFilter(_is_ours_or_an_error)
-    logging.set_verbosity(verbosity or "warning")
+    default = "info" if os.environ.get("KERNELWORKS_VERBOSE") else "warning"
+    logging.set_verbosity(verbosity or default)
 
 
 def _is_ours_or_an_error(record: LogRecord) -> bool:

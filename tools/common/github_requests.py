@@ -11,6 +11,7 @@ import os
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from email.utils import parsedate_to_datetime
 from typing import TypeVar
 
 import httpx
@@ -169,14 +170,24 @@ class Session:
 
 
 def _requested_wait(headers: httpx.Headers, limit_is_spent: bool) -> float | None:
-    """The seconds that the server asks for."""
+    """The seconds that the server asks for. Its own clock is used, since ours may be off."""
+    now = _timestamp(headers.get("date", "")) or time.time()
     retry_after = headers.get("retry-after", "")
     reset = headers.get("x-ratelimit-reset", "")
     if retry_after.isdecimal():
         return float(retry_after[:12])
+    if until := _timestamp(retry_after):
+        return max(until - now, 0)
     if limit_is_spent and reset.isdecimal():
-        return max(float(reset[:12]) - time.time(), 0) + 1
+        return max(float(reset[:12]) - now, 0) + 1
     return None
+
+
+def _timestamp(http_date: str) -> float | None:
+    try:
+        return parsedate_to_datetime(http_date).timestamp()
+    except (ValueError, OverflowError):
+        return None
 
 
 def _parse_api_url(text: str) -> httpx.URL:

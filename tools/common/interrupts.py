@@ -1,11 +1,14 @@
 """Ctrl-C, SIGTERM and a lost terminal all unwind the stack, so that cleanup runs."""
 
+import resource
 import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+_SPARE_BYTES = 8 << 20
 
 # One list for each open `uninterrupted` block, of the signals that arrived in it.
 _postponed: list[list[int]] = []
@@ -49,3 +52,27 @@ def exit_on_interrupt() -> Iterator[None]:
     finally:
         for number, handler in earlier.items():
             signal.signal(number, handler)
+
+
+@contextmanager
+def memory_watch() -> Iterator[None]:
+    """Under `ulimit -v`, raises MemoryError a little early.
+
+    With not one byte left, CPython cannot unwind the stack, and loops for ever.
+    """
+    limit, _ = resource.getrlimit(resource.RLIMIT_AS)
+
+    def check(_number: int, _frame: object) -> None:
+        with suppress(OSError), open("/proc/self/statm", "rb") as sizes:
+            used = int(sizes.read().split()[0]) * resource.getpagesize()
+            if used > limit - _SPARE_BYTES and not _postponed:
+                signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+                raise MemoryError
+
+    if limit != resource.RLIM_INFINITY:
+        signal.signal(signal.SIGVTALRM, check)
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0.01, 0.01)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)

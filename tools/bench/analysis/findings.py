@@ -3,7 +3,8 @@
 import math
 import statistics
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 from ...common.grouping import grouped
 from .baselines import DENSE_IMPLEMENTATIONS
@@ -124,6 +125,13 @@ def _winners(entries: Sequence[Entry]) -> str:
     parts += [f"others in {sum(n for _, n in wins.most_common()[3:]):,}"] * (len(wins) > 3)
     parts += [f"a tie in {ties:,}"] * bool(ties)
     return f"The best in {count(len(contests), 'case')}: {', '.join(parts)}." if contests else ""
+
+
+def of_excess(shares: Iterable[Any]) -> list[str]:
+    if not (above := sum(round(share, 2) > 1 for share in filter(amount, shares))):
+        return []
+    cause = "the data fit in a cache, or the peak is too low"
+    return [f"{count(above, 'measurement')} passed 100% of the peak: {cause}."]
 
 
 def of_noise(spreads: Sequence[float | None]) -> list[str]:

@@ -101,7 +101,7 @@ def _draw_lines(axes: "Axes", panel: Panel, looks: Mapping[str, Look]) -> None:
         axes.set_xscale("log", base=2)
         axes.minorticks_off()
     if not ticks and (not numeric or axes.get_xscale() == "log" or len(values) <= _FEW_VALUES):
-        ticks = {places[value]: f"{value:,.10g}" if numeric else str(value) for value in values}
+        ticks = {places[value]: _tick(value) if numeric else str(value) for value in values}
     if shown := sorted(ticks)[:: math.ceil(len(ticks) / _MOST_TICKS) or 1]:
         axes.set_xticks(shown, [_wrapped(ticks[place], 18) for place in shown])
     _finish_value_axis(axes, "y", panel)
@@ -178,6 +178,13 @@ def _is_geometric(values: Sequence[float]) -> bool:
     """Whether most values would crowd at the left of a linear axis."""
     middle, span = values[(len(values) - 1) // 2], values[-1] - values[0]
     return values[0] > 0 and values[-1] >= 8 * values[0] and middle - values[0] < span / 3
+
+
+def _tick(value: float) -> str:
+    for power, suffix in ((30, "Gi"), (20, "Mi"), (10, "Ki")):
+        if value > 9999 and value % (1 << power) == 0:
+            return f"{int(value) >> power}{suffix}"
+    return f"{value:g}"
 
 
 def _wrapped(text: str, width: int) -> str:

@@ -87,6 +87,7 @@ def chapter(run: Run, diagnostics: Diagnostics, view: View | None = None) -> Cha
             cautions.append(f"The file does not say whether more is better; {advice}.")
     else:
         sections = _our_sections(run, diagnostics)
+    cautions += findings.of_excess(result.details.get("share_of_limit") for result in run.results)
     cautions += [*findings.of_noise(spreads), *provenance.cautions(run.machine)]
     return Chapter(run, provenance.headline(run.machine), sections, cautions, untimed)
 

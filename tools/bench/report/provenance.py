@@ -54,7 +54,7 @@ def headline(machine: Mapping[str, Any]) -> dict[str, str]:
         if name in ("kernelworks", *_LIBRARIES) or "version" in name.lower()
     ]
     return {
-        "When": str(machine.get("date", "")),
+        "When": _date(str(machine.get("date", ""))),
         "Machine": ", ".join(str(part) for part in parts if part),
         "Commit": str(machine.get("commit", "")).replace("-dirty", ", with uncommitted changes"),
         "Versions": ", ".join(versions),
@@ -74,12 +74,24 @@ def _peak(machine: Mapping[str, Any]) -> str:
     return f"{', '.join(rates)}, measured on one thread" if has_limits(machine) else ""
 
 
+def _date(text: str) -> str:
+    try:
+        return datetime.fromisoformat(text).strftime("%Y-%m-%d %H:%M %Z").strip()
+    except ValueError:
+        return text
+
+
 def cautions(machine: Mapping[str, Any]) -> list[str]:
+    found = []
     load, cores = machine.get("load_average"), machine.get("cores")
     # One more than the benchmark's own threads can account for.
     if isinstance(load, int | float) and isinstance(cores, int) and load >= cores + 1:
-        return [f"The load average was {load} on {cores} cores, so other work competed."]
-    return []
+        found.append(f"The load average was {load} on {cores} cores, so other work competed.")
+    if machine.get("cpu_scaling") is True:
+        found.append("The processor's frequency scaling was on, which adds noise.")
+    if machine.get("benchmark_library_build") == "debug":
+        found.append("Google Benchmark itself was a debug build.")
+    return found
 
 
 def changes(old: Run, new: Run) -> tuple[list[str], list[str]]:

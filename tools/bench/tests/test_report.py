@@ -105,7 +105,7 @@ def test_the_top_says_when_where_and_what_was_found(bench):
     assert bench("report", stdin=document(*results, **machine)).status == 0
     page = Path("report.html").read_text()
     assert re.findall("<dd>(.*?)</dd>", page) == [
-        *(machine["date"], "Chip", "abc, with uncommitted changes", "torch 9.9"),
+        *("2031-02-03 04:05 UTC", "Chip", "abc, with uncommitted changes", "torch 9.9"),
         "128 GFLOP/s in fp32, 10.0 GB/s from memory, measured on one thread",
     ]
     assert "as fast as openblas, which is within the noise" in page
@@ -118,6 +118,8 @@ def test_a_peer_is_held_to_the_limit_that_binds_us(bench, drawn):
     text = document(*results, peak_fp32_gflops=100, memory_gb_per_s=10)
     labels = [label.get_text() for label in drawn(text).texts]
     assert labels == ["6.400, 80% of memory speed", "12.80, 160% of memory speed"]
+    assert bench("report", stdin=text).status == 0
+    assert "1 measurement passed 100% of the peak" in Path("report.html").read_text()
 
 
 def test_a_mean_of_many_cases_shows_what_no_single_one_can(bench):

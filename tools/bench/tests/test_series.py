@@ -148,7 +148,7 @@ def test_a_report_passes_on_google_benchmarks_context(bench):
     text = google_json(google_row("a", 5), **context, git_commit="abc", token="secret")
     assert bench("report", stdin=text).status == 0
     page = Path("report.html").read_text()
-    assert all(text in page for text in ("7.2 on 2 cores", "cpu_scaling", "<dd>abc</dd>"))
+    assert all(text in page for text in ("7.2 on 2 cores", "frequency scaling", "<dd>abc</dd>"))
     assert "secret" not in page
 
 

@@ -12,8 +12,8 @@ from .github_server import Answer
 github, other_host = github_server.github, github_server.other_host
 
 TOKEN = "made-up-token"
-NOW = 1767268800
-SPENT = {"x-ratelimit-remaining": "0", "x-ratelimit-reset": str(NOW + 40)}
+NOON = {"Date": "Thu, 01 Jan 2026 12:00:00 GMT"}
+SPENT = {**NOON, "x-ratelimit-remaining": "0", "x-ratelimit-reset": "1767268840"}
 
 
 @pytest.fixture
@@ -128,15 +128,16 @@ def test_pages_that_loop_are_refused(client, github):
         (Answer(200, {"sha": "x" * 50}, cut=True), [0.5, 1]),
         (Answer(200, b"<html>Sign in</html>"), [0.5, 1]),
         (Answer(429, headers={**SPENT, "Retry-After": "3"}), [3, 3]),
+        (Answer(429, headers={**NOON, "Retry-After": "Thu, 01 Jan 2026 12:00:09 GMT"}), [9, 9]),
         (Answer(403, headers=SPENT), [41, 41]),
         (Answer(403, {"message": "You have exceeded a secondary rate limit"}), [60, 120]),
         (Answer(429), [60, 120]),
+        (Answer(503, headers={"Retry-After": f"Thu, 01 Jan {'9' * 20} 12:00:09 GMT"}), [0.5, 1]),
         (Answer(500, b"[" * 100_000), [0.5, 1]),
         (Answer(200, {"sha": "a", "size": 5, "encoding": "base64", "content": "aGVs"}), [0.5, 1]),
     ],
 )
-def test_setbacks_are_waited_out(client, github, waits, monkeypatch, answer, expected):
-    monkeypatch.setattr(time, "time", lambda: NOW)
+def test_setbacks_are_waited_out(client, github, waits, answer, expected):
     github.fail(answer, times=2)
     assert read(client) == b"hello"
     assert waits == expected

@@ -22,10 +22,13 @@ from .writing import mark_unfinished
 
 @contextmanager
 def releases(origin: Origin, catalog: Catalog) -> Iterator[Callable[[Ref], Release]]:
+    # GitHub Enterprise Server has its API below its pages. Any other server is a mirror.
+    host, enterprise, _ = origin.github.api_url.partition("/api/v3")
+    web_url = host if enterprise else "https://github.com"
     with ExitStack() as stack:
         local = origin.checkouts
         store = Checkouts(local) if local else stack.enter_context(origin.github.connect())
-        yield lambda ref: Release(ref, store, catalog)
+        yield lambda ref: Release(ref, store, web_url, catalog)
 
 
 def download(scope: Scope, catalog: Catalog) -> tuple[Snapshot, SupportTable]:

@@ -21,8 +21,8 @@ ROCM = "ROCm/ROCm"
 class Release:
     """A `ref` that names nothing stands for each repository's default branch."""
 
-    def __init__(self, ref: Ref, store: "GitHub | Checkouts", catalog: Catalog):
-        self.ref, self.store, self.catalog = ref, store, catalog
+    def __init__(self, ref: Ref, store: "GitHub | Checkouts", web_url: str, catalog: Catalog):
+        self.ref, self.store, self.catalog, self._web_url = ref, store, catalog, web_url
         self._has_ref: dict[tuple[str, str], bool] = {}
         self._stand_in = cache(self._find_stand_in)
         self._commit = cache(store.commit)
@@ -66,7 +66,7 @@ class Release:
             return None
         self._has_ref[place.repository, ref] = True
         address = quote(f"{place.repository}/blob/{ref}/{place.path}", errors="replace")
-        return Download(place.repository, place.path, ref, f"https://github.com/{address}", content)
+        return Download(place.repository, place.path, ref, f"{self._web_url}/{address}", content)
 
     def _attempts(self, places: Sequence[Place]) -> Iterator[tuple[Place, str]]:
         """Each place and ref to try."""

@@ -1,5 +1,6 @@
 """The table of one package version on one platform: read, merged with assets, and written."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -120,7 +121,17 @@ class Table:
             cells[links] = with_links(cells[links], row.added, style)
         if row.line and len(split_row(row.line)) > links:
             return replace_cell(row.line, links, cells[links])
-        return self._document.native(format_row(cells))
+        return self._document.native(format_row(self._padded(cells)))
+
+    def _padded(self, cells: list[str]) -> list[str]:
+        """As wide as the header's, if a formatter has aligned this table."""
+        if len(self._lines) < 3:
+            return cells
+        header, last = (re.findall(r"[^|]*\|", line) for line in (self._lines[0], self._lines[-1]))
+        if list(map(len, header)) != list(map(len, last)):
+            return cells
+        widths = [len(cell) - 3 for cell in header[1:]] + [0] * len(cells)
+        return list(map(str.ljust, cells, widths))
 
 
 def _order(key: Key, places: Sequence[int], steps: Votes, mixed: bool) -> list[tuple[object, ...]]:

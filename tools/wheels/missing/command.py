@@ -11,10 +11,12 @@ from ..sources.load import load_assets
 from .coverage import Status, compare
 from .matrix import AXES, read_matrix
 
+ACTIONS_MATRIX_LIMIT = 256
+
 
 def run(request: MissingRequest, diagnostics: Diagnostics) -> int:
     matrix = read_matrix(read_text(request.matrix), diagnostics)
-    results = compare(matrix, load_assets(request.sources, diagnostics))
+    results = compare(matrix, load_assets(request.sources, diagnostics), diagnostics)
     diagnostics.flush()
     rows: list[dict[str, str | None]] = []
     for cell, status in results.items():
@@ -26,6 +28,8 @@ def run(request: MissingRequest, diagnostics: Diagnostics) -> int:
         used = set().union(*rows)
         columns = [name for name in (*AXES, "status") if name in used]
         rows = [{name: row.get(name) for name in columns} for row in rows]
+    elif len(rows) > ACTIONS_MATRIX_LIMIT and not request.all:
+        note(f"warning: GitHub Actions takes at most {ACTIONS_MATRIX_LIMIT} jobs in one matrix")
     print_rows(rows, request.format)
     counts = Counter(results.values())
     note(", ".join(f"{counts[status]} {status.value}" for status in Status))

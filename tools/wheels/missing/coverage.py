@@ -10,6 +10,7 @@ from functools import cache, lru_cache, reduce
 from itertools import product
 from operator import and_, or_
 
+from ...common.diagnostics import Diagnostics
 from ...common.grouping import grouped
 from ..model import rules
 from ..model.assets import Asset
@@ -43,19 +44,26 @@ class Status(Enum):
     EXCLUDED = "excluded"
 
 
-def compare(matrix: Matrix, assets: Sequence[Asset]) -> dict[Cell, Status]:
+def compare(
+    matrix: Matrix, assets: Sequence[Asset], diagnostics: Diagnostics
+) -> dict[Cell, Status]:
     """Each cell once, in the order of the file."""
     providers, exclusions = _Providers(assets), _Exclusions(matrix.exclude)
     results: dict[Cell, Status] = {}
+    used = 0
     for group in matrix.groups:
         applicable = exclusions.within(group.values)
         for values in product(*group.values.values()):
             cell = tuple(zip(group.values, values, strict=True))
             excluding = reduce(and_, (exclusions.allowing(*pair) for pair in cell), applicable)
+            used |= excluding
             if reduce(and_, (providers.of(*pair) for pair in cell)):
                 results[cell] = Status.PRESENT
             else:
                 results[cell] = Status.EXCLUDED if excluding else Status.MISSING
+    for bit, rule in zip(f"{used:0{len(matrix.exclude)}b}"[::-1], matrix.exclude, strict=False):
+        if bit == "0":
+            diagnostics.warning("this rule excludes nothing", rule.location)
     return results
 
 

@@ -77,13 +77,17 @@ def test_every_mistake_is_reported_at_once(missing):
         assert message in result.err
 
 
-def test_a_rule_matches_every_spelling(missing):
+def test_a_rule_matches_every_spelling_and_is_reported_if_it_matches_nothing(missing):
     matrix = "matrix: {package: a_b, torch: [2.9.1, 2.8], cuda: 12.8}\nexclude:\n"
     rules = (
         "- {package: A-B, torch: 2.9, cuda: 128}\n- {torch: 2.8.1}\n- {python: 3.9}\n- {cuda: 13}"
     )
     result = missing(matrix + rules, [])
-    assert result.err == "0 present, 0 missing, 2 excluded\n"
+    assert result.err.splitlines() == [
+        "matrix.yaml:5:3: warning: this rule excludes nothing",
+        "matrix.yaml:6:3: warning: this rule excludes nothing",
+        "0 present, 0 missing, 2 excluded",
+    ]
 
 
 def test_only_a_build_for_the_cell_covers_it_wherever_that_is_said(wheels):
@@ -98,7 +102,7 @@ def test_only_a_build_for_the_cell_covers_it_wherever_that_is_said(wheels):
 
 
 def test_a_damaged_matrix_gives_a_result_or_a_located_error():
-    check_mutants(lambda source, found: compare(read_matrix(source, found), []), MATRIX)
+    check_mutants(lambda source, found: compare(read_matrix(source, found), [], found), MATRIX)
 
 
 def test_a_huge_matrix_is_refused(missing):

@@ -125,6 +125,15 @@ def test_a_page_keeps_its_order_and_its_style_of_link(update, style):
     )
 
 
+def test_an_aligned_table_gains_one_aligned_line(update):
+    width = len(link := f"[Release1]({page('v1')})")
+    header = f"| Python | PyTorch | CUDA | {'package':{width}} |"
+    old = f"| 3.11   | 2.9     | 12.8 | {link} |"
+    before = readme(LINUX, block("attn 1.0", old, header=header))
+    new = old.replace("3.11", "3.12").replace("v1", "v2")
+    assert update(before) == before.replace(old, f"{new}\n{old}")
+
+
 def test_a_sentence_under_a_table_is_not_a_row(update):
     before = readme(LINUX, block("attn 1.0", NEW, "Needs driver 550."))
     assert update(before, name(python="cp311-cp311")) == before.replace(
