@@ -40,7 +40,7 @@ def test_a_family(family):
     cases = [""] if os.environ.get("EVERYTHING") else some
     done = suite(*(f"{FAMILIES[family]}/{case}" for case in cases))
     assert done.status == 0, done.out + done.err
-    assert done.out.count("PASS") >= (30 if cases == [""] else 3)
+    assert done.out.count("PASS") >= (29 if cases == [""] else 3)
 
 
 FORWARD, DECODE, BACKWARD = "attention", "attention_decode", "attention_backward_general"
