@@ -154,7 +154,7 @@ def test_decoding_waits_for_a_kernel_that_splits_the_keys(monkeypatch):
     assert calls.ours == {"block_sparse_attention": 1}
     _first_use._verdicts.clear()
     ops._library.kw_latest_kernel(True)
-    ATTENTION(X.half(), X.half(), X.half())
+    ATTENTION(*[X.half().repeat(1, 1, 30, 1)] * 3)
     asking = ops._library["kw_latest_kernel"]
     asking.restype = ctypes.c_char_p
     for_prompts = functools.partial(ATTENTION, kernel_name=asking(False).decode())
