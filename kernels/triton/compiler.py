@@ -41,9 +41,8 @@ def functions_of(kernel: dict[str, Any], kind: str) -> Iterator[Function]:
         constants = {n: json.loads(t) for n, t in texts.items() if t == "null" or t.isdigit()}
         types = {n: text for n, text in texts.items() if n not in constants}
         name += "_mends" if constants.get("MENDS") else ""
-        yield Function(
-            kernel["name"], kernel["chip"], name, source, types, constants, kernel["settings"]
-        )
+        options = host.options_of(kernel["settings"], constants)
+        yield Function(kernel["name"], kernel["chip"], name, source, types, constants, options)
 
 
 def for_gpu(function: Function) -> tuple[bytes, dict[str, Any]]:

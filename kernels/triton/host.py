@@ -38,6 +38,13 @@ class Answer(ctypes.Structure):
     _fields_ = (("status", ctypes.c_int32), ("text", ctypes.c_char * 1020))
 
 
+def options_of(settings: dict[str, Any], values: dict[str, Any]) -> dict[str, Any]:
+    """Triton's options for one function of a kernel, given its arguments."""
+    options = dict(settings)
+    when_mending: dict[str, Any] = options.pop("when_mending", {})
+    return options | when_mending if values.get("MENDS") else options
+
+
 class Pointer:
     """All that Triton asks of a tensor."""
 
@@ -86,7 +93,7 @@ class Interpreter:
         for name in kernel.arg_names:
             if isinstance(values[name], list):
                 values[name] = Pointer(self._checked(name, values[name][0]), values[name][1])
-        kernel[(programs,)](*map(values.get, kernel.arg_names), **settings)
+        kernel[(programs,)](*map(values.get, kernel.arg_names), **options_of(settings, values))
 
     def allocate(self, size: int) -> int:
         block = self._new(size)

@@ -46,11 +46,15 @@ def _settings(kernel: Instance | Listed, axes: Collection[str]) -> dict[str, obj
 
 
 def _described(kernel: Instance) -> dict[str, Any]:
+    settings = _settings(kernel, kernel.declaration.axes)
+    if "_backward" in kernel.name and kernel["chip"] in ("sm80", "sm90"):
+        # Left to itself, ptxas spills there in order to stay at 128 registers.
+        settings["when_mending"] = {"maxnreg": 255}
     return {
         "name": kernel.name,
         "chip": kernel["chip"],
         "folder": os.path.dirname(kernel.include("host_source")).removeprefix("kernels/"),
-        "settings": _settings(kernel, kernel.declaration.axes),
+        "settings": settings,
         "functions": kernel.text("functions").split(", "),
         "helpers": kernel.text("helpers").split(", "),
         "example": kernel.text("example"),
