@@ -16,6 +16,7 @@ CHIPS = {"triton910b": "Ascend910B2", "triton950": "Ascend950PR_9589"}
 # By the compiler's names for their address spaces.
 MEMORIES = {"ub": "UB", "cbuf": "L1", "cc": "L0C"}
 
+_TRIES = 4
 _OVERFLOW = re.compile(r"(\w+) overflow, requires \d+ bits while \d+ bits available")
 
 
@@ -55,11 +56,16 @@ def lower(
     stages: dict[str, Any] = {}
     metadata = dict(vars(options))
     backend.add_stages(stages, options)
-    try:
-        linalg = stages["ttadapter"](stages["ttir"](module, metadata), metadata)
-    except subprocess.CalledProcessError as error:
-        raise CompileError(error.stderr.decode(errors="replace")) from None
-    return re.sub(r', mix_mode = "\w+"', "", linalg)
+    ttir = stages["ttir"](module, metadata)
+    # Now and then, the adapter crashes on a kernel that it takes at the next try.
+    for _ in range(_TRIES):
+        try:
+            return re.sub(r', mix_mode = "\w+"', "", stages["ttadapter"](ttir, metadata))
+        except subprocess.CalledProcessError as error:
+            log = error.stderr.decode(errors="replace")
+            if error.returncode > 0:
+                break
+    raise CompileError(log)
 
 
 def plan(linalg: str, compiler: Path, chip: str, double_buffer: bool) -> Module:
